@@ -1,0 +1,86 @@
+"""Settings that are declared once, with type, range and help, and checked however they are made."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, get_args, get_origin
+
+import msgspec
+
+from fortattack.errors import InputError
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One declared field, from which flags, config keys and the reference page derive."""
+
+    name: str
+    annotation: Any
+    default: Any
+
+    @property
+    def kind(self) -> Any:
+        """The type without its range and help."""
+        return get_args(self.annotation)[0]
+
+    @property
+    def meta(self) -> msgspec.Meta:
+        return get_args(self.annotation)[1]
+
+    @property
+    def is_list(self) -> bool:
+        return get_origin(self.kind) is tuple
+
+    def parse(self, value: Any) -> Any:
+        """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
+        if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
+            value = value.tolist()
+        if self.is_list and not isinstance(value, list | tuple):
+            value = [value]
+        if self.kind in (int, float) and isinstance(value, str):
+            value = _number(value)
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"{self.name} cannot be {value}: expected a finite number")
+        try:
+            return msgspec.convert(value, self.annotation, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{self.name} cannot be {value!r}: {self._expected(error)}") from None
+
+    def _expected(self, error: msgspec.ValidationError) -> str:
+        if "enum" in str(error):
+            return "choose from " + ", ".join(get_args(self.kind))
+        return re.sub(r"`|, got .*| - at .*", "", str(error)).lower()
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """A frozen group of fields, each annotated with a `msgspec.Meta` that holds its range and help."""
+
+    def __post_init__(self) -> None:
+        for setting in declared(type(self)):
+            msgspec.structs.force_setattr(self, setting.name, setting.parse(getattr(self, setting.name)))
+
+
+@functools.cache
+def declared(group: type[Settings]) -> tuple[Setting, ...]:
+    """A group's own settings, without the groups nested in it."""
+    fields = msgspec.structs.fields(group)
+    return tuple(Setting(f.name, f.type, f.default) for f in fields if hasattr(f.type, "__metadata__"))
+
+
+def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    """`value` as an int, if it is a whole number within the limits."""
+    whole = hasattr(value, "__index__") and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):
+        limits = f"of {least} or more" if most is None else f"from {least} to {most}"
+        raise InputError(f"{name} cannot be {value!r}: expected a whole number {limits}")
+    return int(value)
+
+
+def _number(text: str) -> int | float | str:
+    for read in (int, float):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    return text

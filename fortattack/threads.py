@@ -1,0 +1,70 @@
+"""One pool of threads for the whole process, for work that releases the GIL: Numba kernels and torch."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def allowed_cores() -> int:
+    """The cores that this process may use, under its affinity mask and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):  # no such file, or a quota of "max"
+        return cores
+
+
+def set_threads(count: int) -> None:
+    """Work on `count` threads from now on, the calling one included."""
+    global _count, _pool
+    _count, _pool = count, ThreadPoolExecutor(count, thread_name_prefix="fortattack")
+
+
+def num_threads() -> int:
+    return _count
+
+
+def split(length: int, least: int, most_parts: int | None = None) -> list[slice]:
+    """Even slices of `range(length)`: one for each thread, or fewer if that keeps each `least` long."""
+    parts = max(1, min(most_parts or _count, length // max(least, 1)))
+    edges = [length * part // parts for part in range(parts + 1)]
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[function(item) for item in items]`, on the pool.
+
+    The caller works through the items too and never waits for a thread that has not started, so calls can nest.
+    """
+    results: dict[int, Result] = {}
+    pending = iter(range(len(items)))
+
+    def work() -> None:
+        for index in pending:
+            results[index] = function(items[index])
+
+    helpers = [_pool.submit(work) for _ in range(min(_count, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        if started:
+            wait(started)
+    for helper in started:
+        helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+_count: int
+_pool: ThreadPoolExecutor
+set_threads(allowed_cores())
+if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its threads
+    os.register_at_fork(after_in_child=lambda: set_threads(_count))
