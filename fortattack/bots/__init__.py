@@ -1,0 +1,45 @@
+"""Scripted players: batched, stateless, and fit for any team sizes and `Rules`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fortattack.arena import Observation
+from fortattack.bots import attackers, guards
+from fortattack.rules import ATTACKERS, GUARDS, TEAMS, Action, Rules
+
+__all__ = ["BOTS", "Bot"]
+
+
+@dataclass(frozen=True)
+class Bot:
+    """`play` takes what `fort_arena.observation` returns and gives the whole team's actions, int64 [games, agents].
+
+    A caller may use only some of the columns: no bot relies on its teammates to follow the same script.
+    """
+
+    teams: tuple[str, ...]
+    about: str
+    play: Callable[[Observation, Rules, np.random.Generator], np.ndarray]
+
+
+def _random(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(len(Action), size=observation["alive"].shape, dtype=np.int64)
+
+
+def _idle(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+    return np.full(observation["alive"].shape, Action.WAIT, np.int64)
+
+
+BOTS: dict[str, Bot] = {
+    "rush": Bot((ATTACKERS,), "runs straight at the door", attackers.rush),
+    "flank": Bot((ATTACKERS,), "climbs the nearer side wall, then comes in along the fort's wall", attackers.flank),
+    "decoy": Bot((ATTACKERS,), "half draw the guards' aim to one side, half run in from the other", attackers.decoy),
+    "snipe": Bot((ATTACKERS,), "picks guards off with the laser's far corner, then walks in", attackers.snipe),
+    "hold": Bot((GUARDS,), "stands on an arc round the door and tracks the nearest attacker", guards.hold),
+    "patrol": Bot((GUARDS,), "circles in front of the fort and stops to face whoever comes near", guards.patrol),
+    "hunt": Bot((GUARDS,), "leaves the fort to chase the nearest attacker", guards.hunt),
+    "random": Bot(TEAMS, "takes every action with equal chance", _random),
+    "idle": Bot(TEAMS, "always waits", _idle),
+}
