@@ -1,0 +1,97 @@
+"""A vector of 16 floats for Numba, which LLVM lowers to the machine's own registers (AVX, SSE or NEON).
+
+Numba does not vectorise loops as short as one attention key, so the fused kernels say it outright.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FLAGS = ("contract", "reassoc", "nsz")
+
+
+class _VectorType(types.Type):
+    pass
+
+
+_vector = _VectorType("float32x16")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind, index_kind = signature.args[:2]
+    array = context.make_array(kind)(context, builder, arguments[0])
+    values = cgutils.unpack_tuple(builder, arguments[1])
+    index = [context.cast(builder, value, given, types.intp) for value, given in zip(values, index_kind, strict=True)]
+    first = cgutils.get_item_pointer(context, builder, kind, array, [*index, context.get_constant(types.intp, 0)])
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, for a contiguous float32 array whose last axis is 16 long and a tuple of the other axes."""
+    return _vector(array, index), lambda *call: call[1].load(_address(*call), align=4, typ=_VECTOR)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`array[index] = vector`"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.none(array, index, vector), emit
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> Any:
+    """A vector with `scalar` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _vector(types.float32), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        return builder.call(reduce, [ir.FloatType()(0), arguments[0]], fastmath=_FLAGS)
+
+    return types.float32(vector), emit
+
+
+@intrinsic
+def where_positive(_: Any, gate: Any, vector: Any) -> Any:
+    """`vector` in the lanes where `gate` is above zero, and zero in the rest."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero = _VECTOR(None)
+        return builder.select(builder.fcmp_unordered(">", arguments[0], zero), arguments[1], zero)
+
+    return _vector(gate, vector), emit
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return _vector(left, right), lambda *call: getattr(call[1], instruction)(*call[3], flags=_FLAGS)
+
+    @overload(symbol)
+    def _(left, right):  # type: ignore[no-untyped-def]  # Numba compares this signature with the lambda's
+        return (lambda left, right: apply(left, right)) if left == right == _vector else None
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
