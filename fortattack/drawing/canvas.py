@@ -64,8 +64,9 @@ class Canvas:
 
     def box(self, colour: str, corner: complex, size: complex, rounding: float = 0) -> None:
         x, y = round(corner.real), round(corner.imag)
-        if mask := _box_mask(round(size.real), round(size.imag), rounding):
-            self.image.paste(colour, (x, y), mask)
+        width, height = round(size.real), round(size.imag)
+        if width > 0 and height > 0:
+            self.image.paste(colour, (x, y), _box_mask(width, height, rounding))
 
     def text(self, colour: str, at: complex, text: str, size: int, *, bold: bool = False, align: float = 0) -> None:
         """One line, centred on `at` in height. `align` is 0 to start there, 0.5 to centre and 1 to end there."""
@@ -97,10 +98,8 @@ def shortened(text: str, size: int, width: int) -> str:
     return next((tail for tail in tails if _font(size, False).getlength(tail) <= width), "")
 
 
-@functools.lru_cache(maxsize=1024)
-def _box_mask(width: int, height: int, rounding: float) -> Image.Image | None:
-    if width < 1 or height < 1:
-        return None
+@functools.lru_cache(maxsize=256)
+def _box_mask(width: int, height: int, rounding: float) -> Image.Image:
     mask = Image.new("L", (4 * width, 4 * height))
     ImageDraw.Draw(mask).rounded_rectangle((0, 0, 4 * width - 1, 4 * height - 1), 4 * rounding, 255)
     return mask.reduce(4)

@@ -40,46 +40,37 @@ def draw_field(
     canvas, view = Canvas(_ground(rules).copy()), View(rules)
     teams = [GUARDS if agent < num_guards else ATTACKERS for agent in range(len(state))]
     places, alive = [view.agent(row) for row in state], state[:, ALIVE] != 0
-    chosen = focus.agent if focus else None
+    chosen = focus.agent if focus else -1
+    attended = _attended(focus, num_guards, alive) if focus else {}
 
     shooters = np.flatnonzero(alive & (actions == Action.SHOOT))
     for team in TEAMS:
         marks.lasers(canvas, team, [_laser(state[i], rules, view) for i in shooters if teams[i] == team])
-    for i in np.flatnonzero(~alive):
-        marks.dead(canvas, teams[i], places[i], view.radius)
-    attended = _attended(focus, num_guards, alive) if focus else []
-    for teammate, i, weight in attended:
-        if focus and abs(offset := places[focus.agent] - places[i]) > 2 * view.radius:
-            marks.link(
-                canvas, teammate, places[i] + offset / abs(offset) * (view.radius + 4), places[focus.agent], weight
-            )
-
-    for i in sorted(np.flatnonzero(alive), key=lambda i: bool(i == chosen)):
-        marks.living(canvas, teams[i], places[i], view.radius, -state[i, HEADING] % math.tau, chosen=i == chosen)
-    for teammate, i, weight in attended:
-        marks.target(canvas, teammate, places[i], view.radius + 3, weight)
-    for i in _uncovered(places, alive, chosen, view.radius):
-        marks.number(canvas, palette.ON_TEAM[teams[i]], places[i], view.radius, i)
+    for i, weight in attended.items():
+        if abs(offset := places[chosen] - places[i]) > 2 * view.radius:
+            rim = places[i] + offset / abs(offset) * (view.radius + 4)
+            marks.link(canvas, teams[i] == teams[chosen], rim, places[chosen], weight)
+    # In a clump, those who matter most end up on top.
+    for i in sorted(range(len(state)), key=lambda i: (bool(alive[i]), i == chosen, attended.get(i, 0))):
+        if i in attended:
+            marks.target(canvas, teams[i] == teams[chosen], places[i], view.radius + 3, attended[i])
+        if alive[i]:
+            marks.living(canvas, teams[i], places[i], view.radius, -state[i, HEADING] % math.tau, chosen=i == chosen)
+            marks.number(canvas, palette.ON_TEAM[teams[i]], places[i], view.radius, i)
+        else:
+            marks.dead(canvas, teams[i], places[i], view.radius)
+            marks.number(canvas, palette.MUTED, places[i] + 0.95j * view.radius, 0.6 * view.radius, i)
     return canvas.image
 
 
-def _attended(focus: Focus, num_guards: int, alive: np.ndarray) -> list[tuple[bool, int, float]]:
-    """(is a teammate, agent, weight) for those to mark on the field."""
-    teammates, opponents = ranked(focus, num_guards, len(alive))
-    return [
-        (weights is teammates, agent, weight)
-        for weights in (opponents, teammates)
+def _attended(focus: Focus, num_guards: int, alive: np.ndarray) -> dict[int, float]:
+    """The agents to mark on the field, and their weights."""
+    return {
+        agent: weight
+        for weights in ranked(focus, num_guards, len(alive))
         for agent, weight in list(weights.items())[:_MOST_LINKS]
         if alive[focus.agent] and agent != focus.agent and weight >= _LEAST_WEIGHT
-    ]
-
-
-def _uncovered(places: list[complex], alive: np.ndarray, chosen: int | None, radius: float) -> list[int]:
-    """The living whose centres no other disc hides. The numbers of the rest would only blot theirs."""
-    order = np.array(sorted(np.flatnonzero(alive), key=lambda i: bool(i == chosen)), int)
-    centres = np.array(places)[order]
-    hidden = np.triu(np.abs(centres[:, None] - centres) < 1.2 * radius, k=1).any(axis=1)
-    return order[~hidden].tolist()
+    }
 
 
 def _laser(row: np.ndarray, rules: Rules, view: View) -> Points:

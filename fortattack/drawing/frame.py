@@ -14,7 +14,7 @@ from fortattack.rules import ALIVE, ATTACKERS, GUARDS, Outcome, Rules
 from fortattack.settings import check_count
 
 # With these, both sizes of frame are multiples of 16, which every video codec takes without resizing.
-_HEADER, _FOOTER = 66, 18
+_HEADER, _FOOTER = 70, 30
 _HEIGHT = _HEADER + field.HEIGHT + _FOOTER
 _LEFT, _RIGHT, _MIDDLE = 27, field.WIDTH - 27, field.WIDTH / 2
 
@@ -37,7 +37,7 @@ def draw_frame(
     focus: Focus | None = None,
     players: Mapping[str, str] | None = None,
 ) -> np.ndarray:
-    """Picture one game's `state` [agents, 6] as uint8 [672, 720, 3], or [672, 976, 3] with a `focus`.
+    """Picture one game's `state` [agents, 6] as uint8 [688, 720, 3], or [688, 976, 3] with a `focus`.
 
     Lasers fire from the state before a step, so `actions` [agents] are those about to be played from `state`.
     `players` gives a caption for each team that it names.
@@ -54,7 +54,7 @@ def draw_frame(
     for team, rows in ((GUARDS, state[:num_guards]), (ATTACKERS, state[num_guards:])):
         _team_score(canvas, team, rows[:, ALIVE] != 0, (players or {}).get(team, ""))
     _progress(canvas, step, outcome)
-    _key(canvas)
+    canvas.image.paste(_key(), (0, _HEIGHT - _FOOTER))
     return np.array(canvas.image)
 
 
@@ -77,7 +77,7 @@ def _team_score(canvas: Canvas, team: str, alive: np.ndarray, player: str) -> No
     canvas.text(palette.INK, at + inwards * 23, name, 18, bold=True, align=align)
     count = f"{np.count_nonzero(alive)}/{len(alive)}"
     canvas.text(palette.MUTED, at + inwards * (32 + text_width(name, 18, bold=True)), count, 16, align=align)
-    canvas.text(palette.MUTED, edge + 52j, shortened(player, 13, 215), 13, align=align)
+    canvas.text(palette.MUTED, edge + 53j, shortened(player, 13, 215), 13, align=align)
 
 
 def _progress(canvas: Canvas, step: int, outcome: int) -> None:
@@ -87,17 +87,13 @@ def _progress(canvas: Canvas, step: int, outcome: int) -> None:
     winner, cause = _VERDICTS[outcome]
     canvas.box(palette.TEAM[winner], _MIDDLE - 88 + 12j, 176 + 30j, rounding=15)
     canvas.text(palette.ON_TEAM[winner], _MIDDLE + 27j, f"{winner.capitalize()} win", 18, bold=True, align=0.5)
-    canvas.text(palette.INK, _MIDDLE + 54j, f"Step {step}: {cause}", 13, align=0.5)
-
-
-def _key(canvas: Canvas) -> None:
-    canvas.image.paste(_key_strip(), (0, _HEIGHT - _key_strip().height))
+    canvas.text(palette.INK, _MIDDLE + 56j, f"Step {step}: {cause}", 13, align=0.5)
 
 
 @functools.cache
-def _key_strip() -> Image.Image:
-    canvas = Canvas(Image.new("RGB", (field.WIDTH, _FOOTER + 10), palette.PAPER))
-    heading, laser, dead, post = (_MIDDLE + offset + 11j for offset in (-205, -95, 5, 90))
+def _key() -> Image.Image:
+    canvas = Canvas(Image.new("RGB", (field.WIDTH, _FOOTER), palette.PAPER))
+    heading, laser, dead, post = (_MIDDLE + offset + 9j for offset in (-205, -95, 5, 90))
     marks.living(canvas, GUARDS, heading, 7, 0)
     marks.lasers(canvas, GUARDS, [[laser - 12, laser + 10 - 8j, laser + 10 + 8j]])
     marks.dead(canvas, GUARDS, dead + 3, 11)

@@ -21,7 +21,7 @@ def living(canvas: Canvas, team: str, at: complex, radius: float, angle: float, 
 def dead(canvas: Canvas, team: str, at: complex, radius: float) -> None:
     arm = 0.45 * radius
     strokes = [(at - arm * diagonal, at + arm * diagonal) for diagonal in _DIAGONALS[:2]]
-    canvas.lines(palette.mix(palette.FIELD, palette.TEAM[team], 0.6), strokes, max(radius / 4.5, 2))
+    canvas.lines(palette.mix(palette.FIELD, palette.TEAM[team], 0.7), strokes, max(radius / 4.5, 2))
 
 
 def number(canvas: Canvas, colour: str, at: complex, radius: float, agent: int) -> None:
@@ -34,7 +34,7 @@ def number(canvas: Canvas, colour: str, at: complex, radius: float, agent: int) 
 
 def lasers(canvas: Canvas, team: str, triangles: list[Points]) -> None:
     edges = [[*triangle, triangle[0]] for triangle in triangles]
-    canvas.shapes(palette.TEAM[team], triangles, edges, fill_opacity=0.16, line_opacity=0.6)
+    canvas.shapes(palette.TEAM[team], triangles, edges, fill_opacity=palette.LASER_OPACITY, line_opacity=0.6)
 
 
 def link(canvas: Canvas, teammate: bool, start: complex, end: complex, weight: float) -> None:

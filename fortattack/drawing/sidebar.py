@@ -32,6 +32,8 @@ def draw_sidebar(state: np.ndarray, num_guards: int, focus: Focus, over: bool, h
         _heading(canvas, teammate, top)
         colour = palette.TEAMMATE if teammate else palette.OPPONENT
         rows = _rows(weights if alive[focus.agent] else dict.fromkeys(weights, 0.0))
+        if not rows:
+            canvas.text(palette.MUTED, top + 2 + 38j, "none", 14)
         for row, (agent, weight) in enumerate(rows):
             at = top + 1j * (38 + row * _ROW_HEIGHT)
             if agent is None:
@@ -65,7 +67,7 @@ def _badge(canvas: Canvas, team: str, at: complex, agent: int, alive: bool) -> N
 
 
 def _bar(canvas: Canvas, colour: str, at: complex, weight: float) -> None:
-    left, length = 50, _RIGHT - 96
-    canvas.box(palette.mix(palette.PAPER, palette.FAINT, 0.5), at + left - 6j, length + 12j, rounding=3)
+    left, length = 50, _RIGHT - 100
+    canvas.box(palette.FAINT, at + left - 6j, length + 12j, rounding=3)
     canvas.box(colour, at + left - 6j, length * min(weight, 1) + 12j, rounding=3)
     canvas.text(palette.INK if weight else palette.MUTED, at + _RIGHT, f"{weight:.0%}" if weight else "–", 14, align=1)
