@@ -1,0 +1,116 @@
+import json
+
+import matplotlib
+import numpy as np
+import pytest
+from PIL import Image
+
+from eval.figures import short_names
+from eval.plots import plot_cross_play, plot_exploit, plot_learning_curve, plot_sweep
+from fortattack import InputError
+
+TEAMS = ("guards", "attackers")
+NOT_MATH = r"_$\oops^$"
+
+
+def curves(axes):
+    """The points of each line, without the faint raw ones."""
+    return [line.get_xydata().tolist() for line in axes.lines if line.get_alpha() is None]
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def write_run(run, records):
+    (run / "metrics.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def test_a_learning_curve_shows_any_team_and_bridges_gaps(tmp_path):
+    write_run(
+        tmp_path,
+        [
+            {"env_steps": 10, "red/win_rate": 0.25, "red/return": -1, f"{NOT_MATH}/return": 4},
+            {"env_steps": 20, "episodes": 0, "red/win_rate": None, "red/held_out": 0.5},
+            {"env_steps": 30, "episodes": 8, "red/win_rate": 0.75, "red/return": 2},
+        ],
+    )
+    figure = plot_learning_curve(tmp_path, tmp_path / "curve.png")
+    wins, returns = figure.axes
+    assert curves(wins) == [[[10, 0.25], [30, 0.75]], [[20, 0.5]], []]
+    assert curves(returns) == [[[10, -1], [30, 2]], [[10, 4]]]
+    assert texts(figure.legends[0].texts) == ["red", "red against held-out opponents", NOT_MATH]
+
+
+def test_one_update_is_visible(tmp_path):
+    write_run(tmp_path, [{"env_steps": 10, "guards/win_rate": 0.5}])
+    figure = plot_learning_curve(tmp_path, tmp_path / "curve.png")
+    x, _ = figure.axes[0].transAxes.inverted().transform(figure.axes[0].transData.transform((10, 0.5)))
+    assert 0 < x < 1
+    assert figure.axes[0].lines[-1].get_marker() == "o"
+
+
+def test_a_sweep_averages_guards_and_episodes_for_each_attacker(tmp_path):
+    # Columns: checkpoint, two guards, an attacker. Rows: two episodes against each of two attackers.
+    data = np.array([[[40, 1, 3, 99], [40, 2, 6, 99], [40, -1, -1, 99], [40, 0, -2, 99]]], float)
+    (axes,) = plot_sweep(data, ["first", NOT_MATH], 2, tmp_path / "sweep.pdf").axes
+    assert curves(axes) == [[[40, 3]], [[40, -1]], [[40, 1]]]
+    assert texts(axes.get_legend().texts) == ["first", NOT_MATH, "mean of all"]
+    assert (tmp_path / "sweep.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_published_sweep_shows_the_last_attacker_as_the_hardest(reference, tmp_path):
+    data = np.load(reference / "marlsave" / "tmp_2" / "reward_data_ensemble.npy")
+    (axes,) = plot_sweep(data, list("abcde"), 5, tmp_path / "sweep.png").axes
+    assert np.array(curves(axes))[..., 1].mean(axis=1).argmin() == 4
+
+
+def test_cross_play_puts_each_rate_in_its_cell(tmp_path):
+    win = np.array([[0, 0.25, 1], [0.5, np.nan, 0.9]])
+    axes = plot_cross_play(win, ["a", NOT_MATH], ["x", "y", "z"], TEAMS, 100, tmp_path / "map.png").axes[0]
+    cells = {text.get_position(): text.get_text() for text in axes.texts}
+    assert [cells[2.5, 0.5], cells[0.5, 1.5], cells[1.5, 1.5]] == ["100%", "50%", "–"]
+    assert texts(axes.get_yticklabels()) == ["a", NOT_MATH]
+    assert axes.yaxis_inverted()
+
+
+def test_long_names_widen_the_picture_instead_of_squeezing_the_cells(tmp_path):
+    widths = []
+    for name in ("a", "long/" * 30):
+        plot_cross_play(np.ones((1, 1)), [name], [name], ("red", "blue"), 1, tmp_path / "map.png")
+        with Image.open(tmp_path / "map.png") as image:
+            widths.append(image.width)
+    assert widths[1] > widths[0] + 200
+
+
+def test_shortened_names_stay_distinct():
+    assert short_names(["runs/a/ep1", "runs/a/ep2", "bot"], most=5) == ["…/ep1", "…/ep2", "bot"]
+    assert short_names(["a/runs/ep1", "b/runs/ep1"], most=5) == ["a/ru…", "b/ru…"]
+    assert short_names(["runs/a/ep10", "runs/b/ep10"], most=5) == ["runs/a/ep10", "runs/b/ep10"]
+
+
+def test_exploit_draws_each_start_and_leaves_matplotlib_as_it_was(tmp_path):
+    starts = {"fresh": (np.array([1, 2]), np.array([0.25, 0.5])), NOT_MATH: (np.array([3]), np.array([0.75]))}
+    (axes,) = plot_exploit(starts, tmp_path / "exploit.svg").axes
+    assert curves(axes) == [[[1, 0.25], [2, 0.5]], [[3, 0.75]]]
+    assert texts(axes.get_legend().texts) == list(starts)
+    assert matplotlib.rcParams["text.parse_math"]
+
+
+@pytest.mark.parametrize(
+    ("plot", "message"),
+    [
+        (lambda out: plot_learning_curve(out.parent, out), "no update"),
+        (lambda out: plot_sweep(np.zeros((2, 3, 5)), ["a", "b"], 2, out), "2 attackers"),
+        (lambda out: plot_sweep(np.zeros((2, 2, 5)), ["a", "b"], 4, out), "num_guards"),
+        (lambda out: plot_cross_play(np.zeros((1, 2)), ["a"], ["b"], TEAMS, 1, out), "a name for each"),
+        (lambda out: plot_cross_play(np.full((1, 1), 50), ["a"], ["b"], TEAMS, 1, out), "from 0 to 1"),
+        (lambda out: plot_exploit({}, out), "one or more"),
+        (lambda out: plot_exploit({"a": ([1], [1])}, out.with_suffix(".txt")), r"\.png"),
+    ],
+)
+def test_bad_input_is_refused_and_writes_nothing(tmp_path, plot, message):
+    write_run(tmp_path, [])
+    with pytest.raises(InputError, match=message):
+        plot(tmp_path / "plot.png")
+    assert [path.name for path in tmp_path.iterdir()] == ["metrics.jsonl"]
