@@ -2,6 +2,8 @@
 
 import functools
 import math
+import numbers
+import os
 import re
 from dataclasses import dataclass
 from typing import Any, get_args, get_origin
@@ -36,8 +38,10 @@ class Setting:
         """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
         if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
             value = value.tolist()
-        if self.is_list and not isinstance(value, list | tuple):
-            value = [value]
+        if self.is_list:
+            value = [_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        if self.kind is str:
+            value = _text(value)
         if self.kind in (int, float) and isinstance(value, str):
             value = _number(value)
         if isinstance(value, float) and not math.isfinite(value):
@@ -75,6 +79,11 @@ def check_count(name: str, value: Any, least: int = 1, most: int | None = None) 
         limits = f"of {least} or more" if most is None else f"from {least} to {most}"
         raise InputError(f"{name} cannot be {value!r}: expected a whole number {limits}")
     return int(value)
+
+
+def _text(value: Any) -> Any:
+    """Paths and checkpoint numbers count as text."""
+    return str(value) if isinstance(value, os.PathLike | numbers.Integral) and not isinstance(value, bool) else value
 
 
 def _number(text: str) -> int | float | str:

@@ -1,0 +1,144 @@
+"""Plays an arena's games with a roster for each team. Training and evaluation both run on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fortattack.arena import Arena, Observation, Transition, select_games
+from fortattack.errors import InputError
+from fortattack.threads import parallel_map
+from master.episodes import Episodes
+from master.policy import Decision
+from master.roster import Roster
+
+# With fewer agents than this in play, a forward pass is all Python, and threads would only queue for the GIL.
+_AGENTS_WORTH_THREADS = 800
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One team's move in B games. Slots that no network plays have zeros in `log_prob` and `values`."""
+
+    seen: Observation
+    seats: np.ndarray  # [B, N]: indices into the roster's `everyone`, or -1
+    actions: np.ndarray  # [B, N]
+    log_prob: np.ndarray  # [B, N]
+    values: np.ndarray  # [B, N, 2]
+    memory: np.ndarray  # [B, N, width], after the move
+
+
+class Collector:
+    def __init__(self, arena: Arena, rosters: dict[str, Roster], rng: np.random.Generator) -> None:
+        _check_rosters(rosters, arena.team_sizes)
+        self.arena, self.rosters, self.rng = arena, rosters, rng
+        games = arena.num_games
+        # Who plays each game, as an index into the team's players. A game with -1 is left alone.
+        self.drawn = {team: np.zeros(games, np.int64) for team in rosters}
+        self.spoiled = np.zeros(games, bool)  # a player was swapped during the episode
+        self._length = np.zeros(games, np.int64)
+        self._returns = {team: np.zeros(games) for team in rosters}
+        self.memory = {
+            team: np.zeros((games, size, max(p.policy.memory_size for p in rosters[team].everyone)), np.float32)
+            for team, size in arena.team_sizes.items()
+        }
+
+    def decide(self, learners_only: bool = False) -> dict[str, Turn]:
+        """Each team's move, from one forward pass for each player in play. Nothing changes until `advance`."""
+        turns = {team: self._blank_turn(team) for team in self.rosters}
+        jobs = [
+            (turn, seat, player.policy, np.random.default_rng(self.rng.integers(2**63)))
+            for team, turn in turns.items()
+            for seat in np.flatnonzero(np.bincount(turn.seats.ravel() + 1)[1:])
+            if (player := self.rosters[team].everyone[seat]).learner or not learners_only
+        ]
+
+        def play(job: tuple) -> None:
+            turn, seat, policy, rng = job
+            slots = turn.seats == seat
+            games = slice(None) if slots.all() else np.flatnonzero(slots.any(axis=1))
+            decision = policy.act(select_games(turn.seen, games), turn.memory[games, :, : policy.memory_size], rng)
+            _fill(turn, decision, games, slots[games])
+
+        in_play = sum(np.count_nonzero(turn.seats >= 0) for turn in turns.values())
+        parallel_map(play, jobs) if in_play >= _AGENTS_WORTH_THREADS else list(map(play, jobs))
+        return turns
+
+    def advance(self, turns: dict[str, Turn], transition: Transition) -> Episodes:
+        """Take in the step that `turns` led to, and return the episodes that it ended."""
+        self._length += 1
+        for team, result in transition.teams.items():
+            self._returns[team] += result.reward.mean(axis=1)
+            self.memory[team] = turns[team].memory * ~(result.terminated | result.truncated)[..., None]
+        in_play = np.logical_and.reduce([drawn >= 0 for drawn in self.drawn.values()])
+        ended = np.flatnonzero(transition.done & in_play)
+        return Episodes(
+            game=ended,
+            length=self._length[ended],
+            fair=transition.fair[ended] & ~self.spoiled[ended],
+            players={team: drawn[ended] for team, drawn in self.drawn.items()},
+            scores={team: result.score[ended] for team, result in transition.teams.items()},
+            returns={team: returns[ended] for team, returns in self._returns.items()},
+            facts={name: fact[ended] for name, fact in transition.facts.items()},
+        )
+
+    def restart(self, mask: np.ndarray, drawn: dict[str, np.ndarray]) -> None:
+        """Start new episodes where `mask` [B] is true, with the players in `drawn`, one for each such game."""
+        self.arena.reset(mask)
+        self._length[mask], self.spoiled[mask] = 0, False
+        for team in self.rosters:
+            self.drawn[team][mask], self._returns[team][mask], self.memory[team][mask] = drawn[team], 0, 0
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "arena": self.arena.state_dict(),
+            "rng": self.rng.bit_generator.state,
+            "drawn": self.drawn,
+            "spoiled": self.spoiled,
+            "length": self._length,
+            "returns": self._returns,
+            "memory": self.memory,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.arena.load_state_dict(state["arena"])
+        self.rng.bit_generator.state = state["rng"]
+        self.spoiled[:], self._length[:] = state["spoiled"], state["length"]
+        for team in self.rosters:
+            self.drawn[team][:], self._returns[team][:] = state["drawn"][team], state["returns"][team]
+            self.memory[team][:] = state["memory"][team]
+
+    def _blank_turn(self, team: str) -> Turn:
+        seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team])
+        return Turn(
+            seen=self.arena.observe(team),
+            seats=seats,
+            actions=np.zeros(seats.shape, np.int64),
+            log_prob=np.zeros(seats.shape, np.float32),
+            values=np.zeros((*seats.shape, 2), np.float32),
+            memory=self.memory[team].copy(),
+        )
+
+
+def _fill(turn: Turn, decision: Decision, games: np.ndarray | slice, slots: np.ndarray) -> None:
+    """Copy a decision for `games` into the turn, but only in `slots` (bool [games, N]): others may fill the rest."""
+    target: Any = games
+    source: Any = ...
+    if not slots.all():
+        rows, columns = source = slots.nonzero()
+        target = np.arange(len(turn.seats))[games][rows], columns
+    turn.actions[target] = decision.actions[source]
+    turn.memory[..., : decision.memory.shape[-1]][target] = decision.memory[source]
+    if decision.log_prob is not None and decision.values is not None:
+        turn.log_prob[target], turn.values[target] = decision.log_prob[source], decision.values[source]
+
+
+def _check_rosters(rosters: dict[str, Roster], team_sizes: dict[str, int]) -> None:
+    if rosters.keys() != team_sizes.keys():
+        raise InputError(f"the game's teams are {', '.join(team_sizes)}, but the rosters are for {', '.join(rosters)}")
+    for team, roster in rosters.items():
+        if not roster.players:
+            raise InputError(f"the {team} have no player")
+        for slot in roster.stand_ins:
+            if not 0 <= slot < team_sizes[team]:
+                raise InputError(f"the {team} have no slot {slot}: theirs are 0 to {team_sizes[team] - 1}")

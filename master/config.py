@@ -1,0 +1,153 @@
+"""A run's settings as a whole: from flags, files and presets, and back to a flat record."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from fortattack.errors import InputError, did_you_mean
+from fortattack.rules import MAX_TEAM_SIZE, Rules
+from fortattack.settings import Setting, declared
+from master.settings import GameSettings, LeagueSettings, NetworkSettings, PlayerSettings, PPOSettings, RunSettings
+
+PAPER: dict[str, Any] = {
+    "network": "published",
+    "num_games": 1,
+    "num_steps": 1000,
+    "num_frames": 2_600_000,
+    "save_interval": 10,
+    "lr": 1e-4,
+    "lr_schedule": "constant",
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "clip_param": 0.2,
+    "entropy_coef": 0.01,
+    "value_loss_coef": 0.5,
+    "max_grad_norm": 0.5,
+    "ppo_epoch": 4,
+    "num_mini_batch": 32,
+    "normalize_values": False,
+    "advantage_norm": "agent",
+    "team_reward": 0.0,
+    "handicap": 0.0,
+}
+LEAGUE: dict[str, Any] = {"num_frames": 20_000_000, "save_interval": 100}
+
+# The original's spellings.
+ALIASES = {
+    "num_processes": "num_games",
+    "tau": "gae_lambda",
+    "guard_ckpt": "guard_ckpts",
+    "attacker_ckpt": "attacker_ckpts",
+}
+SWITCHES: dict[str, dict[str, Any]] = {
+    "no_cuda": {"device": "cpu"},
+    "no_clipped_value_loss": {"clipped_value_loss": False},
+}
+# Flags that did nothing in the original. They are accepted at these defaults and refused otherwise.
+INERT: dict[str, Any] = {
+    "masking": False,
+    "mask_dist": 1.0,
+    "dropout_masking": False,
+    "identity_size": 0,
+    "entity_mp": False,
+    "arena_size": 1,
+    "dist_threshold": 0.1,
+}
+NUM_AGENTS = Setting(
+    "num_agents",
+    Annotated[
+        int, msgspec.Meta(ge=2, le=2 * MAX_TEAM_SIZE, description="both teams together; an odd one goes to the guards")
+    ],
+    10,
+)
+
+
+@dataclass(frozen=True)
+class Config:
+    """All the settings of a run. Names are unique across the groups, so `Config.of(lr=1e-3, seed=1)` is enough."""
+
+    run: RunSettings = field(default_factory=RunSettings)
+    game: GameSettings = field(default_factory=GameSettings)
+    players: PlayerSettings = field(default_factory=PlayerSettings)
+    league: LeagueSettings = field(default_factory=LeagueSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    ppo: PPOSettings = field(default_factory=PPOSettings)
+    rules: Rules = field(default_factory=Rules)
+
+    @classmethod
+    def of(cls, **settings: Any) -> "Config":
+        """The given settings over their preset, over the defaults."""
+        given = canonical(settings)
+        preset = PAPER if given.get("preset") == "paper" else LEAGUE if given.get("league") else {}
+        values = preset | given
+        groups = {
+            name: group(**{s.name: values[s.name] for s in declared(group) if s.name in values})
+            for name, group in GROUPS.items()
+        }
+        return cls(**groups)
+
+    def flat(self) -> dict[str, Any]:
+        """Plain values by name, which `Config.of` reads back."""
+        return {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
+
+
+GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config)}
+SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
+
+
+def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings under their proper names and in their proper types, whichever spelling they came in."""
+    result: dict[str, Any] = {}
+    total = None
+    for key, value in settings.items():
+        name = key.replace("-", "_")
+        name = ALIASES.get(name, name)
+        if value is None:
+            continue
+        if name in SETTINGS:
+            result[name] = SETTINGS[name].parse(value)
+        elif name == NUM_AGENTS.name:
+            total = NUM_AGENTS.parse(value)
+        elif name in SWITCHES:
+            result |= SWITCHES[name] if value else {}
+        elif name not in INERT:
+            raise InputError(f"unknown setting {key}{did_you_mean(name, [*SETTINGS, *ALIASES, NUM_AGENTS.name])}")
+        elif value != INERT[name]:
+            raise InputError(f"--{name.replace('_', '-')} is not supported (it did nothing in the original): drop it")
+    return result if total is None else result | _team_sizes(total, result)
+
+
+def _team_sizes(total: int, given: Mapping[str, Any]) -> dict[str, int]:
+    guards = given.get("num_guards", total - given.get("num_attackers", total // 2))
+    attackers = given.get("num_attackers", total - guards)
+    if guards + attackers != total or min(guards, attackers) < 1:
+        raise InputError(f"num_agents is {total}, which does not make {guards} guards and {attackers} attackers")
+    return {"num_guards": guards, "num_attackers": attackers}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file, where they may be sorted into tables named as `Config`'s groups, or in JSON."""
+    try:
+        text = path.expanduser().read_text(encoding="utf-8-sig")
+        content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid UTF-8 TOML or JSON: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} holds no settings by name")
+    settings: dict[str, Any] = {}
+    for key, value in content.items():
+        if key in GROUPS and isinstance(value, dict):
+            settings |= value | ({"league": value.get("league", True)} if key == "league" else {})
+        else:
+            settings[key] = value
+    try:
+        return canonical(settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

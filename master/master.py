@@ -1,0 +1,192 @@
+"""The training loop."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fortattack.arena import Arena, Transition
+from fortattack.errors import InputError
+from fortattack.settings import check_count
+from fortattack.threads import parallel_map
+from master.cluster import Cluster
+from master.collector import Collector, Turn
+from master.episodes import Episodes
+from master.matchmaker import Matchmaker
+from master.metrics import Metrics, episode_metrics, reward_metrics
+from master.rollout import Rollout
+from master.roster import Player, Roster
+
+
+class Callback:
+    """Whatever goes on beside the loop: logs, checkpoints, progress, evaluation. Callbacks run in their given order."""
+
+    def on_start(self, master: "Master") -> None:
+        """Before the first rollout."""
+
+    def on_step(self, master: "Master", actions: dict[str, np.ndarray]) -> None:
+        """When the actions are chosen, and the arena has yet to play them."""
+
+    def on_update(self, master: "Master", metrics: Metrics) -> None:
+        """After an update. What it adds to `metrics`, the callbacks after it see."""
+
+    def on_end(self, master: "Master") -> None:
+        """When the budget is spent or `stop` was called, but not after an error."""
+
+    def close(self) -> None:
+        """However training ended."""
+
+
+@dataclass
+class Clock:
+    """How far training has come, over all ranks."""
+
+    update: int = 0
+    env_steps: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Totals for a run. `seconds`, if above zero, is used instead of `steps`."""
+
+    steps: int = 0
+    seconds: float = 0.0
+
+    def spent(self, clock: Clock) -> float:
+        return clock.seconds / self.seconds if self.seconds else clock.env_steps / max(self.steps, 1)
+
+
+class Master:
+    """Trains every player that has a learner. Call `train`, or write its loop by hand:
+
+    for _ in range(master.num_steps):
+        master.update_rollout(master.arena.step(master.act()))
+    master.wrap_horizon()
+    metrics = master.update()
+    """
+
+    def __init__(
+        self,
+        arena: Arena,
+        rosters: dict[str, Roster],
+        num_steps: int = 16,
+        matchmaker: Matchmaker | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.arena, self.rosters, self.num_steps = arena, rosters, check_count("num_steps", num_steps)
+        self.matchmaker = matchmaker or Matchmaker()
+        self.cluster, self.clock = Cluster.current(), Clock()
+        self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
+        self.rollouts = {team: Rollout(num_steps, arena.observe(team)) for team in rosters}
+        self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
+        self._turns: dict[str, Turn] = {}
+        self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
+        self._stopping = False
+        self._restart(np.ones(arena.num_games, bool))
+
+    def train(self, budget: Budget, callbacks: Sequence[Callback] = ()) -> None:
+        """Run until `budget` is spent or `stop` is called. The clock stands still while callbacks report."""
+        self._stopping = False
+        try:
+            for callback in callbacks:
+                callback.on_start(self)
+            while budget.spent(self.clock) < 1 and not any(self.cluster.gather(self._stopping)):
+                started = time.perf_counter()
+                self._collect(callbacks)
+                self._timed("updating", self.wrap_horizon)
+                metrics = self._timed("updating", self.update, budget.spent(self.clock))
+                self.clock.seconds += max(self.cluster.gather(time.perf_counter() - started))
+                metrics["seconds"] = self.clock.seconds
+                for callback in callbacks:
+                    callback.on_update(self, metrics)
+            for callback in callbacks:
+                callback.on_end(self)
+        finally:
+            for callback in callbacks:
+                callback.close()
+
+    def stop(self) -> None:
+        """End `train` after the update in progress, on every rank."""
+        self._stopping = True
+
+    def act(self) -> dict[str, np.ndarray]:
+        """Each team's actions [B, N] for the arena's next step."""
+        self._turns = self.collector.decide()
+        return {team: turn.actions for team, turn in self._turns.items()}
+
+    def update_rollout(self, transition: Transition) -> None:
+        """Store the step that `act` led to, and restart the games that it ended, with newly drawn players."""
+        step = len(self._episodes)
+        if not self._turns or step == self.num_steps:
+            raise InputError(f"call act and update_rollout in turn {self.num_steps} times, then wrap_horizon, update")
+        for team, rollout in self.rollouts.items():
+            rollout.store(step, self._turns[team], transition.teams[team], transition.done)
+        self._episodes.append(self.collector.advance(self._turns, transition))
+        self._turns = {}
+        if any(result.truncated.any() for result in transition.teams.values()):
+            for team, turn in self.collector.decide(learners_only=True).items():
+                self.rollouts[team].next_values[step] = turn.values
+        if transition.done.any():
+            self._restart(transition.done)
+
+    def wrap_horizon(self) -> None:
+        """Close the rollout: value the states that it ends in, and let each learner work out its returns."""
+        if len(self._episodes) < self.num_steps:
+            raise InputError(f"the rollout holds {len(self._episodes)} of its {self.num_steps} steps: fill it first")
+        for team, turn in self.collector.decide(learners_only=True).items():
+            self.rollouts[team].close(turn.values)
+
+        def hand_over(entry: tuple[str, int, Player]) -> None:
+            team, seat, player = entry
+            assert player.learner
+            player.learner.wrap_horizon(self.rollouts[team], self.rollouts[team].seats == seat)
+
+        parallel_map(hand_over, self._learning())
+
+    def update(self, progress: float = 0.0) -> Metrics:
+        """Update every learner, and report. `progress`, from 0 to 1, drives their schedules."""
+
+        def learn(entry: tuple[str, int, Player]) -> Metrics:
+            team, _, player = entry
+            assert player.learner
+            prefix = team if player is self.rosters[team].players[0] else f"{team}/{player.name}"
+            return {f"{prefix}/{key}": value for key, value in player.learner.update(progress).items()}
+
+        # Ranks must meet in the same order, so only a lone process updates its learners side by side.
+        reports = parallel_map(learn, self._learning()) if self.cluster.size == 1 else map(learn, self._learning())
+        learned = {key: value for report in reports for key, value in report.items()}
+        episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._episodes)))
+        self._episodes = []
+        self.clock.update += 1
+        self.clock.env_steps += self.num_steps * self.arena.num_games * self.cluster.size
+        counts: Metrics = {"update": self.clock.update, "env_steps": self.clock.env_steps}
+        played = episode_metrics(episodes, self.rosters) | reward_metrics(self.rollouts, self.cluster)
+        return counts | played | learned | self.matchmaker.record(self, episodes)
+
+    def _collect(self, callbacks: Sequence[Callback]) -> None:
+        for _ in range(self.num_steps):
+            actions = self._timed("acting", self.act)
+            for callback in callbacks:
+                callback.on_step(self, actions)
+            self._timed("game", self.update_rollout, self._timed("game", self.arena.step, actions))
+
+    def _restart(self, mask: np.ndarray) -> None:
+        self.collector.restart(mask, self.matchmaker.draw(self.rosters, np.count_nonzero(mask), self.collector.rng))
+
+    def _learning(self) -> list[tuple[str, int, Player]]:
+        """The team, seat and player of every learner."""
+        return [
+            (team, seat, player)
+            for team, roster in self.rosters.items()
+            for seat, player in enumerate(roster.everyone)
+            if player.learner
+        ]
+
+    def _timed(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.perf_counter()
+        result = function(*arguments)
+        self.timings[phase] += time.perf_counter() - started
+        return result

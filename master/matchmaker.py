@@ -1,0 +1,29 @@
+"""The seam that decides who meets whom."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from master.episodes import Episodes
+from master.roster import Roster
+
+if TYPE_CHECKING:
+    from master.master import Master
+
+
+class Matchmaker:
+    """Draws each team's player for every new episode. This one draws uniformly and remembers nothing."""
+
+    def draw(self, rosters: dict[str, Roster], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """For each team, `count` indices into its roster's players."""
+        return {team: rng.integers(len(roster.players), size=count) for team, roster in rosters.items()}
+
+    def record(self, master: "Master", episodes: Episodes) -> dict[str, float]:
+        """Take in the episodes of all ranks after an update, perhaps change the rosters, and report."""
+        return {}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any], rosters: dict[str, Roster]) -> None:
+        """Restore what `state_dict` gave, and with it any players that this matchmaker had added."""

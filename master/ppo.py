@@ -1,0 +1,153 @@
+"""Proximal policy optimisation (Schulman and others, 2017)."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fortattack.threads import parallel_map
+from master.cluster import Cluster
+from master.learner import DivergedError
+from master.moments import weighted_moments
+from master.policy import NetworkPolicy
+from master.rollout import Rollout
+from master.settings import PPOSettings
+from master.targets import estimate_targets
+from models.actions import Categorical
+from models.network import Inputs
+
+_REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
+
+
+class PPO:
+    """A batch holds S steps of single games, with the observation's keys and these, each [S, N, ...]: `weight`
+    (1 for a living agent that this learner played, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
+    """
+
+    def __init__(self, policy: NetworkPolicy, settings: PPOSettings | None = None, seed: Any = 0) -> None:
+        self.policy, self.settings = policy, settings or PPOSettings()
+        self._cluster = Cluster.current()
+        self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
+        self._parameters = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
+        self._gradient = torch.zeros(sum(p.numel() for p in self._parameters), device=policy.device)
+        for parameter, part in zip(self._parameters, self._gradient.split(self._sizes()), strict=True):
+            parameter.grad = part.view_as(parameter)
+        self._optimizer = torch.optim.Adam(self._parameters, lr=self.settings.lr, eps=1e-5, fused=True)
+        share = self.settings.team_reward
+        self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
+        self.batch: Inputs = {}
+
+    def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
+        advantage, targets = estimate_targets(rollout, played, self.settings)
+        weight = rollout.alive & played
+        steps = np.flatnonzero(weight.any(axis=-1))
+        arrays = rollout.observations | {
+            "weight": weight.astype(np.float32),
+            "actions": rollout.actions,
+            "log_prob": rollout.log_prob,
+            "advantage": advantage,
+            "values": rollout.values,
+            "targets": targets,
+        }
+        self.batch = self.policy.to_device({key: np.concatenate(array).take(steps, 0) for key, array in arrays.items()})
+
+    def update(self, progress: float) -> dict[str, float]:
+        settings, steps = self.settings, len(self.batch["weight"])
+        most_steps = max(self._cluster.gather(steps))
+        if not most_steps:
+            return {}
+        explained_variance = self._explained_variance()
+        batch = self._standardised()
+        lr = settings.lr * (1 - progress if settings.lr_schedule == "linear" else 1)
+        self._optimizer.param_groups[0]["lr"] = lr
+
+        reports = []
+        for _ in range(settings.ppo_epoch):
+            order = self.policy.to_device({"order": self._rng.permutation(steps)})["order"]
+            for indices in order.tensor_split(min(settings.num_mini_batch, most_steps)):
+                gradient, report = self.gradient(batch, indices)
+                norm = torch.linalg.vector_norm(gradient)
+                torch.mul(gradient, (settings.max_grad_norm / (norm + 1e-6)).clamp(max=1), out=self._gradient)
+                self._optimizer.step()
+                reports.append(torch.cat([report, norm[None]]))
+
+        means = torch.stack(reports).mean(0)
+        if not means.isfinite().all():
+            raise DivergedError("the loss is no longer finite; a lower --lr may help")
+        metrics = dict(zip((*_REPORTED, "gradient_norm"), means.tolist(), strict=True))
+        return metrics | {"explained_variance": explained_variance, "lr": lr}
+
+    def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
+        """The flat gradient of a minibatch's mean loss, and its mean report.
+
+        Threads and ranks each add up their own agents, and the count divides at the end. So the result is that of
+        one pass over the joined minibatch, however unevenly the living are spread.
+        """
+
+        def summed(part: slice) -> Tensor:
+            loss, sums = self._loss({key: tensor.index_select(0, indices[part]) for key, tensor in batch.items()})
+            gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+            return torch.cat([*(gradient.flatten() for gradient in gradients), sums])
+
+        parts = parallel_map(summed, self.policy.jobs(len(indices), batch["weight"].shape[1]))
+        totals = self._cluster.sum(sum(parts[1:], start=parts[0]))
+        means = totals[:-1] / totals[-1].clamp(min=1)
+        return means[: len(self._gradient)], means[len(self._gradient) :]
+
+    def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
+        """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
+        settings, clip = self.settings, self.settings.clip_param
+        output = self.policy.network(batch)
+        choice = Categorical(output.logits, batch.get("action_mask"))
+        weight, advantage = batch["weight"], batch["advantage"]
+
+        log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
+        ratio = log_ratio.exp()
+        action_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+        values, old, targets = (x.movedim(-1, 0).contiguous() for x in (output.values, batch["values"], batch["targets"]))
+        squared_error = (values - targets).square()
+        if settings.clipped_value_loss:
+            squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
+        value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
+
+        entropy = choice.entropy()
+        loss = action_loss + settings.value_loss_coef * value_loss - settings.entropy_coef * entropy
+        with torch.no_grad():
+            kl, clipped = ratio - 1 - log_ratio, (ratio - 1).abs() > clip
+            sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
+        return (loss * weight).sum(), sums
+
+    def _standardised(self) -> Inputs:
+        """The batch with standard advantages, and values and targets in the units of the critic's outputs."""
+        batch, scale = self.batch, self.policy.scale
+        columns = batch["weight"].shape[1] if self.settings.advantage_norm == "agent" else 1
+        mean, variance = weighted_moments(
+            batch["advantage"].view(-1, columns), batch["weight"].view(-1, columns), self._cluster
+        )
+        values = scale.standardise(batch["values"])  # before the scale moves, to recover what the critic gave
+        if self.settings.normalize_values:
+            scale.update(*weighted_moments(batch["targets"].view(-1, 2), batch["weight"].view(-1, 1), self._cluster))
+        return batch | {
+            "advantage": (batch["advantage"] - mean) / (variance.sqrt() + 1e-5),
+            "values": values,
+            "targets": scale.standardise(batch["targets"]),
+        }
+
+    def _explained_variance(self) -> float:
+        """The share of the variance in agents' own returns that the critic foresaw."""
+        targets, values = self.batch["targets"][..., 0].flatten(), self.batch["values"][..., 0].flatten()
+        columns = torch.stack([targets, targets - values]).T
+        _, (of_targets, of_errors) = weighted_moments(columns, self.batch["weight"].view(-1, 1), self._cluster)
+        return 1 - float(of_errors / of_targets) if of_targets > 0 else 0.0
+
+    def _sizes(self) -> list[int]:
+        return [parameter.numel() for parameter in self._parameters]
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self._optimizer.state_dict()["state"], "rng": self._rng.bit_generator.state}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state["adam"]})
+        self._rng.bit_generator.state = state["rng"]

@@ -1,0 +1,122 @@
+"""Every training setting, declared once. Flags, config keys, `params.json` and docs/settings.md derive from here."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from fortattack.rules import MAX_TEAM_SIZE
+from fortattack.settings import Settings
+
+Names = tuple[str, ...]
+
+
+class RunSettings(Settings, frozen=True, kw_only=True):
+    """How long to train, on what, and where to write."""
+
+    preset: Annotated[
+        Literal["default", "paper"], Meta(description="paper gives the published network and its training settings")
+    ] = "default"
+    seed: Annotated[int, Meta(ge=0, lt=2**62, description="every random number descends from it")] = 0
+    num_frames: Annotated[int, Meta(ge=1, description="steps to train for; further steps when resuming")] = 4_000_000
+    time_limit: Annotated[float, Meta(ge=0, description="seconds to train for, in place of steps (0: off)")] = 0.0
+    num_games: Annotated[
+        int, Meta(ge=0, description="games at once, in each process (0: to suit the team sizes and the device)")
+    ] = 0
+    num_steps: Annotated[int, Meta(ge=1, description="steps of each game between updates")] = 16
+    device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"
+    threads: Annotated[int, Meta(ge=0, le=1024, description="CPU threads (0: the cores that are allowed)")] = 0
+    save_dir: Annotated[str, Meta(description="a new run: a name under marlsave/ or a path (default: by date)")] = ""
+    log_dir: Annotated[str, Meta(min_length=1, description="TensorBoard's folder, inside the run")] = "logs"
+    save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 20
+    log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
+    eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
+    num_eval_episodes: Annotated[int, Meta(ge=1, description="episodes against each held-out opponent")] = 100
+    test: Annotated[bool, Meta(description="save nothing")] = False
+    render: Annotated[bool, Meta(description="watch one game in a window while training")] = False
+    continue_training: Annotated[bool, Meta(description="resume the run named by load_dir")] = False
+    load_dir: Annotated[str, Meta(description="the run to resume")] = ""
+    ckpt: Annotated[str, Meta(description="the checkpoint to resume from (default: the newest)")] = ""
+
+
+class GameSettings(Settings, frozen=True, kw_only=True):
+    """What is played."""
+
+    env_name: Annotated[Literal["fortattack-v1"], Meta(description="the game")] = "fortattack-v1"
+    num_guards: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="guards in a game")] = 5
+    num_attackers: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="attackers in a game")] = 5
+    num_env_steps: Annotated[int, Meta(ge=1, description="an episode's limit, at which the guards win")] = 100
+
+
+class NetworkSettings(Settings, frozen=True, kw_only=True):
+    """A fresh network. One that starts from a checkpoint keeps that checkpoint's architecture."""
+
+    network: Annotated[Literal["default", "published"], Meta(description="published is the paper's")] = "default"
+    width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
+    heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
+    rounds: Annotated[int, Meta(ge=1, le=16, description="rounds of teammate attention")] = 1
+    unshared: Annotated[bool, Meta(description="give each agent weights of its own")] = False
+
+
+class PPOSettings(Settings, frozen=True, kw_only=True):
+    """The learner."""
+
+    algo: Annotated[Literal["ppo"], Meta(description="the learning algorithm")] = "ppo"
+    lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 3e-3
+    lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
+    gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
+    gae_lambda: Annotated[float, Meta(ge=0, le=1, description="the decay of the advantage estimate")] = 0.9
+    clip_param: Annotated[float, Meta(gt=0, description="how far a probability ratio or value may move")] = 0.2
+    entropy_coef: Annotated[float, Meta(ge=0, description="weight of the entropy bonus")] = 0.01
+    value_loss_coef: Annotated[float, Meta(ge=0, description="weight of the value loss")] = 0.5
+    max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
+    ppo_epoch: Annotated[int, Meta(ge=1, description="passes over each rollout")] = 2
+    num_mini_batch: Annotated[int, Meta(ge=1, description="minibatches in a pass")] = 8
+    clipped_value_loss: Annotated[bool, Meta(description="clip the value's move as the policy's is")] = True
+    normalize_values: Annotated[bool, Meta(description="let the critic predict standardised returns")] = True
+    advantage_norm: Annotated[
+        Literal["team", "agent"], Meta(description="standardise advantages over a team, or for each agent")
+    ] = "team"
+    team_reward: Annotated[
+        float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
+    ] = 0.0
+    win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
+
+
+class PlayerSettings(Settings, frozen=True, kw_only=True):
+    """Who learns, from what start, and against whom."""
+
+    train_guards_only: Annotated[bool, Meta(description="freeze the attackers: one is drawn for each episode")] = False
+    train_attackers_only: Annotated[bool, Meta(description="freeze the guards: one is drawn for each episode")] = False
+    guards: Annotated[Names, Meta(description="frozen PLAYERs: the guards' ensemble, or members of their pool")] = ()
+    attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    pretrained_guard: Annotated[bool, Meta(description="the guards start from guard_load_dir")] = False
+    pretrained_attacker: Annotated[bool, Meta(description="the attackers start from attacker_load_dir")] = False
+    guard_load_dir: Annotated[str, Meta(description="the run, or PLAYER, of pretrained or frozen guards")] = ""
+    attacker_load_dir: Annotated[str, Meta(description="the same for the attackers")] = ""
+    guard_ckpts: Annotated[
+        Names, Meta(description="checkpoints of that run (default: the paper's; else its newest, or five if frozen)")
+    ] = ()
+    attacker_ckpts: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    guard_slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates, such as 0=bot:hold")] = ()
+    attacker_slots: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    eval_guards: Annotated[Names, Meta(description="held-out PLAYERs for eval_interval (default: the bots)")] = ()
+    eval_attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    handicap: Annotated[
+        float, Meta(ge=0, lt=1, description="the most of its games that a dominant team starts short of agents")
+    ] = 0.0
+
+
+class LeagueSettings(Settings, frozen=True, kw_only=True):
+    """Training against pools of past and outside players."""
+
+    league: Annotated[bool, Meta(description="keep a pool for each team")] = False
+    matchmaker: Annotated[
+        Literal["latest", "uniform", "prioritised", "nash"], Meta(description="how opponents are drawn from a pool")
+    ] = "prioritised"
+    pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 16
+    snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 40
+    pool_share: Annotated[float, Meta(ge=0, le=1, description="share of the games played against pools")] = 0.4
+    exploiter_share: Annotated[
+        float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
+    ] = 0.2
+    exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200
