@@ -42,6 +42,10 @@ class Game:
         self.num_guards = check_count("num_guards", num_guards, most=MAX_TEAM_SIZE)
         self.num_attackers = check_count("num_attackers", num_attackers, most=MAX_TEAM_SIZE)
         self.max_steps = check_count("max_steps", max_steps)
+        if not (seed is None or isinstance(seed, np.random.Generator)):
+            check_count("seed", seed, least=0)
+        if not (rules is None or isinstance(rules, Rules)):
+            raise InputError(f"rules must be a fortattack.Rules, not a {type(rules).__name__}")
         self.rng = np.random.default_rng(seed)
         self._rules = rules or Rules()
         self._record = as_record(self._rules)
@@ -75,7 +79,7 @@ class Game:
         mask = np.ones(self.num_games, bool) if mask is None else np.asarray(mask)
         if mask.shape != (self.num_games,) or mask.dtype != bool:
             raise InputError(f"mask must be bool with shape ({self.num_games},), not {mask.dtype} {mask.shape}")
-        self._state[mask] = self._starting_rows(np.count_nonzero(mask))
+        self._state[mask] = self._starting_rows(int(mask.sum()))
         self._steps[mask] = 0
 
     def step(self, actions: ArrayLike) -> StepResult:
@@ -84,7 +88,7 @@ class Game:
         reward, outcome = np.zeros(actions.shape), np.empty(self.num_games, np.int64)
 
         def step_part(games: slice) -> None:
-            arrays = (array[games] for array in (self._state, self._steps, actions, reward, outcome))
+            arrays = self._state[games], self._steps[games], actions[games], reward[games], outcome[games]
             step_games(*arrays, self.num_guards, self.max_steps, self._record)
 
         parallel_map(step_part, split(self.num_games, least=_AGENTS_PER_THREAD // actions.shape[1]))

@@ -52,10 +52,9 @@ class Policy(ABC):
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
         """Action probabilities, and attention where there is any. It draws nothing, so watching cannot change play."""
 
+    @abstractmethod
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        cumulative = self.explain(seen, memory).probs.cumsum(-1)
-        threshold = (1 - rng.random(cumulative.shape[:-1])) * cumulative[..., -1]
-        return Decision((cumulative < threshold[..., None]).sum(-1), memory)
+        """Actions for B games, with all chance taken from `rng`. Several threads may call this at once."""
 
     def blank_memory(self, games: int, agents: int) -> np.ndarray:
         return np.zeros((games, agents, self.memory_size), np.float32)

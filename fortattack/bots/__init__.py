@@ -14,21 +14,28 @@ __all__ = ["BOTS", "Bot"]
 
 @dataclass(frozen=True)
 class Bot:
-    """`play` takes what `fort_arena.observation` returns and gives the whole team's actions, int64 [games, agents].
+    """`script` takes what `fort_arena.observation` returns and gives the whole team's actions, int [games, agents].
 
     A caller may use only some of the columns: no bot relies on its teammates to follow the same script.
     """
 
     teams: tuple[str, ...]
     about: str
-    play: Callable[[Observation, Rules, np.random.Generator], np.ndarray]
+    script: Callable[[Observation, Rules], np.ndarray]
+    noise: float = 0.0  # the chance of a random action instead of the script's
+
+    def action_probs(self, observation: Observation, rules: Rules) -> np.ndarray:
+        """[games, agents, 8]"""
+        choices = np.eye(len(Action), dtype=np.float32) * (1 - self.noise) + self.noise / len(Action)
+        return choices[self.script(observation, rules)]
+
+    def play(self, observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+        """int64 [games, agents]"""
+        actions = self.script(observation, rules)
+        return np.where(rng.random(actions.shape) < self.noise, rng.integers(len(Action), size=actions.shape), actions)
 
 
-def _random(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
-    return rng.integers(len(Action), size=observation["alive"].shape, dtype=np.int64)
-
-
-def _idle(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def _idle(observation: Observation, rules: Rules) -> np.ndarray:
     return np.full(observation["alive"].shape, Action.WAIT, np.int64)
 
 
@@ -40,6 +47,6 @@ BOTS: dict[str, Bot] = {
     "hold": Bot((GUARDS,), "stands on an arc round the door and tracks the nearest attacker", guards.hold),
     "patrol": Bot((GUARDS,), "circles in front of the fort and stops to face whoever comes near", guards.patrol),
     "hunt": Bot((GUARDS,), "leaves the fort to chase the nearest attacker", guards.hunt),
-    "random": Bot(TEAMS, "takes every action with equal chance", _random),
+    "random": Bot(TEAMS, "takes every action with equal chance", _idle, noise=1.0),
     "idle": Bot(TEAMS, "always waits", _idle),
 }

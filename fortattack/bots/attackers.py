@@ -23,12 +23,12 @@ from fortattack.rules import Rules
 _LAST_CALL = 0.3
 
 
-def rush(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def rush(observation: Observation, rules: Rules) -> np.ndarray:
     attackers, guards = both_teams(observation)
     return first_of(shoot(attackers, guards, rules), _run_in(attackers, rules))
 
 
-def flank(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def flank(observation: Observation, rules: Rules) -> np.ndarray:
     attackers, guards = both_teams(observation)
     side = np.where(attackers.position.real < 0, -1, 1)
     at_top = resting_point(attackers, rules).imag > rules.half_height - 2 * rules.fort_radius
@@ -39,7 +39,7 @@ def flank(observation: Observation, rules: Rules, rng: np.random.Generator) -> n
     )
 
 
-def decoy(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def decoy(observation: Observation, rules: Rules) -> np.ndarray:
     """Odd slots stand just out of range on the right. Even slots creep up the left, and then all charge at once."""
     attackers, guards = both_teams(observation)
     is_decoy = np.arange(attackers.alive.shape[1]) % 2 == 1
@@ -55,7 +55,7 @@ def decoy(observation: Observation, rules: Rules, rng: np.random.Generator) -> n
     return first_of(shoot(attackers, guards, rules), np.where(go, _run_in(attackers, rules), prepare))
 
 
-def snipe(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def snipe(observation: Observation, rules: Rules) -> np.ndarray:
     """A laser's far corners reach further than its middle, so aiming to one side outranges a guard who aims true."""
     attackers, guards = both_teams(observation)
     target = nearest(attackers, guards)

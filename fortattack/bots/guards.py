@@ -19,7 +19,7 @@ from fortattack.bots.skills import (
 from fortattack.rules import Rules
 
 
-def hold(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def hold(observation: Observation, rules: Rules) -> np.ndarray:
     guards, attackers = both_teams(observation)
     threat = _towards(guards, nearest(guards, attackers), rules)
     aim = face(guards, threat, rules)
@@ -31,7 +31,7 @@ def hold(observation: Observation, rules: Rules, rng: np.random.Generator) -> np
     )
 
 
-def patrol(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def patrol(observation: Observation, rules: Rules) -> np.ndarray:
     guards, attackers = both_teams(observation)
     threat = _towards(guards, nearest(guards, attackers), rules)
     # Everyone heads for a point further round the same ring, so no direction has to be remembered.
@@ -44,7 +44,7 @@ def patrol(observation: Observation, rules: Rules, rng: np.random.Generator) -> 
     )
 
 
-def hunt(observation: Observation, rules: Rules, rng: np.random.Generator) -> np.ndarray:
+def hunt(observation: Observation, rules: Rules) -> np.ndarray:
     guards, attackers = both_teams(observation)
     prey = _towards(guards, nearest(guards, attackers), rules)
     within_range = guards.position + prey - 0.7 * reach(rules) * np.sign(prey)

@@ -1,0 +1,111 @@
+"""Checkpoint files, ours and the original's. docs/formats.md describes them."""
+
+import re
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from fortattack.errors import InputError
+from fortattack.files import atomic_write
+from fortattack.rules import ATTACKERS, GUARDS
+from master.policy import NetworkPolicy
+
+FORMAT, VERSION = "fortattack", 1
+_ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    policies: dict[str, dict[str, Any]]  # by team, from NetworkPolicy.state_dict
+    settings: dict[str, Any] = field(default_factory=dict)  # for Config.of
+    training: dict[str, Any] = field(default_factory=dict)  # what resuming needs besides, if it was kept
+
+    def save(self, path: Path) -> None:
+        if path.exists():
+            raise InputError(f"{path} exists, and a checkpoint is never overwritten")
+        # Through a Python file, so that a full disk is an OSError.
+        with atomic_write(path) as draft, draft.open("wb") as file:
+            torch.save({"format": FORMAT, "version": VERSION, **_encoded(vars(self))}, file)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        content = _read(path)
+        if isinstance(content, dict) and content.get("format") == FORMAT:
+            version, parts = content.get("version"), [content.get(key) for key in ("policies", "settings", "training")]
+            if isinstance(version, int) and version > VERSION:
+                raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
+            if version == VERSION and all(isinstance(part, dict) for part in parts):
+                return cls(*map(_decoded, parts))
+        elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
+            return cls._from_original(content["models"])
+        raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
+
+    @classmethod
+    def _from_original(cls, models: list[Any]) -> "Checkpoint":
+        """It has a state dict for each agent, and does not say where the guards end."""
+        ends = {GUARDS: models[0], ATTACKERS: models[-1]}
+        policies = {team: {"architecture": {"kind": "published"}, "weights": weights} for team, weights in ends.items()}
+        return cls(policies, {"preset": "paper", "num_agents": len(models)})
+
+
+def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:
+    """A team's policy. `source` names the checkpoint in errors."""
+    if team not in checkpoint.policies:
+        raise InputError(f"{source} holds no {team}, only {', '.join(map(str, checkpoint.policies)) or 'nothing'}")
+    try:
+        policy = NetworkPolicy.from_state_dict(checkpoint.policies[team], device)
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):
+        raise InputError(f"{source} is damaged or foreign: its {team} fit no FortAttack network") from None
+    if not all(parameter.isfinite().all() for parameter in policy.network.parameters()):
+        raise InputError(f"{source} is damaged: its {team} have weights that are not finite")
+    return policy
+
+
+def update_of(path: Path) -> int | None:
+    """N, for a file named ep<N>.pt."""
+    match = re.fullmatch(r"ep(0|[1-9][0-9]*)\.pt", path.name)
+    return int(match[1]) if match else None
+
+
+def _read(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            head = file.read(64)
+    except OSError as error:
+        raise InputError(f"cannot read the checkpoint {path}: {error.strerror}") from None
+    if not head:
+        raise InputError(f"{path} is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer: fetch the checkpoint with git lfs pull")
+    if not head.startswith((b"PK", b"\x80")):
+        raise InputError(f"{path} is not a checkpoint")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch has no one error for a file that it cannot parse
+        cause = "holds code or objects, so it is not loaded" if "GLOBAL" in str(error) else "is cut off or damaged"
+        raise InputError(f"{path} {cause}") from None
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _encoded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encoded(item) for item in value]
+    if isinstance(value, np.ndarray):
+        return {_ARRAY: torch.from_numpy(value.copy())}
+    if isinstance(value, torch.Tensor):
+        return value.detach().to("cpu", copy=True)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, dict):
+        if isinstance(value.get(_ARRAY), torch.Tensor):
+            return value[_ARRAY].numpy()
+        return {key: _decoded(item) for key, item in value.items()}
+    return [_decoded(item) for item in value] if isinstance(value, list) else value

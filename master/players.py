@@ -1,0 +1,131 @@
+"""From a PLAYER, as people type it, to a policy.
+
+A PLAYER is a checkpoint file (ours or the original's), a run (its newest checkpoint), RUN@N, RUN@best, bot:NAME or
+zoo:NAME.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import models
+from fortattack.bots import BOTS
+from fortattack.errors import InputError, did_you_mean
+from fortattack.rules import ATTACKERS, GUARDS, TEAMS, Rules
+from master.checkpoint import Checkpoint, restore_policy
+from master.policy import NetworkPolicy, Policy
+from master.roster import Player, Roster
+from master.run import Run, locate
+from master.scripted import ScriptedPolicy
+
+ZOO = Path(models.__file__).parent / "zoo"
+_OPPONENTS = "opponents.json"
+_PAPER_START, _PAPER_ENSEMBLE = {GUARDS: 2520}, {ATTACKERS: (220, 650, 1240, 1600, 2520)}
+
+
+def load_policy(player: str | Path, team: str, *, device: Any = "cpu", rules: Rules | None = None) -> Policy:
+    """The policy with which `player` plays for `team`, guards or attackers. Only scripts need `rules`."""
+    if team not in TEAMS:
+        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
+    path = checkpoint_of(player)
+    if path is None:
+        return _bot(str(player).removeprefix("bot:"), team, rules or Rules())
+    checkpoint = Checkpoint.load(path)
+    if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
+        return load_policy([*frozen.values()][-1], team, device=device, rules=rules)  # the team was frozen in this run
+    return restore_policy(checkpoint, team, player if str(player).startswith("zoo:") else path, device)
+
+
+def checkpoint_of(player: str | Path) -> Path | None:
+    """The file behind a PLAYER, or None for a script."""
+    text = str(player)
+    if text.startswith("bot:"):
+        return None
+    if text.startswith("zoo:"):
+        zoo = {f"zoo:{path.stem}": path for path in sorted(ZOO.glob("*.pt"))}
+        if text not in zoo:
+            raise InputError(f"there is no player {text}: choose from {', '.join(zoo)}")
+        return zoo[text]
+    path = player if isinstance(player, Path) else locate(text)
+    if text and path.exists():
+        return Run(path).checkpoint() if path.is_dir() else path
+    run, at, which = text.rpartition("@")
+    if at and run and which:
+        return Run.find(run).checkpoint(which)
+    hint = did_you_mean(text, [f"bot:{name}" for name in BOTS])
+    raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
+
+
+def _bot(name: str, team: str, rules: Rules) -> Policy:
+    if name not in BOTS or team not in BOTS[name].teams:
+        raise InputError(f"bot:{name} is no player for the {team}: choose from {', '.join(bots_for(team))}")
+    return ScriptedPolicy(BOTS[name], rules)
+
+
+def bots_for(team: str) -> list[str]:
+    return [f"bot:{name}" for name, bot in BOTS.items() if team in bot.teams]
+
+
+def parse_slots(entries: Sequence[str]) -> dict[int, str]:
+    """["0=bot:hold"] -> {0: "bot:hold"}"""
+    slots: dict[int, str] = {}
+    for entry in entries:
+        slot, _, player = entry.partition("=")
+        if not (slot.isdecimal() and player) or int(slot) in slots:
+            raise InputError(f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once")
+        slots[int(slot)] = player
+    return slots
+
+
+def starting_player(run: str, ckpt: str, team: str) -> str:
+    """The PLAYER that a pretrained team starts from: by default the paper's choice if the run has it, or the newest."""
+    if ckpt:
+        return f"{run}@{ckpt}"
+    has_paper_start = locate(run).is_dir() and (locate(run) / f"ep{_PAPER_START.get(team)}.pt").exists()
+    return f"{run}@{_PAPER_START[team]}" if has_paper_start and not _is_ours(Run.find(run)) else run
+
+
+def ensemble_players(run: str, ckpts: Sequence[str], team: str) -> list[str]:
+    """PLAYERs from one run: those named, or the paper's five if it has them, or five of its own, evenly spread."""
+    if not ckpts and not locate(run).is_dir():
+        return [run]
+    if not ckpts:
+        updates = list(Run.find(run).checkpoints())
+        paper = _PAPER_ENSEMBLE.get(team)
+        if paper and set(paper) <= set(updates) and not _is_ours(Run.find(run)):
+            updates = list(paper)
+        elif len(updates) > 5:  # leaving out the first, which is untrained
+            updates = [updates[round(index)] for index in np.linspace(0, len(updates) - 1, 6)[1:]]
+        ckpts = [str(update) for update in updates]
+    return [f"{run}@{ckpt}" for ckpt in ckpts]
+
+
+def _is_ours(run: Run) -> bool:
+    return (run.path / "metrics.jsonl").exists()
+
+
+def store_players(run: Run, rosters: dict[str, Roster]) -> None:
+    """Copy the frozen players into the run, so that it resumes and sweeps wherever their own files have gone."""
+
+    def stored(player: Player, team: str, label: str) -> str:
+        if not isinstance(player.policy, NetworkPolicy):
+            return player.name
+        file = f"opponents/{team}-{label}.pt"
+        Checkpoint({team: player.policy.state_dict()}).save(run.path / file)
+        return file
+
+    index = {}
+    for team, roster in rosters.items():
+        frozen = [player for player in roster.players if not player.learner]
+        index[team] = {player.name: stored(player, team, str(number)) for number, player in enumerate(frozen)}
+        index[f"{team}/slots"] = {str(s): stored(player, team, f"slot{s}") for s, player in roster.stand_ins.items()}
+    if any(index.values()):
+        run.write(_OPPONENTS, index)
+
+
+def stored_players(run: Run, key: str) -> dict[str, str]:
+    """PLAYERs that `store_players` kept: by name under a team's key, and by slot under "<team>/slots"."""
+    entries = run.read(_OPPONENTS).get(key, {})
+    return {name: kept if kept.startswith("bot:") else str(run.path.resolve() / kept) for name, kept in entries.items()}

@@ -1,0 +1,101 @@
+"""A run's folder: where it is, and what is in it."""
+
+import itertools
+import json
+import os
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fortattack.errors import InputError
+from fortattack.files import atomic_write
+from master.checkpoint import update_of
+
+RUNS = Path("marlsave")
+
+
+def _is_path(name: str) -> bool:
+    return any(separator in name for separator in ("/", os.sep)) or name in (".", "..", "~")
+
+
+def locate(name: str) -> Path:
+    """A name with a separator is a path. A bare one is looked for under marlsave/, then in the current folder."""
+    if _is_path(name):
+        return Path(name).expanduser()
+    return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+
+    @classmethod
+    def find(cls, name: str | Path) -> "Run":
+        path = name if isinstance(name, Path) else locate(name)
+        if not str(name) or not path.is_dir():
+            raise InputError(f"there is no run {name}: {path} is not a folder")
+        return cls(path)
+
+    @classmethod
+    def vacant(cls, name: str) -> "Run":
+        """Where a new run of this name goes, if nothing is there. Nothing is written."""
+        path = Path(name).expanduser() if _is_path(name) else RUNS / name
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} exists: choose another --save-dir, or resume with --continue-training --load-dir")
+        return cls(path)
+
+    @classmethod
+    def create(cls, name: str, label: str) -> "Run":
+        """Make the folder. With no name, it is named by the date and `label`, in a way that Windows accepts too."""
+        if name:
+            run = cls.vacant(name)
+            run.path.mkdir(parents=True, exist_ok=True)
+            return run
+        stem = time.strftime("%Y%m%d-%H%M%S-") + re.sub(r"[^A-Za-z0-9_-]+", "-", label).strip("-")
+        for attempt in itertools.count(1):
+            path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+            try:
+                path.mkdir(parents=True)
+            except FileExistsError:
+                continue
+            break
+        return cls(path)
+
+    def checkpoints(self) -> dict[int, Path]:
+        """By update, in order. There is at least one."""
+        found = {update: path for path in self.path.iterdir() if (update := update_of(path)) is not None}
+        if not found:
+            raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt")
+        return dict(sorted(found.items()))
+
+    def checkpoint(self, which: str | int = "") -> Path:
+        """The file for 220, ep220.pt or best, or by default the newest."""
+        found = self.checkpoints()
+        if which == "":
+            return found[max(found)]
+        if which == "best":
+            if "update" not in (best := self.read("best.json")):
+                raise InputError(f"{self.path} has no best checkpoint: train with --eval-interval to get one")
+            which = best["update"]
+        number = re.fullmatch(r"(?:ep)?([0-9]{1,18})(?:\.pt)?", str(which))
+        if not number or int(number[1]) not in found:
+            known = ", ".join(map(str, found)) if len(found) <= 8 else f"{len(found)} from {min(found)} to {max(found)}"
+            raise InputError(f"{self.path} has no checkpoint {which}; it has {known}")
+        return found[int(number[1])]
+
+    def read(self, name: str) -> dict[str, Any]:
+        """The object in one of the run's JSON files, or an empty one if there is no such file."""
+        path = self.path / name
+        try:
+            content = json.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        except ValueError:
+            content = None
+        if not isinstance(content, dict):
+            raise InputError(f"{path} is damaged: it should hold a JSON object")
+        return content
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        with atomic_write(self.path / name) as draft:
+            draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

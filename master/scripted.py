@@ -1,0 +1,19 @@
+"""A scripted player behind the `Policy` seam."""
+
+import numpy as np
+
+from fortattack.arena import Observation
+from fortattack.bots import Bot
+from fortattack.rules import Rules
+from master.policy import Decision, Insight, Policy
+
+
+class ScriptedPolicy(Policy):
+    def __init__(self, bot: Bot, rules: Rules) -> None:
+        self._bot, self._rules = bot, rules
+
+    def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
+        return Insight(self._bot.action_probs(seen, self._rules))
+
+    def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
+        return Decision(self._bot.play(seen, self._rules, rng), memory)
