@@ -1,0 +1,112 @@
+"""Flags made from declared settings. Only those that were given reach `given_settings`, so presets fill the rest."""
+
+import argparse
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from msgspec import Meta
+
+from fortattack.errors import InputError
+from fortattack.settings import Setting, declared
+from master.config import ALIASES, GROUPS, INERT, NUM_AGENTS, SWITCHES, canonical
+
+Flags = argparse._ActionsContainer  # a parser, or a group in one
+
+_GIVEN = "setting:"  # keeps settings apart from a command's other arguments
+_SHORT = {"attacker_ckpts": ["-l"]}
+# What help shows for a value, by the end of the setting's name.
+_PLACEHOLDERS = {
+    "log_dir": "NAME",
+    "_dir": "RUN",
+    "_slots": "SLOT=PLAYER",
+    "ckpt": "N",
+    "ckpts": "N",
+    "time_limit": "SECONDS",
+}
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """A flag for every setting of `Config`, in its groups, and the original's spellings."""
+    for name, settings in GROUPS.items():
+        group = parser.add_argument_group(name, settings.__doc__.splitlines()[0])
+        for setting in declared(settings):
+            if setting.name == "num_guards":
+                add_setting(group, NUM_AGENTS)
+            add_setting(group, setting)
+    add_inert(parser)
+
+
+def add_setting(flags: Flags, setting: Setting, about: str | None = None) -> None:
+    """One setting's flag, with its aliases and the switches that set it. `about` replaces its help and default."""
+    aliases = [flag(alias) for alias, name in ALIASES.items() if name == setting.name]
+    options: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+    if setting.kind is not bool:
+        options = {"metavar": _placeholder(setting)}
+        options |= {"nargs": "+", "action": "extend"} if setting.is_list else {"type": parser_of(setting)}
+    action = flags.add_argument(
+        *[flag(setting.name), *aliases, *_SHORT.get(setting.name, [])],
+        dest=_GIVEN + setting.name,
+        default=argparse.SUPPRESS,
+        help=(about or _help(setting)).replace("%", "%%"),
+        **options,
+    )
+    for switch, values in SWITCHES.items():
+        if setting.name in values and flag(switch) not in action.option_strings:
+            same = f"the same as {flag(setting.name)} {values[setting.name]}"
+            flags.add_argument(
+                flag(switch), dest=_GIVEN + switch, action="store_true", default=argparse.SUPPRESS, help=same
+            )
+
+
+def add_inert(parser: argparse.ArgumentParser) -> None:
+    """The flags that did nothing in the original. `given_settings` refuses them by name, unless at their defaults."""
+    for name, default in INERT.items():
+        options: dict[str, Any] = {"action": "store_true"} if isinstance(default, bool) else {"type": float}
+        parser.add_argument(
+            flag(name), dest=_GIVEN + name, default=argparse.SUPPRESS, help=argparse.SUPPRESS, **options
+        )
+
+
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings on the command line, under their proper names and in their proper types."""
+    given = {key.removeprefix(_GIVEN): value for key, value in vars(arguments).items() if key.startswith(_GIVEN)}
+    for switch in given.keys() & SWITCHES.keys():
+        for name, value in SWITCHES[switch].items():
+            if given.get(name, value) != value:
+                raise InputError(f"{flag(switch)} contradicts {flag(name)} {given[name]}: drop one")
+    return canonical(given)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parser_of(setting: Setting) -> Callable[[str], Any]:
+    """An argparse `type` that checks the setting's range."""
+
+    def parse(text: str) -> Any:
+        try:
+            return setting.parse(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error).removeprefix(f"{setting.name} ")) from None
+
+    return parse
+
+
+def count(least: int = 1) -> Callable[[str], int]:
+    """An argparse `type` for a whole number that is no setting. It reads 1e3 too."""
+    return parser_of(Setting("count", Annotated[int, Meta(ge=least)], least))
+
+
+def _help(setting: Setting) -> str:
+    about, default = str(setting.meta.description), setting.default
+    if default is False or default in ("", ()):
+        return about
+    return f"{about} (default: {'on' if default is True else default})"
+
+
+def _placeholder(setting: Setting) -> str:
+    if get_origin(setting.kind) is Literal:
+        return "{" + ",".join(get_args(setting.kind)) + "}"
+    by_kind = "PLAYER" if setting.is_list else {int: "N", float: "X"}.get(setting.kind, "TEXT")
+    return next((shown for end, shown in _PLACEHOLDERS.items() if setting.name.endswith(end)), by_kind)
