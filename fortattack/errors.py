@@ -1,4 +1,4 @@
-"""The error for mistakes that the user can mend."""
+"""The errors that reach the user as one line."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the cause and, where there is one, the cure."""
+
+
+class DivergedError(RuntimeError):
+    """An update gave a loss or a gradient that is not finite."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,9 +33,12 @@ def num_threads() -> int:
     return _count
 
 
-def split(length: int, least: int, most_parts: int | None = None) -> list[slice]:
-    """Even slices of `range(length)`: one for each thread, or fewer if that keeps each `least` long."""
-    parts = max(1, min(most_parts or _count, length // max(least, 1)))
+def split(length: int, least: int, most: int | None = None) -> list[slice]:
+    """Even slices of `range(length)`, one for each thread that this job can count on.
+
+    There are fewer if that keeps them `least` long, and more if they would be longer than `most`.
+    """
+    parts = max(1, min(_my_threads(), length // max(least, 1)), math.ceil(length / max(most or length, 1)))
     edges = [length * part // parts for part in range(parts + 1)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
@@ -44,12 +48,18 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
     The caller works through the items too and never waits for a thread that has not started, so calls can nest.
     """
+    if len(items) < 2:
+        return [function(item) for item in items]
     results: dict[int, Result] = {}
-    pending = iter(range(len(items)))
+    pending, share = iter(range(len(items))), max(1, _my_threads() // len(items))
 
     def work() -> None:
-        for index in pending:
-            results[index] = function(items[index])
+        outer = _share.set(share)
+        try:
+            for index in pending:
+                results[index] = function(items[index])
+        finally:
+            _share.reset(outer)
 
     helpers = [_pool.submit(work) for _ in range(min(_count, len(items)) - 1)]
     try:
@@ -63,6 +73,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     return [results[index] for index in range(len(items))]
 
 
+def _my_threads() -> int:
+    return _share.get() or _count
+
+
+_share = ContextVar("share", default=0)  # of the threads, inside a job of parallel_map
 _count: int
 _pool: ThreadPoolExecutor
 set_threads(allowed_cores())

@@ -1,6 +1,8 @@
 """The processes that `torchrun` started, or this one alone."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -77,13 +79,22 @@ def using_threads(count: int = 0) -> Iterator[None]:
     """Work on `count` threads, or on this rank's share of the allowed cores.
 
     The threads take whole jobs, such as a team's forward pass, and torch runs each job on one core. That beats
-    torch's own threads on layers this small, never spins against another run, and keeps results the same on any count.
+    torch's own threads on layers this small, and never spins against another run.
     """
     before = threads.num_threads(), torch.get_num_threads()
     threads.set_threads(count or max(1, threads.allowed_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
     torch.set_num_threads(1)
+    _keep_freed_memory()
     try:
         yield
     finally:
         threads.set_threads(before[0])
         torch.set_num_threads(before[1])
+
+
+def _keep_freed_memory() -> None:
+    """Let each minibatch reuse the last one's memory. By default glibc hands it back, and every page faults anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        for option, value in {trim_threshold: 2**29, mmap_threshold: 2**25, arena_max: 1}.items():
+            ctypes.CDLL(None).mallopt(option, value)

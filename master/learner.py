@@ -20,7 +20,3 @@ class Learner(Protocol):
         """All but the policy, as tensors and plain values."""
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
-
-
-class DivergedError(RuntimeError):
-    """An update gave a loss or a gradient that is not finite."""

@@ -19,8 +19,8 @@ from models.actions import Categorical
 from models.build import build_network
 from models.network import Inputs, Network
 
-# On a CPU, a job of about this many agents is long enough to pay for its Python, and short enough to stay in cache.
-AGENTS_PER_JOB = 2_500
+# On a CPU, a forward pass needs this many agents to pay for its Python, and past this many it falls out of cache.
+_FEWEST_AGENTS, _MOST_AGENTS = 1_000, 6_000
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,10 @@ class NetworkPolicy(Policy):
         return Insight(*(field.contiguous().cpu().numpy() for field in fields if field is not None))
 
     def jobs(self, games: int, agents: int) -> list[slice]:
-        """How to cut a batch into forward passes. The cut ignores the thread count, so results do too."""
-        return split(games, least=AGENTS_PER_JOB // agents, most_parts=games if self.device.type == "cpu" else 1)
+        """How to cut a batch into forward passes."""
+        if self.device.type != "cpu":
+            return [slice(games)]
+        return split(games, least=_FEWEST_AGENTS // agents, most=_MOST_AGENTS // agents)
 
     def to_device(self, arrays: dict[str, np.ndarray]) -> Inputs:
         tensors: dict[str, Tensor] = {key: torch.from_numpy(array) for key, array in arrays.items()}

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fortattack.errors import DivergedError
 from fortattack.threads import parallel_map
+from master.adam import Adam
 from master.cluster import Cluster
-from master.learner import DivergedError
 from master.moments import weighted_moments
 from master.policy import NetworkPolicy
 from master.rollout import Rollout
@@ -30,10 +31,7 @@ class PPO:
         self._cluster = Cluster.current()
         self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
         self._parameters = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
-        self._gradient = torch.zeros(sum(p.numel() for p in self._parameters), device=policy.device)
-        for parameter, part in zip(self._parameters, self._gradient.split(self._sizes()), strict=True):
-            parameter.grad = part.view_as(parameter)
-        self._optimizer = torch.optim.Adam(self._parameters, lr=self.settings.lr, eps=1e-5, fused=True)
+        self._adam = Adam(self._parameters)
         share = self.settings.team_reward
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self.batch: Inputs = {}
@@ -60,7 +58,6 @@ class PPO:
         explained_variance = self._explained_variance()
         batch = self._standardised()
         lr = settings.lr * (1 - progress if settings.lr_schedule == "linear" else 1)
-        self._optimizer.param_groups[0]["lr"] = lr
 
         reports = []
         for _ in range(settings.ppo_epoch):
@@ -68,8 +65,7 @@ class PPO:
             for indices in order.tensor_split(min(settings.num_mini_batch, most_steps)):
                 gradient, report = self.gradient(batch, indices)
                 norm = torch.linalg.vector_norm(gradient)
-                torch.mul(gradient, (settings.max_grad_norm / (norm + 1e-6)).clamp(max=1), out=self._gradient)
-                self._optimizer.step()
+                self._adam.step(gradient * (settings.max_grad_norm / (norm + 1e-6)).clamp(max=1), lr)
                 reports.append(torch.cat([report, norm[None]]))
 
         means = torch.stack(reports).mean(0)
@@ -93,7 +89,7 @@ class PPO:
         parts = parallel_map(summed, self.policy.jobs(len(indices), batch["weight"].shape[1]))
         totals = self._cluster.sum(sum(parts[1:], start=parts[0]))
         means = totals[:-1] / totals[-1].clamp(min=1)
-        return means[: len(self._gradient)], means[len(self._gradient) :]
+        return means[: -len(_REPORTED)], means[-len(_REPORTED) :]
 
     def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
         """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
@@ -142,12 +138,9 @@ class PPO:
         _, (of_targets, of_errors) = weighted_moments(columns, self.batch["weight"].view(-1, 1), self._cluster)
         return 1 - float(of_errors / of_targets) if of_targets > 0 else 0.0
 
-    def _sizes(self) -> list[int]:
-        return [parameter.numel() for parameter in self._parameters]
-
     def state_dict(self) -> dict[str, Any]:
-        return {"adam": self._optimizer.state_dict()["state"], "rng": self._rng.bit_generator.state}
+        return {"adam": self._adam.state_dict(), "rng": self._rng.bit_generator.state}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state["adam"]})
+        self._adam.load_state_dict(state["adam"])
         self._rng.bit_generator.state = state["rng"]

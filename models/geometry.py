@@ -12,10 +12,10 @@ from torch import Tensor
 # A pose is x, y, cos(heading), sin(heading), vx, vy and the distance to the door: seven tensors or seven scalars.
 Pose = Any
 
-POSE_SIZE, OWN_FEATURES, PAIR_FEATURES = 7, 12, 13
+POSE_SIZE, FEATURES = 7, 16
 
 # float32, or Numba would widen all the arithmetic to float64.
-DOOR_Y, _ONE, _HALF, _TINY = np.float32([0.8, 1.0, 0.5, 1e-4])
+DOOR_Y, _ZOOM, _ONE, _HALF, _TINY = np.array([0.8, 2.0, 1.0, 0.5, 1e-4], np.float32)
 
 
 def pose(x: Any, y: Any, cos: Any, sin: Any, vx: Any, vy: Any) -> Pose:
@@ -25,16 +25,32 @@ def pose(x: Any, y: Any, cos: Any, sin: Any, vx: Any, vy: Any) -> Pose:
 def own_features(me: Pose, time_left: Any, teammates: Any, opponents: Any) -> tuple[Any, ...]:
     """The counts of the living enter as reciprocals, which stay in range at any team size."""
     x, y, cos, sin, vx, vy, door = me
-    door_ahead, door_aside = (-x * cos - (y - DOOR_Y) * sin) / door, (x * sin - (y - DOOR_Y) * cos) / door
-    few_teammates, few_opponents = (teammates + _ONE) ** -_ONE, (opponents + _ONE) ** -_ONE
-    return x, y, cos, sin, vx, vy, door, door_ahead, door_aside, time_left, few_teammates, few_opponents
+    door_x, door_y = -x / door, (DOOR_Y - y) / door
+    return (
+        x * _ZOOM,
+        y * _ZOOM,
+        abs(x) * _ZOOM - _ONE,
+        cos,
+        sin,
+        vx,
+        vy,
+        door * _ZOOM - _ONE,
+        door_x,
+        door_y,
+        door_x * cos + door_y * sin,
+        door_y * cos - door_x * sin,
+        door_x * vx + door_y * vy,
+        time_left,
+        (teammates + _ONE) ** -_ONE,
+        (opponents + _ONE) ** -_ONE,
+    )
 
 
 def pair_features(me: Pose, other: Pose) -> tuple[Any, ...]:
     """Offset and relative velocity; where the other stands in my heading's frame, and where I stand in theirs."""
     x, y, cos, sin, vx, vy, _ = me
     other_x, other_y, other_cos, other_sin, other_vx, other_vy, other_door = other
-    dx, dy = other_x - x, other_y - y
+    dx, dy = (other_x - x) * _ZOOM, (other_y - y) * _ZOOM
     distance = (dx * dx + dy * dy + _TINY) ** _HALF
     ahead, aside = dx * cos + dy * sin, dy * cos - dx * sin
     me_ahead, me_aside = -dx * other_cos - dy * other_sin, dx * other_sin - dy * other_cos
@@ -43,21 +59,24 @@ def pair_features(me: Pose, other: Pose) -> tuple[Any, ...]:
         dy,
         other_vx - vx,
         other_vy - vy,
-        distance - _ONE,
-        other_door - _ONE,
-        ahead,
+        distance - _ZOOM,
+        other_door * _ZOOM - _ZOOM,
+        ahead - _ONE,
         aside,
+        abs(aside),
         ahead / distance,
         aside / distance,
-        me_aside / distance,
+        me_ahead - _ONE,
+        me_aside,
+        abs(me_aside),
         me_ahead / distance,
-        cos * other_sin - sin * other_cos,
+        me_aside / distance,
     )
 
 
 def poses(rows: Tensor) -> Tensor:
-    """[B, N, 6] -> [B, N, 7]"""
-    _, x, y, heading, vx, vy = rows.unbind(-1)
+    """[B, N, 6] -> [B, N, 7]. Whatever the rows of the dead hold is wiped."""
+    _, x, y, heading, vx, vy = torch.where(rows[..., :1] != 0, rows, 0).unbind(-1)
     return torch.stack(pose(x, y, heading.cos(), heading.sin(), vx, vy), dim=-1)
 
 

@@ -89,7 +89,7 @@ class PublishedNetwork(Network):
             keep,
             self.messages.value_matrix() @ absorb.T,
         )
-        # A pass with gradients heralds an optimiser step, and the fused optimisers leave `_version` as it was.
+        # A pass with gradients heralds an optimiser step, and a step on a flat vector leaves `_version` as it was.
         self._cache = (None, ()) if torch.is_grad_enabled() else (version, products)
         return products
 

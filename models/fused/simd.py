@@ -1,6 +1,6 @@
 """A vector of 16 floats for Numba, which LLVM lowers to the machine's own registers (AVX, SSE or NEON).
 
-Numba does not vectorise loops as short as one attention key, so the fused kernels say it outright.
+Numba does not vectorise loops as short as an attention key or a layer's row, so the fused kernels say it outright.
 """
 
 import operator
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import njit
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
@@ -29,19 +30,19 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(kind)(context, builder, arguments[0])
     values = cgutils.unpack_tuple(builder, arguments[1])
     index = [context.cast(builder, value, given, types.intp) for value, given in zip(values, index_kind, strict=True)]
-    first = cgutils.get_item_pointer(context, builder, kind, array, [*index, context.get_constant(types.intp, 0)])
+    first = cgutils.get_item_pointer(context, builder, kind, array, index)
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """`array[index]`, for a contiguous float32 array whose last axis is 16 long and a tuple of the other axes."""
+    """The 16 floats from `array[index]` on, where `index` is a tuple and the last axis is contiguous."""
     return _vector(array, index), lambda *call: call[1].load(_address(*call), align=4, typ=_VECTOR)
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """`array[index] = vector`"""
+    """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -94,4 +95,10 @@ def _define(symbol: Callable[..., Any], instruction: str) -> None:
 
 
 _define(operator.add, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+
+# All of fast math but its promise of finite numbers: a diverged network must still show as NaN.
+_FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
+kernel = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+inline = njit(inline="always", fastmath=_FAST, error_model="numpy")

@@ -1,0 +1,95 @@
+"""The features of the living, as flat lists of R agents and P pairs, padded with zeros to suit `dense`."""
+
+import math
+
+import numpy as np
+
+from models import geometry
+from models.fused.dense import ROW_STEP
+from models.fused.simd import inline, kernel
+from models.geometry import FEATURES, POSE_SIZE, Pose
+
+_pose, _own_features, _pair_features = map(inline, (geometry.pose, geometry.own_features, geometry.pair_features))
+
+
+@inline
+def _pose_at(poses: np.ndarray, game: int, agent: int) -> Pose:
+    p = poses[game, agent]
+    return p[0], p[1], p[2], p[3], p[4], p[5], p[6]
+
+
+@inline
+def _feature_rows(count: int) -> np.ndarray:
+    rows = np.empty((count + -count % ROW_STEP, FEATURES), np.float32)
+    rows[count:] = 0
+    return rows
+
+
+@kernel
+def survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows [B, N, 6] -> the poses of the living [B, N, 7], their slots listed first [B, N], and their number [B]."""
+    games, agents, _ = rows.shape
+    poses = np.empty((games, agents, POSE_SIZE), np.float32)
+    slots, counts = np.empty((games, agents), np.int64), np.zeros(games, np.int64)
+    for game in range(games):
+        for i in range(agents):
+            row = rows[game, i]
+            if row[0] != 0:
+                values = _pose(row[1], row[2], math.cos(row[3]), math.sin(row[3]), row[4], row[5])
+                for k in range(POSE_SIZE):
+                    poses[game, i, k] = values[k]
+                slots[game, counts[game]] = i
+                counts[game] += 1
+    return poses, slots, counts
+
+
+@kernel
+def list_agents(games: np.ndarray, slots: np.ndarray, team: tuple, rivals: tuple, time_left: np.ndarray) -> np.ndarray:
+    """Own features [R, 16] of the agents at `games` [R] and `slots` [R], given each side's `survey`."""
+    (poses, _, living), (_, _, opposing) = team, rivals
+    features = _feature_rows(len(games))
+    for r, game in enumerate(games):
+        me = _pose_at(poses, game, slots[r])
+        values = _own_features(me, time_left[game], np.float32(living[game] - 1), np.float32(opposing[game]))
+        for k in range(FEATURES):
+            features[r, k] = values[k]
+    return features
+
+
+@kernel
+def list_pairs(
+    games: np.ndarray, slots: np.ndarray, team: tuple, others: tuple, same_team: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each agent with each living other: the pair's features [P, 16], the agent's row [P] and the other's slot [P]."""
+    poses, (other_poses, other_slots, living) = team[0], others
+    count = 0
+    for game in games:
+        count += living[game] - same_team
+    features, owners, targets = _feature_rows(count), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    pair = 0
+    for r, game in enumerate(games):
+        me = _pose_at(poses, game, slots[r])
+        for n in range(living[game] - same_team):
+            j = other_slots[game, n + (same_team and other_slots[game, n] >= slots[r])]  # stepping over myself
+            values = _pair_features(me, _pose_at(other_poses, game, j))
+            for k in range(FEATURES):
+                features[pair, k] = values[k]
+            owners[pair], targets[pair] = r, j
+            pair += 1
+    return features, owners, targets
+
+
+@kernel
+def scatter(rows: np.ndarray, index: np.ndarray, grid: np.ndarray) -> None:
+    """From rows [R, C or more] to their places `index` [R] in grid [C, B · N]."""
+    for r, place in enumerate(index):
+        for channel in range(len(grid)):
+            grid[channel, place] = rows[r, channel]
+
+
+@kernel
+def gather(rows: np.ndarray, index: np.ndarray, grid: np.ndarray) -> None:
+    """The reverse of `scatter`."""
+    for r, place in enumerate(index):
+        for channel in range(len(grid)):
+            rows[r, channel] = grid[channel, place]
