@@ -6,8 +6,10 @@ from fortattack.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from eval.matches import CrossPlay, match
+    from eval.recording import render
+    from eval.sweeps import sweep
 
-__all__ = ["CrossPlay", "match"]
+__all__ = ["CrossPlay", "match", "render", "sweep"]
 
 # No module shares a name with an export: importing the module would replace the export.
-__getattr__ = lazy_exports(__name__, {"matches": ["CrossPlay", "match"]})
+__getattr__ = lazy_exports(__name__, {"matches": ["CrossPlay", "match"], "recording": ["render"], "sweeps": ["sweep"]})

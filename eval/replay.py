@@ -43,7 +43,8 @@ class Replay:
             agent = self._longest_lived()
         else:
             agent = check_count("agent", agent, least=0, most=self.states.shape[1] - 1)
-            self._check_attends(agent)
+            if not self._attends(agent):
+                raise InputError(f"agent {agent} has no attention, as no network plays it: name another, or none")
         return (self._frame(step, agent) for step in range(len(self.states)))
 
     def save_states(self, path: Path) -> Path:
@@ -68,13 +69,17 @@ class Replay:
     def _team(self, agent: int) -> str:
         return GUARDS if agent < self.num_guards else ATTACKERS
 
-    def _check_attends(self, agent: int) -> None:
-        if (team := self._team(agent)) not in self.attention:
-            raise InputError(f"agent {agent} has no attention, as no network plays the {team}: name another, or none")
+    def _slot(self, agent: int) -> int:
+        return agent if agent < self.num_guards else agent - self.num_guards
+
+    def _attends(self, agent: int) -> bool:
+        """A script that stands in for one of a network's agents leaves that agent's rows zero."""
+        attention = self.attention.get(self._team(agent))
+        return attention is not None and bool(attention.opponents[..., self._slot(agent), :].any())
 
     def _longest_lived(self) -> int | None:
         lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)
-        attending = [agent for agent in range(len(lifetimes)) if self._team(agent) in self.attention]
+        attending = [agent for agent in range(len(lifetimes)) if self._attends(agent)]
         return max(attending, key=lambda agent: lifetimes[agent], default=None)
 
     def _frame(self, step: int, agent: int | None) -> np.ndarray:
@@ -91,8 +96,7 @@ class Replay:
         )
 
     def _focus(self, step: int, agent: int) -> Focus:
-        attention = self.attention[self._team(agent)]
-        slot = agent if agent < self.num_guards else agent - self.num_guards
+        attention, slot = self.attention[self._team(agent)], self._slot(agent)
         return Focus(agent, _shown(attention.teammates, step, slot), _shown(attention.opponents, step, slot))
 
 

@@ -1,0 +1,85 @@
+"""Play every guard against every attacker, and print win rates, ratings and the Nash mixture."""
+
+import argparse
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from fortattack.errors import InputError
+from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from fortattack_cli.console import episode_bar, note
+from fortattack_cli.evaluation import add_evaluation_flags, evaluating, game_options, output_path, refuse_render_flags
+from fortattack_cli.flags import given_settings
+
+if TYPE_CHECKING:
+    from eval.matches import CrossPlay
+    from eval.seeds import Summary
+
+_EPISODES = 1000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_evaluation_flags(parser, _EPISODES)
+    refuse_render_flags(parser)
+    add = parser.add_argument_group("results").add_argument
+    add("--json", action="store_true", help="print JSON in place of the tables")
+    add("--csv", type=output_path, metavar="FILE", help="write the cells as the original's statistics file")
+    add("--heat-map", type=output_path, metavar="FILE", help="draw the win rates: .png, .pdf or .svg")
+    add("--over-seeds", choices=TEAMS, help="take this team's players as seeds: interquartile mean and interval")
+    add("--summary-csv", type=output_path, metavar="FILE", help="write the result of --over-seeds")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = given_settings(arguments)
+    if arguments.summary_csv and not arguments.over_seeds:
+        raise InputError("--summary-csv needs --over-seeds guards or --over-seeds attackers")
+    from eval.matches import match
+    from eval.seeds import over_seeds
+    from eval.selection import match_players
+
+    _check_files(arguments)
+    players = match_players(given)
+    with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
+        table = match(players[GUARDS], players[ATTACKERS], progress=progress, **game_options(given, _EPISODES))
+    if cluster.leads:
+        summaries = over_seeds(table, arguments.over_seeds) if arguments.over_seeds else []
+        try:
+            _write_files(arguments, table, summaries)
+        finally:  # a full disk loses no result, and a closed pipe no file
+            print(_as_json(table, summaries) if arguments.json else _as_text(table, summaries))
+
+
+def _check_files(arguments: argparse.Namespace) -> None:
+    from eval.outputs import check_outputs
+
+    check_outputs(arguments.csv, arguments.summary_csv, arguments.heat_map)
+    if arguments.heat_map:
+        from eval.figures import check_plot_path
+
+        check_plot_path(arguments.heat_map)
+
+
+def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: list["Summary"]) -> None:
+    from eval.tables import write_original_csv, write_summary_csv
+
+    if arguments.csv:
+        write_original_csv(table, arguments.csv)
+    if arguments.summary_csv:
+        write_summary_csv(summaries, arguments.summary_csv)
+    if arguments.heat_map:
+        from eval.plots import plot_cross_play
+
+        names = table.players
+        plot_cross_play(table.guard_win, names[GUARDS], names[ATTACKERS], TEAMS, table.episodes, arguments.heat_map)
+    for file in filter(None, (arguments.csv, arguments.summary_csv, arguments.heat_map)):
+        note(f"Wrote {file}")
+
+
+def _as_json(table: "CrossPlay", summaries: list["Summary"]) -> str:
+    return json.dumps(table.as_dict() | ({"over_seeds": list(map(asdict, summaries))} if summaries else {}), indent=2)
+
+
+def _as_text(table: "CrossPlay", summaries: list["Summary"]) -> str:
+    from eval.tables import cells_text, ratings_text, summary_text
+
+    return "\n\n".join([cells_text(table), ratings_text(table), *([summary_text(summaries)] if summaries else [])])

@@ -1,0 +1,40 @@
+"""The commands, and a parser whose every complaint is one line."""
+
+import argparse
+from typing import Any, NoReturn
+
+from fortattack.errors import InputError, did_you_mean
+from fortattack_cli import exploit, match, render, sweep, train
+
+# Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
+COMMANDS = {"train": train, "match": match, "sweep": sweep, "render": render, "exploit": exploit}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message.removeprefix("argument "))
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Leaves nothing over. A command's own parser is asked in this way, and only it knows the flags to suggest."""
+        arguments, unknown = super().parse_known_args(args, namespace)
+        if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
+            hint = did_you_mean(flags[0], self._option_string_actions) or f": see {self.prog} --help"
+            self.error(f"unknown flag {flags[0]}{hint}")
+        if unknown:
+            self.error(f"{unknown[0]!r} belongs to no flag: see {self.prog} --help")
+        return arguments, unknown
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="fortattack", description="Train, judge and watch teams that play FortAttack.")
+    parser.set_defaults(run=lambda _: parser.error(f"name a command: {', '.join(COMMANDS)}"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        about = command.__doc__ or ""
+        own = commands.add_parser(name, help=about.partition("\n")[0], description=about, usage="%(prog)s [flags]")
+        command.add_arguments(own)
+        own.set_defaults(run=command.run)
+    return parser
