@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from eval import match, render
+from fortattack import Game, Outcome
+from fortattack.errors import InputError
+from master.players import load_policy
+from master.policy import NetworkPolicy
+from master.roster import Player
+from models import TeamNetwork
+
+
+def recorded(guards, attackers, **options):
+    return render(guards, attackers, None, **{"max_steps": 8} | options).replays[0]
+
+
+def test_watching_does_not_change_play(make_run):
+    run = make_run()
+    replay, cell = recorded(run, run, seed=3), match(run, run, 1, max_steps=8, seed=3).cells[0]
+    game = Game(1, 3, 2, max_steps=8)
+    game.state = replay.states[0]
+    returns = sum(game.step(actions[None]).reward[0] for actions in replay.actions)
+    np.testing.assert_array_equal(game.state[0], replay.states[-1])
+    assert (returns[:3].mean(), returns[3:].mean()) == pytest.approx((cell.guard_return, cell.attacker_return))
+
+
+def test_attention_belongs_to_the_state_in_which_the_move_was_chosen(reference):
+    run = reference / "marlsave" / "tmp_1"
+    replay = recorded(run, run)
+    own, opponents = replay.states[:-1, 5:].astype(np.float32), replay.states[:-1, :5].astype(np.float32)
+    seen = {"alive": own[..., 0] > 0, "own": own, "opponents": opponents, "time_left": np.ones(len(own), np.float32)}
+    insight = load_policy(run, "attackers").explain(seen, None)
+    np.testing.assert_allclose(replay.attention["attackers"].opponents, insight.opponent_attention, atol=1e-4)
+    np.testing.assert_allclose(replay.attention["attackers"].teammates, insight.team_attention, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("guards", "attackers", "outcome"),
+    [("bot:idle", "bot:rush", Outcome.FORT_REACHED), ("bot:idle", "bot:idle", Outcome.TIME_UP)],
+)
+def test_the_outcome_is_recorded(guards, attackers, outcome):
+    assert recorded(guards, attackers, max_steps=40).outcome == outcome
+
+
+def test_a_slot_has_the_attention_of_whoever_plays_it(make_run):
+    run = make_run()
+    replay = recorded(run, "bot:idle", guard_slots=["0=bot:idle"], attacker_slots=[f"1={run}"])
+    np.testing.assert_allclose(replay.attention["guards"].opponents[0, 0, 0].sum(-1), [0, 1, 1], atol=1e-5)
+    np.testing.assert_allclose(replay.attention["attackers"].opponents[0, 0, 0].sum(-1), [0, 1], atol=1e-5)
+    np.testing.assert_array_equal(next(replay.frames()), next(replay.frames(1)))
+    with pytest.raises(InputError, match="agent 0 has no attention"):
+        replay.frames(0)
+
+
+def test_a_stand_in_may_have_other_rounds_and_heads(make_run):
+    team = Player("team", NetworkPolicy(TeamNetwork(width=16, heads=2, rounds=2, seed=0)))
+    weights = recorded(team, "bot:idle", guard_slots=[f"0={make_run()}"], max_steps=1).attention["guards"].teammates
+    assert weights.shape == (1, 2, 2, 5, 5)
+    np.testing.assert_allclose(weights.sum(-1), 1, atol=1e-5)
+
+
+def test_several_episodes_share_a_film_and_number_their_arrays(make_run, tmp_path):
+    files = {"states_file": tmp_path / "s.npy", "attention_file": tmp_path / "a"}
+    result = render(make_run(), "bot:rush", tmp_path / "x.gif", episodes=2, max_steps=2, **files)
+    assert [file.name for file in result.files] == ["x.gif", "s_0.npy", "s_1.npy", "a_0.npz", "a_1.npz"]
+    assert not np.array_equal(np.load(tmp_path / "s_0.npy"), np.load(tmp_path / "s_1.npy"))
+    with Image.open(tmp_path / "x.gif") as film:
+        assert film.n_frames == 6
+
+
+def test_closing_the_window_ends_the_show_but_not_the_file(tmp_path):
+    class Glance:
+        is_open, shown = True, 0
+
+        def show(self, frame):
+            self.is_open, self.shown = False, self.shown + 1
+
+    window = Glance()
+    render("bot:idle", "bot:rush", None, window=window, max_steps=2)
+    assert window.shown == 1
+    render("bot:idle", "bot:rush", tmp_path, window=Glance(), max_steps=2)
+    assert len(list(tmp_path.iterdir())) == 3

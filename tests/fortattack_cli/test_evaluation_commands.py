@@ -1,0 +1,123 @@
+import errno
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fortattack.errors import DivergedError
+from fortattack_cli import main
+from master.checkpoint import Checkpoint
+from master.policy import NetworkPolicy
+from models.build import build_network
+
+BOTS = "--guards bot:idle --attackers bot:rush"
+
+
+@pytest.fixture
+def fortattack(tmp_path, monkeypatch, capsys):
+    """Runs a command line with no display, in a folder that has the run `a`, and gives its status and outputs."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("eval.window._has_display", lambda: False)
+    policies = dict.fromkeys(["guards", "attackers"], NetworkPolicy(build_network({"kind": "published"})).state_dict())
+    for update in (1, 2):
+        Checkpoint(policies, {"num_guards": 2, "num_attackers": 1}).save(Path(f"marlsave/a/ep{update}.pt"))
+    return lambda line: (main(shlex.split(line)), *capsys.readouterr())
+
+
+def test_match_prints_json_alone_and_writes_its_files(fortattack):
+    status, out, err = fortattack(
+        "match --guards bot:idle bot:hold --attackers bot:rush bot:idle --num-eval-episodes 1e1 --num-agents 3 --json"
+        " --num-env-steps 50 --csv new/c.csv --heat-map h.png --over-seeds guards --summary-csv s.csv"
+    )
+    result = json.loads(out)
+    cell = result["cells"][1]
+    assert status == 0 and "Wrote h.png" in err and Path("h.png").exists()
+    assert cell["players"] == {"guards": "bot:idle", "attackers": "bot:idle"} and cell["episodes"] == 10
+    assert cell["scores"] == {"guards": 1, "attackers": 0}
+    assert cell["guard_win_ci"] == pytest.approx([0.7225, 1], abs=1e-4)
+    assert Path("new/c.csv").read_text().splitlines()[1].startswith("0.00,1.00,1.00,0.00,2.00,1.00,")
+    assert Path("s.csv").read_text().splitlines()[2] == "guards,bot:idle,2,10,1.0000,0.8389,1.0000"
+    assert [row["opponent"] for row in result["over_seeds"]] == ["bot:rush", "bot:idle", "all"]
+
+
+def test_match_prints_names_as_they_are(fortattack):
+    name = "[bold]:smile:" + "x" * 90
+    Path("marlsave/a").rename(name)
+    status, out, err = fortattack(f"match --load-dir {name} --num-eval-episodes 2 --num-env-steps 1")
+    assert (status, err) == (0, "")
+    assert out.count(name) == 4 and "2 against 1" in out and "34.2% to 100.0%" in out and "Nash" in out
+
+
+def test_sweep_takes_the_originals_flags(fortattack):
+    status, out, _ = fortattack(
+        "sweep --test --train-guards-only --pretrained-guard --guard-load-dir a --attacker-load-dir a -l 2"
+        " --no-cuda --seed 4 --num-env-steps 2 --mask-dist 1.0 --threads 1"
+    )
+    assert status == 0 and "Attackers: a@2" in out
+    assert np.load("marlsave/a/reward_data_ensemble.npy").shape == (2, 10, 4)
+
+
+def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
+    line = "render --load-dir a --ckpt 1 --num-env-steps 2"
+    assert "Wrote replay.gif" in fortattack(line)[1]
+    status, out, err = fortattack(f"{line} --render --out-file states --save-attention weights --agent 2")
+    assert status == 0 and "Wrote replay-2.gif" in out and "no display" in err
+    assert np.load("states.npy").shape == (3, 3, 6) and "guards_teammates" in np.load("weights.npz")
+    assert "Wrote replay.mp4" in fortattack(f"{line} --record-video --video-format mp4")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "name a command"),
+        ("mach", "invalid choice"),
+        ("match --gaurds x", "did you mean --guards?"),
+        ("match --num-eval 3", "unknown flag --num-eval"),
+        ("match stray", "belongs to no flag"),
+        ("match --seed", "expected one argument"),
+        ("match --num-eval-episodes 0", "--num-eval-episodes: cannot be 0"),
+        ("match --masking", "--masking is not supported"),
+        ("match --record-video", "fortattack render"),
+        ("match --guards 'no\nsuch' --csv new/c.csv", "there is no player"),
+        (f"match {BOTS} --guard-slots 9=bot:hold --csv new/c.csv", "no slot 9"),
+        (f"match {BOTS} --csv c.csv --heat-map h.txt", "h.txt"),
+        (f"match {BOTS} --csv marlsave", "folder"),
+        (f"match {BOTS} --csv marlsave/a/ep1.pt", "checkpoint's name"),
+        (f"match {BOTS} --csv h.png --heat-map h.png", "two results"),
+        (f"match {BOTS} --summary-csv s.csv", "needs --over-seeds"),
+        ("sweep", "name one run"),
+        ("sweep b", "there is no run b"),
+        ("sweep a -l 3 --out new/x.npy", "no checkpoint 3"),
+        ("sweep a --guards bot:idle", "unknown flag --guards"),
+        (f"render {BOTS} --out new/x.avi", "x.avi"),
+        (f"render {BOTS} --out ''", "empty"),
+        (f"render {BOTS} --out x.gif --video-format mp4", "contradicts"),
+        (f"render {BOTS} --out new --save-attention w", "no attention"),
+        (f"render {BOTS} --out-file marlsave/a/ep1.pt/s", "cannot write"),
+        ("render --load-dir a --num-env-steps 1 --out new --out-file s --agent 3", "from 0 to 2"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_nothing(fortattack, line, message):
+    before = sorted(Path().rglob("*"))
+    status, out, err = fortattack(line)
+    assert (status, out, err.count("\n")) == (2, "", 1) and message in err
+    assert sorted(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "said"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), 1, "fortattack: No space left on device\n"),
+        (DivergedError("the loss is NaN"), 1, "fortattack: the loss is NaN\n"),
+        (KeyboardInterrupt(), 130, ""),
+    ],
+)
+def test_failures_have_no_traceback(fortattack, monkeypatch, error, status, said):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("eval.sweeps.plot_sweep", fail)
+    assert fortattack("sweep a --num-env-steps 1") == (status, "", said)
+    assert sorted(file.name for file in Path("marlsave/a").iterdir()) == ["ep1.pt", "ep2.pt"]
