@@ -1,1 +1,52 @@
-"""."""
+"""Training: the Master, its learners and matchmakers, players, checkpoints and runs."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fortattack.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from master.master import Budget, Callback, Master
+    from master.matchmaker import Matchmaker
+    from master.players import load_policy
+    from master.policy import Decision, Insight, NetworkPolicy, Policy
+    from master.ppo import PPO
+    from master.roster import Player, Roster
+    from master.settings import PPOSettings
+    from master.training import Training
+
+__all__ = [
+    "PPO",
+    "Budget",
+    "Callback",
+    "Decision",
+    "Insight",
+    "Master",
+    "Matchmaker",
+    "NetworkPolicy",
+    "PPOSettings",
+    "Player",
+    "Policy",
+    "Roster",
+    "Training",
+    "load_policy",
+]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "master": ["Budget", "Callback", "Master"],
+        "matchmaker": ["Matchmaker"],
+        "players": ["load_policy"],
+        "policy": ["Decision", "Insight", "NetworkPolicy", "Policy"],
+        "ppo": ["PPO"],
+        "roster": ["Player", "Roster"],
+        "settings": ["PPOSettings"],
+        "training": ["Training"],
+    },
+)
+
+_models = getattr(find_spec("models"), "origin", None)
+if _models and Path(_models).resolve().parents[1] != Path(__file__).resolve().parents[1]:
+    raise ImportError(f"{_models} hides FortAttack's own `models` package: rename it, or run from another folder")

@@ -14,12 +14,8 @@ from fortattack.rules import MAX_TEAM_SIZE, Rules
 from fortattack.settings import Setting, declared
 from master.settings import GameSettings, LeagueSettings, NetworkSettings, PlayerSettings, PPOSettings, RunSettings
 
-PAPER: dict[str, Any] = {
-    "network": "published",
-    "num_games": 1,
-    "num_steps": 1000,
-    "num_frames": 2_600_000,
-    "save_interval": 10,
+# The published network reads raw rows, and stays stable only under the paper's gentle learner.
+PAPER_LEARNER: dict[str, Any] = {
     "lr": 1e-4,
     "lr_schedule": "constant",
     "gamma": 0.99,
@@ -33,9 +29,16 @@ PAPER: dict[str, Any] = {
     "normalize_values": False,
     "advantage_norm": "agent",
     "team_reward": 0.0,
+}
+PAPER: dict[str, Any] = {
+    "network": "published",
+    "num_games": 1,
+    "num_steps": 1000,
+    "num_frames": 2_600_000,
+    "save_interval": 10,
     "handicap": 0.0,
 }
-LEAGUE: dict[str, Any] = {"num_frames": 20_000_000, "save_interval": 100}
+LEAGUE: dict[str, Any] = {"num_frames": 20_000_000, "save_interval": 200}
 
 # The original's spellings.
 ALIASES = {
@@ -79,12 +82,20 @@ class Config:
     ppo: PPOSettings = field(default_factory=PPOSettings)
     rules: Rules = field(default_factory=Rules)
 
+    def __post_init__(self) -> None:
+        if self.network.network == "published" and self.network != NetworkSettings(network="published"):
+            raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and --unshared")
+        if self.league.pool_share + self.league.exploiter_share > 1:
+            raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
+
     @classmethod
     def of(cls, **settings: Any) -> "Config":
         """The given settings over their preset, over the defaults."""
         given = canonical(settings)
         preset = PAPER if given.get("preset") == "paper" else LEAGUE if given.get("league") else {}
         values = preset | given
+        if values.get("network") == "published" or preset is PAPER:
+            values = PAPER_LEARNER | values
         groups = {
             name: group(**{s.name: values[s.name] for s in declared(group) if s.name in values})
             for name, group in GROUPS.items()

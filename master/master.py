@@ -72,7 +72,7 @@ class Master:
         self,
         arena: Arena,
         rosters: dict[str, Roster],
-        num_steps: int = 16,
+        num_steps: int = 8,
         matchmaker: Matchmaker | None = None,
         seed: int = 0,
     ) -> None:
@@ -99,7 +99,7 @@ class Master:
                 self._timed("updating", self.wrap_horizon)
                 metrics = self._timed("updating", self.update, budget.spent(self.clock))
                 self.clock.seconds += max(self.cluster.gather(time.perf_counter() - started))
-                metrics["seconds"] = self.clock.seconds
+                metrics |= {"seconds": self.clock.seconds, "progress": min(budget.spent(self.clock), 1)}
                 for callback in callbacks:
                     callback.on_update(self, metrics)
             for callback in callbacks:
@@ -174,7 +174,7 @@ class Master:
             self._timed("game", self.update_rollout, self._timed("game", self.arena.step, actions))
 
     def _restart(self, mask: np.ndarray) -> None:
-        self.collector.restart(mask, self.matchmaker.draw(self.rosters, np.count_nonzero(mask), self.collector.rng))
+        self.collector.restart(mask, self.matchmaker.draw(self.rosters, int(mask.sum()), self.collector.rng))
 
     def _learning(self) -> list[tuple[str, int, Player]]:
         """The team, seat and player of every learner."""

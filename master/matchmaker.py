@@ -22,8 +22,12 @@ class Matchmaker:
         """Take in the episodes of all ranks after an update, perhaps change the rosters, and report."""
         return {}
 
+    def summary(self) -> dict[str, Any]:
+        """What is worth showing people, for league.json."""
+        return {}
+
     def state_dict(self) -> dict[str, Any]:
         return {}
 
-    def load_state_dict(self, state: dict[str, Any], rosters: dict[str, Roster]) -> None:
+    def load_state_dict(self, state: dict[str, Any]) -> None:
         """Restore what `state_dict` gave, and with it any players that this matchmaker had added."""

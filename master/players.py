@@ -29,7 +29,7 @@ def load_policy(player: str | Path, team: str, *, device: Any = "cpu", rules: Ru
     """The policy with which `player` plays for `team`, guards or attackers. Only scripts need `rules`."""
     if team not in TEAMS:
         raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
-    path = checkpoint_of(player)
+    path = checkpoint_of(player, team)
     if path is None:
         return _bot(str(player).removeprefix("bot:"), team, rules or Rules())
     checkpoint = Checkpoint.load(path)
@@ -38,7 +38,7 @@ def load_policy(player: str | Path, team: str, *, device: Any = "cpu", rules: Ru
     return restore_policy(checkpoint, team, player if str(player).startswith("zoo:") else path, device)
 
 
-def checkpoint_of(player: str | Path) -> Path | None:
+def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
     """The file behind a PLAYER, or None for a script."""
     text = str(player)
     if text.startswith("bot:"):
@@ -53,7 +53,7 @@ def checkpoint_of(player: str | Path) -> Path | None:
         return Run(path).checkpoint() if path.is_dir() else path
     run, at, which = text.rpartition("@")
     if at and run and which:
-        return Run.find(run).checkpoint(which)
+        return Run.find(run).checkpoint(which, team)
     hint = did_you_mean(text, [f"bot:{name}" for name in BOTS])
     raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
 
@@ -66,6 +66,10 @@ def _bot(name: str, team: str, rules: Rules) -> Policy:
 
 def bots_for(team: str) -> list[str]:
     return [f"bot:{name}" for name, bot in BOTS.items() if team in bot.teams]
+
+
+def zoo_for(team: str) -> list[str]:
+    return [f"zoo:{name}" for name in sorted(path.stem for path in ZOO.glob(f"{team}*.pt"))]
 
 
 def parse_slots(entries: Sequence[str]) -> dict[int, str]:

@@ -27,6 +27,11 @@ def locate(name: str) -> Path:
     return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
 
 
+def dated_name(label: str) -> str:
+    """A folder name that Windows accepts too."""
+    return time.strftime("%Y%m%d-%H%M%S-") + re.sub(r"[^A-Za-z0-9_-]+", "-", label).strip("-")
+
+
 @dataclass(frozen=True)
 class Run:
     path: Path
@@ -38,22 +43,27 @@ class Run:
             raise InputError(f"there is no run {name}: {path} is not a folder")
         return cls(path)
 
+    @staticmethod
+    def place(name: str) -> Path:
+        """Where a new run of this name goes."""
+        return Path(name).expanduser() if _is_path(name) else RUNS / name
+
     @classmethod
     def vacant(cls, name: str) -> "Run":
-        """Where a new run of this name goes, if nothing is there. Nothing is written."""
-        path = Path(name).expanduser() if _is_path(name) else RUNS / name
+        """The run at that place, if nothing is there. Nothing is written."""
+        path = cls.place(name)
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{path} exists: choose another --save-dir, or resume with --continue-training --load-dir")
         return cls(path)
 
     @classmethod
     def create(cls, name: str, label: str) -> "Run":
-        """Make the folder. With no name, it is named by the date and `label`, in a way that Windows accepts too."""
+        """Make the folder. With no name, it is named by the date and `label`."""
         if name:
             run = cls.vacant(name)
             run.path.mkdir(parents=True, exist_ok=True)
             return run
-        stem = time.strftime("%Y%m%d-%H%M%S-") + re.sub(r"[^A-Za-z0-9_-]+", "-", label).strip("-")
+        stem = dated_name(label)
         for attempt in itertools.count(1):
             path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
             try:
@@ -70,13 +80,14 @@ class Run:
             raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt")
         return dict(sorted(found.items()))
 
-    def checkpoint(self, which: str | int = "") -> Path:
-        """The file for 220, ep220.pt or best, or by default the newest."""
+    def checkpoint(self, which: str | int = "", team: str = "") -> Path:
+        """The file for 220, ep220.pt or a team's best, or by default the newest."""
         found = self.checkpoints()
         if which == "":
             return found[max(found)]
         if which == "best":
-            if "update" not in (best := self.read("best.json")):
+            records = self.read("best.json")
+            if "update" not in (best := records.get(team) or next(iter(records.values()), {})):
                 raise InputError(f"{self.path} has no best checkpoint: train with --eval-interval to get one")
             which = best["update"]
         number = re.fullmatch(r"(?:ep)?([0-9]{1,18})(?:\.pt)?", str(which))

@@ -22,12 +22,12 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     num_games: Annotated[
         int, Meta(ge=0, description="games at once, in each process (0: to suit the team sizes and the device)")
     ] = 0
-    num_steps: Annotated[int, Meta(ge=1, description="steps of each game between updates")] = 16
+    num_steps: Annotated[int, Meta(ge=1, description="steps of each game between updates")] = 8
     device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"
     threads: Annotated[int, Meta(ge=0, le=1024, description="CPU threads (0: the cores that are allowed)")] = 0
     save_dir: Annotated[str, Meta(description="a new run: a name under marlsave/ or a path (default: by date)")] = ""
     log_dir: Annotated[str, Meta(min_length=1, description="TensorBoard's folder, inside the run")] = "logs"
-    save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 20
+    save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 50
     log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
     eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
     num_eval_episodes: Annotated[int, Meta(ge=1, description="episodes against each held-out opponent")] = 100
@@ -61,7 +61,7 @@ class PPOSettings(Settings, frozen=True, kw_only=True):
     """The learner."""
 
     algo: Annotated[Literal["ppo"], Meta(description="the learning algorithm")] = "ppo"
-    lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 3e-3
+    lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 6e-3
     lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
     gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
     gae_lambda: Annotated[float, Meta(ge=0, le=1, description="the decay of the advantage estimate")] = 0.9
@@ -69,8 +69,8 @@ class PPOSettings(Settings, frozen=True, kw_only=True):
     entropy_coef: Annotated[float, Meta(ge=0, description="weight of the entropy bonus")] = 0.01
     value_loss_coef: Annotated[float, Meta(ge=0, description="weight of the value loss")] = 0.5
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
-    ppo_epoch: Annotated[int, Meta(ge=1, description="passes over each rollout")] = 2
-    num_mini_batch: Annotated[int, Meta(ge=1, description="minibatches in a pass")] = 8
+    ppo_epoch: Annotated[int, Meta(ge=1, description="passes over each rollout")] = 1
+    num_mini_batch: Annotated[int, Meta(ge=1, description="minibatches in a pass")] = 4
     clipped_value_loss: Annotated[bool, Meta(description="clip the value's move as the policy's is")] = True
     normalize_values: Annotated[bool, Meta(description="let the critic predict standardised returns")] = True
     advantage_norm: Annotated[
@@ -114,9 +114,9 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
         Literal["latest", "uniform", "prioritised", "nash"], Meta(description="how opponents are drawn from a pool")
     ] = "prioritised"
     pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 16
-    snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 40
+    snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 80
     pool_share: Annotated[float, Meta(ge=0, le=1, description="share of the games played against pools")] = 0.4
     exploiter_share: Annotated[
         float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
     ] = 0.2
-    exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200
+    exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 400

@@ -1,0 +1,73 @@
+"""Train guards and attackers: by self-play, against a frozen ensemble, or in a league."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from fortattack.errors import InputError
+from fortattack_cli.console import note
+from fortattack_cli.flags import add_settings, count, given_settings
+from master.config import Config, read_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML or JSON; flags override them")
+    parser.add_argument("--seeds", type=count(0), nargs="+", metavar="N", help="a run for each, filling the cores")
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    given = given_settings(arguments)
+    if arguments.seeds and "seed" in given:
+        raise InputError("--seed and --seeds contradict each other: drop one")
+    settings = (read_settings(arguments.config) if arguments.config else {}) | given
+    if "num_frames" in given and "time_limit" not in given:
+        settings.pop("time_limit", None)
+    if not settings.get("continue_training"):
+        Config.of(**settings)  # most mistakes show here, before torch has loaded
+    return _train_seeds(settings, arguments.seeds) if arguments.seeds else _train(settings)
+
+
+def _train(settings: dict[str, Any], label: str = "") -> int:
+    from eval.experiment import draw_results, watchers
+    from fortattack_cli.progress import TrainingProgress, closing_words
+    from master.cluster import joined_cluster, using_threads
+    from master.signals import StopOnSignal
+    from master.training import Training
+
+    with joined_cluster() as cluster, using_threads(settings.get("threads", 0)):
+        training, stopper = Training(**settings), StopOnSignal()
+        if training.is_finished:
+            note("This run has spent its budget. To train further, give --num-frames or --time-limit.")
+            return 0
+        callbacks = [stopper, *watchers(training)]
+        if cluster.leads:
+            for text in training.notes:
+                note(text)
+            callbacks.append(TrainingProgress(label))
+        folder = training.run(callbacks)
+        if cluster.leads:
+            pictures = draw_results(training, folder) if folder and training.is_finished else []
+            print(closing_words(training, folder, pictures))
+    return stopper.exit_status
+
+
+def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:
+    from eval.experiment import watchers
+    from master.seeds import run_side_by_side, settings_for_seeds
+    from master.training import Training
+
+    runs = settings_for_seeds(settings, seeds)
+    for each in runs:  # refuse bad input once, and before any run has started
+        watchers(Training(**each))
+    codes = run_side_by_side(_train_in_child, runs, settings.get("threads", 0))
+    if failed := [str(seed) for seed, code in zip(seeds, codes, strict=True) if code]:
+        note(f"fortattack: training failed for seed {', '.join(failed)}")
+    return int(bool(failed))
+
+
+def _train_in_child(settings: dict[str, Any]) -> None:
+    from fortattack_cli import guarded
+
+    sys.exit(guarded(lambda: _train(settings, label=f"seed {settings['seed']}: ")))

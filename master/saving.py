@@ -1,0 +1,88 @@
+"""Checkpoints of a Master in training: when they are written, and how they are put back."""
+
+from dataclasses import asdict
+from typing import Any
+
+from master.checkpoint import Checkpoint
+from master.config import Config
+from master.master import Budget, Callback, Master
+from master.metrics import Metrics
+from master.policy import NetworkPolicy
+from master.run import Run
+
+
+def capture(master: Master, config: Config, budget: Budget) -> Checkpoint:
+    """All that it takes to go on as if nothing had stopped. Every rank must call this."""
+    policies, learners, others = {}, {}, {}
+    for team, roster in master.rosters.items():
+        for index, player in enumerate(roster.players):
+            if player.learner and isinstance(player.policy, NetworkPolicy):
+                learners[f"{team}/{player.name}"] = player.learner.state_dict()
+                if index == 0:
+                    policies[team] = player.policy.state_dict()
+                else:
+                    others[f"{team}/{player.name}"] = player.policy.state_dict()
+    training = {
+        "clock": asdict(master.clock),
+        "budget": asdict(budget),
+        "learners": learners,
+        "other_policies": others,
+        "matchmaker": master.matchmaker.state_dict(),
+        "collectors": master.cluster.gather(master.collector.state_dict()),
+    }
+    return Checkpoint(policies, config.flat(), training)
+
+
+def restore(master: Master, training: dict[str, Any], same_players: bool, same_games: bool) -> list[str]:
+    """Put back what `capture` kept besides the main policies, as far as it fits. Returns what was restored."""
+    restored = ["optimisers"]
+    for team, roster in master.rosters.items():
+        for player in roster.players[: None if same_players else 1]:
+            key = f"{team}/{player.name}"
+            if player.learner and key in training["learners"]:
+                player.learner.load_state_dict(training["learners"][key])
+            if isinstance(player.policy, NetworkPolicy) and key in training["other_policies"]:
+                player.policy.load_state_dict(training["other_policies"][key])
+    if same_players and training["matchmaker"]:
+        master.matchmaker.load_state_dict(training["matchmaker"])
+        restored.append("the league")
+    if same_players and same_games and len(training["collectors"]) == master.cluster.size:
+        master.collector.load_state_dict(training["collectors"][master.cluster.rank])
+        restored.append("games in progress")
+    return restored
+
+
+class Checkpoints(Callback):
+    """Saves at the start, at each `save_interval`, at the end, and whenever a team's held-out score is its best."""
+
+    def __init__(self, run: Run, config: Config, budget: Budget, saved: int | None = None) -> None:
+        self._run, self._config, self._budget, self._saved = run, config, budget, saved
+        self._best = run.read("best.json")
+
+    def on_start(self, master: Master) -> None:
+        self._save(master)
+
+    def on_update(self, master: Master, metrics: Metrics) -> None:
+        records = {
+            team: {"update": master.clock.update, "held_out": score}
+            for team in master.rosters
+            if (score := metrics.get(f"{team}/held_out", -1)) > self._best.get(team, {}).get("held_out", -1)
+        }
+        if records or master.clock.update % self._config.run.save_interval == 0:
+            self._save(master)
+        if records:
+            self._best |= records
+            if master.cluster.leads:
+                self._run.write("best.json", self._best)
+
+    def on_end(self, master: Master) -> None:
+        self._save(master)
+
+    def _save(self, master: Master) -> None:
+        if self._saved == master.clock.update:
+            return
+        self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget)
+        if master.cluster.leads:
+            checkpoint.save(self._run.path / f"ep{self._saved}.pt")
+            if summary := master.matchmaker.summary():
+                self._run.write("league.json", {"update": self._saved, **summary})

@@ -1,0 +1,60 @@
+"""Several runs side by side, each in a process of its own, sharing out the cores."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import wait
+from typing import Any
+
+from fortattack.errors import InputError
+from fortattack.threads import allowed_cores
+from master.run import Run, dated_name
+
+
+def settings_for_seeds(settings: dict[str, Any], seeds: Sequence[int]) -> list[dict[str, Any]]:
+    """A run for each seed, in folders seed0, seed1 and so on under `save_dir`, or under `load_dir` if resuming."""
+    if len(set(seeds)) < len(seeds):
+        raise InputError("--seeds names a seed twice")
+    if settings.get("render") or int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise InputError("--seeds starts processes of its own: use it without --render and torchrun")
+    parents = {key: Run.place(settings[key]) for key in ("save_dir",) if settings.get(key)}
+    if settings.get("continue_training") and settings.get("load_dir"):
+        parents["load_dir"] = Run.find(settings["load_dir"]).path
+    parents = parents or {"save_dir": Run.place(dated_name("seeds"))}
+    return [
+        settings | {"seed": seed} | {key: str(parent.absolute() / f"seed{seed}") for key, parent in parents.items()}
+        for seed in seeds
+    ]
+
+
+def run_side_by_side(train: Callable[[dict[str, Any]], None], runs: Sequence[dict[str, Any]], cores: int = 0) -> list[int]:
+    """Call `train` on each run's settings, with its share of `threads` added. Returns the processes' exit codes.
+
+    One core a run is the most efficient, so they go in waves, and a last wave of fewer runs takes more cores each.
+    If this process is interrupted or terminated, the runs in progress are told to stop and waited for.
+    """
+    cores = cores or allowed_cores()
+    spawn = multiprocessing.get_context("spawn")
+    codes: list[int] = []
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for first in range(0, len(runs), cores):
+            wave = runs[first : first + cores]
+            processes = [spawn.Process(target=train, args=(run | {"threads": cores // len(wave)},)) for run in wave]
+            try:
+                for process in processes:
+                    process.start()
+                for process in processes:
+                    wait([process.sentinel])
+            except KeyboardInterrupt:
+                for process in spawn.active_children():
+                    process.terminate()
+                raise
+            finally:
+                for process in spawn.active_children():
+                    process.join()
+            codes += [process.exitcode or 0 for process in processes]
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    return codes
