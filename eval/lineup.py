@@ -1,7 +1,7 @@
 """Who plays in an evaluation, and how many a side."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,12 +39,12 @@ class Lineup:
         device: Any = "cpu",
     ) -> "Lineup":
         """Load every player. A size that is not given is the one at which the first checkpoint was trained."""
-        sides, device = (listed(guards), listed(attackers)), resolve_device(device)
+        sides, device = {GUARDS: listed(guards), ATTACKERS: listed(attackers)}, resolve_device(device)
         rosters = {
-            team: _roster(team, side, slots, device)
-            for team, side, slots in zip(TEAMS, sides, (guard_slots, attacker_slots), strict=True)
+            team: _roster(team, sides[team], slots, device)
+            for team, slots in zip(TEAMS, (guard_slots, attacker_slots), strict=True)
         }
-        return cls(rosters, team_sizes(itertools.chain(*sides), num_guards, num_attackers))
+        return cls(rosters, team_sizes(sides, num_guards, num_attackers))
 
     def names(self, team: str) -> list[str]:
         return [player.name for player in self.rosters[team].players]
@@ -63,18 +63,20 @@ def resolve_device(device: Any) -> Any:
     return choose_device(device) if device in ("auto", "cuda") else device
 
 
-def team_sizes(entrants: Iterable[Entrant], num_guards: int | None, num_attackers: int | None) -> dict[str, int]:
+def team_sizes(
+    sides: Mapping[str, Iterable[Entrant]], num_guards: int | None, num_attackers: int | None
+) -> dict[str, int]:
     if num_guards is None or num_attackers is None:
-        trained = Config.of(**_trained_sizes(entrants)).game
+        trained = Config.of(**_trained_sizes(sides)).game
         num_guards = trained.num_guards if num_guards is None else num_guards
         num_attackers = trained.num_attackers if num_attackers is None else num_attackers
     sizes = {GUARDS: num_guards, ATTACKERS: num_attackers}
     return {team: check_count(f"num_{team}", size, most=MAX_TEAM_SIZE) for team, size in sizes.items()}
 
 
-def _trained_sizes(entrants: Iterable[Entrant]) -> dict[str, Any]:
-    for entrant in entrants:
-        if not isinstance(entrant, Player) and (path := checkpoint_of(entrant)):
+def _trained_sizes(sides: Mapping[str, Iterable[Entrant]]) -> dict[str, Any]:
+    for team, entrant in ((team, entrant) for team, side in sides.items() for entrant in side):
+        if not isinstance(entrant, Player) and (path := checkpoint_of(entrant, team)):
             settings = Checkpoint.load(path).settings
             if sizes := {name: settings[name] for name in _SIZE_SETTINGS if name in settings}:
                 return sizes

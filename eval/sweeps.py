@@ -58,7 +58,7 @@ def sweep(
     files = _checkpoint_files(folder, checkpoints)
     array_file, plot_file = _output_files(Path(out or folder.path / "reward_data_ensemble.npy"), overwrite)
     opponents = listed(attackers) or _training_opponents(folder, device)
-    sizes = team_sizes(files.values(), num_guards, num_attackers)
+    sizes = team_sizes({GUARDS: files.values()}, num_guards, num_attackers)
     # One file is open at a time, and only its guards' weights are kept.
     guards = [Player(str(path), restore_policy(Checkpoint.load(path), GUARDS, path, device)) for path in files.values()]
     lineup = Lineup.of(guards, opponents, sizes[GUARDS], sizes[ATTACKERS], guard_slots, attacker_slots, device)
@@ -78,7 +78,7 @@ def sweep(
 
 def _checkpoint_files(run: Run, chosen: Sequence[str | int]) -> dict[int, Path]:
     """By update, in order."""
-    named = {update_of(run.checkpoint(which)) for which in chosen}
+    named = {update_of(run.checkpoint(which, GUARDS)) for which in chosen}
     return {update: path for update, path in run.checkpoints().items() if update in named or not named}
 
 
