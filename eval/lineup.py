@@ -18,6 +18,8 @@ from master.roster import Player, Roster
 # A PLAYER as people type it, or one that is ready to play. A side has one or several.
 Entrant = str | Path | Player
 Side = Entrant | Sequence[Entrant]
+# Stand-ins for single slots: ["0=bot:hold"], or {0: "bot:hold"}.
+Slots = Sequence[str] | Mapping[int, Entrant]
 
 _SIZE_SETTINGS = ("num_agents", "num_guards", "num_attackers")
 
@@ -34,8 +36,8 @@ class Lineup:
         attackers: Side,
         num_guards: int | None = None,
         num_attackers: int | None = None,
-        guard_slots: Sequence[str] = (),
-        attacker_slots: Sequence[str] = (),
+        guard_slots: Slots = (),
+        attacker_slots: Slots = (),
         device: Any = "cpu",
     ) -> "Lineup":
         """Load every player. A size that is not given is the one at which the first checkpoint was trained."""
@@ -83,7 +85,7 @@ def _trained_sizes(sides: Mapping[str, Iterable[Entrant]]) -> dict[str, Any]:
     return {}
 
 
-def _roster(team: str, side: list[Entrant], slots: Sequence[str], device: Any) -> Roster:
+def _roster(team: str, side: list[Entrant], slots: Slots, device: Any) -> Roster:
     def player(entrant: Entrant) -> Player:
         if isinstance(entrant, Player):
             return entrant
@@ -91,4 +93,5 @@ def _roster(team: str, side: list[Entrant], slots: Sequence[str], device: Any) -
 
     if not side:
         raise InputError(f"the {team} have no player: name at least one")
-    return Roster([player(entrant) for entrant in side], {s: player(name) for s, name in parse_slots(slots).items()})
+    stand_ins: Mapping[int, Entrant] = slots if isinstance(slots, Mapping) else parse_slots(slots)
+    return Roster([player(entrant) for entrant in side], {slot: player(who) for slot, who in stand_ins.items()})

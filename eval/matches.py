@@ -1,14 +1,13 @@
 """Cross-play: every guard against every attacker, with intervals, ratings and the Nash mixture."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from eval.lineup import Lineup, Side
+from eval.lineup import Lineup, Side, Slots
 from eval.play import Progress, play
 from eval.statistics import rating_intervals, wilson_interval
 from fortattack.rules import ATTACKERS, GUARDS, TEAMS
@@ -106,8 +105,8 @@ def match(
     num_attackers: int | None = None,
     max_steps: int = 100,
     seed: int = 0,
-    guard_slots: Sequence[str] = (),
-    attacker_slots: Sequence[str] = (),
+    guard_slots: Slots = (),
+    attacker_slots: Slots = (),
     device: Any = "cpu",
     shard: bool = True,
     progress: Progress | None = None,

@@ -1,14 +1,14 @@
 """Seeded episodes, recorded with the attention behind each move, and drawn."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from eval.lineup import Lineup, Side
+from eval.lineup import Lineup, Side, Slots
 from eval.media import check_media_path, write_frames
 from eval.outputs import check_outputs
 from eval.play import seat
@@ -41,8 +41,8 @@ def render(
     num_attackers: int | None = None,
     max_steps: int = 100,
     seed: int = 0,
-    guard_slots: Sequence[str] = (),
-    attacker_slots: Sequence[str] = (),
+    guard_slots: Slots = (),
+    attacker_slots: Slots = (),
     device: Any = "cpu",
 ) -> Rendering:
     """Draw `episodes` of each pairing, one after another, into `out`: X.gif, X.mp4, a folder of PNGs, or None.

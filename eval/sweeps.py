@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eval.lineup import Entrant, Lineup, Side, listed, resolve_device, team_sizes
+from eval.lineup import Entrant, Lineup, Side, Slots, listed, resolve_device, team_sizes
 from eval.outputs import check_outputs
 from eval.play import Progress, play
 from eval.plots import plot_sweep
@@ -44,8 +44,8 @@ def sweep(
     num_attackers: int | None = None,
     max_steps: int = 100,
     seed: int = 0,
-    guard_slots: Sequence[str] = (),
-    attacker_slots: Sequence[str] = (),
+    guard_slots: Slots = (),
+    attacker_slots: Slots = (),
     device: Any = "cpu",
     progress: Progress | None = None,
 ) -> Sweep:

@@ -3,19 +3,29 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from fortattack_cli.packages import prefer_own_packages
+from fortattack_cli.packages import imported_namesake, prefer_own_packages
 
 __all__ = ["main"]
 
 _SECONDS_FOR_THE_FIRST_RANK = 5
 
+prefer_own_packages()  # on import, so that it also holds in the processes that --seeds starts
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. It returns 0, or 2 for a user's mistake, 1 for a failure, and 130 after Ctrl-C."""
+    if clash := imported_namesake():
+        return _fail(clash, 2)
+    return guarded(lambda: _run(argv))
+
+
+def guarded(work: Callable[[], int | None]) -> int:
+    """Do `work` and return an exit status. Errors that are no bug of ours become one line, or none."""
     try:
-        return _run(argv)
+        status = work() or 0
+        sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader has left, as `head` does. Python flushes again at exit, so give it a sink.
@@ -25,25 +35,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
     except MemoryError:
         return _fail("out of memory: ask for fewer games, episodes or agents", 1)
+    except Exception as error:
+        from fortattack.errors import DivergedError, InputError  # not above, where Ctrl-C would give a traceback
+
+        if not isinstance(error, InputError | DivergedError):
+            raise
+        return _fail(error, 2 if isinstance(error, InputError) else 1)
+    return status
 
 
-def _run(argv: Sequence[str] | None) -> int:
-    if clash := prefer_own_packages():
-        return _fail(clash, 2)
-    from fortattack.errors import DivergedError, InputError
+def _run(argv: Sequence[str] | None) -> int | None:
     from fortattack_cli.parser import build_parser
 
     try:
         arguments = build_parser().parse_args(argv)
-        status = arguments.run(arguments) or 0
-    except SystemExit as stop:  # after --help
-        status = int(stop.code or 0)
-    except InputError as error:
-        return _fail(error, 2)
-    except DivergedError as error:
-        return _fail(error, 1)
-    sys.stdout.flush()
-    return status
+    except SystemExit:  # after --help
+        return 0
+    return arguments.run(arguments)
 
 
 def _fail(cause: object, status: int) -> int:

@@ -16,12 +16,15 @@ class _OwnPackages:
         return PathFinder.find_spec(name, [str(_HOME)]) if name in _NAMES else None
 
 
-def prefer_own_packages() -> str | None:
-    """Put our packages first. If it is too late, because a script has imported a namesake, say which."""
+def prefer_own_packages() -> None:
+    if _OwnPackages not in sys.meta_path:
+        sys.meta_path.insert(0, _OwnPackages)
+
+
+def imported_namesake() -> str | None:
+    """If a script imported a namesake before us, a line that says which."""
     for name in _NAMES:
         file = getattr(sys.modules.get(name), "__file__", None)
         if file and Path(file).resolve() != (_HOME / name / "__init__.py").resolve():
             return f"{file} is imported as {name}, which fortattack needs for its own package: rename that file"
-    if _OwnPackages not in sys.meta_path:
-        sys.meta_path.insert(0, _OwnPackages)
     return None

@@ -46,8 +46,9 @@ def test_sizes_are_those_of_the_first_checkpoint_unless_given(make_run):
     assert sizes(run, num_attackers=7) == [3, 7]
 
 
-def test_a_stand_in_plays_its_slot():
-    assert match("bot:idle", "bot:idle", 10, attacker_slots=["4=bot:rush"]).cells[0].fort_reached > 0.5
+@pytest.mark.parametrize("slots", [["4=bot:rush"], {4: "bot:rush"}])
+def test_a_stand_in_plays_its_slot(slots):
+    assert match("bot:idle", "bot:idle", 10, attacker_slots=slots).cells[0].fort_reached > 0.5
 
 
 def test_intervals_between_two_scripts_cover_the_true_rate():
