@@ -61,7 +61,7 @@ class TeamNetwork(Network):
 
     def _fused(self, inputs: Inputs, attention: bool, only: Tensor | None) -> Output:
         alive, rivals, team = inputs["alive"], self.opponents, self.teammates
-        living = Living(inputs, alive if only is None or self.rounds else alive & only)
+        living = Living(inputs, None if self.rounds else only)
         hidden = Look.apply(living, *_weights(self.encoder, rivals.query, rivals.key, team.query, team.key, self.mix))
         later: list[Tensor] = []
         if self.rounds:

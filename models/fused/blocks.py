@@ -28,14 +28,15 @@ class Pairs:
 
 
 class Living:
-    """The agents in `wanted` (bool [B, N]) as R rows, with their pairs: opponents, then teammates."""
+    """The living, in the slots `only` (bool [N]) if given, as R rows with their pairs: opponents, then teammates."""
 
-    def __init__(self, inputs: Inputs, wanted: Tensor) -> None:
-        self.shape = wanted.shape
-        self.index = np.flatnonzero(wanted.numpy())
+    def __init__(self, inputs: Inputs, only: Tensor | None = None) -> None:
+        alive, own, opponents, time_left = _checked(inputs)
+        self.shape = inputs["alive"].shape
+        self.index = np.flatnonzero(alive if only is None else alive & only.numpy().reshape(self.shape[1]))
         self._games, self._slots = who = np.divmod(self.index, self.shape[1])
-        team, rivals = survey(_array(inputs["own"])), survey(_array(inputs["opponents"]))
-        self.features = list_agents(*who, team, rivals, _array(inputs["time_left"]))
+        team, rivals = survey(own), survey(opponents)
+        self.features = list_agents(*who, team, rivals, time_left)
         self.pairs = [Pairs(*list_pairs(*who, team, side, side is team), side[0].shape[1]) for side in (rivals, team)]
 
     def attention(self, pairs: Pairs) -> Tensor:
@@ -114,12 +115,25 @@ class Decide(torch.autograd.Function):
         return None, *map(torch.from_numpy, gradients)
 
 
+def _checked(inputs: Inputs) -> tuple[np.ndarray, ...]:
+    """The kernels check no bounds, so inputs that do not fit together must stop here."""
+    alive = inputs["alive"].numpy()
+    own, opponents, time_left = (_array(inputs[key]) for key in ("own", "opponents", "time_left"))
+    if any(rows.shape[2:] != (6,) or time_left.shape != rows.shape[:1] for rows in (own, opponents)):
+        shapes = f"{own.shape}, {opponents.shape} and {time_left.shape}"
+        raise ValueError(f"own, opponents and time_left must have shapes [B, N, 6], [B, M, 6] and [B], not {shapes}")
+    if not np.array_equal(alive, own[..., 0] != 0):
+        raise ValueError("alive must be [B, N], and true exactly where the first column of own is not zero")
+    return alive, own, opponents, time_left
+
+
 def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.contiguous().numpy(force=True)
+    """As the kernels read it: contiguous float32."""
+    return np.asarray(tensor.numpy(force=True), np.float32, order="C")
 
 
 def _layers(parameters: tuple[Tensor, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
-    arrays = [parameter.numpy(force=True) for parameter in parameters]
+    arrays = [_array(parameter) for parameter in parameters]
     return list(zip(arrays[::2], arrays[1::2], strict=True))
 
 
