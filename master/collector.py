@@ -43,21 +43,25 @@ class Collector:
             for team, size in arena.team_sizes.items()
         }
 
-    def decide(self, learners_only: bool = False) -> dict[str, Turn]:
-        """Each team's move, from one forward pass for each player in play. Nothing changes until `advance`."""
+    def decide(self, learners_only: bool = False, after: dict[str, Turn] | None = None) -> dict[str, Turn]:
+        """Each team's move, from one forward pass for each player in play. Nothing changes until `advance`.
+
+        With `after`, agents remember those turns, even where `advance` has since cleared their memory.
+        """
+        memory = {team: turn.memory for team, turn in after.items()} if after else self.memory
         turns = {team: self._blank_turn(team) for team in self.rosters}
         jobs = [
-            (turn, seat, player.policy, np.random.default_rng(self.rng.integers(2**63)))
+            (turn, memory[team], seat, player.policy, np.random.default_rng(self.rng.integers(2**63)))
             for team, turn in turns.items()
             for seat in np.flatnonzero(np.bincount(turn.seats.ravel() + 1)[1:])
             if (player := self.rosters[team].everyone[seat]).learner or not learners_only
         ]
 
         def play(job: tuple) -> None:
-            turn, seat, policy, rng = job
+            turn, before, seat, policy, rng = job
             slots = turn.seats == seat
             games = slice(None) if slots.all() else np.flatnonzero(slots.any(axis=1))
-            decision = policy.act(select_games(turn.seen, games), turn.memory[games, :, : policy.memory_size], rng)
+            decision = policy.act(select_games(turn.seen, games), before[games, :, : policy.memory_size].copy(), rng)
             _fill(turn, decision, games, slots[games])
 
         in_play = sum(np.count_nonzero(turn.seats >= 0) for turn in turns.values())
@@ -69,7 +73,7 @@ class Collector:
         self._length += 1
         for team, result in transition.teams.items():
             self._returns[team] += result.reward.mean(axis=1)
-            self.memory[team] = turns[team].memory * ~(result.terminated | result.truncated)[..., None]
+            self.memory[team] = np.where((result.terminated | result.truncated)[..., None], 0, turns[team].memory)
         in_play = np.logical_and.reduce([drawn >= 0 for drawn in self.drawn.values()])
         ended = np.flatnonzero(transition.done & in_play)
         return Episodes(

@@ -84,7 +84,7 @@ class Master:
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
         self._turns: dict[str, Turn] = {}
         self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
-        self._stopping = False
+        self._stopping = self._wrapped = False
         self._restart(np.ones(arena.num_games, bool))
 
     def train(self, budget: Budget, callbacks: Sequence[Callback] = ()) -> None:
@@ -125,9 +125,9 @@ class Master:
         for team, rollout in self.rollouts.items():
             rollout.store(step, self._turns[team], transition.teams[team], transition.done)
         self._episodes.append(self.collector.advance(self._turns, transition))
-        self._turns = {}
+        played, self._turns = self._turns, {}
         if any(result.truncated.any() for result in transition.teams.values()):
-            for team, turn in self.collector.decide(learners_only=True).items():
+            for team, turn in self.collector.decide(learners_only=True, after=played).items():
                 self.rollouts[team].next_values[step] = turn.values
         if transition.done.any():
             self._restart(transition.done)
@@ -145,9 +145,12 @@ class Master:
             player.learner.wrap_horizon(self.rollouts[team], self.rollouts[team].seats == seat)
 
         parallel_map(hand_over, self._learning())
+        self._wrapped = True
 
     def update(self, progress: float = 0.0) -> Metrics:
         """Update every learner, and report. `progress`, from 0 to 1, drives their schedules."""
+        if not self._wrapped:
+            raise InputError("there is no new rollout to learn from: fill one and call wrap_horizon first")
 
         def learn(entry: tuple[str, int, Player]) -> Metrics:
             team, _, player = entry
@@ -159,7 +162,7 @@ class Master:
         reports = parallel_map(learn, self._learning()) if self.cluster.size == 1 else map(learn, self._learning())
         learned = {key: value for report in reports for key, value in report.items()}
         episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._episodes)))
-        self._episodes = []
+        self._episodes, self._wrapped = [], False
         self.clock.update += 1
         self.clock.env_steps += self.num_steps * self.arena.num_games * self.cluster.size
         counts: Metrics = {"update": self.clock.update, "env_steps": self.clock.env_steps}

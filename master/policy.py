@@ -108,7 +108,8 @@ class NetworkPolicy(Policy):
     def to_device(self, arrays: dict[str, np.ndarray]) -> Inputs:
         tensors: dict[str, Tensor] = {key: torch.from_numpy(array) for key, array in arrays.items()}
         if self.device.type == "cuda":
-            return {key: tensor.pin_memory().to(self.device, non_blocking=True) for key, tensor in tensors.items()}
+            with torch.cuda.device(self.device):  # a new thread starts on GPU 0, and pinning would claim memory there
+                return {key: tensor.pin_memory().to(self.device, non_blocking=True) for key, tensor in tensors.items()}
         return tensors
 
     def snapshot(self) -> "NetworkPolicy":

@@ -61,7 +61,8 @@ class PPO:
 
         reports = []
         for _ in range(settings.ppo_epoch):
-            order = self.policy.to_device({"order": self._rng.permutation(steps)})["order"]
+            shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
+            order = self.policy.to_device({"order": shuffled[shuffled < steps]})["order"]
             for indices in order.tensor_split(min(settings.num_mini_batch, most_steps)):
                 gradient, report = self.gradient(batch, indices)
                 norm = torch.linalg.vector_norm(gradient)
@@ -102,7 +103,8 @@ class PPO:
         ratio = log_ratio.exp()
         action_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
-        values, old, targets = (x.movedim(-1, 0).contiguous() for x in (output.values, batch["values"], batch["targets"]))
+        streams = output.values, batch["values"], batch["targets"]
+        values, old, targets = (stream.movedim(-1, 0).contiguous() for stream in streams)
         squared_error = (values - targets).square()
         if settings.clipped_value_loss:
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
