@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import msgspec
 
 from fortattack.errors import InputError, did_you_mean
+from fortattack.files import expanded
 from fortattack.rules import MAX_TEAM_SIZE, Rules
 from fortattack.settings import Setting, declared
 from master.settings import GameSettings, LeagueSettings, NetworkSettings, PlayerSettings, PPOSettings, RunSettings
@@ -22,6 +23,7 @@ PAPER_LEARNER: dict[str, Any] = {
     "gae_lambda": 0.95,
     "clip_param": 0.2,
     "entropy_coef": 0.01,
+    "entropy_floor": 0.0,
     "value_loss_coef": 0.5,
     "max_grad_norm": 0.5,
     "ppo_epoch": 4,
@@ -144,7 +146,7 @@ def _team_sizes(total: int, given: Mapping[str, Any]) -> dict[str, int]:
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, where they may be sorted into tables named as `Config`'s groups, or in JSON."""
     try:
-        text = path.expanduser().read_text(encoding="utf-8-sig")
+        text = expanded(path).read_text(encoding="utf-8-sig")
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except OSError as error:
         raise InputError(f"cannot read the config file {path}: {error.strerror}") from None

@@ -19,6 +19,7 @@ from models.actions import Categorical
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
+_FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
 
 
 class PPO:
@@ -34,6 +35,7 @@ class PPO:
         self._adam = Adam(self._parameters)
         share = self.settings.team_reward
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
+        self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
@@ -57,7 +59,8 @@ class PPO:
             return {}
         explained_variance = self._explained_variance()
         batch = self._standardised()
-        lr = settings.lr * (1 - progress if settings.lr_schedule == "linear" else 1)
+        remaining = 1 - progress if settings.lr_schedule == "linear" else 1
+        lr = settings.lr * remaining
 
         reports = []
         for _ in range(settings.ppo_epoch):
@@ -73,6 +76,8 @@ class PPO:
         if not means.isfinite().all():
             raise DivergedError("the loss is no longer finite; a lower --lr may help")
         metrics = dict(zip((*_REPORTED, "gradient_norm"), means.tolist(), strict=True))
+        shortfall = settings.entropy_floor * remaining**0.5 - metrics["entropy"]
+        self._extra_entropy_coef = min(max(self._extra_entropy_coef + _FLOOR_GAIN * shortfall, 0), _MOST_EXTRA_COEF)
         return metrics | {"explained_variance": explained_variance, "lr": lr}
 
     def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
@@ -110,8 +115,8 @@ class PPO:
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
         value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
 
-        entropy = choice.entropy()
-        loss = action_loss + settings.value_loss_coef * value_loss - settings.entropy_coef * entropy
+        entropy, entropy_coef = choice.entropy(), settings.entropy_coef + self._extra_entropy_coef
+        loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
         with torch.no_grad():
             kl, clipped = ratio - 1 - log_ratio, (ratio - 1).abs() > clip
             sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
@@ -141,8 +146,13 @@ class PPO:
         return 1 - float(of_errors / of_targets) if of_targets > 0 else 0.0
 
     def state_dict(self) -> dict[str, Any]:
-        return {"adam": self._adam.state_dict(), "rng": self._rng.bit_generator.state}
+        return {
+            "adam": self._adam.state_dict(),
+            "rng": self._rng.bit_generator.state,
+            "extra_entropy_coef": self._extra_entropy_coef,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._adam.load_state_dict(state["adam"])
         self._rng.bit_generator.state = state["rng"]
+        self._extra_entropy_coef = state["extra_entropy_coef"]

@@ -67,6 +67,9 @@ class PPOSettings(Settings, frozen=True, kw_only=True):
     gae_lambda: Annotated[float, Meta(ge=0, le=1, description="the decay of the advantage estimate")] = 0.9
     clip_param: Annotated[float, Meta(gt=0, description="how far a probability ratio or value may move")] = 0.2
     entropy_coef: Annotated[float, Meta(ge=0, description="weight of the entropy bonus")] = 0.01
+    entropy_floor: Annotated[
+        float, Meta(ge=0, le=2, description="below this entropy the bonus grows; it falls with the learning rate")
+    ] = 0.0
     value_loss_coef: Annotated[float, Meta(ge=0, description="weight of the value loss")] = 0.5
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
     ppo_epoch: Annotated[int, Meta(ge=1, description="passes over each rollout")] = 1
