@@ -67,8 +67,8 @@ class League(Matchmaker):
             self._retire(master, side, _MAIN, f"ep{update}")
         for side in exploiters_due:
             self._retire(master, side, _EXPLOITER, f"exploiter{update}")
-            start = self._rng.integers(self._first_snapshot[side], len(self._players[side]))
-            self._seat(master, side, _EXPLOITER, self._new_exploiter(self._players[side][start]), source=int(start))
+            start = self._promising_snapshot(side)
+            self._seat(master, side, _EXPLOITER, self._new_exploiter(self._players[side][start]), start)
         if update % _SHIFT_UPDATES and not snapshots_due and not exploiters_due:
             return {}
         standings = self._payoffs.standings()
@@ -109,6 +109,12 @@ class League(Matchmaker):
         self._born[side][index : index + 1] = [master.clock.update]
         self._payoffs.inherit(side, index, source)
         master.collector.spoiled |= master.collector.drawn[self._teams[side]] == index
+
+    def _promising_snapshot(self, side: int) -> int:
+        """Drawn by its win rate against the other main learner: from a hopeless start, there is no signal."""
+        first = self._first_snapshot[side]
+        promise = self._payoffs.standings().win_rates(side)[first:, _MAIN] + 0.01
+        return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
 
     def _new_exploiter(self, start: Player) -> Player:
         policy = _network(start).snapshot()

@@ -20,7 +20,7 @@ from models.build import build_network
 from models.network import Inputs, Network
 
 # On a CPU, a forward pass needs this many agents to pay for its Python, and past this many it falls out of cache.
-_FEWEST_AGENTS, _MOST_AGENTS = 1_000, 6_000
+_FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
 
 
 @dataclass(frozen=True)

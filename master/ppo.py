@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman and others, 2017)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,11 +37,12 @@ class PPO:
         share = self.settings.team_reward
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
+        self._share = 1.0  # of the last rollout's steps, in which this learner had a seat
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         advantage, targets = estimate_targets(rollout, played, self.settings)
-        weight = rollout.alive & played
+        weight, self._share = rollout.alive & played, float(played.any(axis=-1).mean())
         steps = np.flatnonzero(weight.any(axis=-1))
         arrays = rollout.observations | {
             "weight": weight.astype(np.float32),
@@ -54,7 +56,7 @@ class PPO:
 
     def update(self, progress: float) -> dict[str, float]:
         settings, steps = self.settings, len(self.batch["weight"])
-        most_steps = max(self._cluster.gather(steps))
+        most_steps, share = map(max, zip(*self._cluster.gather((steps, self._share)), strict=True))
         if not most_steps:
             return {}
         explained_variance = self._explained_variance()
@@ -62,11 +64,12 @@ class PPO:
         remaining = 1 - progress if settings.lr_schedule == "linear" else 1
         lr = settings.lr * remaining
 
-        reports = []
+        # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
+        minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
         for _ in range(settings.ppo_epoch):
             shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
             order = self.policy.to_device({"order": shuffled[shuffled < steps]})["order"]
-            for indices in order.tensor_split(min(settings.num_mini_batch, most_steps)):
+            for indices in order.tensor_split(minibatches):
                 gradient, report = self.gradient(batch, indices)
                 norm = torch.linalg.vector_norm(gradient)
                 self._adam.step(gradient * (settings.max_grad_norm / (norm + 1e-6)).clamp(max=1), lr)

@@ -16,6 +16,9 @@ POSE_SIZE, FEATURES = 7, 16
 
 # float32, or Numba would widen all the arithmetic to float64.
 DOOR_Y, _ZOOM, _ONE, _HALF, _TINY = np.array([0.8, 2.0, 1.0, 0.5, 1e-4], np.float32)
+# The paper's laser, zoomed. Under other rules it is still a useful landmark, as the door is.
+_APEX, _REACH, _SOFTNESS = np.array([0.05, 0.05 + 0.8 * np.cos(np.pi / 8), 0.04], np.float32) * _ZOOM
+_SPREAD = np.float32(np.tan(np.pi / 8))
 
 
 def pose(x: Any, y: Any, cos: Any, sin: Any, vx: Any, vy: Any) -> Pose:
@@ -48,6 +51,13 @@ def own_features(me: Pose, time_left: Any, teammates: Any, opponents: Any) -> tu
 
 def pair_features(me: Pose, other: Pose) -> tuple[Any, ...]:
     """Offset and relative velocity; where the other stands in my heading's frame, and where I stand in theirs."""
+
+    def in_laser(ahead: Any, aside: Any) -> Any:
+        """From -1 well outside a laser to 1 well inside. A duel turns on an edge too sharp to learn quickly."""
+        to_far_edge, to_side = _REACH - ahead, (ahead - _APEX) * _SPREAD - abs(aside)
+        margin = (to_far_edge + to_side - abs(to_far_edge - to_side)) * _HALF  # the lesser
+        return margin / (abs(margin) + _SOFTNESS)
+
     x, y, cos, sin, vx, vy, _ = me
     other_x, other_y, other_cos, other_sin, other_vx, other_vy, other_door = other
     dx, dy = (other_x - x) * _ZOOM, (other_y - y) * _ZOOM
@@ -64,13 +74,13 @@ def pair_features(me: Pose, other: Pose) -> tuple[Any, ...]:
         ahead - _ONE,
         aside,
         abs(aside),
-        ahead / distance,
         aside / distance,
+        in_laser(ahead, aside),
         me_ahead - _ONE,
         me_aside,
         abs(me_aside),
         me_ahead / distance,
-        me_aside / distance,
+        in_laser(me_ahead, me_aside),
     )
 
 
