@@ -1,6 +1,7 @@
 """The network of Deka and Sycara (2020). Its parameters keep their published names, so their checkpoints load."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -49,7 +50,7 @@ class PublishedNetwork(Network):
         self.oppAttn = _Matrices(_WIDTH // 2, generator)
         self.oppUpdate = nn.Sequential(layer(_WIDTH, _WIDTH // 2)).requires_grad_(False)  # stored, never used
         self.messages = _Matrices(_WIDTH, generator)
-        self.update = nn.ModuleList([layer(2 * _WIDTH, _WIDTH)])
+        self.update: Any = nn.ModuleList([layer(2 * _WIDTH, _WIDTH)])
         self.value_head = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True), layer(_WIDTH, 1))
         self.policy_head = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True))
         self.dist = nn.ModuleDict({"linear": layer(_WIDTH, NUM_ACTIONS)})
@@ -86,7 +87,7 @@ class PublishedNetwork(Network):
             self.oppAttn.score_matrix().T,  # this layer's key and query are named the wrong way round
             self.oppAttn.value_matrix(),
             self.messages.score_matrix(),
-            keep,
+            keep.contiguous(),  # a copy: torch cannot deep-copy a cached view once its weight has been loaded anew
             self.messages.value_matrix() @ absorb.T,
         )
         # A pass with gradients heralds an optimiser step, and a step on a flat vector leaves `_version` as it was.

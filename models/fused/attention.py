@@ -12,7 +12,7 @@ _TAYLOR = (1 / np.cumprod([1, 1, 2, 3, 4, 5, 6, 7, 8, 9]))[::-1].astype(np.float
 
 
 @inline
-def _exp(x: float) -> float:
+def _exp(x: np.float32) -> np.float32:
     """exp(x) to within 2e-6, for x ≤ 0, as exp(x / 16)¹⁶. Unlike the C library's, it vectorises."""
     small, y = max(x, np.float32(-16)) * np.float32(1 / 16), np.float32(0)
     for k in range(len(_TAYLOR)):

@@ -20,10 +20,10 @@ from models.network import Inputs
 
 @dataclass
 class Pairs:
+    others: int  # the size of the other's team
     features: np.ndarray  # [P, 16]
     owners: np.ndarray  # [P]: the agent's row
     targets: np.ndarray  # [P]: the other's slot
-    others: int  # the size of the other's team
     weights: np.ndarray = field(init=False)  # [H, P], once `Look` has run
 
 
@@ -37,7 +37,7 @@ class Living:
         self._games, self._slots = who = np.divmod(self.index, self.shape[1])
         team, rivals = survey(own), survey(opponents)
         self.features = list_agents(*who, team, rivals, time_left)
-        self.pairs = [Pairs(*list_pairs(*who, team, side, side is team), side[0].shape[1]) for side in (rivals, team)]
+        self.pairs = [Pairs(side[0].shape[1], *list_pairs(*who, team, side, side is team)) for side in (rivals, team)]
 
     def attention(self, pairs: Pairs) -> Tensor:
         """[B, H, N, others]"""

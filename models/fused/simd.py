@@ -8,13 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit
+from numba import extending, njit
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FLAGS = ("contract", "reassoc", "nsz")
+
+# Numba's decorators are `Any` here, because their own annotations do not describe calls from compiled code.
+intrinsic: Any = extending.intrinsic
 
 
 class _VectorType(types.Type):
@@ -100,5 +103,5 @@ _define(operator.mul, "fmul")
 
 # All of fast math but its promise of finite numbers: a diverged network must still show as NaN.
 _FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
-kernel = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
-inline = njit(inline="always", fastmath=_FAST, error_model="numpy")
+kernel: Any = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+inline: Any = njit(inline="always", fastmath=_FAST, error_model="numpy")
