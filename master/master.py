@@ -80,12 +80,12 @@ class Master:
         self.matchmaker = matchmaker or Matchmaker()
         self.cluster, self.clock = Cluster.current(), Clock()
         self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
+        self._restart(np.ones(arena.num_games, bool))
         self.rollouts = {team: Rollout(num_steps, arena.observe(team)) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
         self._turns: dict[str, Turn] = {}
         self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
         self._stopping = self._wrapped = False
-        self._restart(np.ones(arena.num_games, bool))
 
     def train(self, budget: Budget, callbacks: Sequence[Callback] = ()) -> None:
         """Run until `budget` is spent or `stop` is called. The clock stands still while callbacks report."""
