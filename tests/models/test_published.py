@@ -1,0 +1,58 @@
+import re
+
+import numpy as np
+import pytest
+import torch
+
+from fortattack.fort_arena import observation
+from master import load_policy
+from models import PublishedNetwork
+
+
+def test_it_has_the_published_number_of_parameters():
+    assert sum(parameter.numel() for parameter in PublishedNetwork().parameters()) == 158_153
+
+
+def test_it_matches_every_recording_of_the_original(reference):
+    compared = 0
+    for path in reference.glob("network_*.npz"):
+        recording, num_guards = np.load(path), int(re.search(r"(\d+)v", path.name)[1])
+        guards, attackers = np.split(recording["state"], [num_guards], axis=1)
+        for name in (key.removesuffix("_probs") for key in recording if key.endswith("_probs")):
+            checkpoint, team = name.split("_")
+            policy = load_policy(next(reference.glob(f"marlsave/*/{checkpoint}.pt")), team)
+            own, opponents = (guards, attackers) if team == "guards" else (attackers, guards)
+            steps = np.zeros(len(own))
+            insight = policy.explain(observation(own, opponents, steps, 100), policy.blank_memory(*own.shape[:2]))
+            found = {
+                "probs": policy.action_probs(own, opponents, steps),
+                "value": insight.values[..., 0],
+                "team_attention": insight.team_attention[:, -1, 0],
+                "opponent_attention": insight.opponent_attention[:, 0, 0],
+            }
+            for key, array in found.items():
+                expected = recording[f"{name}_{key}"].reshape(array.shape)
+                relative = 1e-4 if key == "value" else 0  # values run to the tens
+                np.testing.assert_allclose(array, expected, relative, 1e-4, err_msg=f"{path.name} {name} {key}")
+            compared += 1
+    assert compared >= 6
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_loading_weights_refreshes_the_cached_products(scene, mode):
+    network, other, inputs = PublishedNetwork(seed=1), PublishedNetwork(seed=2), scene(3, 3, 2)
+    with mode():
+        network(inputs)
+    network.load_state_dict(other.state_dict())
+    with mode():
+        assert torch.equal(network(inputs).logits, other(inputs).logits)
+
+
+def test_acting_first_cuts_off_no_gradient(scene):
+    network, inputs = PublishedNetwork(), scene(3, 3, 2)
+    with torch.inference_mode():
+        network(inputs)
+    output = network(inputs)
+    (output.logits.square().sum() + output.values.sum()).backward()
+    untouched = [name for name, weight in network.named_parameters() if weight.grad is None or not weight.grad.any()]
+    assert untouched == ["oppUpdate.0.weight", "oppUpdate.0.bias"]
