@@ -45,7 +45,7 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
         self._slots = {agent: slot for slot, agent in enumerate(self.possible_agents)}
         self._is_guard = np.arange(len(self._slots)) < num_guards
         self._row_orders = {agent: _row_order(slot, self._is_guard) for agent, slot in self._slots.items()}
-        self._last_actions: np.ndarray | None = None
+        self._last_move: tuple[np.ndarray, np.ndarray] | None = None  # a state, and the actions played from it
         self._outcome = Outcome.PLAYING
 
         self._row_low, self._row_high = _row_bounds(self.game.rules)
@@ -67,7 +67,7 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
             self.game.rng = np.random.default_rng(check_count("seed", seed, least=0))
         self.game.reset()
         self.agents = list(self.possible_agents)
-        self._last_actions, self._outcome = None, Outcome.PLAYING
+        self._last_move, self._outcome = None, Outcome.PLAYING
         return self._observations(), self._infos()
 
     def step(
@@ -76,8 +76,9 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
         """Play an action for each of `agents`. Actions for the dead are ignored."""
         if not self.agents:
             raise InputError("no game is in progress: call reset before step")
-        self._last_actions = self._joint_action(actions)
-        result = self.game.step(self._last_actions[None])
+        joint = self._joint_action(actions)
+        self._last_move = self.game.state[0].copy(), joint
+        result = self.game.step(joint[None])
         self._outcome = Outcome(result.outcome[0])
         ended = (self.game.state[0, :, ALIVE] == 0) | (self._outcome != Outcome.PLAYING)
 
@@ -93,16 +94,21 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
         return _flat(self._rows(), self._time_left())
 
     def render(self) -> np.ndarray | None:
-        """The field as uint8 [height, width, 3], or None without a `render_mode`."""
+        """The field as uint8 [height, width, 3], or None without a `render_mode`.
+
+        Lasers fire before anyone moves. So a game in progress shows its latest step at that moment, and a game that
+        has just started or has ended shows its present state.
+        """
         if self.render_mode is None:
             return None
         from fortattack.drawing import draw_frame  # training never pays for the drawing libraries
 
+        state, actions = self._last_move if self._last_move and self.agents else (self.game.state[0], None)
         return draw_frame(
-            self.game.state[0],
+            state,
             self.game.num_guards,
             rules=self.game.rules,
-            actions=self._last_actions,
+            actions=actions,
             step=int(self.game.steps[0]),
             outcome=self._outcome,
         )
