@@ -1,5 +1,7 @@
 """Callbacks that judge or show a run while it trains."""
 
+from typing import Any
+
 import numpy as np
 
 from eval.matches import match
@@ -36,9 +38,11 @@ class HeldOut(Callback):
         for team, opponents in self._opponents.items():
             roster = master.rosters[team]
             learner = [Player(team, roster.players[0].policy)]
-            slots = {f"{team.removesuffix('s')}_slots": roster.stand_ins}
+            slots: dict[str, Any] = {f"{team.removesuffix('s')}_slots": roster.stand_ins}
+            guards, attackers = (learner, opponents) if team == GUARDS else (opponents, learner)
             table = match(
-                *((learner, opponents) if team == GUARDS else (opponents, learner)),
+                guards,
+                attackers,
                 run.num_eval_episodes,
                 num_guards=game.num_guards,
                 num_attackers=game.num_attackers,
@@ -62,7 +66,7 @@ def _held_out_players(config: Config, master: Master, team: str) -> list[Player]
 
 
 class LiveView(Callback):
-    """Shows the first game at the window's pace, which holds training back to it. Close the window to go on at speed."""
+    """Shows the first game, and holds training back to the window's pace until the window is closed."""
 
     def __init__(self, window: Window) -> None:
         self._window = window

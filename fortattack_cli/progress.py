@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections import deque
+from importlib.util import find_spec
 from pathlib import Path
 
 from rich.console import Console
@@ -23,7 +24,7 @@ class TrainingProgress(Callback):
     def __init__(self, label: str = "") -> None:
         self._label, self._next_line = label, 0.0
         self._recent: deque[Metrics] = deque(maxlen=20)
-        columns = BarColumn(bar_width=16), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}"
+        columns = BarColumn(bar_width=12), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}"
         shown = sys.stderr.isatty() and not label
         self._bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=4) if shown else None
 
@@ -70,5 +71,7 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
         f"  fortattack match --guards {name} zoo:guards --attackers {name} zoo:attackers",
     ]
     if training.master.rosters["guards"].players[0].learner:
-        lines.append(f"  fortattack sweep --guard-load-dir {name}")
-    return "\n".join([*lines, f"  tensorboard --logdir {name}"])
+        again = " --overwrite" if (run.path / "reward_data_ensemble.npy").exists() else ""
+        lines.append(f"  fortattack sweep --guard-load-dir {name}{again}")
+    install = "" if find_spec("tensorboard") else "pip install tensorboard && "
+    return "\n".join([*lines, f"  {install}tensorboard --logdir {name}"])

@@ -3,12 +3,16 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fortattack.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_settings, count, given_settings
 from master.config import Config, read_settings
+
+if TYPE_CHECKING:
+    from master.run import Run
+    from master.training import Training
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _train(settings: dict[str, Any], label: str = "") -> int:
-    from eval.experiment import draw_results, watchers
-    from fortattack_cli.progress import TrainingProgress, closing_words
+    from eval.experiment import watchers
+    from fortattack_cli.progress import TrainingProgress
     from master.cluster import joined_cluster, using_threads
     from master.signals import StopOnSignal
     from master.training import Training
@@ -47,10 +51,25 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
                 note(text)
             callbacks.append(TrainingProgress(label))
         folder = training.run(callbacks)
-        if cluster.leads:
-            pictures = draw_results(training, folder) if folder and training.is_finished else []
-            print(closing_words(training, folder, pictures))
+    if cluster.leads:  # alone by now, so that drawing waits for no other rank
+        with using_threads(settings.get("threads", 0)):
+            _conclude(training, folder)
     return stopper.exit_status
+
+
+def _conclude(training: "Training", folder: "Run | None") -> None:
+    """Draw the pictures and say where the run is. It is saved already, which no failure here may hide."""
+    from eval.experiment import draw_results
+    from fortattack_cli.progress import closing_words
+
+    pictures: list[Path] = []
+    try:
+        if folder and training.is_finished:
+            pictures = draw_results(training, folder)
+    except Exception as error:
+        note(f"fortattack: the run is saved, but drawing its pictures failed: {error!r}")
+    finally:
+        print(closing_words(training, folder, pictures))
 
 
 def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:

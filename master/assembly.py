@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -57,6 +58,20 @@ def cast_of(settings: PlayerSettings, team: str, league: bool, fallback_run: str
         raise InputError(f"--pretrained-{role} needs one start: give --{role}-load-dir RUN and at most one checkpoint")
     start = starting_player(run, ckpts[0] if ckpts else "", team) if pretrained else ""
     return Cast(True, start, {player: player for player in named}, stand_ins)
+
+
+def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fresh: bool) -> dict[str, Any]:
+    """The network settings that loaded starts imply. Those `given` may differ only for a fresh team."""
+    if not starts:
+        return {}
+    # A published network comes first, because it needs the paper's learner.
+    shape = dict(max((start.network.architecture for start in starts), key=lambda shape: shape["kind"] == "published"))
+    kind, _ = shape.pop("kind"), shape.pop("agents", None)
+    implied = {"network": "published" if kind == "published" else "default", "unshared": kind == "unshared", **shape}
+    for name, value in implied.items():
+        if given.get(name, value) != value and not any_fresh:
+            raise InputError(f"--{name} cannot change a trained network, which has {value}: drop it")
+    return {name: value for name, value in implied.items() if name not in given}
 
 
 def load_start(cast: Cast, team: str, device: torch.device) -> NetworkPolicy:

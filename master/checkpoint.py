@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ import torch
 from fortattack.errors import InputError
 from fortattack.files import atomic_write
 from fortattack.rules import ATTACKERS, GUARDS
+from fortattack.settings import check_count
 from master.policy import NetworkPolicy
 
 FORMAT, VERSION = "fortattack", 1
@@ -39,7 +42,8 @@ class Checkpoint:
             if isinstance(version, int) and version > VERSION:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
             if version == VERSION and all(isinstance(part, dict) for part in parts):
-                return cls(*map(_decoded, parts))
+                with refused_as_damaged(path, "contents"):
+                    return cls(*map(_decoded, parts))
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
             return cls._from_original(content["models"])
         raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
@@ -56,13 +60,21 @@ def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: An
     """A team's policy. `source` names the checkpoint in errors."""
     if team not in checkpoint.policies:
         raise InputError(f"{source} holds no {team}, only {', '.join(map(str, checkpoint.policies)) or 'nothing'}")
-    try:
+    with refused_as_damaged(source, team):
         policy = NetworkPolicy.from_state_dict(checkpoint.policies[team], device)
-    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):
-        raise InputError(f"{source} is damaged or foreign: its {team} fit no FortAttack network") from None
-    if not all(parameter.isfinite().all() for parameter in policy.network.parameters()):
+    if not all(tensor.isfinite().all() for tensor in (*policy.network.parameters(), *policy.scale.buffers())):
         raise InputError(f"{source} is damaged: its {team} have weights that are not finite")
     return policy
+
+
+@contextmanager
+def refused_as_damaged(source: object, part: str) -> Iterator[None]:
+    """Blame the checkpoint for whatever goes wrong while a part of it is read."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        detail = f" ({error})" if isinstance(error, InputError) else ""
+        raise InputError(f"{source} is damaged or foreign: its {part} cannot be read{detail}; use another") from None
 
 
 def update_of(path: Path) -> int | None:
@@ -107,5 +119,17 @@ def _decoded(value: Any) -> Any:
     if isinstance(value, dict):
         if isinstance(value.get(_ARRAY), torch.Tensor):
             return value[_ARRAY].numpy()
+        if "architecture" in value:
+            _check_size(value["architecture"], value["weights"])
         return {key: _decoded(item) for key, item in value.items()}
     return [_decoded(item) for item in value] if isinstance(value, list) else value
+
+
+def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) -> None:
+    """A network is built before its weights are loaded, so it must not be far larger than they are."""
+    agents, rounds, heads, width = (
+        check_count(name, architecture.get(name, 1)) for name in ("agents", "rounds", "heads", "width")
+    )
+    stored_bytes = sum(tensor.untyped_storage().nbytes() for tensor in weights.values())
+    if agents * rounds > len(weights) or agents * width * (rounds * width + heads) > stored_bytes:
+        raise InputError("an architecture is larger than its weights")

@@ -1,6 +1,7 @@
 """A run's logs: metrics.jsonl and TensorBoard."""
 
 import json
+import math
 from pathlib import Path
 
 from fortattack.files import atomic_write
@@ -23,8 +24,9 @@ class MetricsFile(Callback):
             draft.write_text("".join(f"{line}\n" for line in lines if 0 < _update_in(line) <= master.clock.update))
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
+        record = {key: value if math.isfinite(value) else None for key, value in metrics.items()}  # JSON has no NaN
         with self._path.open("a") as file:
-            file.write(json.dumps(metrics) + "\n")
+            file.write(json.dumps(record) + "\n")
 
 
 def _update_in(line: str) -> int:
@@ -40,7 +42,7 @@ class TensorBoard(Callback):
 
         # Purging hides whatever a run logged between its last checkpoint and a crash.
         suffix, purge = (f".{update}", update + 1) if update else ("", None)
-        self._writer = SummaryWriter(str(folder), purge_step=purge, flush_secs=10, filename_suffix=suffix)
+        self._writer = SummaryWriter(str(folder.absolute()), purge_step=purge, flush_secs=10, filename_suffix=suffix)
         self._interval = interval
 
     def on_update(self, master: Master, metrics: Metrics) -> None:

@@ -31,7 +31,7 @@ def load_policy(player: str | Path, team: str, *, device: Any = "cpu", rules: Ru
         raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
     path = checkpoint_of(player, team)
     if path is None:
-        return _bot(str(player).removeprefix("bot:"), team, rules or Rules())
+        return _Bot(str(player), team, rules or Rules())
     checkpoint = Checkpoint.load(path)
     if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
         return load_policy([*frozen.values()][-1], team, device=device, rules=rules)  # the team was frozen in this run
@@ -58,10 +58,12 @@ def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
     raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
 
 
-def _bot(name: str, team: str, rules: Rules) -> Policy:
-    if name not in BOTS or team not in BOTS[name].teams:
-        raise InputError(f"bot:{name} is no player for the {team}: choose from {', '.join(bots_for(team))}")
-    return ScriptedPolicy(BOTS[name], rules)
+class _Bot(ScriptedPolicy):
+    def __init__(self, player: str, team: str, rules: Rules) -> None:
+        if player not in bots_for(team):
+            raise InputError(f"{player} is no player for the {team}: choose from {', '.join(bots_for(team))}")
+        super().__init__(BOTS[player.removeprefix("bot:")], rules)
+        self.player = player
 
 
 def bots_for(team: str) -> list[str]:
@@ -111,19 +113,19 @@ def _is_ours(run: Run) -> bool:
 
 
 def store_players(run: Run, rosters: dict[str, Roster]) -> None:
-    """Copy the frozen players into the run, so that it resumes and sweeps wherever their own files have gone."""
+    """Copy rosters of frozen players into the run, so that it resumes and sweeps wherever their files have gone."""
 
     def stored(player: Player, team: str, label: str) -> str:
-        if not isinstance(player.policy, NetworkPolicy):
-            return player.name
+        if isinstance(player.policy, _Bot):  # the player's own name may be that of a run in which it was frozen
+            return player.policy.player
+        assert isinstance(player.policy, NetworkPolicy)
         file = f"opponents/{team}-{label}.pt"
         Checkpoint({team: player.policy.state_dict()}).save(run.path / file)
         return file
 
     index = {}
     for team, roster in rosters.items():
-        frozen = [player for player in roster.players if not player.learner]
-        index[team] = {player.name: stored(player, team, str(number)) for number, player in enumerate(frozen)}
+        index[team] = {player.name: stored(player, team, str(number)) for number, player in enumerate(roster.players)}
         index[f"{team}/slots"] = {str(s): stored(player, team, f"slot{s}") for s, player in roster.stand_ins.items()}
     if any(index.values()):
         run.write(_OPPONENTS, index)
@@ -132,4 +134,6 @@ def store_players(run: Run, rosters: dict[str, Roster]) -> None:
 def stored_players(run: Run, key: str) -> dict[str, str]:
     """PLAYERs that `store_players` kept: by name under a team's key, and by slot under "<team>/slots"."""
     entries = run.read(_OPPONENTS).get(key, {})
+    if not isinstance(entries, dict) or not all(str(k).startswith(("bot:", "opponents/")) for k in entries.values()):
+        raise InputError(f"{run.path / _OPPONENTS} is damaged: it should name bots, or files under opponents/")
     return {name: kept if kept.startswith("bot:") else str(run.path.resolve() / kept) for name, kept in entries.items()}

@@ -1,25 +1,35 @@
 """Where `--continue-training` picks up, and with what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from fortattack.errors import InputError
 from master.assembly import Cast
-from master.checkpoint import Checkpoint, update_of
+from master.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.config import Config
-from master.master import Budget, Clock
-from master.players import checkpoint_of, stored_players
+from master.master import Budget, Clock, Master
+from master.players import checkpoint_of, parse_slots, stored_players
 from master.run import Run
+from master.saving import restore
 
 # These describe one launch and not the run, so they are not inherited.
 _OF_A_LAUNCH = ("save_dir", "load_dir", "ckpt", "continue_training", "test", "render", "device", "threads")
+# All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
+_OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers")
 
 
 @dataclass(frozen=True)
 class Resumption:
+    """A checkpoint to go on from, and the settings, clock and budget that it was saved with."""
+
     path: Path
     checkpoint: Checkpoint
+    config: Config
+    clock: Clock
+    budget: Budget | None  # None where it has only weights
 
     @classmethod
     def find(cls, given: dict[str, Any]) -> "Resumption":
@@ -29,65 +39,77 @@ class Resumption:
         path = Run.find(name).checkpoint(ckpt) if ckpt else checkpoint_of(name)
         if path is None:
             raise InputError(f"{name} is a script, which cannot be trained: give --load-dir RUN")
-        return cls(path, Checkpoint.load(path))
+        checkpoint = Checkpoint.load(path)
+        with refused_as_damaged(path, "settings"):
+            config = Config.of(**checkpoint.settings)
+        if not checkpoint.training:
+            return cls(path, checkpoint, config, Clock(update_of(path) or 0), None)
+        with refused_as_damaged(path, "training state"):
+            clock = msgspec.convert(checkpoint.training["clock"], Clock)
+            return cls(path, checkpoint, config, clock, msgspec.convert(checkpoint.training["budget"], Budget))
 
     @property
     def run(self) -> Run:
         return Run(self.path.parent)
 
-    @property
-    def config(self) -> Config:
-        """The settings that the checkpoint was trained with."""
-        return Config.of(**self.checkpoint.settings)
-
     def settings(self, given: dict[str, Any]) -> dict[str, Any]:
         """The checkpoint's settings, under those given now."""
-        inherited = {name: value for name, value in self.config.flat().items() if name not in _OF_A_LAUNCH}
-        if "num_frames" in given:
-            inherited["time_limit"] = 0
-        if not self.checkpoint.training:  # the original's, which has only weights: a preset fills the rest
-            inherited = {name: inherited[name] for name in ("preset", "network", "num_guards", "num_attackers")}
-        return inherited | given
+        before = self.config.flat()
+        if not self.budget:
+            return {name: before[name] for name in _OF_WEIGHTS} | given
+        if given.get("preset", before["preset"]) != before["preset"]:
+            raise InputError("--preset cannot change a run that has begun: give the settings themselves")
+        inherited = {name: value for name, value in before.items() if name not in _OF_A_LAUNCH}
+        return inherited | ({"time_limit": 0} if "num_frames" in given else {}) | given
 
-    def clock(self) -> Clock:
-        return Clock(**self.checkpoint.training.get("clock", {"update": update_of(self.path) or 0}))
-
-    def budget(self, config: Config, given: dict[str, Any]) -> Budget:
+    def further_budget(self, config: Config, given: dict[str, Any]) -> Budget:
         """The run's own budget, unless a new one is given. That counts from here."""
-        if self.checkpoint.training and not given.keys() & {"num_frames", "time_limit"}:
-            return Budget(**self.checkpoint.training["budget"])
-        clock, seconds = self.clock(), config.run.time_limit
-        return Budget(clock.env_steps + config.run.num_frames, seconds and clock.seconds + seconds)
+        if self.budget and not given.keys() & {"num_frames", "time_limit"}:
+            return self.budget
+        seconds = config.run.time_limit
+        return Budget(self.clock.env_steps + config.run.num_frames, seconds and self.clock.seconds + seconds)
 
-    def same_players(self, config: Config) -> bool:
-        before = self.config
-        same_league = all(getattr(before.league, key) == getattr(config.league, key) for key in _LEAGUE_SHAPE)
-        return bool(self.checkpoint.training) and same_league and _cast_flags(before) == _cast_flags(config)
-
-    def same_games(self, config: Config) -> bool:
-        before = self.config
-        return (before.game, before.rules, before.run.num_games) == (config.game, config.rules, config.run.num_games)
+    def has_same_players(self, config: Config) -> bool:
+        return bool(self.budget) and _who_plays(self.config) == _who_plays(config)
 
     def is_in_place(self, config: Config) -> bool:
         """Whether this goes on in the same folder. Anything else is a fork, which leaves that folder as it is."""
         save_dir = config.run.save_dir
-        if not self.same_players(config) or update_of(self.path) is None or not self.run.read("params.json"):
-            return False
-        same_folder = not save_dir or Run.place(save_dir).resolve() == self.run.path.resolve()
-        return same_folder and self.path == self.run.checkpoint() and self.config.game == config.game
+        return (
+            self.has_same_players(config)
+            and self.config.game == config.game
+            and (not save_dir or Run.place(save_dir).resolve() == self.run.path.resolve())
+            and (self.run.path / "params.json").exists()
+            and self.is_newest()
+        )
+
+    def is_newest(self) -> bool:
+        return update_of(self.path) == self.clock.update and self.path == self.run.checkpoint()
 
     def stored_cast(self, team: str) -> Cast:
         """The team as the run had it, from the run's own copies of its frozen players."""
-        stand_ins = {int(slot): player for slot, player in stored_players(self.run, f"{team}/slots").items()}
-        cast = Cast(team in self.checkpoint.policies, "", stored_players(self.run, team), stand_ins)
-        if not cast.learns and not cast.frozen:
-            raise InputError(f"{self.run.path} has lost its opponents.json: name the frozen {team} with --{team}")
+        slots = [f"{slot}={player}" for slot, player in stored_players(self.run, f"{team}/slots").items()]
+        cast = Cast(team in self.checkpoint.policies, "", stored_players(self.run, team), parse_slots(slots))
+        players = self.config.players
+        had_frozen = not cast.learns or getattr(players, team) or getattr(players, f"{team.removesuffix('s')}_slots")
+        if had_frozen and not (cast.frozen or cast.stand_ins):
+            raise InputError(f"{self.run.path} has lost its opponents.json: put it back, or name other frozen {team}")
         return cast
 
+    def restore(self, master: Master, config: Config) -> list[str]:
+        """Give `master`, which has the weights already, all else that still fits. Returns what that is."""
+        master.clock = replace(self.clock)
+        if not self.budget:
+            return []
+        same_games = _what_is_played(self.config) == _what_is_played(config)
+        with refused_as_damaged(self.path, "training state"):
+            return restore(master, self.checkpoint.training, self.has_same_players(config), same_games)
 
-_LEAGUE_SHAPE = ("league", "exploiter_share", "pool_size")
+
+def _who_plays(config: Config) -> tuple[object, ...]:
+    players = msgspec.structs.replace(config.players, eval_guards=(), eval_attackers=(), handicap=0)
+    return players, config.league.league, bool(config.league.exploiter_share), config.league.pool_size
 
 
-def _cast_flags(config: Config) -> dict[str, Any]:
-    ignored = ("eval_guards", "eval_attackers", "handicap")
-    return {name: getattr(config.players, name) for name in config.players.__struct_fields__ if name not in ignored}
+def _what_is_played(config: Config) -> tuple[object, ...]:
+    return config.game, config.rules, config.run.num_games, config.run.seed

@@ -4,16 +4,22 @@ import itertools
 import json
 import os
 import re
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from fortattack.errors import InputError
-from fortattack.files import atomic_write
+from fortattack.files import atomic_write, expanded
 from master.checkpoint import update_of
 
 RUNS = Path("marlsave")
+_LOCK = ".lock"
 
 
 def _is_path(name: str) -> bool:
@@ -23,7 +29,7 @@ def _is_path(name: str) -> bool:
 def locate(name: str) -> Path:
     """A name with a separator is a path. A bare one is looked for under marlsave/, then in the current folder."""
     if _is_path(name):
-        return Path(name).expanduser()
+        return expanded(name)
     return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
 
 
@@ -46,21 +52,23 @@ class Run:
     @staticmethod
     def place(name: str) -> Path:
         """Where a new run of this name goes."""
-        return Path(name).expanduser() if _is_path(name) else RUNS / name
+        return expanded(name) if _is_path(name) else RUNS / name
 
     @classmethod
     def vacant(cls, name: str) -> "Run":
-        """The run at that place, if nothing is there. Nothing is written."""
-        path = cls.place(name)
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise InputError(f"{path} exists: choose another --save-dir, or resume with --continue-training --load-dir")
-        return cls(path)
+        """The place for a new run, if nothing is there and it can be written to. With no name, the folder of runs."""
+        run = cls(cls.place(name))
+        run.check_writable()
+        if name and not run.is_empty:
+            cure = "choose another --save-dir, or resume with --continue-training --load-dir"
+            raise InputError(f"{run.path} exists: {cure}")
+        return run
 
     @classmethod
     def create(cls, name: str, label: str) -> "Run":
         """Make the folder. With no name, it is named by the date and `label`."""
+        run = cls.vacant(name)
         if name:
-            run = cls.vacant(name)
             run.path.mkdir(parents=True, exist_ok=True)
             return run
         stem = dated_name(label)
@@ -72,6 +80,31 @@ class Run:
                 continue
             break
         return cls(path)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.path.exists() or all(path.name == _LOCK for path in self.path.iterdir())
+
+    def check_writable(self) -> None:
+        """Permission bits miss read-only mounts, so try a file that leaves no trace, in the nearest folder there is."""
+        try:
+            nearest = next(path for path in (self.path, *self.path.parents) if path.is_symlink() or path.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise InputError(f"cannot write to {self.path}: {error.strerror}; choose another --save-dir") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other trainings out. The system lets go of the lock if this process dies."""
+        lock = filelock.FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(f"another process is training in {self.path}: choose another --save-dir") from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def checkpoints(self) -> dict[int, Path]:
         """By update, in order. There is at least one."""
@@ -87,7 +120,8 @@ class Run:
             return found[max(found)]
         if which == "best":
             records = self.read("best.json")
-            if "update" not in (best := records.get(team) or next(iter(records.values()), {})):
+            best = records.get(team) or next(iter(records.values()), None)
+            if not isinstance(best, dict) or "update" not in best:
                 raise InputError(f"{self.path} has no best checkpoint: train with --eval-interval to get one")
             which = best["update"]
         number = re.fullmatch(r"(?:ep)?([0-9]{1,18})(?:\.pt)?", str(which))

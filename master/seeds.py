@@ -18,7 +18,7 @@ def settings_for_seeds(settings: dict[str, Any], seeds: Sequence[int]) -> list[d
         raise InputError("--seeds names a seed twice")
     if settings.get("render") or int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise InputError("--seeds starts processes of its own: use it without --render and torchrun")
-    parents = {key: Run.place(settings[key]) for key in ("save_dir",) if settings.get(key)}
+    parents = {"save_dir": Run.place(settings["save_dir"])} if settings.get("save_dir") else {}
     if settings.get("continue_training") and settings.get("load_dir"):
         parents["load_dir"] = Run.find(settings["load_dir"]).path
     parents = parents or {"save_dir": Run.place(dated_name("seeds"))}
@@ -28,7 +28,9 @@ def settings_for_seeds(settings: dict[str, Any], seeds: Sequence[int]) -> list[d
     ]
 
 
-def run_side_by_side(train: Callable[[dict[str, Any]], None], runs: Sequence[dict[str, Any]], cores: int = 0) -> list[int]:
+def run_side_by_side(
+    train: Callable[[dict[str, Any]], None], runs: Sequence[dict[str, Any]], cores: int = 0
+) -> list[int]:
     """Call `train` on each run's settings, with its share of `threads` added. Returns the processes' exit codes.
 
     One core a run is the most efficient, so they go in waves, and a last wave of fewer runs takes more cores each.

@@ -1,15 +1,16 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
-import filelock
+import torch
 
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortArena
 from fortattack.rules import TEAMS
-from master.assembly import Cast, assemble, cast_of, load_start, suitable_num_games
+from master.assembly import Cast, assemble, cast_of, implied_settings, load_start, suitable_num_games
 from master.checkpoint import restore_policy
 from master.cluster import choose_device, using_threads
 from master.config import Config, canonical
@@ -19,8 +20,11 @@ from master.master import Budget, Callback, Master
 from master.players import store_players
 from master.policy import NetworkPolicy
 from master.resume import Resumption
+from master.roster import Roster
 from master.run import Run
-from master.saving import Checkpoints, restore
+from master.saving import Checkpoints
+
+_SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
 
 
 class Training:
@@ -31,31 +35,37 @@ class Training:
 
     def __init__(self, **settings: Any) -> None:
         given = canonical(settings)
-        self.notes: list[str] = []
         self._from = Resumption.find(given) if given.get("continue_training") else None
         settings = self._from.settings(given) if self._from else given
-        config = Config.of(**settings)
-        device = choose_device(config.run.device)
-        casts = {team: self._cast(config, team) for team in TEAMS}
+        asked = Config.of(**settings)
+        _check_folders(asked)
+        device = choose_device(asked.run.device)
+        casts = {team: self._cast(asked, team) for team in TEAMS}
         starts = {team: start for team in TEAMS if (start := self._start(casts[team], team, device))}
-        settings = settings | self._architecture(starts, given, every=len(starts) == sum(c.learns for c in casts.values()))
-        num_games = Config.of(**settings).run.num_games or suitable_num_games(Config.of(**settings), device)
+        fresh = [team for team in TEAMS if casts[team].learns and team not in starts]
 
-        self.config = Config.of(**settings | {"num_games": num_games})
+        settings = settings | implied_settings(list(starts.values()), given, bool(fresh))
+        self.config = Config.of(**settings | {"num_games": asked.run.num_games or suitable_num_games(asked, device)})
         self.master: Master = assemble(self.config, casts, starts, device)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
-        self._in_place = bool(self._from and self._from.is_in_place(self.config))
+        self.notes = _surprises(asked, self.config, fresh)
+        # Taken before a league has any snapshots, which checkpoints keep.
+        self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
+        self._home = self._from.run if self._from and self._from.is_in_place(self.config) else None
+
         if self._from:
-            self._resume(self._from, given)
-        if self.config.run.save_dir and not (self._in_place or self.config.run.test):
-            Run.vacant(self.config.run.save_dir)
+            self.budget = self._from.further_budget(self.config, given)
+            restored = ", ".join(["weights", *self._from.restore(self.master, self.config)])
+            self.notes.append(f"{'Resuming' if self._home else 'Forking'} {self._from.path}, with {restored}.")
+        if not self.config.run.test:
+            (self._home or Run.vacant(self.config.run.save_dir)).check_writable()
 
     def run(self, callbacks: Sequence[Callback] = ()) -> Run | None:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
-        arena, most = self.master.arena, self.config.players.handicap
+        settings, arena, most = self.config.run, self.master.arena, self.config.players.handicap
         handicap = [Handicap(arena, most)] if most and isinstance(arena, FortArena) else []
-        with using_threads(self.config.run.threads), self._recording() as (run, recorders):
-            self.master.train(self.budget, [*handicap, *callbacks, *recorders])
+        with using_threads(settings.threads), nullcontext() if settings.test else self._folder() as run:
+            self.master.train(self.budget, [*handicap, *callbacks, *(self._recorders(run) if run else [])])
         return run
 
     @property
@@ -63,71 +73,79 @@ class Training:
         return self.budget.spent(self.master.clock) >= 1
 
     def _cast(self, config: Config, team: str) -> Cast:
-        if self._from and self._from.same_players(config):
+        if self._from and self._from.has_same_players(config):
             return self._from.stored_cast(team)
-        cast = cast_of(config.players, team, config.league.league, config.run.load_dir)
-        role = team.removesuffix("s")
-        if cast.learns and not (cast.start or self._from):
-            if config.run.load_dir and not (config.players.train_guards_only or config.players.train_attackers_only):
-                raise InputError("--load-dir needs --continue-training, or a flag that says what to take from it")
-            if getattr(config.players, f"{role}_load_dir") or getattr(config.players, f"{role}_ckpts"):
-                self.notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint.")
-        return cast
+        return cast_of(config.players, team, config.league.league, config.run.load_dir)
 
-    def _start(self, cast: Cast, team: str, device: Any) -> NetworkPolicy | None:
+    def _start(self, cast: Cast, team: str, device: torch.device) -> NetworkPolicy | None:
         if cast.learns and self._from and team in self._from.checkpoint.policies:
             return restore_policy(self._from.checkpoint, team, self._from.path, device)
         return load_start(cast, team, device) if cast.start else None
 
-    def _architecture(self, starts: dict[str, NetworkPolicy], given: dict[str, Any], every: bool) -> dict[str, Any]:
-        """The network settings that a loaded start implies. They are the defaults for a fresh rival too."""
-        for policy in starts.values():
-            shape = dict(policy.network.architecture)
-            kind, _ = shape.pop("kind"), shape.pop("agents", None)
-            implied = {"network": "published" if kind == "published" else "default", "unshared": kind == "unshared"}
-            implied |= shape
-            clashes = [name for name, value in implied.items() if given.get(name, value) != value]
-            if clashes and every:
-                raise InputError(f"--{clashes[0]} cannot change a trained network, which has {implied[clashes[0]]}")
-            if kind == "published" and not self._from and given.get("preset") != "paper":
-                self.notes.append("The start is a published network, so the learner's defaults are the paper's.")
-            return {name: value for name, value in implied.items() if name not in given}
-        return {}
-
-    def _resume(self, start: Resumption, given: dict[str, Any]) -> None:
-        self.master.clock, self.budget = start.clock(), start.budget(self.config, given)
-        restored = ["weights"]
-        if start.checkpoint.training:
-            same = start.same_players(self.config), start.same_games(self.config)
-            restored += restore(self.master, start.checkpoint.training, *same)
-        self.notes.append(f"{'Resuming' if self._in_place else 'Forking'} {start.path}, with {', '.join(restored)}.")
-
     @contextmanager
-    def _recording(self) -> Iterator[tuple[Run | None, list[Callback]]]:
-        """The run's folder, held against other processes, and the callbacks that write to it."""
-        settings, cluster, update = self.config.run, self.master.cluster, self.master.clock.update
-        if settings.test:
-            yield None, []
+    def _folder(self) -> Iterator[Run]:
+        """The run's folder. The first rank makes it, and holds it against other processes."""
+        cluster, game = self.master.cluster, self.config.game
+        cluster.gather(None)  # every rank has found the place vacant before anything is put there
+        if not cluster.leads:
+            yield cluster.gather(Run(Path()))[0]
             return
-        with ExitStack() as stack:
-            run = cluster.gather(self._claim(stack) if cluster.leads else None)[0]
-            assert run
-            recorders: list[Callback] = []
-            if cluster.leads:
-                history = (self._from.run if self._from else run).path / "metrics.jsonl"
-                recorders.append(MetricsFile(run.path / "metrics.jsonl", history))
-                recorders.append(TensorBoard(run.path / settings.log_dir, settings.log_interval, update))
-            yield run, [*recorders, Checkpoints(run, self.config, self.budget, update if self._in_place else None)]
-
-    def _claim(self, stack: ExitStack) -> Run:
-        game = self.config.game
         label = f"{game.num_guards}v{game.num_attackers}-seed{self.config.run.seed}"
-        run = self._from.run if self._from and self._in_place else Run.create(self.config.run.save_dir, label)
-        try:
-            stack.enter_context(filelock.FileLock(run.path / ".lock", timeout=0))
-        except filelock.Timeout:
-            raise InputError(f"another process is training in {run.path}: choose another --save-dir") from None
-        if not self._in_place:
-            store_players(run, self.master.rosters)
-        run.write("params.json", self.config.flat() | {"continue_training": False, "load_dir": "", "ckpt": ""})
-        return run
+        run = self._home or Run.create(self.config.run.save_dir, label)
+        with run.locked():
+            if not (self._from.is_newest() if self._from and self._home else run.is_empty):
+                raise InputError(f"{run.path} has been trained in meanwhile: resume it, or choose another --save-dir")
+            if not self._home:
+                store_players(run, self._outsiders)
+            run.write("params.json", self._params(run))
+            yield cluster.gather(run)[0]
+
+    def _params(self, run: Run) -> dict[str, Any]:
+        """The settings as those of a new run, so that `--config` can repeat it."""
+        params = self.config.flat() | {"save_dir": "", "continue_training": False, "ckpt": ""}
+        if self._from:
+            totals = {"num_frames": self.budget.steps, "time_limit": self.budget.seconds}
+            params |= totals | {"load_dir": run.read("params.json").get("load_dir", "")}
+        return params
+
+    def _recorders(self, run: Run) -> list[Callback]:
+        settings, update = self.config.run, self.master.clock.update
+        checkpoints = Checkpoints(run, self.config, self.budget, saved=update if self._home else None)
+        if not self.master.cluster.leads:
+            return [checkpoints]
+        history = (self._from.run if self._from else run).path / "metrics.jsonl"
+        board = TensorBoard(run.path / settings.log_dir, settings.log_interval, update)
+        return [MetricsFile(run.path / "metrics.jsonl", history), board, checkpoints]
+
+
+def _check_folders(config: Config) -> None:
+    run, players, logs = config.run, config.players, Path(config.run.log_dir)
+    if logs.anchor or ".." in logs.parts or any(part.endswith(_SUFFIXES_OF_A_RUN) for part in logs.parts):
+        raise InputError(f"--log-dir cannot be {logs}: name a folder inside the run, such as logs")
+    if run.continue_training:
+        return
+    if run.ckpt:
+        raise InputError("--ckpt needs --continue-training; for one team, use --guard-ckpt or --attacker-ckpts")
+    uses = (
+        players.train_guards_only,
+        players.train_attackers_only,
+        players.pretrained_guard,
+        players.pretrained_attacker,
+    )
+    if run.load_dir and not any(uses):
+        raise InputError("--load-dir needs --continue-training, or a flag that says what to take from it")
+
+
+def _surprises(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
+    notes = []
+    for team in fresh:
+        role = team.removesuffix("s")
+        if getattr(asked.players, f"{role}_load_dir") or getattr(asked.players, f"{role}_ckpts"):
+            notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint.")
+    if settled.network.network == "published" and settled.ppo != asked.ppo:
+        notes.append("The start is a published network, so the learner's defaults are the paper's.")
+    return notes
+
+
+def _frozen_part(roster: Roster) -> Roster:
+    return Roster([player for player in roster.players if not player.learner], roster.stand_ins)
