@@ -59,7 +59,7 @@ class TrainingProgress(Callback):
 def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> str:
     clock = training.master.clock
     verb = "Trained" if training.is_finished else "Stopped after"
-    summary = f"{verb} {clock.env_steps:,} steps ({clock.update:,} updates) in {clock.seconds:,.0f} s."
+    summary = f"{verb} {clock.env_steps:,} steps (to update {clock.update:,}) in {clock.seconds:,.0f} s."
     if run is None:
         return f"{summary} Nothing was saved, because of --test."
     name = shlex.quote(str(run.path) if len(run.path.parts) > 1 else f"./{run.path}")

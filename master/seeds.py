@@ -50,12 +50,12 @@ def run_side_by_side(
                 for process in processes:
                     wait([process.sentinel])
             except KeyboardInterrupt:
-                for process in spawn.active_children():
-                    process.terminate()
+                for child in spawn.active_children():
+                    child.terminate()
                 raise
             finally:
-                for process in spawn.active_children():
-                    process.join()
+                for child in spawn.active_children():
+                    child.join()
             codes += [process.exitcode or 0 for process in processes]
     finally:
         signal.signal(signal.SIGTERM, before)
