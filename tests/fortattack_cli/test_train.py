@@ -1,0 +1,261 @@
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import imageio.v3 as imageio
+import pytest
+import torch
+
+from fortattack_cli import main
+from master import load_policy
+from master.players import checkpoint_of, zoo_for
+
+TINY = shlex.split("--num-games 8 --num-steps 4 --num-frames 64 --num-env-steps 3 --threads 1")
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
+
+
+def train(flags):
+    return main(["train", *TINY, *shlex.split(flags)])
+
+
+def read(run, name="params.json"):
+    return json.loads(Path("marlsave", run, name).read_text())
+
+
+def metrics_of(run):
+    return [json.loads(line) for line in Path("marlsave", run, "metrics.jsonl").read_text().splitlines()]
+
+
+def same_weights(first, second, team="guards"):
+    return all(map(torch.equal, *(load_policy(player, team).network.parameters() for player in (first, second))))
+
+
+def on_disk():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_a_run_leaves_pictures_and_its_suggestions_work(capsys):
+    assert train("--num-agents 3 --save-dir 'my run'") == 0
+    out, err = capsys.readouterr()
+    assert "Trained 64 steps (to update 2)" in out
+    assert "steps/s  wins: guards 100%, attackers 0%" in err  # nobody crosses the field in three steps
+    assert imageio.imread("marlsave/my run/learning_curve.png").std() > 0
+    frames = imageio.imread("marlsave/my run/attention.gif", index=None)
+    assert (frames[0] != frames[2]).any()
+
+    commands = [shlex.split(line)[1:] for line in out.splitlines() if line.startswith("  fortattack ")]
+    assert [words[0] for words in commands] == ["render", "match", "sweep"]
+    for words in commands:
+        words = [word for word in words if zoo_for("guards") or not word.startswith("zoo:")]
+        assert main([*words, "--num-eval-episodes", "1", "--num-env-steps", "2", "--threads", "1"]) == 0
+
+
+def test_a_failure_while_drawing_still_says_where_the_run_is(monkeypatch, capsys):
+    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: 1 / 0)
+    assert train("--save-dir run") == 0
+    out, err = capsys.readouterr()
+    assert "marlsave/run/ep2.pt" in out
+    assert "the run is saved, but drawing its pictures failed: ZeroDivisionError" in err
+
+
+def test_the_originals_flags_reach_the_run_and_params_json_repeats_it(no_pictures):
+    flags = "--num-agents 5 --seed 3 --num-processes 4 --no-cuda --algo ppo --lr 0.002 --gamma 0.9 --tau 0.8 "
+    flags += "--entropy-coef 0.03 --value-loss-coef 0.4 --max-grad-norm 0.7 --ppo-epoch 2 --num-mini-batch 3 "
+    flags += "--clip-param 0.1 --no-clipped-value-loss --log-dir board --save-interval 3 --log-interval 2 "
+    assert train(flags + "--env-name fortattack-v1 --mask-dist 1.0 --identity-size 0 --save-dir first") == 0
+    expected = {"num_guards": 3, "num_attackers": 2, "seed": 3, "num_games": 4, "device": "cpu", "lr": 0.002}
+    expected |= {"gamma": 0.9, "gae_lambda": 0.8, "entropy_coef": 0.03, "value_loss_coef": 0.4, "max_grad_norm": 0.7}
+    expected |= {"ppo_epoch": 2, "num_mini_batch": 3, "clip_param": 0.1, "clipped_value_loss": False}
+    assert {name: read("first")[name] for name in expected} == expected
+    saved = torch.load("marlsave/first/ep4.pt", weights_only=True)
+    assert saved["training"]["learners"]["guards/learner"]["adam"]["steps"] == 4 * 2 * 3
+
+    assert main(["train", "--config", "marlsave/first/params.json"]) == 0
+    (second,) = {path.name for path in Path("marlsave").iterdir()} - {"first"}
+    assert same_weights("first", second)
+
+
+def test_flags_override_a_config_file_and_the_paper_preset(no_pictures):
+    Path("c.toml").write_text(
+        'preset = "paper"\nseed = 5\ntime_limit = 900\n[ppo]\nppo_epoch = 1\nnum_mini_batch = 1\n'
+    )
+    assert train("--config c.toml --seed 6 --save-dir run") == 0
+    assert (read("run")["seed"], [m["guards/lr"] for m in metrics_of("run")]) == (6, [1e-4, 1e-4])
+    assert sum(weight.numel() for weight in load_policy("run", "guards").network.parameters()) == 158_153
+
+
+def test_test_saves_nothing_and_render_says_that_there_is_no_display(monkeypatch, capsys):
+    monkeypatch.setattr("eval.window._has_display", lambda: False)
+    assert train("--test --render --save-dir run") == 0
+    out, err = capsys.readouterr()
+    assert ("Nothing was saved" in out, "no display" in err, on_disk()) == (True, True, {})
+
+
+def test_render_shows_each_step_until_the_window_is_closed(monkeypatch):
+    frames = []
+
+    def show(frame):
+        frames.append(frame.tobytes())
+        window.is_open = len(frames) < 3
+
+    window = SimpleNamespace(is_open=True, show=show, close=lambda: None)
+    monkeypatch.setattr("eval.experiment.open_window", lambda: window)
+    assert train("--test --render") == 0
+    assert len(set(frames)) == len(frames) == 3
+
+
+@pytest.mark.parametrize(("learner", "frozen", "listing"), [("guard", "attacker", "-l"), ("attacker", "guard", None)])
+def test_the_originals_ensemble_command_and_its_mirror(reference, no_pictures, learner, frozen, listing):
+    source = reference / "marlsave/tmp_1"
+    flags = f"--train-{learner}s-only --pretrained-{learner} --{learner}-load-dir {source} --{learner}-ckpt 1600 "
+    flags += f"--{frozen}-load-dir {source} {listing or '--guard-ckpts'} 220 650 --num-mini-batch 1 --save-dir run"
+    assert train(flags) == 0
+    assert list(read("run", "opponents.json")[f"{frozen}s"]) == [f"{source}@220", f"{source}@650"]
+    assert same_weights("run@0", f"{source}@1600", f"{learner}s")
+    assert not same_weights("run", f"{source}@1600", f"{learner}s")
+    assert same_weights("run", f"{source}@650", f"{frozen}s")
+
+
+def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
+    flags = "--num-frames 160 --num-env-steps 30 --save-interval 9 --eval-interval 2 --num-eval-episodes 8"
+    assert train(f"{flags} --eval-attackers bot:rush --eval-guards bot:idle --save-dir run") == 0
+    for team in ("guards", "attackers"):
+        scores = {m["update"]: m[f"{team}/held_out"] for m in metrics_of("run") if f"{team}/held_out" in m}
+        assert list(scores) == [2, 4, 5]
+        assert checkpoint_of("run@best", team) == Path(f"marlsave/run/ep{max(scores, key=scores.get)}.pt")
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        ("--num-agents 1", "--num-agents"),
+        ("--lr fast", "--lr"),
+        ("--algo sarsa", "--algo"),
+        ("--env-name pong", "--env-name"),
+        ("--num-games 1e15", "--num-games"),
+        ("--device cuda", "needs a GPU"),
+        *[(flag, flag) for flag in ("--masking", "--dropout-masking", "--entity-mp")],
+        *[(f"{flag} 2", flag) for flag in ("--mask-dist", "--identity-size", "--arena-size", "--dist-threshold")],
+        ("--config none.toml", "none.toml"),
+        ("--save-dir ./old", "old exists"),
+        ("--save-dir old/ep1.pt/run", "cannot write to old/ep1.pt/run"),
+        ("--log-dir ../logs", "--log-dir"),
+        ("--log-dir params.json", "--log-dir"),
+        ("--load-dir old", "--continue-training"),
+        ("--ckpt 1", "--continue-training"),
+        ("--continue-training", "--load-dir"),
+        ("--continue-training --load-dir none", "none"),
+        ("--continue-training --load-dir old --ckpt 2", "no checkpoint 2"),
+        ("--continue-training --load-dir old", "cut off"),
+        ("--train-guards-only --train-attackers-only", "nobody to train"),
+        ("--train-guards-only --league", "the frozen attackers have no players"),
+        ("--league --attackers nobody", "nobody"),
+        ("--league --attackers bot:hold", "bot:hold is no player for the attackers"),
+        ("--attackers bot:rush", "--league"),
+        ("--pretrained-guard", "--guard-load-dir"),
+        ("--pretrained-guard --guard-load-dir bot:hold", "bot:hold is a script"),
+        ("--num-agents 4 --guard-slots 2=bot:hold", "no slot 2"),
+        ("--num-agents 2 --guard-slots 0=bot:hold", "none to train"),
+        ("--eval-attackers bot:rush", "--eval-interval"),
+        ("--league --attackers bot:rush --eval-interval 1 --eval-attackers bot:rush", "not held out"),
+        ("--seeds 1 1", "twice"),
+        ("--seeds 1 2 --seed 3", "--seeds"),
+        ("--seeds 1 2 --league --guards nobody", "nobody"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(flags, named, capsys, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    Path("old").mkdir()
+    Path("old/ep1.pt").write_bytes(b"PK\x03\x04")
+    before = on_disk()
+    assert train(flags) == 2
+    out, err = capsys.readouterr()
+    assert (out, len(err.splitlines()), on_disk()) == ("", 1, before)
+    assert named in err
+
+
+def test_sigterm_saves_and_says_how_to_go_on(no_pictures, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr("master.logs.TensorBoard.on_update", lambda *_: signal.raise_signal(signal.SIGTERM))
+        assert train("--save-dir run --save-interval 9") == 128 + signal.SIGTERM
+    assert checkpoint_of("run").name == "ep1.pt"
+    assert main(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:]) == 0
+    assert checkpoint_of("run").name == "ep2.pt"
+
+
+def test_each_of_several_seeds_is_the_run_that_this_process_would_train(no_pictures):
+    flags = "--num-agents 2 --num-env-steps 2 --league --attackers bot:rush bot:random --snapshot-interval 1"
+    assert train(f"{flags} --seeds 3 4 --threads 2 --save-dir all") == 0
+    assert train(f"{flags} --seed 4 --save-dir alone") == 0
+    assert same_weights("marlsave/all/seed4", "alone")
+    assert not same_weights("marlsave/all/seed3", "alone")
+    timeless = [[m | {"seconds": 0} for m in metrics_of(run)] for run in ("all/seed4", "alone")]
+    assert timeless[0] == timeless[1]
+
+
+# Each rank works in a folder of its own, which shows who writes, and leaves its process id beside it.
+RANK = """
+import os, pathlib, sys
+from fortattack_cli import main
+folder = pathlib.Path("." if os.environ["RANK"] == "0" else "other")
+folder.mkdir(exist_ok=True)
+pathlib.Path(f"pid{os.environ['RANK']}").write_text(str(os.getpid()))
+os.chdir(folder)
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@contextmanager
+def torchrun(*flags):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    Path("rank.py").write_text(RANK)
+    launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} rank.py"
+    command, env = [sys.executable, *launcher.split(), "train", *flags], os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    with subprocess.Popen(command, env=env) as job:
+        try:
+            yield job
+        finally:
+            job.terminate()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+def test_two_ranks_train_one_run_which_resumes_after_one_is_killed():
+    flags = shlex.split("--num-agents 2 --num-frames 1e9 --save-interval 2 --save-dir run --device cpu")
+    with torchrun(*TINY, *flags) as job:
+        deadline = time.monotonic() + 180
+        while not Path("marlsave/run/ep4.pt").exists():
+            assert job.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        os.kill(int(Path("pid1").read_text()), signal.SIGKILL)
+        assert job.wait(180) != 0
+    last = torch.load(checkpoint_of("run"), weights_only=True)["training"]
+    first, second = (rank["arena"]["state"]["numpy"] for rank in last["collectors"])
+    assert not torch.equal(first, second)
+
+    run = Path("marlsave/run").absolute()
+    with torchrun(*shlex.split(f"--continue-training --load-dir {run} --num-frames 128 --device cpu")) as job:
+        assert job.wait(180) == 0
+    updates = range(1, last["clock"]["update"] + 3)
+    assert [(m["update"], m["env_steps"]) for m in metrics_of("run")] == [(n, 2 * 32 * n) for n in updates]
+    assert (run / "attention.gif").exists()
+    assert not list(Path("other").iterdir())

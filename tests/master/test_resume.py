@@ -1,0 +1,179 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from eval import sweep
+from fortattack.errors import InputError
+from master import Callback, Training, load_policy
+from master.checkpoint import Checkpoint
+
+TINY = {"num_games": 8, "num_steps": 4, "num_frames": 64, "num_agents": 4, "num_env_steps": 6, "threads": 1}
+TINY |= {"device": "cpu", "save_interval": 1}
+LEAGUE = {"league": True, "snapshot_interval": 2, "exploiter_interval": 3, "pool_size": 3, "attackers": ["bot:rush"]}
+LEAGUE |= {"pool_share": 0.4, "exploiter_share": 0.2, "handicap": 0.8, "team_reward": 0.5, "entropy_floor": 2}
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def tiny(**settings):
+    return Training(**TINY | settings)
+
+
+def resumed(run, **settings):
+    return Training(continue_training=True, load_dir=run, threads=1, device="cpu", **settings)
+
+
+class StopAt(Callback):
+    def __init__(self, update):
+        self.update = update
+
+    def on_update(self, master, metrics):
+        if master.clock.update == self.update:
+            master.stop()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def plain(value):
+    """With arrays as bytes and times left out, so that == compares it exactly."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items() if key != "seconds"}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return np.asarray(value).tobytes() if isinstance(value, np.ndarray | torch.Tensor) else value
+
+
+def outcome(run):
+    last, lines = Checkpoint.load(run.checkpoint()), (run.path / "metrics.jsonl").read_text().splitlines()
+    metrics = [json.loads(line) for line in lines]
+    return plain({**last.policies, **last.training, "metrics": metrics, "league": run.read("league.json")})
+
+
+def test_a_league_ends_the_same_whether_or_not_it_was_stopped_or_forked():
+    league = LEAGUE | {"num_frames": 320, "save_interval": 5}
+    whole = outcome(tiny(**league, save_dir="whole").run())
+    assert [len(pool) for pool in whole["matchmaker"]["snapshots"]] == [3, 3]
+    assert whole["metrics"][4]["guards/handicap"] > 0
+
+    halted = tiny(**league, save_dir="halves").run([StopAt(5)])
+    assert list(halted.checkpoints()) == [0, 5]
+    assert resumed("halves").run() == halted
+    assert outcome(halted) == whole
+
+    before = contents(halted.path)
+    fork = resumed("halves", ckpt=5).run([StopAt(7)])
+    assert outcome(resumed(fork.path).run()) == whole
+    assert contents(halted.path) == before
+
+
+def test_a_new_budget_counts_from_the_checkpoint_and_nothing_is_overwritten():
+    run = tiny(save_dir="run").run()
+    before = {path: path.read_bytes() for path in run.checkpoints().values()}
+    assert resumed("run").is_finished
+    assert resumed("run", num_frames=96).run() == run
+    assert [m["env_steps"] for m in outcome(run)["metrics"]] == [32, 64, 96, 128, 160]
+    assert run.read("params.json")["num_frames"] == 160
+    assert all(path.read_bytes() == content for path, content in before.items())
+    timed = resumed("run", time_limit=7)
+    assert timed.budget.seconds == timed.master.clock.seconds + 7
+
+
+def test_metrics_past_the_last_checkpoint_are_replaced_after_a_crash():
+    run = tiny(save_dir="run").run()
+    whole = outcome(run)
+    run.checkpoint().unlink()
+    with (run.path / "metrics.jsonl").open("a") as file:
+        file.write('{"update": 3, "env')
+    assert outcome(resumed("run").run()) == whole
+
+
+@pytest.mark.parametrize("change", [{"num_agents": 6}, {"train_guards_only": True}, {"league": True}])
+def test_other_games_or_players_fork(change):
+    source = tiny(save_dir="run").run()
+    before = contents(source.path)
+    assert list(resumed("run", num_frames=1, **change).run().checkpoints()) == [2, 3]
+    assert contents(source.path) == before
+
+
+def test_a_fork_with_another_seed_plays_other_games():
+    whole = outcome(tiny(save_dir="run").run())
+    assert outcome(resumed("run", ckpt=1, seed=99).run())["guards"] != whole["guards"]
+
+
+def test_a_checkpoint_of_the_original_forks_under_the_papers_settings(reference):
+    Path("tmp_1").mkdir()
+    shutil.copy(reference / "marlsave/tmp_1/ep220.pt", "tmp_1")
+    before = contents("tmp_1")
+    training = resumed("tmp_1", ckpt=220, num_steps=4, num_frames=4, ppo_epoch=1, num_mini_batch=1)
+    run = training.run()
+    assert (list(run.checkpoints()), training.config.ppo.lr, training.config.game.num_guards) == ([220, 221], 1e-4, 5)
+    first, source = (load_policy(path, "attackers").state_dict() for path in (run.checkpoint(220), "tmp_1"))
+    assert plain(first) == plain(source)
+    assert contents("tmp_1") == before
+
+
+def test_a_moved_run_resumes_and_sweeps_without_the_sources_of_its_opponents():
+    tiny(save_dir="source").run()
+    frozen = {"train_guards_only": True, "attackers": ["source@1", "bot:rush"], "guard_slots": ["0=source"]}
+    whole = outcome(tiny(**frozen, save_dir="whole").run())
+    tiny(**frozen, save_dir="run").run([StopAt(1)]).path.rename("moved")
+    shutil.rmtree("marlsave")
+    assert outcome(resumed("moved").run()) == whole
+    result = sweep("moved", episodes=2)
+    assert (list(result.attackers), np.load(result.array_file).shape) == (["source@1", "bot:rush"], (3, 4, 5))
+
+    Path("moved/opponents.json").unlink()
+    with pytest.raises(InputError, match=r"lost its opponents\.json"):
+        resumed("moved")
+
+
+@pytest.fixture(scope="module")
+def league_run(tmp_path_factory):
+    return tiny(**LEAGUE, save_dir=tmp_path_factory.mktemp("league")).run()
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        (["settings", "lr"], "fast"),
+        (["settings", 7], 7),
+        (["training", "clock", "update"], "two"),
+        (["training", "budget"], None),
+        (["training", "learners"], 3),
+        (["training", "learners", "guards/learner", "adam", "steps"], "many"),
+        (["training", "learners", "guards/learner", "adam", "mean"], torch.zeros(1)),
+        (["training", "matchmaker", "payoffs", "numpy"], torch.zeros(1, 1, 2)),
+        (["training", "matchmaker", "odds", "numpy"], torch.ones(9, 9)),
+        (["training", "matchmaker", "snapshots", 0, 0, "policy", "architecture", "width"], 10**6),
+        (["training", "collectors", 0, "drawn", "guards", "numpy"], torch.full((8,), 99)),
+        (["training", "collectors", 0, "arena", "rng"], {}),
+    ],
+)
+def test_damage_inside_a_checkpoint_is_refused_before_training(league_run, place, value):
+    shutil.copytree(league_run.path, "run")
+    part = content = torch.load("run/ep2.pt", weights_only=True)
+    for key in place[:-1]:
+        part = part[key]
+    part[place[-1]] = value
+    torch.save(content, "run/ep2.pt")
+    with pytest.raises(InputError, match=r"ep2\.pt is damaged"):
+        resumed("run", num_frames=1)
+
+
+def test_a_resumption_that_another_has_overtaken_changes_nothing():
+    run = tiny(save_dir="run").run([StopAt(1)])
+    late = resumed("run")
+    resumed("run").run()
+    before = contents(run.path)
+    with pytest.raises(InputError, match="meanwhile"):
+        late.run()
+    assert contents(run.path) == before
