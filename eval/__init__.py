@@ -1,15 +1,16 @@
-"""Judging players: matches, sweeps and replays. docs/evaluation.md describes them."""
+"""Judging players: matches, sweeps, exploiters and replays. docs/evaluation.md describes them."""
 
 from typing import TYPE_CHECKING
 
 from fortattack.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from eval.exploits import exploit
     from eval.matches import CrossPlay, match
     from eval.recording import render
     from eval.sweeps import sweep
 
-__all__ = ["CrossPlay", "match", "render", "sweep"]
+__all__ = ["CrossPlay", "exploit", "match", "render", "sweep"]
 
 # No module shares a name with an export: importing the module would replace the export.
-__getattr__ = lazy_exports(__name__, {"matches": ["CrossPlay", "match"], "recording": ["render"], "sweeps": ["sweep"]})
+__getattr__ = lazy_exports(__name__, {"exploits": ["exploit"], "matches": ["CrossPlay", "match"], "recording": ["render"], "sweeps": ["sweep"]})

@@ -6,6 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def expanded(path: str | Path) -> Path:
+    """With ~ made the home folder. As in a shell, ~nobody stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  # Path.expanduser raises instead
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, with the same suffix, which becomes `path` if all goes well."""

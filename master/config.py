@@ -13,34 +13,8 @@ from fortattack.errors import InputError, did_you_mean
 from fortattack.files import expanded
 from fortattack.rules import MAX_TEAM_SIZE, Rules
 from fortattack.settings import Setting, declared
+from master.presets import with_presets
 from master.settings import GameSettings, LeagueSettings, NetworkSettings, PlayerSettings, PPOSettings, RunSettings
-
-# The published network reads raw rows, and stays stable only under the paper's gentle learner.
-PAPER_LEARNER: dict[str, Any] = {
-    "lr": 1e-4,
-    "lr_schedule": "constant",
-    "gamma": 0.99,
-    "gae_lambda": 0.95,
-    "clip_param": 0.2,
-    "entropy_coef": 0.01,
-    "entropy_floor": 0.0,
-    "value_loss_coef": 0.5,
-    "max_grad_norm": 0.5,
-    "ppo_epoch": 4,
-    "num_mini_batch": 32,
-    "normalize_values": False,
-    "advantage_norm": "agent",
-    "team_reward": 0.0,
-}
-PAPER: dict[str, Any] = {
-    "network": "published",
-    "num_games": 1,
-    "num_steps": 1000,
-    "num_frames": 2_600_000,
-    "save_interval": 10,
-    "handicap": 0.0,
-}
-LEAGUE: dict[str, Any] = {"num_frames": 20_000_000, "save_interval": 200}
 
 # The original's spellings.
 ALIASES = {
@@ -93,11 +67,7 @@ class Config:
     @classmethod
     def of(cls, **settings: Any) -> "Config":
         """The given settings over their preset, over the defaults."""
-        given = canonical(settings)
-        preset = PAPER if given.get("preset") == "paper" else LEAGUE if given.get("league") else {}
-        values = preset | given
-        if values.get("network") == "published" or preset is PAPER:
-            values = PAPER_LEARNER | values
+        values = with_presets(canonical(settings))
         groups = {
             name: group(**{s.name: values[s.name] for s in declared(group) if s.name in values})
             for name, group in GROUPS.items()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Each opponent in play costs a forward pass a step. So a few are picked by their weights to be on duty for a few
 # updates, and episodes draw among those. Over time, each gets the share that its weight asks for.
 _ON_DUTY, _SHIFT_UPDATES = 3, 16
-_FADE = 0.985  # of a learner's record, at each update
+_FADE = 0.985  # of a learner's record, at each update, because the learner has changed
 _MAIN, _EXPLOITER = 0, 1
 
 
@@ -56,9 +56,8 @@ class League(Matchmaker):
 
     def record(self, master: "Master", episodes: Episodes) -> dict[str, float]:
         update, fair = master.clock.update, episodes.select(episodes.fair)
-        for side, players in enumerate(self._players):
-            for index in (index for index, player in enumerate(players) if player.learner):
-                self._payoffs.fade(side, index, _FADE)
+        rows, columns = (np.array([bool(player.learner) for player in players]) for players in self._players)
+        self._payoffs.counts[rows[:, None] | columns] *= _FADE
         self._payoffs.add(fair.players[self._teams[0]], fair.players[self._teams[1]], fair.scores[self._teams[0]])
 
         snapshots_due = self._learning if update % self._settings.snapshot_interval == 0 else []
@@ -126,7 +125,6 @@ class League(Matchmaker):
             team, win_rates = self._teams[side], standings.win_rates(side)
             metrics[f"{team}/rating"] = float(standings.ratings[side][_MAIN])
             metrics[f"{team}/pool_size"] = len(self._pool(side))
-            metrics[f"{team}/worst_win_rate"] = float(win_rates[_MAIN].min())
             if self._exploiting:
                 metrics[f"{team}/exploiter/win_rate"] = float(win_rates[_EXPLOITER, _MAIN])
         return metrics
@@ -152,8 +150,8 @@ class League(Matchmaker):
         ]
         return {
             "snapshots": snapshots,
-            "born": self._born,
-            "payoffs": self._payoffs.counts,
+            "born": [list(born) for born in self._born],
+            "payoffs": self._payoffs.counts.copy(),
             "odds": self._odds,
             "rng": self._rng.bit_generator.state,
         }
@@ -165,7 +163,8 @@ class League(Matchmaker):
                 Player(kept["name"], NetworkPolicy.from_state_dict(kept["policy"], device))
                 for kept in state["snapshots"][side]
             ]
-        self._born, self._payoffs, self._odds = state["born"], Payoffs(state["payoffs"]), state["odds"]
+        self._born, self._odds = [list(born) for born in state["born"]], state["odds"]
+        self._payoffs = Payoffs(state["payoffs"].copy())
         self._rng.bit_generator.state = state["rng"]
 
 

@@ -30,10 +30,6 @@ class Payoffs:
     def add(self, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
         np.add.at(self.counts, (rows, columns), np.stack([scores, np.ones_like(scores)], axis=-1))
 
-    def fade(self, side: int, player: int, factor: float) -> None:
-        """Discount a player's past, because it has changed."""
-        self.counts.swapaxes(0, side)[player] *= factor
-
     def inherit(self, side: int, heir: int, source: int) -> None:
         """Give player `heir`, who may be one past the last, the record of `source`."""
         order = list(range(self.counts.shape[side]))

@@ -10,10 +10,10 @@ from master.policy import Decision, Insight, Policy
 
 class ScriptedPolicy(Policy):
     def __init__(self, bot: Bot, rules: Rules) -> None:
-        self._bot, self._rules = bot, rules
+        self.bot, self._rules = bot, rules
 
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
-        return Insight(self._bot.action_probs(seen, self._rules))
+        return Insight(self.bot.action_probs(seen, self._rules))
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        return Decision(self._bot.play(seen, self._rules, rng), memory)
+        return Decision(self.bot.play(seen, self._rules, rng), memory)

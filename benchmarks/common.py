@@ -1,0 +1,52 @@
+"""The machine, the published players, and the spread of repeated measurements."""
+
+import argparse
+import platform
+import re
+import statistics
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from fortattack.threads import allowed_cores
+
+ROOT = Path(__file__).resolve().parents[1]
+EPISODES = 1000  # a cell
+EVALUATION_SEED = 1000  # plus the run's own, so that no evaluation shares a seed with training
+
+
+def hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    versions = ", ".join(f"{package} {version(package)}" for package in ("torch", "numba", "numpy"))
+    processor = model[1] if model else platform.processor()
+    return f"{allowed_cores()} cores of {processor}; {platform.system()}; Python {platform.python_version()}, {versions}"
+
+
+def add_reference_flag(parser: argparse.ArgumentParser) -> None:
+    default = ROOT.parent / "shared" / "reference"
+    parser.add_argument("--reference", type=Path, default=default, help="holds the paper's marlsave/ and crossplay.csv")
+
+
+def published_attackers(reference: Path) -> list[str]:
+    return [str(reference / "marlsave" / "tmp_1" / f"ep{update}.pt") for update in (220, 650, 1240, 1600, 2520)]
+
+
+def published_guards(reference: Path) -> str:
+    """The ones trained against those five."""
+    return str(reference / "marlsave" / "tmp_2" / "ep5050.pt")
+
+
+def spread(values: Sequence[float]) -> str:
+    """The median, and the range if there are several."""
+
+    def shown(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 200 else f"{value:.3g}"
+
+    median = shown(statistics.median(values))
+    return f"{median} ({shown(min(values))} to {shown(max(values))})" if len(values) > 1 else median
+
+
+def print_figures(runs: Sequence[dict[str, float]]) -> None:
+    for name in runs[0]:
+        print(f"  {name:<58}{spread([run[name] for run in runs])}", flush=True)

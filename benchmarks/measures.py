@@ -1,0 +1,188 @@
+"""The measures of benchmarks/speed.py. Each takes a seed and the reference folder, and gives figures by name."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.common import ROOT, published_attackers
+from benchmarks.strength import ensemble
+from eval import render, sweep
+from fortattack import Game
+from fortattack.threads import allowed_cores, parallel_map
+from master import Budget, Callback, Master, Training
+from master.cluster import using_threads
+from models import TeamNetwork
+
+Figures = dict[str, float]
+PEER_PYTHON = ROOT / ".venv-peer" / "bin" / "python"
+_SECONDS = 12
+
+
+def warm_up() -> None:
+    """Fill Numba's cache."""
+    Training(test=True, num_frames=1, device="cpu").run()
+
+
+def game(seed: int, reference: Path) -> Figures:
+    """Random actions, with finished games reset."""
+    batch = Game(num_games=8192, seed=seed)
+    actions = np.random.default_rng(seed).integers(8, size=(50, 8192, 10))
+
+    def play() -> None:
+        for move in actions:
+            batch.reset(batch.step(move).outcome != 0)
+
+    return {"game steps/s, 8,192 games": len(actions) * 8192 / _mean_seconds(play, 2)}
+
+
+def self_play(seed: int, reference: Path) -> Figures:
+    """Default training, and the most that this machine's matrix rate would allow its network."""
+    work = _CountWork()
+    master, rate = _train(_SECONDS, [work], seed=seed)
+    shares = {f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()}
+    passes = 1 + 3 * Training(test=True).config.ppo.ppo_epoch  # acting; then a forward and two backward products
+    flops, matrix_rate = passes * work.flops / work.steps, _matrix_rate()
+    return {
+        "training steps/s": rate,
+        **shares,
+        "peak memory (GB)": _peak_memory(),
+        "the network's MFLOP a step": flops / 1e6,
+        "matrix rate, all cores (GFLOP/s)": matrix_rate / 1e9,
+        "arithmetic limit (steps/s)": matrix_rate / flops,
+    }
+
+
+def peer(seed: int, reference: Path) -> Figures:
+    config = Training(test=True, device="cpu").config
+    ours = config.flat() | {"seconds": _SECONDS, "devices": allowed_cores()}
+    names = "num_games", "num_steps", "ppo_epoch", "num_mini_batch", "seconds", "devices"
+    flags = [f"--{name.replace('_', '-')}={ours[name]}" for name in names]
+    command = [str(PEER_PYTHON), str(ROOT / "benchmarks" / "peer" / "jaxmarl_ippo.py"), *flags]
+    result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout.splitlines()[-1])
+    return {
+        "JaxMARL training steps/s": result["training_steps_per_second"],
+        "JaxMARL game steps/s": result["game_steps_per_second"],
+        "JaxMARL compiling (s)": result["compile_seconds"],
+    }
+
+
+def paper(seed: int, reference: Path) -> Figures:
+    return {"--preset paper steps/s": _train(5, preset="paper", seed=seed)[1]}
+
+
+def large_teams(seed: int, reference: Path) -> Figures:
+    """Time for each pair of agents, alive or not. It must not rise with the teams."""
+    figures = {}
+    for size in (5, 20, 50):
+        rate = _train(2, num_agents=2 * size, seed=seed)[1]
+        figures[f"{size} against {size}: steps/s"] = rate
+        figures[f"{size} against {size}: ns a pair a step"] = 1e9 / rate / (2 * size * (2 * size - 1))
+    return figures | {"peak memory (GB)": _peak_memory()}
+
+
+def time_to_win(seed: int, reference: Path) -> Figures:
+    return ensemble(seed, reference, seconds=15)
+
+
+def sweeping(seed: int, reference: Path) -> Figures:
+    """100 checkpoints of a young default run against the five published attackers, loading and plot included."""
+    with tempfile.TemporaryDirectory() as folder:
+        training = Training(save_dir=folder, save_interval=1, seed=seed, device="cpu")
+        training.budget = Budget(steps=99 * training.master.num_steps * training.master.arena.num_games)
+        training.run()
+        started = time.perf_counter()
+        with using_threads():
+            sweep(folder, published_attackers(reference), episodes=100, seed=seed)
+        seconds = time.perf_counter() - started
+    return {"sweep of 100 × 5 × 100 episodes (s)": seconds, "sweep episodes/s": 50_000 / seconds}
+
+
+def frames(seed: int, reference: Path) -> Figures:
+    replays = render("zoo:guards", "zoo:attackers", None, episodes=3, seed=seed).replays
+    seconds = _mean_seconds(lambda: [frame.shape for replay in replays for frame in replay.frames()], 1)
+    return {"frames/s, with attention": sum(len(replay.states) for replay in replays) / seconds}
+
+
+def start_up(seed: int, reference: Path) -> Figures:
+    def seconds(*arguments: str) -> float:
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "fortattack_cli", *arguments], check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    with tempfile.TemporaryDirectory() as folder:
+        launched = time.time()
+        seconds("train", "--num-frames=1", "--save-dir", folder)
+        first_update = (Path(folder) / "metrics.jsonl").stat().st_mtime - launched
+    return {"--help (s)": seconds("--help"), "launch to the end of the first update (s)": first_update}
+
+
+MEASURES: dict[str, Callable[[int, Path], Figures]] = {
+    measure.__name__: measure
+    for measure in (game, self_play, peer, paper, large_teams, time_to_win, sweeping, frames, start_up)
+}
+NEED_REFERENCE = ("time_to_win", "sweeping")
+
+
+class _CountWork(Callback):
+    """The FLOPs of the default network's matrix products in one pass over the living, sampled at each update."""
+
+    def __init__(self) -> None:
+        self.flops = self.steps = 0
+        sizes = {name: weight.numel() for name, weight in TeamNetwork().named_parameters() if weight.ndim == 2}
+        self._per_pair = 2 * sizes["opponents.key.weight"]
+        self._per_agent = 2 * sum(size for name, size in sizes.items() if ".key." not in name)
+
+    def on_update(self, master: Master, metrics: dict[str, float]) -> None:
+        living = sum(rollout.alive.sum(axis=-1) for rollout in master.rollouts.values())
+        self.flops += int(np.sum(living * (self._per_agent + (living - 1) * self._per_pair)))
+        self.steps += np.size(living)
+
+
+def _train(seconds: float, callbacks: list[Callback] | None = None, **settings: Any) -> tuple[Master, float]:
+    """Steps/s by the wall clock, logs and checkpoints included, after a first update that loads the kernels."""
+    marks: list[tuple[int, float]] = []
+
+    class Mark(Callback):
+        def on_update(self, master: Master, metrics: dict[str, float]) -> None:
+            if not marks:
+                master.clock.seconds, master.timings = 0, dict.fromkeys(master.timings, 0.0)
+            marks.append((master.clock.env_steps, time.perf_counter()))
+
+    with tempfile.TemporaryDirectory() as folder:
+        training = Training(time_limit=seconds, save_dir=folder, device="cpu", **settings)
+        training.run([Mark(), *(callbacks or [])])
+    return training.master, (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1])
+
+
+def _matrix_rate() -> float:
+    """FLOP/s of torch's float32 4096 × 128 by 128 × 128 product, on every core at once."""
+
+    def rate(_: int) -> float:
+        left, right, out = torch.ones(4096, 128), torch.ones(128, 128), torch.empty(4096, 128)
+        return 2 * 4096 * 128 * 128 / _mean_seconds(lambda: torch.mm(left, right, out=out), 1)
+
+    with using_threads():
+        return sum(parallel_map(rate, range(allowed_cores())))
+
+
+def _mean_seconds(work: Callable[[], object], at_least: float) -> float:
+    work()
+    started, calls = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - started) < at_least:
+        work()
+        calls += 1
+    return elapsed / calls
+
+
+def _peak_memory() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

@@ -1,0 +1,52 @@
+"""Writes docs/settings.md from the declared settings: python docs/make_settings.py"""
+
+from pathlib import Path
+from typing import Any, get_args
+
+from fortattack.settings import Setting, declared
+from fortattack_cli.flags import flag
+from master.config import ALIASES, GROUPS, NUM_AGENTS
+from master.presets import PRESETS
+
+_HEAD = """# Settings
+
+<!-- Written by make_settings.py. Edit master/settings.py or fortattack/rules.py, then run it. -->
+
+Each setting is a flag of `fortattack train`, a key of a [config file](training.md#config-files) and a keyword of
+`master.Training`, the last two with underscores. `--no-NAME` turns a switch off.
+"""
+_LIMITS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+
+
+def page() -> str:
+    parts = [_HEAD]
+    for name, group in GROUPS.items():
+        settings = [*([NUM_AGENTS] if name == "game" else []), *declared(group)]
+        table = ["| Flag | Default | Values | Meaning |", "|---|---|---|---|", *map(_row, settings)]
+        parts += [f"## {name}\n", group.__doc__.splitlines()[0] + "\n", "\n".join(table) + "\n"]
+    changes = [
+        f"| {when} | " + ", ".join(f"`{name}` {_shown(value)}" for name, value in values.items()) + " |"
+        for when, _, values in PRESETS
+    ]
+    parts += ["## Defaults that depend on the kind of run\n", "A later row overrides an earlier one.\n"]
+    return "\n".join([*parts, "| With | The defaults are |", "|---|---|", *changes, ""])
+
+
+def _row(setting: Setting) -> str:
+    names = [setting.name, *(alias for alias, name in ALIASES.items() if name == setting.name)]
+    limits = [f"{sign} {bound:g}" for key, sign in _LIMITS.items() if (bound := getattr(setting.meta, key)) is not None]
+    choices = [choice for choice in get_args(setting.kind) if isinstance(choice, str)]
+    flags = ", ".join(f"`{flag(name)}`" for name in names)
+    return f"| {flags} | {_shown(setting.default)} | {', '.join(limits or choices)} | {setting.meta.description} |"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return " ".join(value)
+    return f"{value:,}" if isinstance(value, int) else f"{value:g}" if isinstance(value, float) else value
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("settings.md").write_text(page(), encoding="utf-8")

@@ -1,0 +1,66 @@
+"""Defaults that depend on the kind of run. Settings that are given override them all."""
+
+from collections.abc import Callable
+from typing import Any
+
+Values = dict[str, Any]
+
+# Frozen attackers cannot collapse, and guards learn fastest from the paper's own rewards.
+_GUARDS_ONLY: Values = {"team_reward": 0.0, "entropy_floor": 0.0, "handicap": 0.0}
+_LEAGUE: Values = {"num_frames": 20_000_000, "save_interval": 200}
+# Scripts bring strategies that self-play does not find by itself.
+_SCRIPTS: Values = {
+    "guards": ("bot:hold", "bot:patrol", "bot:hunt"),
+    "attackers": ("bot:rush", "bot:flank", "bot:decoy", "bot:snipe"),
+}
+# The published network reads raw rows, and stays stable only under the paper's gentle learner.
+_PAPER_LEARNER: Values = {
+    "lr": 1e-4,
+    "lr_schedule": "constant",
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "clip_param": 0.2,
+    "entropy_coef": 0.01,
+    "entropy_floor": 0.0,
+    "value_loss_coef": 0.5,
+    "max_grad_norm": 0.5,
+    "ppo_epoch": 4,
+    "num_mini_batch": 32,
+    "normalize_values": False,
+    "advantage_norm": "agent",
+    "team_reward": 0.0,
+}
+_PAPER: Values = {
+    "network": "published",
+    "num_games": 1,
+    "num_steps": 1000,
+    "num_frames": 2_600_000,
+    "save_interval": 10,
+    "handicap": 0.0,
+}
+
+
+def _both_learn(values: Values) -> bool:
+    return not (values.get("train_guards_only") or values.get("train_attackers_only"))
+
+
+def _is_published(values: Values) -> bool:
+    return values.get("network") == "published" or values.get("preset") == "paper"
+
+
+# In order: when each applies, in words and as a test of the settings so far, and what it sets.
+PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
+    ("`--train-guards-only`", lambda values: values.get("train_guards_only"), _GUARDS_ONLY),
+    ("`--league`", lambda values: values.get("league"), _LEAGUE),
+    ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
+    ("`--preset paper`", lambda values: values.get("preset") == "paper", _PAPER),
+    ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
+]
+
+
+def with_presets(given: Values) -> Values:
+    values = given
+    for _, applies, defaults in PRESETS:
+        if applies(values):
+            values = values | defaults | given
+    return values
