@@ -48,7 +48,9 @@ def self_play(seed: int, reference: Path) -> Figures:
     """Default training, and the most that this machine's matrix rate would allow its network."""
     work = _CountWork()
     master, rate = _train(_SECONDS, [work], seed=seed)
-    shares = {f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()}
+    shares = {
+        f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()
+    }
     passes = 1 + 3 * Training(test=True).config.ppo.ppo_epoch  # acting; then a forward and two backward products
     flops, matrix_rate = passes * work.flops / work.steps, _matrix_rate()
     return {

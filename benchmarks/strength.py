@@ -92,7 +92,9 @@ def crossplay(seed: int, reference: Path) -> Figures:
     for row, cell in zip(rows, cells, strict=True):
         theirs = float(row["guard_win"])
         pooled = (theirs + cell.guard_win) / 2
-        gaps.append((cell.guard_win - theirs) / math.sqrt(pooled * (1 - pooled) * (1 / int(row["episodes"]) + 1 / EPISODES)))
+        gaps.append(
+            (cell.guard_win - theirs) / math.sqrt(pooled * (1 - pooled) * (1 / int(row["episodes"]) + 1 / EPISODES))
+        )
     return {
         "largest gap of 20 cells (standard errors)": max(map(abs, gaps)),
         "chi-squared (20 expected; above 31.4 in 5% of trials)": sum(gap**2 for gap in gaps),

@@ -13,4 +13,6 @@ if TYPE_CHECKING:
 __all__ = ["CrossPlay", "exploit", "match", "render", "sweep"]
 
 # No module shares a name with an export: importing the module would replace the export.
-__getattr__ = lazy_exports(__name__, {"exploits": ["exploit"], "matches": ["CrossPlay", "match"], "recording": ["render"], "sweeps": ["sweep"]})
+__getattr__ = lazy_exports(
+    __name__, {"exploits": ["exploit"], "matches": ["CrossPlay", "match"], "recording": ["render"], "sweeps": ["sweep"]}
+)

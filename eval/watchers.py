@@ -13,7 +13,7 @@ from fortattack.rules import ATTACKERS, GUARDS, TEAMS
 from master.config import Config
 from master.master import Callback, Master
 from master.metrics import Metrics
-from master.players import bots_for, load_policy
+from master.players import bots_for, load_policy, zoo_for
 from master.roster import Player
 
 
@@ -59,9 +59,11 @@ def _held_out_players(config: Config, master: Master, team: str) -> list[Player]
     named = getattr(config.players, f"eval_{team}")
     if seen := trained_on.intersection(named):
         raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from --eval-{team}")
-    names = named or [name for name in bots_for(team) if name not in {*trained_on, "bot:idle", "bot:random"}]
+    names = named or [
+        name for name in (*bots_for(team), *zoo_for(team)) if name not in {*trained_on, "bot:idle", "bot:random"}
+    ]
     if not names:
-        raise InputError(f"every bot is trained against, so none is held out: name some with --eval-{team}")
+        raise InputError(f"the bots and the zoo are all trained against: name held-out players with --eval-{team}")
     return [Player(name, load_policy(name, team)) for name in names]
 
 

@@ -76,7 +76,9 @@ class Config:
 
     def flat(self) -> dict[str, Any]:
         """Plain values by name, which `Config.of` reads back."""
-        return {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
+        values = {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
+        unused = ("width", "heads", "rounds", "unshared") if self.network.network == "published" else ()
+        return {key: value for key, value in values.items() if key not in unused}
 
 
 GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config)}

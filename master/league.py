@@ -140,7 +140,10 @@ class League(Matchmaker):
                 self._teams, self._players, standings.ratings, standings.mixtures, strict=True
             )
         }
-        table = {"win_rate": standings.win_rate.round(4).tolist(), "games": self._payoffs.counts[..., 1].round(1).tolist()}
+        table = {
+            "win_rate": standings.win_rate.round(4).tolist(),
+            "games": self._payoffs.counts[..., 1].round(1).tolist(),
+        }
         return {"players": teams, "value": standings.value, **table}
 
     def state_dict(self) -> dict[str, Any]:

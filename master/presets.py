@@ -5,8 +5,18 @@ from typing import Any
 
 Values = dict[str, Any]
 
-# Frozen attackers cannot collapse, and guards learn fastest from the paper's own rewards.
-_GUARDS_ONLY: Values = {"team_reward": 0.0, "entropy_floor": 0.0, "handicap": 0.0}
+# The paper pays for an episode's end to survivors alone, so its agents learn to save themselves, and its attackers
+# never to shoot. Here the end is left to `team_reward`, and an agent's own reward says what it did towards it.
+_TEAM_REWARDS: Values = {
+    "wipeout_reward": 0.0,
+    "fort_reward": 0.0,
+    "post_reward": 0.0,
+    "death_cost": 2.0,
+    "attacker_shot_cost": 0.1,
+}
+_PAPER_REWARDS: Values = {"team_reward": 0.0}
+# Frozen attackers cannot collapse.
+_GUARDS_ONLY: Values = {"entropy_floor": 0.0, "handicap": 0.0}
 _LEAGUE: Values = {"num_frames": 20_000_000, "save_interval": 200}
 # Scripts bring strategies that self-play does not find by itself.
 _SCRIPTS: Values = {
@@ -15,6 +25,7 @@ _SCRIPTS: Values = {
 }
 # The published network reads raw rows, and stays stable only under the paper's gentle learner.
 _PAPER_LEARNER: Values = {
+    "team_reward": 0.0,
     "lr": 1e-4,
     "lr_schedule": "constant",
     "gamma": 0.99,
@@ -28,7 +39,8 @@ _PAPER_LEARNER: Values = {
     "num_mini_batch": 32,
     "normalize_values": False,
     "advantage_norm": "agent",
-    "team_reward": 0.0,
+    "clipped_value_loss": True,
+    "rewards": "paper",
 }
 _PAPER: Values = {
     "network": "published",
@@ -55,6 +67,8 @@ PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
     ("`--preset paper`", lambda values: values.get("preset") == "paper", _PAPER),
     ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
+    ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
+    ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
 ]
 
 

@@ -57,8 +57,9 @@ class Resumption:
         before = self.config.flat()
         if not self.budget:
             return {name: before[name] for name in _OF_WEIGHTS} | given
-        if given.get("preset", before["preset"]) != before["preset"]:
-            raise InputError("--preset cannot change a run that has begun: give the settings themselves")
+        for name in ("preset", "rewards"):
+            if given.get(name, before[name]) != before[name]:
+                raise InputError(f"--{name} cannot change a run that has begun: give the settings themselves")
         inherited = {name: value for name, value in before.items() if name not in _OF_A_LAUNCH}
         return inherited | ({"time_limit": 0} if "num_frames" in given else {}) | given
 

@@ -42,6 +42,9 @@ class GameSettings(Settings, frozen=True, kw_only=True):
     """What is played."""
 
     env_name: Annotated[Literal["fortattack-v1"], Meta(description="the game")] = "fortattack-v1"
+    rewards: Annotated[
+        Literal["team", "paper"], Meta(description="what training pays for; evaluation always pays as the paper does")
+    ] = "team"
     num_guards: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="guards in a game")] = 5
     num_attackers: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="attackers in a game")] = 5
     num_env_steps: Annotated[int, Meta(ge=1, description="an episode's limit, at which the guards win")] = 100
@@ -69,19 +72,19 @@ class PPOSettings(Settings, frozen=True, kw_only=True):
     entropy_coef: Annotated[float, Meta(ge=0, description="weight of the entropy bonus")] = 0.01
     entropy_floor: Annotated[
         float, Meta(ge=0, le=2, description="below this entropy the bonus grows; it falls with the learning rate")
-    ] = 0.0
-    value_loss_coef: Annotated[float, Meta(ge=0, description="weight of the value loss")] = 0.5
+    ] = 1.0
+    value_loss_coef: Annotated[float, Meta(ge=0, description="weight of the value loss")] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
     ppo_epoch: Annotated[int, Meta(ge=1, description="passes over each rollout")] = 1
     num_mini_batch: Annotated[int, Meta(ge=1, description="minibatches in a pass")] = 4
-    clipped_value_loss: Annotated[bool, Meta(description="clip the value's move as the policy's is")] = True
+    clipped_value_loss: Annotated[bool, Meta(description="clip the value's move as the policy's is")] = False
     normalize_values: Annotated[bool, Meta(description="let the critic predict standardised returns")] = True
     advantage_norm: Annotated[
         Literal["team", "agent"], Meta(description="standardise advantages over a team, or for each agent")
     ] = "team"
     team_reward: Annotated[
         float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
-    ] = 0.0
+    ] = 0.25
     win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
 
 
@@ -102,11 +105,11 @@ class PlayerSettings(Settings, frozen=True, kw_only=True):
     attacker_ckpts: Annotated[Names, Meta(description="the same for the attackers")] = ()
     guard_slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates, such as 0=bot:hold")] = ()
     attacker_slots: Annotated[Names, Meta(description="the same for the attackers")] = ()
-    eval_guards: Annotated[Names, Meta(description="held-out PLAYERs for eval_interval (default: the bots)")] = ()
+    eval_guards: Annotated[Names, Meta(description="held-out PLAYERs for eval_interval (default: bots and zoo)")] = ()
     eval_attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
     handicap: Annotated[
         float, Meta(ge=0, lt=1, description="the most of its games that a dominant team starts short of agents")
-    ] = 0.0
+    ] = 0.5
 
 
 class LeagueSettings(Settings, frozen=True, kw_only=True):

@@ -135,7 +135,8 @@ def test_a_league_takes_bots_published_checkpoints_and_other_runs(reference):
     league = {"league": True, "snapshot_interval": 3, "exploiter_share": 0.2, "exploiter_interval": 4, "pool_size": 4}
     players = tiny(**league, pool_share=0.4, attackers=outsiders).run().read("league.json")["players"]
     assert [p["name"] for p in players["attackers"]] == ["learner", "exploiter", *outsiders, "ep3", "exploiter4"]
-    assert [p["name"] for p in players["guards"]] == ["learner", "exploiter", "ep3", "exploiter4"]
+    scripts = ["bot:hold", "bot:patrol", "bot:hunt"]  # where no others are named
+    assert [p["name"] for p in players["guards"]] == ["learner", "exploiter", *scripts, "ep3", "exploiter4"]
 
 
 def test_a_league_with_one_team_frozen_trains_only_the_other():
