@@ -84,7 +84,8 @@ def load_start(cast: Cast, team: str, device: torch.device) -> NetworkPolicy:
 def suitable_num_games(config: Config, device: torch.device) -> int:
     """Enough to fill a batch of the usual number of agents, so that memory does not grow with the teams."""
     agents = max(config.game.num_guards + config.game.num_attackers, 10)
-    return max(1, _AGENT_STEPS_PER_UPDATE[device.type] // (agents * config.run.num_steps))
+    batch = _AGENT_STEPS_PER_UPDATE[device.type] * (2 if config.league.league else 1)  # a league has more to share it
+    return max(1, batch // (agents * config.run.num_steps))
 
 
 def assemble(config: Config, casts: dict[str, Cast], starts: dict[str, NetworkPolicy], device: torch.device) -> Master:

@@ -14,8 +14,8 @@ def _uniform(win_rate: np.ndarray, mixture: np.ndarray, age: np.ndarray) -> np.n
 
 
 def _prioritised(win_rate: np.ndarray, mixture: np.ndarray, age: np.ndarray) -> np.ndarray:
-    """Opponents that are hard but can be beaten teach the most: this peaks at a win rate of a third."""
-    return (1 - win_rate) * np.sqrt(win_rate) + 0.01
+    """Opponents that are hard but can be beaten teach the most. The floor keeps easy ones from being forgotten."""
+    return (1 - win_rate) * np.sqrt(win_rate) + 0.1
 
 
 def _nash(win_rate: np.ndarray, mixture: np.ndarray, age: np.ndarray) -> np.ndarray:

@@ -17,7 +17,9 @@ _TEAM_REWARDS: Values = {
 _PAPER_REWARDS: Values = {"team_reward": 0.0}
 # Frozen attackers cannot collapse.
 _GUARDS_ONLY: Values = {"entropy_floor": 0.0, "handicap": 0.0}
-_LEAGUE: Values = {"num_frames": 20_000_000, "save_interval": 200}
+_LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
+# Slower by the step, but stronger after a few minutes.
+_LONG_RUN_NETWORK: Values = {"heads": 4}
 # Scripts bring strategies that self-play does not find by itself.
 _SCRIPTS: Values = {
     "guards": ("bot:hold", "bot:patrol", "bot:hunt"),
@@ -65,6 +67,7 @@ PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
     ("`--train-guards-only`", lambda values: values.get("train_guards_only"), _GUARDS_ONLY),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
+    ("`--league`, default network", lambda values: values.get("league") and not _is_published(values), _LONG_RUN_NETWORK),
     ("`--preset paper`", lambda values: values.get("preset") == "paper", _PAPER),
     ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),

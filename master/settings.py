@@ -119,10 +119,10 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
     matchmaker: Annotated[
         Literal["latest", "uniform", "prioritised", "nash"], Meta(description="how opponents are drawn from a pool")
     ] = "prioritised"
-    pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 16
-    snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 80
-    pool_share: Annotated[float, Meta(ge=0, le=1, description="share of the games played against pools")] = 0.4
+    pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 8
+    snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 40
+    pool_share: Annotated[float, Meta(ge=0, le=1, description="share of the games played against pools")] = 0.5
     exploiter_share: Annotated[
         float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
-    ] = 0.2
-    exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 400
+    ] = 0.1
+    exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200
