@@ -24,7 +24,7 @@ from models import TeamNetwork
 
 Figures = dict[str, float]
 PEER_PYTHON = ROOT / ".venv-peer" / "bin" / "python"
-_SECONDS = 12
+_SECONDS = 10
 
 
 def warm_up() -> None:

@@ -50,8 +50,9 @@ class Collector:
         """
         memory = {team: turn.memory for team, turn in after.items()} if after else self.memory
         turns = {team: self._blank_turn(team) for team in self.rosters}
+        threaded = sum(np.count_nonzero(turn.seats >= 0) for turn in turns.values()) >= _AGENTS_WORTH_THREADS
         jobs = [
-            (turn, memory[team], seat, player.policy, np.random.default_rng(self.rng.integers(2**63)))
+            (turn, memory[team], seat, player.policy, self._forked_rng() if threaded else self.rng)
             for team, turn in turns.items()
             for seat in np.flatnonzero(np.bincount(turn.seats.ravel() + 1)[1:])
             if (player := self.rosters[team].everyone[seat]).learner or not learners_only
@@ -64,8 +65,7 @@ class Collector:
             decision = policy.act(select_games(turn.seen, games), before[games, :, : policy.memory_size].copy(), rng)
             _fill(turn, decision, games, slots[games])
 
-        in_play = sum(np.count_nonzero(turn.seats >= 0) for turn in turns.values())
-        parallel_map(play, jobs) if in_play >= _AGENTS_WORTH_THREADS else list(map(play, jobs))
+        parallel_map(play, jobs) if threaded else list(map(play, jobs))
         return turns
 
     def advance(self, turns: dict[str, Turn], transition: Transition) -> Episodes:
@@ -111,6 +111,10 @@ class Collector:
         for team in self.rosters:
             self.drawn[team][:], self._returns[team][:] = state["drawn"][team], state["returns"][team]
             self.memory[team][:] = state["memory"][team]
+
+    def _forked_rng(self) -> np.random.Generator:
+        """For a job on a thread, which must not race the others for numbers."""
+        return np.random.default_rng(self.rng.integers(2**63))
 
     def _blank_turn(self, team: str) -> Turn:
         seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team])

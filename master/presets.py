@@ -67,7 +67,11 @@ PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
     ("`--train-guards-only`", lambda values: values.get("train_guards_only"), _GUARDS_ONLY),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
-    ("`--league`, default network", lambda values: values.get("league") and not _is_published(values), _LONG_RUN_NETWORK),
+    (
+        "`--league`, default network",
+        lambda values: values.get("league") and not _is_published(values),
+        _LONG_RUN_NETWORK,
+    ),
     ("`--preset paper`", lambda values: values.get("preset") == "paper", _PAPER),
     ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),

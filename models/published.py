@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.fused import published as fused
+from models.fused.simd import LANES
 from models.network import NUM_ACTIONS, Inputs, Network, Output, linear, seeded
 
 _WIDTH, _ROUNDS = 128, 3
@@ -25,10 +28,10 @@ class _Matrices(nn.Module):
         self.W_query, self.W_key, self.W_val, self.W_out = matrix(), matrix(), matrix(), matrix()
 
     def score_matrix(self) -> Tensor:
-        return self.W_query[0] @ self.W_key[0].T / math.sqrt(self.W_key.shape[-1])
+        return self.W_query.squeeze(0) @ self.W_key.squeeze(0).T / math.sqrt(self.W_key.shape[-1])
 
     def value_matrix(self) -> Tensor:
-        return self.W_val[0] @ self.W_out[0]
+        return self.W_val.squeeze(0) @ self.W_out.squeeze(0)
 
 
 class PublishedNetwork(Network):
@@ -45,18 +48,25 @@ class PublishedNetwork(Network):
         def layer(inputs: int, outputs: int) -> nn.Linear:
             return linear(inputs, outputs, generator, gain=1)
 
-        self.encoder = nn.Sequential(layer(6, _WIDTH // 2), nn.ReLU(inplace=True))
-        self.oppEncoder = nn.Sequential(layer(6, _WIDTH // 2), nn.ReLU(inplace=True))
+        self.encoder: Any = nn.Sequential(layer(6, _WIDTH // 2), nn.ReLU(inplace=True))
+        self.oppEncoder: Any = nn.Sequential(layer(6, _WIDTH // 2), nn.ReLU(inplace=True))
         self.oppAttn = _Matrices(_WIDTH // 2, generator)
         self.oppUpdate = nn.Sequential(layer(_WIDTH, _WIDTH // 2)).requires_grad_(False)  # stored, never used
         self.messages = _Matrices(_WIDTH, generator)
         self.update: Any = nn.ModuleList([layer(2 * _WIDTH, _WIDTH)])
-        self.value_head = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True), layer(_WIDTH, 1))
-        self.policy_head = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True))
+        self.value_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True), layer(_WIDTH, 1))
+        self.policy_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True))
         self.dist = nn.ModuleDict({"linear": layer(_WIDTH, NUM_ACTIONS)})
-        self._cache: tuple[object, tuple[Tensor, ...]] = (None, ())
+        self._watched = list(self.parameters())
+        self._cache: tuple[object, tuple] = (None, ())  # the kernel's layers, which last until a weight changes
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
+        weight = self._watched[0]
+        if torch.is_grad_enabled():
+            self._cache = (None, ())  # an optimiser step follows, and one on a flat vector leaves `_version` as it was
+        elif weight.is_cpu and weight.dtype == torch.float32 and not attention:
+            return self._fused(inputs)
+
         opponent_scores, opponent_values, team_scores, keep, absorb = self._products()
         hidden, opponents = self.encoder(inputs["own"]), self.oppEncoder(inputs["opponents"])
         on_opponents = _softmax(hidden @ opponent_scores @ opponents.mT)
@@ -77,22 +87,44 @@ class PublishedNetwork(Network):
         return Output(logits, values, torch.stack(on_team, dim=1)[:, :, None], on_opponents[:, None, None])
 
     def _products(self) -> tuple[Tensor, ...]:
-        """Adjacent matrices multiplied out, which halves the work. While acting, they last until a weight changes."""
+        """Adjacent matrices multiplied out, which halves the work."""
         keep, absorb = self.update[0].weight.chunk(2, dim=1)
-        sources = (keep, *self.oppAttn.parameters(), *self.messages.parameters())
-        version = [(source.data_ptr(), source._version) for source in sources]
-        if not torch.is_grad_enabled() and self._cache[0] == version:
-            return self._cache[1]
-        products = (
+        return (
             self.oppAttn.score_matrix().T,  # this layer's key and query are named the wrong way round
             self.oppAttn.value_matrix(),
             self.messages.score_matrix(),
-            keep.contiguous(),  # a copy: torch cannot deep-copy a cached view once its weight has been loaded anew
+            keep,
             self.messages.value_matrix() @ absorb.T,
         )
-        # A pass with gradients heralds an optimiser step, and a step on a flat vector leaves `_version` as it was.
-        self._cache = (None, ()) if torch.is_grad_enabled() else (version, products)
-        return products
+
+    def _fused(self, inputs: Inputs) -> Output:
+        own, opponents = (inputs[side].float().contiguous().numpy() for side in ("own", "opponents"))
+        if len(own) != len(opponents) or any(rows.shape[2] != 6 or not rows.shape[1] for rows in (own, opponents)):
+            raise ValueError(f"rows must have shapes [B, N, 6] and [B, M, 6], not {own.shape} and {opponents.shape}")
+        version = [(weight.data_ptr(), weight._version) for weight in self._watched]
+        known, layers = self._cache
+        if known != version:
+            layers = self._layers()
+            self._cache = version, layers
+        outputs = fused.act(own, opponents, layers, _ROUNDS).reshape(LANES, *own.shape[:2]).transpose(1, 2, 0)
+        return Output(*map(torch.from_numpy, (outputs[..., :NUM_ACTIONS], outputs[..., NUM_ACTIONS : NUM_ACTIONS + 2])))
+
+    def _layers(self) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+        """The kernel's matrices and biases. The two heads run as one layer, whose spare outputs are zero."""
+        opponent_scores, opponent_values, team_scores, keep, absorb = self._products()
+        heads, ends = (self.policy_head[0], self.value_head[0]), (self.dist["linear"], self.value_head[2])
+        spare = 0, LANES - NUM_ACTIONS - 1
+        layers = [
+            *((encoder[0].weight.T, encoder[0].bias) for encoder in (self.encoder, self.oppEncoder)),
+            *((matrix, torch.zeros(len(matrix))) for matrix in (opponent_scores, opponent_values, team_scores)),
+            (torch.cat([keep.T, absorb]), self.update[0].bias),
+            (torch.cat([head.weight for head in heads]).T, torch.cat([head.bias for head in heads])),
+            (
+                functional.pad(torch.block_diag(*(end.weight for end in ends)).T, spare),
+                functional.pad(torch.cat([end.bias for end in ends]), spare),
+            ),
+        ]
+        return tuple((matrix.detach().numpy().copy(), bias.detach().numpy().copy()) for matrix, bias in layers)
 
 
 def _softmax(scores: Tensor) -> Tensor:

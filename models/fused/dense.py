@@ -23,19 +23,28 @@ def _tile(left: np.ndarray, right: np.ndarray, row: int, column: int, span: tupl
 
 
 @kernel
-def dense(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
-    """Inputs [R, I], weight [O, I] and bias [O] -> [R, O]"""
-    outputs, transposed = np.empty((len(inputs), len(bias)), np.float32), np.empty(weight.shape[::-1], np.float32)
-    for i in range(weight.shape[1]):
-        for o in range(weight.shape[0]):
-            transposed[i, o] = weight[o, i]
-    for row in range(0, len(inputs), ROW_STEP):
+def affine(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool) -> np.ndarray:
+    """Inputs [R, I], and a layer's matrix [I, O] and bias [O] -> [R, O]"""
+    matrix, bias = layer
+    outputs = np.empty((len(inputs), len(bias)), np.float32)
+    for first in range(0, len(inputs), _ROWS_IN_CACHE):
         for column in range(0, len(bias), LANES):
             start = load(bias, (column,))
-            sums = _tile(inputs, transposed, row, column, (0, len(transposed)), (start, start, start, start))
-            for n in range(ROW_STEP):
-                store(outputs, (row + n, column), where_positive(sums[n], sums[n]) if relu else sums[n])
+            for row in range(first, min(first + _ROWS_IN_CACHE, len(inputs)), ROW_STEP):
+                sums = _tile(inputs, matrix, row, column, (0, len(matrix)), (start, start, start, start))
+                for n in range(ROW_STEP):
+                    store(outputs, (row + n, column), where_positive(sums[n], sums[n]) if relu else sums[n])
     return outputs
+
+
+@kernel
+def dense(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
+    """Inputs [R, I], weight [O, I] and bias [O] -> [R, O]"""
+    matrix = np.empty(weight.shape[::-1], np.float32)
+    for i in range(weight.shape[1]):
+        for o in range(weight.shape[0]):
+            matrix[i, o] = weight[o, i]
+    return affine(inputs, (matrix, bias), relu)
 
 
 @kernel

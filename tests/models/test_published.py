@@ -56,3 +56,18 @@ def test_acting_first_cuts_off_no_gradient(scene):
     (output.logits.square().sum() + output.values.sum()).backward()
     untouched = [name for name, weight in network.named_parameters() if weight.grad is None or not weight.grad.any()]
     assert untouched == ["oppUpdate.0.weight", "oppUpdate.0.bias"]
+
+
+@pytest.mark.parametrize(("games", "agents", "others"), [(1, 1, 1), (3, 1, 2), (70, 5, 5), (2, 170, 3), (0, 2, 2)])
+def test_the_kernel_for_acting_agrees_with_the_plain_pass(games, agents, others):
+    network, generator = PublishedNetwork(seed=1), torch.Generator().manual_seed(0)
+    inputs = {
+        "own": torch.randn(games, agents, 6, generator=generator),
+        "opponents": torch.randn(games, others, 6, generator=generator),
+    }
+    with torch.no_grad():
+        for name, parameter in network.named_parameters():
+            if name.endswith("bias"):
+                parameter.normal_(std=0.3, generator=generator)
+        fused, plain = network(inputs), network(inputs, attention=True)
+    torch.testing.assert_close(fused[:2], plain[:2], atol=1e-5, rtol=1e-4)

@@ -1,0 +1,26 @@
+"""python -m benchmarks.zoo RUN: put a league's players in models/zoo/, as weights without their training state."""
+
+import argparse
+
+from fortattack.rules import TEAMS
+from master.checkpoint import Checkpoint
+from master.players import ZOO
+from master.run import Run
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("--ckpt", default="", help="default: the newest")
+    parser.add_argument("--suffix", default="", help="early makes zoo:guards-early and zoo:attackers-early")
+    given = parser.parse_args()
+    checkpoint = Checkpoint.load(Run.find(given.run).checkpoint(given.ckpt))
+    sizes = {f"num_{team}": checkpoint.settings[f"num_{team}"] for team in TEAMS}
+    for team, policy in checkpoint.policies.items():
+        path = ZOO / f"{team}-{given.suffix}".rstrip("-")
+        path.with_suffix(".pt").unlink(missing_ok=True)
+        Checkpoint({team: policy}, sizes).save(path.with_suffix(".pt"))
+
+
+if __name__ == "__main__":
+    main()
