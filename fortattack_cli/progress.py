@@ -1,6 +1,7 @@
 """What `train` shows while it runs, and says when it is done."""
 
 import shlex
+import shutil
 import sys
 from collections import deque
 from importlib.util import find_spec
@@ -63,15 +64,24 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     if run is None:
         return f"{summary} Nothing was saved, because of --test."
     name = shlex.quote(str(run.path) if len(run.path.parts) > 1 else f"./{run.path}")
+    command = _program("fortattack")
     if not training.is_finished:
-        return f"{summary} To go on:\n  fortattack train --continue-training --load-dir {name}"
+        return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}"
     lines = [f"{summary} The run is {run.path}:", *(f"  {path}" for path in (run.checkpoint(), *pictures)), "Next:"]
     lines += [
-        f"  fortattack render --guards {name} --attackers {name} --out replay.gif",
-        f"  fortattack match --guards {name} zoo:guards --attackers {name} zoo:attackers",
+        f"  {command} render --guards {name} --attackers {name} --out replay.gif",
+        f"  {command} match --guards {name} zoo:guards --attackers {name} zoo:attackers",
     ]
     if training.master.rosters["guards"].players[0].learner:
         again = " --overwrite" if (run.path / "reward_data_ensemble.npy").exists() else ""
-        lines.append(f"  fortattack sweep --guard-load-dir {name}{again}")
-    install = "" if find_spec("tensorboard") else "pip install tensorboard && "
-    return "\n".join([*lines, f"  {install}tensorboard --logdir {name}"])
+        lines.append(f"  {command} sweep --guard-load-dir {name}{again}")
+    install = "" if find_spec("tensorboard") else f"{_program('pip')} install tensorboard && "
+    return "\n".join([*lines, f"  {install}{_program('tensorboard')} --logdir {name}"])
+
+
+def _program(name: str) -> str:
+    """`make train` does not activate its environment, so a program there has to be named by its path."""
+    folder = Path(sys.executable).parent
+    if not (folder / "fortattack").exists() or shutil.which("fortattack") == str(folder / "fortattack"):
+        return name
+    return shlex.quote(str((folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder) / name))

@@ -23,6 +23,7 @@ from master.resume import Resumption
 from master.roster import Roster
 from master.run import Run
 from master.saving import Checkpoints
+from master.warm_up import WarmUp
 
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
 
@@ -65,7 +66,7 @@ class Training:
         settings, arena, most = self.config.run, self.master.arena, self.config.players.handicap
         handicap = [Handicap(arena, most)] if most and isinstance(arena, FortArena) else []
         with using_threads(settings.threads), nullcontext() if settings.test else self._folder() as run:
-            self.master.train(self.budget, [*handicap, *callbacks, *(self._recorders(run) if run else [])])
+            self.master.train(self.budget, [*handicap, *callbacks, WarmUp(), *(self._recorders(run) if run else [])])
         return run
 
     @property

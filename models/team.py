@@ -68,7 +68,7 @@ class TeamNetwork(Network):
             hidden, later = self._talk(living.unpack(hidden), alive)
             hidden = living.pack(hidden)
         outputs = Decide.apply(living, hidden, *_weights(self.last, self.head)).permute(1, 2, 0)
-        return _output(outputs, (*map(living.attention, living.pairs), *later) if attention else ())
+        return _output(outputs, (*living.attention(), *later) if attention else ())
 
 
 def _weights(*layers: nn.Linear) -> list[Tensor]:

@@ -1,3 +1,4 @@
+import re
 import runpy
 import shutil
 import subprocess
@@ -42,3 +43,13 @@ def test_the_wheel_holds_every_module_and_the_zoo(tmp_path):
     assert sizes.keys() == {path.relative_to(source).as_posix() for path in files}
     assert "models/zoo/guards.pt" in sizes
     assert sum(size for name, size in sizes.items() if name.startswith("models/zoo/")) < 3e6
+
+
+def test_the_python_examples_in_the_training_manual_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
+    whole, by_hand = ({"code": code} for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    exec(whole["code"], whole)
+    exec(by_hand["code"], by_hand)
+    assert whole["run"].checkpoint().name == "ep25.pt"
+    assert by_hand["metrics"]["env_steps"] == 20 * 8 * 256

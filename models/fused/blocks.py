@@ -1,30 +1,15 @@
-"""The kernels chained into the two halves of `TeamNetwork`, for autograd.
+"""The kernels of `TeamNetwork`, dressed for autograd."""
 
-`Look` goes from geometry to hidden states, and `Decide` from those to outputs. Each takes its layers' weights and
-biases in order. Gradients of ReLU outputs may be zeroed where the output is zero, as nothing flows on from there.
-"""
-
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from models.fused.attention import attend, attend_backward
-from models.fused.dense import ROW_STEP, dense, input_gradient, weight_gradients
-from models.fused.features import gather, list_agents, list_pairs, scatter, survey
-from models.fused.simd import LANES
+from models.fused import passes
+from models.fused.dense import ROW_STEP
+from models.fused.features import list_living
 from models.network import Inputs
-
-
-@dataclass
-class Pairs:
-    others: int  # the size of the other's team
-    features: np.ndarray  # [P, 16]
-    owners: np.ndarray  # [P]: the agent's row
-    targets: np.ndarray  # [P]: the other's slot
-    weights: np.ndarray = field(init=False)  # [H, P], once `Look` has run
 
 
 class Living:
@@ -32,18 +17,19 @@ class Living:
 
     def __init__(self, inputs: Inputs, only: Tensor | None = None) -> None:
         alive, own, opponents, time_left = _checked(inputs)
-        self.shape = inputs["alive"].shape
-        self.index = np.flatnonzero(alive if only is None else alive & only.numpy().reshape(self.shape[1]))
-        self._games, self._slots = who = np.divmod(self.index, self.shape[1])
-        team, rivals = survey(own), survey(opponents)
-        self.features = list_agents(*who, team, rivals, time_left)
-        self.pairs = [Pairs(side[0].shape[1], *list_pairs(*who, team, side, side is team)) for side in (rivals, team)]
+        self.shape, self._others = inputs["alive"].shape, (opponents.shape[1], own.shape[1])
+        wanted = np.ones(self.shape[1], bool) if only is None else only.numpy().reshape(self.shape[1])
+        self.index, self.features, self.pairs = list_living(own, opponents, time_left, alive, wanted)
+        self.weights: list[np.ndarray] = []  # [H, P] for each list of pairs, once `Look` has run
 
-    def attention(self, pairs: Pairs) -> Tensor:
-        """[B, H, N, others]"""
-        grid = np.zeros((self.shape[0], len(pairs.weights), self.shape[1], pairs.others), np.float32)
-        grid[self._games[pairs.owners], :, self._slots[pairs.owners], pairs.targets] = pairs.weights.T
-        return torch.from_numpy(grid)
+    def attention(self) -> list[Tensor]:
+        """[B, H, N, others] on opponents, and on teammates."""
+        grids = []
+        for (_, owners, targets), weights, others in zip(self.pairs, self.weights, self._others, strict=True):
+            games, slots = np.divmod(self.index[owners], self.shape[1])
+            grids.append(np.zeros((self.shape[0], len(weights), self.shape[1], others), np.float32))
+            grids[-1][games, :, slots, targets] = weights.T
+        return list(map(torch.from_numpy, grids))
 
     def unpack(self, rows: Tensor) -> Tensor:
         """[R, C] -> [B, N, C]"""
@@ -57,73 +43,45 @@ class Living:
 
 
 class Look(torch.autograd.Function):
-    """Layers: the encoder; query and key for opponents; the same for teammates; the mixing layer."""
+    """`passes.look`, given each layer's weight and bias in turn."""
 
     @staticmethod
     def forward(ctx: Any, living: Living, *parameters: Tensor) -> Tensor:
-        encoder, *attending, mix = _layers(parameters)
-        own = dense(living.features, *encoder, True)
-        joined = np.zeros((len(own), mix[0].shape[1]), np.float32)
-        joined[:, : own.shape[1]] = own
-        ctx.attended, first = [], own.shape[1]
-        for pairs, query, key in zip(living.pairs, attending[::2], attending[1::2], strict=True):
-            call = dense(own, *query, False), dense(pairs.features, *key, True), pairs.owners, joined, first
-            pairs.weights = attend(*call)
-            ctx.attended.append((pairs, query[0], call))
-            first += len(key[0])
-        hidden = dense(joined, *mix, True)
-        ctx.saved = living.features, own, joined, mix[0], hidden
+        ctx.inputs = living.features, living.pairs, _layers(parameters)
+        hidden, ctx.saved = passes.look(*ctx.inputs)
+        living.weights = [weights for weights, *_ in ctx.saved[-1]]
         return torch.from_numpy(hidden)
 
     @staticmethod
     def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        features, own, joined, mix_weight, hidden = ctx.saved
-        d_hidden = _array(d_outputs[0]) * (hidden > 0)
-        d_joined = input_gradient(joined, mix_weight, d_hidden)
-        d_own, d_attending = d_joined[:, : own.shape[1]].copy(), []
-        for pairs, query_weight, call in ctx.attended:
-            d_queries, d_keys = attend_backward(*call, pairs.weights, d_joined)
-            d_attending += [*weight_gradients(own, d_queries), *weight_gradients(pairs.features, d_keys)]
-            d_own += input_gradient(own, query_weight, d_queries)
-        gradients = *weight_gradients(features, d_own), *d_attending, *weight_gradients(joined, d_hidden)
-        return None, *map(torch.from_numpy, gradients)
+        gradients = passes.look_backward(*ctx.inputs, ctx.saved, _array(d_outputs[0]))
+        return None, *(torch.from_numpy(gradient) for layer in gradients for gradient in layer)
 
 
 class Decide(torch.autograd.Function):
-    """Layers: the last hidden one, and the head. Gives [outputs, B, N], with zeros for the dead."""
+    """`passes.decide`, given each layer's weight and bias in turn. Gives [outputs, B, N], with zeros for the dead."""
 
     @staticmethod
     def forward(ctx: Any, living: Living, hidden: Tensor, *parameters: Tensor) -> Tensor:
-        last, head = _layers(parameters)
-        ctx.outputs = len(head[1])
-        head_weight, head_bias = (_padded(array, LANES) for array in head)
-        inputs = _array(hidden)
-        top = dense(inputs, *last, True)
-        ctx.saved = living.index, inputs, last[0], top, head_weight
-        grid = np.zeros((ctx.outputs, *living.shape), np.float32)
-        scatter(dense(top, head_weight, head_bias, False), living.index, grid.reshape(ctx.outputs, -1))
-        return torch.from_numpy(grid)
+        grid, ctx.saved = passes.decide(_array(hidden), _layers(parameters), living.index, living.shape.numel())
+        return torch.from_numpy(grid.reshape(len(grid), *living.shape))
 
     @staticmethod
     def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        index, inputs, last_weight, top, head_weight = ctx.saved
-        d_rows = np.zeros((len(top), len(head_weight)), np.float32)
-        gather(d_rows, index, _array(d_outputs[0]).reshape(ctx.outputs, -1))
-        d_top = input_gradient(top, head_weight, d_rows)
-        d_head = (gradient[: ctx.outputs] for gradient in weight_gradients(top, d_rows))
-        gradients = input_gradient(inputs, last_weight, d_top), *weight_gradients(inputs, d_top), *d_head
-        return None, *map(torch.from_numpy, gradients)
+        d_grid = _array(d_outputs[0])
+        d_hidden, d_last, d_head = passes.decide_backward(ctx.saved, d_grid.reshape(len(d_grid), -1))
+        return None, *map(torch.from_numpy, (d_hidden, *d_last, *(gradient[: len(d_grid)] for gradient in d_head)))
 
 
 def _checked(inputs: Inputs) -> tuple[np.ndarray, ...]:
     """The kernels check no bounds, so inputs that do not fit together must stop here."""
-    alive = inputs["alive"].numpy()
+    alive = np.ascontiguousarray(inputs["alive"].numpy())
     own, opponents, time_left = (_array(inputs[key]) for key in ("own", "opponents", "time_left"))
     if any(rows.shape[2:] != (6,) or time_left.shape != rows.shape[:1] for rows in (own, opponents)):
         shapes = f"{own.shape}, {opponents.shape} and {time_left.shape}"
         raise ValueError(f"own, opponents and time_left must have shapes [B, N, 6], [B, M, 6] and [B], not {shapes}")
-    if not np.array_equal(alive, own[..., 0] != 0):
-        raise ValueError("alive must be [B, N], and true exactly where the first column of own is not zero")
+    if alive.shape != own.shape[:2]:
+        raise ValueError(f"alive must have shape [B, N], not {alive.shape}")
     return alive, own, opponents, time_left
 
 
@@ -132,10 +90,6 @@ def _array(tensor: Tensor) -> np.ndarray:
     return np.asarray(tensor.numpy(force=True), np.float32, order="C")
 
 
-def _layers(parameters: tuple[Tensor, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
+def _layers(parameters: tuple[Tensor, ...]) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
     arrays = [_array(parameter) for parameter in parameters]
-    return list(zip(arrays[::2], arrays[1::2], strict=True))
-
-
-def _padded(array: np.ndarray, step: int) -> np.ndarray:
-    return np.concatenate([array, np.zeros((-len(array) % step, *array.shape[1:]), array.dtype)])
+    return tuple(zip(arrays[::2], arrays[1::2], strict=True))

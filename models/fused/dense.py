@@ -38,8 +38,9 @@ def affine(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool)
 
 
 @kernel
-def dense(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
-    """Inputs [R, I], weight [O, I] and bias [O] -> [R, O]"""
+def dense(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool) -> np.ndarray:
+    """As `affine`, for a weight [O, I] as torch keeps it."""
+    weight, bias = layer
     matrix = np.empty(weight.shape[::-1], np.float32)
     for i in range(weight.shape[1]):
         for o in range(weight.shape[0]):

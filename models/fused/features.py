@@ -26,7 +26,7 @@ def _feature_rows(count: int) -> np.ndarray:
 
 
 @kernel
-def survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows [B, N, 6] -> the poses of the living [B, N, 7], their slots listed first [B, N], and their number [B]."""
     games, agents, _ = rows.shape
     poses = np.empty((games, agents, POSE_SIZE), np.float32)
@@ -44,8 +44,8 @@ def survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @kernel
-def list_agents(games: np.ndarray, slots: np.ndarray, team: tuple, rivals: tuple, time_left: np.ndarray) -> np.ndarray:
-    """Own features [R, 16] of the agents at `games` [R] and `slots` [R], given each side's `survey`."""
+def _list_agents(games: np.ndarray, slots: np.ndarray, team: tuple, rivals: tuple, time_left: np.ndarray) -> np.ndarray:
+    """Own features [R, 16] of the agents at `games` [R] and `slots` [R], given each side's `_survey`."""
     (poses, _, living), (_, _, opposing) = team, rivals
     features = _feature_rows(len(games))
     for r, game in enumerate(games):
@@ -57,7 +57,7 @@ def list_agents(games: np.ndarray, slots: np.ndarray, team: tuple, rivals: tuple
 
 
 @kernel
-def list_pairs(
+def _list_pairs(
     games: np.ndarray, slots: np.ndarray, team: tuple, others: tuple, same_team: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each agent with each living other: the pair's features [P, 16], the agent's row [P] and the other's slot [P]."""
@@ -80,16 +80,17 @@ def list_pairs(
 
 
 @kernel
-def scatter(rows: np.ndarray, index: np.ndarray, grid: np.ndarray) -> None:
-    """From rows [R, C or more] to their places `index` [R] in grid [C, B · N]."""
-    for r, place in enumerate(index):
-        for channel in range(len(grid)):
-            grid[channel, place] = rows[r, channel]
-
-
-@kernel
-def gather(rows: np.ndarray, index: np.ndarray, grid: np.ndarray) -> None:
-    """The reverse of `scatter`."""
-    for r, place in enumerate(index):
-        for channel in range(len(grid)):
-            rows[r, channel] = grid[channel, place]
+def list_living(
+    own: np.ndarray, opponents: np.ndarray, time_left: np.ndarray, alive: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, tuple]:
+    """For the living [B, N] in the `wanted` slots [N]: places in the flat grid [R], own features, and both pair lists."""
+    games, slots, count = np.empty(alive.size, np.int64), np.empty(alive.size, np.int64), 0
+    for game in range(len(alive)):
+        for slot in range(len(wanted)):
+            if alive[game, slot] != (own[game, slot, 0] != 0):
+                raise ValueError("alive must be true exactly where the first column of own is not zero")
+            games[count], slots[count] = game, slot
+            count += alive[game, slot] and wanted[slot]
+    games, slots, team, rivals = games[:count], slots[:count], _survey(own), _survey(opponents)
+    pairs = _list_pairs(games, slots, team, rivals, False), _list_pairs(games, slots, team, team, True)
+    return games * len(wanted) + slots, _list_agents(games, slots, team, rivals, time_left), pairs

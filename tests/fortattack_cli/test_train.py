@@ -60,7 +60,7 @@ def test_a_run_leaves_pictures_and_its_suggestions_work(capsys):
     frames = imageio.imread("marlsave/my run/attention.gif", index=None)
     assert (frames[0] != frames[2]).any()
 
-    commands = [shlex.split(line)[1:] for line in out.splitlines() if line.startswith("  fortattack ")]
+    commands = [shlex.split(line)[1:] for line in out.splitlines() if "fortattack " in line]
     assert [words[0] for words in commands] == ["render", "match", "sweep"]
     for words in commands:
         words = [word for word in words if zoo_for("guards") or not word.startswith("zoo:")]
