@@ -95,11 +95,11 @@ def _output_files(array: Path, overwrite: bool) -> tuple[Path, Path]:
 
 def _training_opponents(run: Run, device: Any) -> list[Entrant]:
     """The run's frozen ensemble, or else five of its own checkpoints."""
-    if stored := stored_players(run, ATTACKERS):
-        return [Player(name, load_policy(kept, ATTACKERS, device=device)) for name, kept in stored.items()]
-    params = run.read("params.json")
-    if not params.get("train_guards_only"):
+    params, stored = run.read("params.json"), stored_players(run, ATTACKERS)
+    if not params.get("train_guards_only", bool(stored)):  # a league stores players too, but its attackers learned
         return [*ensemble_players(_as_typed(run.path), (), ATTACKERS)]
+    if stored:
+        return [Player(name, load_policy(kept, ATTACKERS, device=device)) for name, kept in stored.items()]
     # The original's checkpoints hold only the attacker drawn last. Its folder is looked for where it was, then nearby.
     recorded = Path(str(params.get("attacker_load_dir") or ""))
     for folder in (recorded, run.path.absolute().parent / recorded.name):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fortattack.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_settings, count, given_settings
-from master.config import Config, read_settings
+from master.config import Config, overlaid, read_settings
 
 if TYPE_CHECKING:
     from master.run import Run
@@ -25,9 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     given = given_settings(arguments)
     if arguments.seeds and "seed" in given:
         raise InputError("--seed and --seeds contradict each other: drop one")
-    settings = (read_settings(arguments.config) if arguments.config else {}) | given
-    if "num_frames" in given and "time_limit" not in given:
-        settings.pop("time_limit", None)
+    settings = overlaid(read_settings(arguments.config) if arguments.config else {}, given)
     if not settings.get("continue_training"):
         Config.of(**settings)  # most mistakes show here, before torch has loaded
     return _train_seeds(settings, arguments.seeds) if arguments.seeds else _train(settings)

@@ -46,6 +46,8 @@ def cast_of(settings: PlayerSettings, team: str, league: bool, fallback_run: str
     stand_ins = parse_slots(getattr(settings, f"{role}_slots"))
 
     if getattr(settings, f"train_{rival}_only"):
+        if pretrained:
+            raise InputError(f"--pretrained-{role} starts a learner, but the {team} are frozen: drop it")
         if not (named or run) or (ckpts and not run):
             raise InputError(f"the frozen {team} have no players: give --{role}-load-dir RUN or --{team} PLAYER")
         if run and (not named or ckpts or getattr(settings, f"{role}_load_dir")):
@@ -71,6 +73,8 @@ def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fre
     for name, value in implied.items():
         if given.get(name, value) != value and not any_fresh:
             raise InputError(f"--{name} cannot change a trained network, which has {value}: drop it")
+    if given.get("network") == "published":  # for the fresh team, and it has no shape to set
+        return {}
     return {name: value for name, value in implied.items() if name not in given}
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from fortattack.errors import InputError, did_you_mean
 from fortattack.files import expanded
-from fortattack.rules import MAX_TEAM_SIZE, Rules
+from fortattack.rules import MAX_TEAM_SIZE, TEAMS, Rules
 from fortattack.settings import Setting, declared
 from master.presets import with_presets
 from master.settings import GameSettings, LeagueSettings, NetworkSettings, PlayerSettings, PPOSettings, RunSettings
@@ -37,6 +37,7 @@ INERT: dict[str, Any] = {
     "arena_size": 1,
     "dist_threshold": 0.1,
 }
+_KIND_OF_RUN = ("preset", "network", "rewards", "league", "train_guards_only", "train_attackers_only")
 NUM_AGENTS = Setting(
     "num_agents",
     Annotated[
@@ -61,6 +62,8 @@ class Config:
     def __post_init__(self) -> None:
         if self.network.network == "published" and self.network != NetworkSettings(network="published"):
             raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and --unshared")
+        if self.game.rewards == "team" and not self.ppo.team_reward:
+            raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
         if self.league.pool_share + self.league.exploiter_share > 1:
             raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
 
@@ -105,6 +108,31 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif value != INERT[name]:
             raise InputError(f"--{name.replace('_', '-')} is not supported (it did nothing in the original): drop it")
     return result if total is None else result | _team_sizes(total, result)
+
+
+def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """`given` over `earlier`. Where that is a run's full record, the defaults of its kind give way to a new kind's."""
+    kept = dict(earlier)
+    if "num_frames" in given:
+        kept.pop("time_limit", None)
+    if not earlier.keys() >= set(_KIND_OF_RUN):
+        return kept | given
+    changed = {name for name, value in given.items() if value != earlier.get(name)}
+    if changed & {"num_guards", "num_attackers", "num_steps"}:
+        kept.pop("num_games", None)
+    if changed & set(_KIND_OF_RUN):
+        chosen: dict[str, Any] = {}
+        for name in _KIND_OF_RUN:  # each one that does not follow from those before it
+            if Config.of(**chosen).flat()[name] != earlier[name]:
+                chosen[name] = earlier[name]
+        defaults = Config.of(**chosen).flat()
+        kept = chosen | {name: value for name, value in kept.items() if value != defaults.get(name)}
+        for team, rival in (TEAMS, TEAMS[::-1]):
+            if given.get(f"train_{team}_only"):
+                kept.pop(f"train_{rival}_only", None)
+            if not any((kept | given).get(name) for name in ("league", f"train_{rival}_only")):
+                kept.pop(team, None)  # its frozen players have no place now
+    return kept | given
 
 
 def _team_sizes(total: int, given: Mapping[str, Any]) -> dict[str, int]:

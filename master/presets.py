@@ -42,7 +42,6 @@ _PAPER_LEARNER: Values = {
     "normalize_values": False,
     "advantage_norm": "agent",
     "clipped_value_loss": True,
-    "rewards": "paper",
 }
 _PAPER: Values = {
     "network": "published",
@@ -74,6 +73,7 @@ PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
     ),
     ("`--preset paper`", lambda values: values.get("preset") == "paper", _PAPER),
     ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
+    ("`--team-reward 0`", lambda values: values.get("team_reward") == 0, {"rewards": "paper"}),
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
     ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
 ]

@@ -9,7 +9,7 @@ import msgspec
 from fortattack.errors import InputError
 from master.assembly import Cast
 from master.checkpoint import Checkpoint, refused_as_damaged, update_of
-from master.config import Config
+from master.config import Config, overlaid
 from master.master import Budget, Clock, Master
 from master.players import checkpoint_of, parse_slots, stored_players
 from master.run import Run
@@ -57,11 +57,9 @@ class Resumption:
         before = self.config.flat()
         if not self.budget:
             return {name: before[name] for name in _OF_WEIGHTS} | given
-        for name in ("preset", "rewards"):
-            if given.get(name, before[name]) != before[name]:
-                raise InputError(f"--{name} cannot change a run that has begun: give the settings themselves")
-        inherited = {name: value for name, value in before.items() if name not in _OF_A_LAUNCH}
-        return inherited | ({"time_limit": 0} if "num_frames" in given else {}) | given
+        if given.get("preset", before["preset"]) != before["preset"]:
+            raise InputError("--preset cannot change a run that has begun: give the settings themselves")
+        return overlaid({name: value for name, value in before.items() if name not in _OF_A_LAUNCH}, given)
 
     def further_budget(self, config: Config, given: dict[str, Any]) -> Budget:
         """The run's own budget, unless a new one is given. That counts from here."""

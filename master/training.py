@@ -106,7 +106,10 @@ class Training:
         params = self.config.flat() | {"save_dir": "", "continue_training": False, "ckpt": ""}
         if self._from:
             totals = {"num_frames": self.budget.steps, "time_limit": self.budget.seconds}
-            params |= totals | {"load_dir": run.read("params.json").get("load_dir", "")}
+            players = self.config.players
+            froze_a_team = players.train_guards_only or players.train_attackers_only  # which load_dir may have supplied
+            load_dir = run.read("params.json").get("load_dir", self.config.run.load_dir if froze_a_team else "")
+            params |= totals | {"load_dir": load_dir}
         return params
 
     def _recorders(self, run: Run) -> list[Callback]:
@@ -142,7 +145,8 @@ def _surprises(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
     for team in fresh:
         role = team.removesuffix("s")
         if getattr(asked.players, f"{role}_load_dir") or getattr(asked.players, f"{role}_ckpts"):
-            notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint.")
+            pool = f", and --{team} RUN@N would put one in their pool" if asked.league.league else ""
+            notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint{pool}.")
     if settled.network.network == "published" and settled.ppo != asked.ppo:
         notes.append("The start is a published network, so the learner's defaults are the paper's.")
     return notes

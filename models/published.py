@@ -101,7 +101,7 @@ class PublishedNetwork(Network):
         own, opponents = (inputs[side].float().contiguous().numpy() for side in ("own", "opponents"))
         if len(own) != len(opponents) or any(rows.shape[2] != 6 or not rows.shape[1] for rows in (own, opponents)):
             raise ValueError(f"rows must have shapes [B, N, 6] and [B, M, 6], not {own.shape} and {opponents.shape}")
-        version = [(weight.data_ptr(), weight._version) for weight in self._watched]
+        version = [(weight.data_ptr(), weight.is_inference() or weight._version) for weight in self._watched]
         known, layers = self._cache
         if known != version:
             layers = self._layers()

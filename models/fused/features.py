@@ -83,7 +83,7 @@ def _list_pairs(
 def list_living(
     own: np.ndarray, opponents: np.ndarray, time_left: np.ndarray, alive: np.ndarray, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, tuple]:
-    """For the living [B, N] in the `wanted` slots [N]: places in the flat grid [R], own features, and both pair lists."""
+    """For the living [B, N] in the `wanted` slots [N]: places in the flat grid [R], own features, and pair lists."""
     games, slots, count = np.empty(alive.size, np.int64), np.empty(alive.size, np.int64), 0
     for game in range(len(alive)):
         for slot in range(len(wanted)):

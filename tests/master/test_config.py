@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fortattack.errors import InputError
-from master.config import Config, canonical, read_settings
+from master.config import Config, canonical, overlaid, read_settings
 
 
 @pytest.mark.parametrize(
@@ -69,3 +69,31 @@ def test_a_bad_file_is_named(tmp_path, name, text):
         (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=str(tmp_path / name)):
         read_settings(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("before", "change"),
+    [
+        ({}, {"rewards": "paper"}),
+        ({}, {"preset": "paper"}),
+        ({}, {"league": True}),
+        ({"preset": "paper"}, {"preset": "default"}),
+        ({"league": True}, {"league": False}),
+        ({"league": True}, {"train_guards_only": True}),
+    ],
+)
+def test_a_new_kind_of_run_over_a_full_record_gets_its_own_defaults(before, change):
+    record = Config.of(**before, gamma=0.5).flat()
+    assert Config.of(**overlaid(record, change)) == Config.of(**before | change, gamma=0.5)
+
+
+def test_freezing_the_other_team_lets_go_of_the_old_ensemble():
+    record = Config.of(train_guards_only=True, attackers=["bot:rush"]).flat()
+    change = {"train_attackers_only": True, "guards": ("bot:hold",)}
+    assert Config.of(**overlaid(record, change)) == Config.of(**change)
+
+
+def test_something_always_pays_for_the_outcome():
+    assert Config.of(team_reward=0).rules.fort_reward == 10
+    with pytest.raises(InputError, match="--rewards paper"):
+        Config.of(preset="paper", rewards="team")

@@ -6,6 +6,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from eval import sweep
 from fortattack.errors import InputError
 from master import Callback, Training, load_policy
 
@@ -137,6 +138,12 @@ def test_a_league_takes_bots_published_checkpoints_and_other_runs(reference):
     assert [p["name"] for p in players["attackers"]] == ["learner", "exploiter", *outsiders, "ep3", "exploiter4"]
     scripts = ["bot:hold", "bot:patrol", "bot:hunt"]  # where no others are named
     assert [p["name"] for p in players["guards"]] == ["learner", "exploiter", *scripts, "ep3", "exploiter4"]
+
+
+def test_a_league_is_swept_against_its_own_attackers():
+    run = tiny(league=True, save_interval=1).run()
+    attackers = sweep(run.path, episodes=1, checkpoints=[0]).attackers
+    assert attackers and all("@" in name for name in attackers)
 
 
 def test_a_league_with_one_team_frozen_trains_only_the_other():

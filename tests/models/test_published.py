@@ -71,3 +71,10 @@ def test_the_kernel_for_acting_agrees_with_the_plain_pass(games, agents, others)
                 parameter.normal_(std=0.3, generator=generator)
         fused, plain = network(inputs), network(inputs, attention=True)
     torch.testing.assert_close(fused[:2], plain[:2], atol=1e-5, rtol=1e-4)
+
+
+def test_one_made_in_inference_mode_acts():
+    inputs = {"own": torch.ones(1, 2, 6), "opponents": torch.ones(1, 2, 6)}
+    with torch.inference_mode():
+        logits = PublishedNetwork(seed=1)(inputs).logits
+    torch.testing.assert_close(logits, PublishedNetwork(seed=1)(inputs).logits)
