@@ -1,13 +1,18 @@
 """The seam between games and everything that plays them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
+from fortattack.spaces import TeamSpace
+
 # What one team sees: arrays whose first axis is the game. Every game gives "alive", bool [games, agents].
-# It may give "action_mask", bool [games, agents, actions]. The other keys are between a game and its policies.
+# It may give "action_mask", bool [games, agents, mask size]. The other keys are between a game and its policies.
 Observation = dict[str, np.ndarray]
+# For some teams, and each game that is being reset: the game's own bot that is to play, or "" for none.
+Bots = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,35 @@ class Arena(Protocol):
     @property
     def team_sizes(self) -> dict[str, int]: ...
 
+    @property
+    def spaces(self) -> dict[str, TeamSpace]: ...
+
     def observe(self, team: str) -> Observation:
-        """Arrays that the caller may keep."""
+        """Arrays that the caller may keep. An agent that the last step ended is not alive, but has its final view."""
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
-        """Play `actions`: [games, agents] for each team."""
+        """Play `actions`: [games, agents, *shape] for each team. What a finished game gives means nothing."""
 
-    def reset(self, mask: np.ndarray) -> None:
+    def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
         """Start anew the games where `mask` (bool [games]) is true."""
 
     def state_dict(self) -> dict[str, Any]:
-        """The games in progress, as arrays and plain values."""
+        """The games in progress, as arrays and plain values, or nothing if they cannot be kept."""
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def close(self) -> None:
+        """End any processes. It may be called twice."""
+
+
+class Venue(Protocol):
+    """A game with its options, from which arenas are opened."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False) -> Arena:
+        """`seed` is for `numpy.random.default_rng`. With `state`, observations hold what a central critic needs."""
 
 
 def select_games(observation: Observation, games: np.ndarray | slice) -> Observation:

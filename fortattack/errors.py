@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and, where there is one, the cure."""
 
 
+class GameError(RuntimeError):
+    """An outside game crashed, hung or broke its API. The message may end in the game's own traceback."""
+
+
 class DivergedError(RuntimeError):
     """An update gave a loss or a gradient that is not finite."""
 

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from fortattack.settings import Settings
 
+NAME = "fortattack-v1"
 GUARDS, ATTACKERS = TEAMS = ("guards", "attackers")
 MAX_TEAM_SIZE = 256
 

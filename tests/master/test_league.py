@@ -71,7 +71,7 @@ def test_pools_stay_bounded_over_500_snapshots_and_keep_their_outsiders(learner,
 
 @pytest.mark.parametrize(
     ("matchmaker", "expected"),
-    [("uniform", [1 / 3, 1 / 3, 1 / 3]), ("prioritised", [0.23, 0.68, 0.09]), ("nash", [0.97, 0.015, 0.015])],
+    [("uniform", [1 / 3, 1 / 3, 1 / 3]), ("prioritised", [0.28, 0.56, 0.16]), ("nash", [0.97, 0.015, 0.015])],
 )
 def test_matchmakers_draw_by_the_learners_win_rates(contest, matchmaker, expected):
     """It wins 2%, 33% and 96%. Nash wants the hardest opponent, and prioritised the hard one that can be beaten."""

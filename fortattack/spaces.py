@@ -1,0 +1,53 @@
+"""What a team sees and does, as plain values that networks can be built from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Actions:
+    """An agent's action: some discrete choices, then some numbers from -1 to 1, which the arena clips and rescales.
+
+    A lone discrete choice has no axis of its own. A mask has an entry for each option of each choice, then one for
+    each number. Where it allows nothing, the action is 0.
+    """
+
+    choices: tuple[int, ...] = ()  # how many options each has
+    continuous: int = 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return () if len(self.choices) == 1 and not self.continuous else (len(self.choices) + self.continuous,)
+
+    @property
+    def dtype(self) -> type:
+        return np.float32 if self.continuous else np.int64
+
+    @property
+    def mask_size(self) -> int:
+        return sum(self.choices) + self.continuous
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Agents of one team that have the same spaces, in adjacent slots.
+
+    For the team's k-th kind, an observation has float32 arrays "<k>/<name>" [games, agents of the kind, *shape]:
+    "vector" [size], with all flat parts joined; "map0", "map1", ... [height, width, channels]; and "opponents"
+    [rows, size], in which a row of zeros is nobody. Each is there only if the game has such a part.
+    """
+
+    agents: tuple[str, ...]
+    shapes: dict[str, tuple[int, ...]]
+    actions: Actions
+
+
+@dataclass(frozen=True)
+class TeamSpace:
+    """Where kinds differ, `actions` has room for the largest, and the action mask hides what an agent lacks."""
+
+    actions: Actions
+    kinds: tuple[Kind, ...] = ()  # none for FortAttack, whose rows have networks of their own
+    state_size: int = 0  # of "state" [games, size], the global state, in an arena that was opened with it
+    bots: tuple[str, ...] = ()  # players that the game itself can run for this team
