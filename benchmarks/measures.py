@@ -51,7 +51,7 @@ def self_play(seed: int, reference: Path) -> Figures:
     shares = {
         f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()
     }
-    passes = 1 + 3 * Training(test=True).config.ppo.ppo_epoch  # acting; then a forward and two backward products
+    passes = 1 + 3 * Training(test=True).config.learner.ppo_epoch  # acting; then a forward and two backward products
     flops, matrix_rate = passes * work.flops / work.steps, _matrix_rate()
     return {
         "training steps/s": rate,

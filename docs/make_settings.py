@@ -7,6 +7,7 @@ from fortattack.settings import Setting, declared
 from fortattack_cli.flags import flag
 from master.config import ALIASES, GROUPS, NUM_AGENTS
 from master.presets import PRESETS
+from master.settings import TeamSettings
 
 _HEAD = """# Settings
 
@@ -24,6 +25,8 @@ def page() -> str:
         settings = [*([NUM_AGENTS] if name == "game" else []), *declared(group)]
         table = ["| Flag | Default | Values | Meaning |", "|---|---|---|---|", *map(_row, settings)]
         parts += [f"## {name}\n", group.__doc__.splitlines()[0] + "\n", "\n".join(table) + "\n"]
+    keys = (f"| `{setting.name}` | {setting.meta.description} |" for setting in declared(TeamSettings))
+    parts += ["## teams.NAME\n", f"{TeamSettings.__doc__}\n", "| Key | Meaning |", "|---|---|", *keys, ""]
     changes = [
         f"| {when} | " + ", ".join(f"`{name}` {_shown(value)}" for name, value in values.items()) + " |"
         for when, _, values in PRESETS
@@ -43,7 +46,7 @@ def _row(setting: Setting) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | dict):
         return " ".join(value)
     return f"{value:,}" if isinstance(value, int) else f"{value:g}" if isinstance(value, float) else value
 

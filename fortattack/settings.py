@@ -1,6 +1,7 @@
 """Settings that are declared once, with type, range and help, and checked however they are made."""
 
 import functools
+import json
 import math
 import numbers
 import os
@@ -34,12 +35,18 @@ class Setting:
     def is_list(self) -> bool:
         return get_origin(self.kind) is tuple
 
+    @property
+    def is_table(self) -> bool:
+        return get_origin(self.kind) is dict
+
     def parse(self, value: Any) -> Any:
         """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
         if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
             value = value.tolist()
         if self.is_list:
             value = [_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        if self.is_table:
+            value = _table(self.name, value)
         if self.kind is str:
             value = _text(value)
         if self.kind in (int, float) and isinstance(value, str):
@@ -69,7 +76,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 def declared(group: type[Settings]) -> tuple[Setting, ...]:
     """A group's own settings, without the groups nested in it."""
     fields = msgspec.structs.fields(group)
-    return tuple(Setting(f.name, f.type, f.default) for f in fields if hasattr(f.type, "__metadata__"))
+    return tuple(Setting(f.name, f.type, _default(f)) for f in fields if hasattr(f.type, "__metadata__"))
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
@@ -79,6 +86,32 @@ def check_count(name: str, value: Any, least: int = 1, most: int | None = None) 
         limits = f"of {least} or more" if most is None else f"from {least} to {most}"
         raise InputError(f"{name} cannot be {value!r}: expected a whole number {limits}")
     return int(value)
+
+
+def _default(field: msgspec.structs.FieldInfo) -> Any:
+    return field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+
+
+def _table(name: str, value: Any) -> Any:
+    """Plain values by name, from a mapping or from ["KEY=VALUE", ...], where a VALUE that is not JSON is text."""
+    if isinstance(value, str | list | tuple):
+        entries = [str(entry).partition("=") for entry in ([value] if isinstance(value, str) else value)]
+        if bad := [key for key, sign, _ in entries if not (key and sign)]:
+            raise InputError(f"{name} cannot be {bad[0]!r}: expected KEY=VALUE")
+        value = {key: _literal(text) for key, _, text in entries}
+    try:
+        return json.loads(
+            json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else os.fspath(item))
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold only numbers, text, lists and tables: make the rest in a factory") from None
+
+
+def _literal(text: str) -> Any:
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return _number(text)
 
 
 def _text(value: Any) -> Any:

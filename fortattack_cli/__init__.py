@@ -36,8 +36,11 @@ def guarded(work: Callable[[], int | None]) -> int:
     except MemoryError:
         return _fail("out of memory: ask for fewer games, episodes or agents", 1)
     except Exception as error:
-        from fortattack.errors import DivergedError, InputError  # not above, where Ctrl-C would give a traceback
+        from fortattack.errors import DivergedError, GameError, InputError  # above, Ctrl-C would give a traceback
 
+        if isinstance(error, GameError):  # with the game's own traceback
+            print(f"fortattack: {error}", file=sys.stderr)
+            return 1
         if not isinstance(error, InputError | DivergedError):
             raise
         return _fail(error, 2 if isinstance(error, InputError) else 1)

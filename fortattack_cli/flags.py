@@ -17,6 +17,7 @@ _SHORT = {"attacker_ckpts": ["-l"]}
 # What help shows for a value, by the end of the setting's name.
 _PLACEHOLDERS = {
     "log_dir": "NAME",
+    "env_args": "KEY=VALUE",
     "_dir": "RUN",
     "_slots": "SLOT=PLAYER",
     "ckpt": "N",
@@ -42,7 +43,9 @@ def add_setting(flags: Flags, setting: Setting, about: str | None = None) -> Non
     options: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
     if setting.kind is not bool:
         options = {"metavar": _placeholder(setting)}
-        options |= {"nargs": "+", "action": "extend"} if setting.is_list else {"type": parser_of(setting)}
+        options |= (
+            {"nargs": "+", "action": "extend"} if setting.is_list or setting.is_table else {"type": parser_of(setting)}
+        )
     action = flags.add_argument(
         *[flag(setting.name), *aliases, *_SHORT.get(setting.name, [])],
         dest=_GIVEN + setting.name,
@@ -67,9 +70,17 @@ def add_inert(parser: argparse.ArgumentParser) -> None:
         )
 
 
+def add_team_flag(flags: Flags, about: str) -> None:
+    """--team NAME PLAYER..., which gives the `players` of that team's table."""
+    options: dict[str, Any] = {"nargs": "+", "action": "append", "metavar": ("NAME", "PLAYER")}
+    flags.add_argument("--team", dest=_GIVEN + "teams", default=argparse.SUPPRESS, help=about, **options)
+
+
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings on the command line, under their proper names and in their proper types."""
     given = {key.removeprefix(_GIVEN): value for key, value in vars(arguments).items() if key.startswith(_GIVEN)}
+    if "teams" in given:
+        given["teams"] = _players_by_team(given["teams"])
     for switch in given.keys() & SWITCHES.keys():
         for name, value in SWITCHES[switch].items():
             if given.get(name, value) != value:
@@ -98,9 +109,18 @@ def count(least: int = 1) -> Callable[[str], int]:
     return parser_of(Setting("count", Annotated[int, Meta(ge=least)], least))
 
 
+def _players_by_team(entries: list[list[str]]) -> dict[str, dict[str, list[str]]]:
+    tables: dict[str, dict[str, list[str]]] = {}
+    for team, *players in entries:
+        if not players:
+            raise InputError(f"--team {team} names no player: give --team NAME PLAYER...")
+        tables.setdefault(team, {"players": []})["players"] += players
+    return tables
+
+
 def _help(setting: Setting) -> str:
     about, default = str(setting.meta.description), setting.default
-    if default is False or default in ("", ()):
+    if default is False or default in ("", (), {}):
         return about
     return f"{about} (default: {'on' if default is True else default})"
 

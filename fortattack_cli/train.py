@@ -1,13 +1,14 @@
-"""Train guards and attackers: by self-play, against a frozen ensemble, or in a league."""
+"""Train teams: by self-play, against a frozen ensemble, or in a league."""
 
 import argparse
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fortattack.errors import InputError
 from fortattack_cli.console import note
-from fortattack_cli.flags import add_settings, count, given_settings
+from fortattack_cli.flags import add_settings, add_team_flag, count, given_settings
 from master.config import Config, overlaid, read_settings
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML or JSON; flags override them")
     parser.add_argument("--seeds", type=count(0), nargs="+", metavar="N", help="a run for each, filling the cores")
+    add_team_flag(parser, "freeze a team of any game: one of these players is drawn for each episode")
     add_settings(parser)
 
 
@@ -38,8 +40,8 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
     from master.signals import StopOnSignal
     from master.training import Training
 
-    with joined_cluster() as cluster, using_threads(settings.get("threads", 0)):
-        training, stopper = Training(**settings), StopOnSignal()
+    threads, stopper = settings.get("threads", 0), StopOnSignal()
+    with joined_cluster() as cluster, using_threads(threads), closing(Training(**settings)) as training:
         if training.is_finished:
             note("This run has spent its budget. To train further, give --num-frames or --time-limit.")
             return 0
@@ -50,7 +52,7 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
             callbacks.append(TrainingProgress(label))
         folder = training.run(callbacks)
     if cluster.leads:  # alone by now, so that drawing waits for no other rank
-        with using_threads(settings.get("threads", 0)):
+        with using_threads(threads):
             _conclude(training, folder)
     return stopper.exit_status
 
@@ -77,7 +79,8 @@ def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:
 
     runs = settings_for_seeds(settings, seeds)
     for each in runs:  # refuse bad input once, and before any run has started
-        watchers(Training(**each))
+        with closing(Training(**each)) as training:
+            watchers(training)
     codes = run_side_by_side(_train_in_child, runs, settings.get("threads", 0))
     if failed := [str(seed) for seed, code in zip(seeds, codes, strict=True) if code]:
         note(f"fortattack: training failed for seed {', '.join(failed)}")

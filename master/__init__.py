@@ -7,25 +7,29 @@ from typing import TYPE_CHECKING
 from fortattack.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from master.a2c import A2C
+    from master.dqn import DQN
     from master.master import Budget, Callback, Master
     from master.matchmaker import Matchmaker
     from master.players import load_policy
     from master.policy import Decision, Insight, NetworkPolicy, Policy
     from master.ppo import PPO
     from master.roster import Player, Roster
-    from master.settings import PPOSettings
+    from master.settings import LearnerSettings
     from master.training import Training
 
 __all__ = [
+    "A2C",
+    "DQN",
     "PPO",
     "Budget",
     "Callback",
     "Decision",
     "Insight",
+    "LearnerSettings",
     "Master",
     "Matchmaker",
     "NetworkPolicy",
-    "PPOSettings",
     "Player",
     "Policy",
     "Roster",
@@ -36,13 +40,15 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        "a2c": ["A2C"],
+        "dqn": ["DQN"],
         "master": ["Budget", "Callback", "Master"],
         "matchmaker": ["Matchmaker"],
         "players": ["load_policy"],
         "policy": ["Decision", "Insight", "NetworkPolicy", "Policy"],
         "ppo": ["PPO"],
         "roster": ["Player", "Roster"],
-        "settings": ["PPOSettings"],
+        "settings": ["LearnerSettings"],
         "training": ["Training"],
     },
 )

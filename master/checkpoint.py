@@ -16,6 +16,7 @@ from fortattack.files import atomic_write
 from fortattack.rules import ATTACKERS, GUARDS
 from fortattack.settings import check_count
 from master.policy import NetworkPolicy
+from models.build import build_network
 
 FORMAT, VERSION = "fortattack", 1
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
@@ -62,7 +63,7 @@ def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: An
         raise InputError(f"{source} holds no {team}, only {', '.join(map(str, checkpoint.policies)) or 'nothing'}")
     with refused_as_damaged(source, team):
         policy = NetworkPolicy.from_state_dict(checkpoint.policies[team], device)
-    if not all(tensor.isfinite().all() for tensor in (*policy.network.parameters(), *policy.scale.buffers())):
+    if not all(tensor.isfinite().all() for tensor in (*policy.network.state_dict().values(), *policy.scale.buffers())):
         raise InputError(f"{source} is damaged: its {team} have weights that are not finite")
     return policy
 
@@ -127,9 +128,12 @@ def _decoded(value: Any) -> Any:
 
 def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) -> None:
     """A network is built before its weights are loaded, so it must not be far larger than they are."""
-    agents, rounds, heads, width = (
-        check_count(name, architecture.get(name, 1)) for name in ("agents", "rounds", "heads", "width")
-    )
-    stored_bytes = sum(tensor.untyped_storage().nbytes() for tensor in weights.values())
-    if agents * rounds > len(weights) or agents * width * (rounds * width + heads) > stored_bytes:
-        raise InputError("an architecture is larger than its weights")
+    groups = architecture.get("groups", [architecture])
+    agents, rounds = sum(check_count("agents", g.get("agents", 1)) for g in groups), architecture.get("rounds", 1)
+    is_unshared = architecture.get("unshared") or architecture["kind"] == "unshared"
+    if (agents if is_unshared else len(groups)) * check_count("rounds", rounds) <= len(weights):
+        with torch.device("meta"):
+            needed = sum(tensor.numel() for tensor in build_network(architecture).state_dict().values())
+        if needed <= sum(tensor.untyped_storage().nbytes() for tensor in weights.values()):
+            return
+    raise InputError("an architecture is larger than its weights")

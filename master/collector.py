@@ -22,7 +22,7 @@ class Turn:
 
     seen: Observation
     seats: np.ndarray  # [B, N]: indices into the roster's `everyone`, or -1
-    actions: np.ndarray  # [B, N]
+    actions: np.ndarray  # [B, N, *the shape of an action]
     log_prob: np.ndarray  # [B, N]
     values: np.ndarray  # [B, N, 2]
     memory: np.ndarray  # [B, N, width], after the move
@@ -43,13 +43,18 @@ class Collector:
             for team, size in arena.team_sizes.items()
         }
 
-    def decide(self, learners_only: bool = False, after: dict[str, Turn] | None = None) -> dict[str, Turn]:
+    def decide(
+        self, learners_only: bool = False, after: tuple[dict[str, Turn], Transition] | None = None
+    ) -> dict[str, Turn]:
         """Each team's move, from one forward pass for each player in play. Nothing changes until `advance`.
 
-        With `after`, agents remember those turns, even where `advance` has since cleared their memory.
+        With `after`, agents remember those turns, even where `advance` has since cleared their memory, and those
+        that the transition truncated count as alive: so their final states can be valued.
         """
-        memory = {team: turn.memory for team, turn in after.items()} if after else self.memory
+        memory = {team: turn.memory for team, turn in after[0].items()} if after else self.memory
         turns = {team: self._blank_turn(team) for team in self.rosters}
+        for team, result in after[1].teams.items() if after else ():
+            turns[team].seen["alive"] = turns[team].seen["alive"] | result.truncated
         threaded = sum(np.count_nonzero(turn.seats >= 0) for turn in turns.values()) >= _AGENTS_WORTH_THREADS
         jobs = [
             (turn, memory[team], seat, player.policy, self._forked_rng() if threaded else self.rng)
@@ -88,7 +93,12 @@ class Collector:
 
     def restart(self, mask: np.ndarray, drawn: dict[str, np.ndarray]) -> None:
         """Start new episodes where `mask` [B] is true, with the players in `drawn`, one for each such game."""
-        self.arena.reset(mask)
+        bots = {
+            team: [policy.script * policy.built_in for policy in (roster.players[i].policy for i in drawn[team])]
+            for team, roster in self.rosters.items()
+            if any(player.policy.built_in for player in roster.players)
+        }
+        self.arena.reset(mask, bots)
         self._length[mask], self.spoiled[mask] = 0, False
         for team in self.rosters:
             self.drawn[team][mask], self._returns[team][mask], self.memory[team][mask] = drawn[team], 0, 0
@@ -118,10 +128,11 @@ class Collector:
 
     def _blank_turn(self, team: str) -> Turn:
         seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team])
+        actions = self.arena.spaces[team].actions
         return Turn(
             seen=self.arena.observe(team),
             seats=seats,
-            actions=np.zeros(seats.shape, np.int64),
+            actions=np.zeros((*seats.shape, *actions.shape), actions.dtype),
             log_prob=np.zeros(seats.shape, np.float32),
             values=np.zeros((*seats.shape, 2), np.float32),
             memory=self.memory[team].copy(),
@@ -147,6 +158,8 @@ def _check_rosters(rosters: dict[str, Roster], team_sizes: dict[str, int]) -> No
     for team, roster in rosters.items():
         if not roster.players:
             raise InputError(f"the {team} have no player")
-        for slot in roster.stand_ins:
+        for slot, player in roster.stand_ins.items():
+            if player.policy.built_in:
+                raise InputError(f"{player.name} is built into the game, so it plays a whole team and not a slot")
             if not 0 <= slot < team_sizes[team]:
                 raise InputError(f"the {team} have no slot {slot}: theirs are 0 to {team_sizes[team] - 1}")

@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,10 +11,20 @@ import msgspec
 
 from fortattack.errors import InputError, did_you_mean
 from fortattack.files import expanded
-from fortattack.rules import MAX_TEAM_SIZE, TEAMS, Rules
-from fortattack.settings import Setting, declared
+from fortattack.rules import MAX_TEAM_SIZE, NAME, TEAMS, Rules
+from fortattack.settings import Setting, Settings, declared
+from fortattack.sight import Sight
 from master.presets import with_presets
-from master.settings import GameSettings, LeagueSettings, NetworkSettings, PlayerSettings, PPOSettings, RunSettings
+from master.settings import (
+    GameSettings,
+    LeagueSettings,
+    LearnerSettings,
+    NetworkSettings,
+    OutsideSettings,
+    PlayerSettings,
+    RunSettings,
+    TeamSettings,
+)
 
 # The original's spellings.
 ALIASES = {
@@ -29,15 +39,12 @@ SWITCHES: dict[str, dict[str, Any]] = {
 }
 # Flags that did nothing in the original. They are accepted at these defaults and refused otherwise.
 INERT: dict[str, Any] = {
-    "masking": False,
-    "mask_dist": 1.0,
-    "dropout_masking": False,
     "identity_size": 0,
     "entity_mp": False,
     "arena_size": 1,
     "dist_threshold": 0.1,
 }
-_KIND_OF_RUN = ("preset", "network", "rewards", "league", "train_guards_only", "train_attackers_only")
+_KIND_OF_RUN = ("preset", "network", "rewards", "algo", "league", "train_guards_only", "train_attackers_only")
 NUM_AGENTS = Setting(
     "num_agents",
     Annotated[
@@ -53,16 +60,28 @@ class Config:
 
     run: RunSettings = field(default_factory=RunSettings)
     game: GameSettings = field(default_factory=GameSettings)
+    outside: OutsideSettings = field(default_factory=OutsideSettings)
     players: PlayerSettings = field(default_factory=PlayerSettings)
     league: LeagueSettings = field(default_factory=LeagueSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
-    ppo: PPOSettings = field(default_factory=PPOSettings)
+    learner: LearnerSettings = field(default_factory=LearnerSettings)
+    sight: Sight = field(default_factory=Sight)
     rules: Rules = field(default_factory=Rules)
+    teams: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's table, with the defaults it implies
 
     def __post_init__(self) -> None:
-        if self.network.network == "published" and self.network != NetworkSettings(network="published"):
-            raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and --unshared")
-        if self.game.rewards == "team" and not self.ppo.team_reward:
+        network, foreign = self.network, self._foreign()
+        if network.network == "published" and self.is_outside:
+            raise InputError(f"the published network reads FortAttack's rows, so it cannot play {self.game.env_name}")
+        for name, value in self._values().items():
+            if name in foreign and value != SETTINGS[name].default:
+                owner = "FortAttack" if self.is_outside else "an outside game"
+                raise InputError(f"{name} is a setting of {owner}, not of {self.game.env_name}: drop it")
+        if network.network == "published" and network != NetworkSettings(network="published"):
+            raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and the like")
+        if network.network == "mlp" and network.unshared and not self.is_outside:
+            raise InputError("FortAttack's mlp is always shared: drop --unshared")
+        if self.game.rewards == "team" and not (self.learner.team_reward or self.is_outside):
             raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
         if self.league.pool_share + self.league.exploiter_share > 1:
             raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
@@ -70,22 +89,61 @@ class Config:
     @classmethod
     def of(cls, **settings: Any) -> "Config":
         """The given settings over their preset, over the defaults."""
-        values = with_presets(canonical(settings))
-        groups = {
-            name: group(**{s.name: values[s.name] for s in declared(group) if s.name in values})
-            for name, group in GROUPS.items()
-        }
-        return cls(**groups)
+        given = canonical(settings)
+        tables, values = given.pop("teams", {}), with_presets(given)
+        common = cls(**{name: _group(group, values) for name, group in GROUPS.items()})
+        teams = {}
+        for team, table in tables.items():
+            own = with_presets(given | table)
+            teams[team] = {
+                name: own[name] for name in _OF_A_LEARNER & own.keys() if own[name] != values.get(name)
+            } | table
+        config = replace(common, teams=teams)
+        for team in teams:
+            config.for_team(team)  # which checks it
+        return config
+
+    @property
+    def is_outside(self) -> bool:
+        return self.game.env_name != NAME
+
+    def table(self, team: str) -> TeamSettings:
+        return _group(TeamSettings, self.teams.get(team, {}))
+
+    def for_team(self, team: str) -> "Config":
+        """With the network and the learner as that team's table has them."""
+        values = self._values() | self.teams.get(team, {})
+        return replace(self, network=_group(NetworkSettings, values), learner=_group(LearnerSettings, values))
 
     def flat(self) -> dict[str, Any]:
         """Plain values by name, which `Config.of` reads back."""
-        values = {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
-        unused = ("width", "heads", "rounds", "unshared") if self.network.network == "published" else ()
-        return {key: value for key, value in values.items() if key not in unused}
+        unused = self._foreign() | (
+            {"width", "heads", "rounds", "unshared"} if self.network.network == "published" else set()
+        )
+        values = {name: value for name, value in self._values().items() if name not in unused}
+        return values | ({"teams": self.teams} if self.teams else {})
+
+    def _values(self) -> dict[str, Any]:
+        return {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
+
+    def _foreign(self) -> set[str]:
+        """The settings that mean nothing in this game."""
+        return _OF_FORTATTACK if self.is_outside else _OF_OUTSIDE_GAMES
 
 
-GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config)}
+def _names(*groups: type[Settings]) -> set[str]:
+    return {setting.name for group in groups for setting in declared(group)}
+
+
+def _group(group: Any, values: Mapping[str, Any]) -> Any:
+    return group(**{name: values[name] for name in _names(group) if name in values})
+
+
+GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config) if group.name != "teams"}
 SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
+_OF_A_LEARNER = _names(NetworkSettings, LearnerSettings)
+_OF_FORTATTACK = _names(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"}
+_OF_OUTSIDE_GAMES = _names(OutsideSettings) | {"normalize_observations"}
 
 
 def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,7 +155,11 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
         name = ALIASES.get(name, name)
         if value is None:
             continue
-        if name in SETTINGS:
+        if name == "teams":
+            result[name] = _team_tables(value)
+        elif name == "env_name" and str(value).lower() in (NAME, "fortattack"):
+            result[name] = NAME
+        elif name in SETTINGS:
             result[name] = SETTINGS[name].parse(value)
         elif name == NUM_AGENTS.name:
             total = NUM_AGENTS.parse(value)
@@ -110,9 +172,29 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
     return result if total is None else result | _team_sizes(total, result)
 
 
+def _team_tables(tables: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(tables, Mapping) or not all(isinstance(table, Mapping) for table in tables.values()):
+        raise InputError("teams must hold a table for each team, such as [teams.red]")
+    known = {s.name: s for s in declared(TeamSettings)} | {name: SETTINGS[name] for name in sorted(_OF_A_LEARNER)}
+    result: dict[str, dict[str, Any]] = {str(team): {} for team in tables}
+    for team, table in tables.items():
+        for key, value in table.items():
+            name = ALIASES.get(key.replace("-", "_"), key.replace("-", "_"))
+            if name not in known:
+                hint = ": set it for the whole run" if name in SETTINGS else did_you_mean(name, known)
+                raise InputError(f"team {team} has no setting {key}{hint}")
+            result[str(team)][name] = known[name].parse(value)
+    return result
+
+
 def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """`given` over `earlier`. Where that is a run's full record, the defaults of its kind give way to a new kind's."""
-    kept = dict(earlier)
+    kept, given = dict(earlier), dict(given)
+    if "env_args" in given and given.get("env_name", earlier.get("env_name")) == earlier.get("env_name"):
+        given["env_args"] = earlier.get("env_args", {}) | given["env_args"]
+    if "teams" in given:
+        tables = earlier.get("teams", {})
+        given["teams"] = tables | {team: tables.get(team, {}) | table for team, table in given["teams"].items()}
     if "num_frames" in given:
         kept.pop("time_limit", None)
     if not earlier.keys() >= set(_KIND_OF_RUN):

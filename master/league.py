@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fortattack.errors import InputError
 from master.episodes import Episodes
 from master.learner import Learner
 from master.matchmaker import Matchmaker
@@ -27,23 +28,25 @@ _MAIN, _EXPLOITER = 0, 1
 class League(Matchmaker):
     """A roster holds its main learner, its exploiter, any outside players, and then snapshots of the first two.
 
-    A team with no learner has outside players alone. `recruit` makes a learner for a policy, from a seed.
+    A team with no learner has outside players alone. `recruit` makes a learner, given a team, a policy and a seed.
     """
 
     def __init__(
         self,
         rosters: dict[str, Roster],
         settings: LeagueSettings,
-        recruit: Callable[[NetworkPolicy, int], Learner],
+        recruit: Callable[[str, NetworkPolicy, int], Learner],
         seed: Any = 0,
     ) -> None:
+        if len(rosters) != 2:
+            raise InputError(f"a league needs two teams, and this game has {', '.join(rosters)}: regroup its agents")
         self._teams, self._players = list(rosters), [roster.players for roster in rosters.values()]
         self._settings, self._recruit = settings, recruit
         self._rng = np.random.default_rng(seed)  # the same on every rank, so that all keep the same pools
         self._learning = [side for side in (0, 1) if self._players[side][_MAIN].learner]
         self._exploiting = self._learning if len(self._learning) == 2 and settings.exploiter_share else []
         for side in self._exploiting:
-            self._players[side].insert(_EXPLOITER, self._new_exploiter(self._players[side][_MAIN]))
+            self._players[side].insert(_EXPLOITER, self._new_exploiter(side, _MAIN))
         self._first_snapshot = [len(players) for players in self._players]
         self._born = [[0] * len(players) for players in self._players]  # the update at which each joined
         self._payoffs = Payoffs(np.zeros((*self._first_snapshot, 2)))
@@ -67,7 +70,7 @@ class League(Matchmaker):
         for side in exploiters_due:
             self._retire(master, side, _EXPLOITER, f"exploiter{update}")
             start = self._promising_snapshot(side)
-            self._seat(master, side, _EXPLOITER, self._new_exploiter(self._players[side][start]), start)
+            self._seat(master, side, _EXPLOITER, self._new_exploiter(side, start), start)
         if update % _SHIFT_UPDATES and not snapshots_due and not exploiters_due:
             return {}
         standings = self._payoffs.standings()
@@ -115,9 +118,9 @@ class League(Matchmaker):
         promise = self._payoffs.standings().win_rates(side)[first:, _MAIN] + 0.01
         return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
 
-    def _new_exploiter(self, start: Player) -> Player:
-        policy = _network(start).snapshot()
-        return Player("exploiter", policy, self._recruit(policy, int(self._rng.integers(2**62))))
+    def _new_exploiter(self, side: int, start: int) -> Player:
+        policy = _network(self._players[side][start]).snapshot()
+        return Player("exploiter", policy, self._recruit(self._teams[side], policy, int(self._rng.integers(2**62))))
 
     def _metrics(self, standings: Standings) -> dict[str, float]:
         metrics = {"league/value": standings.value}

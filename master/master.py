@@ -35,6 +35,9 @@ class Callback:
     def on_end(self, master: "Master") -> None:
         """When the budget is spent or `stop` was called, but not after an error."""
 
+    def on_failure(self, master: "Master") -> None:
+        """When collecting a rollout raised an error. The players are as the last update left them."""
+
     def close(self) -> None:
         """However training ended."""
 
@@ -81,7 +84,7 @@ class Master:
         self.cluster, self.clock = Cluster.current(), Clock()
         self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
         self._restart(np.ones(arena.num_games, bool))
-        self.rollouts = {team: Rollout(num_steps, arena.observe(team)) for team in rosters}
+        self.rollouts = {team: Rollout(num_steps, arena.observe(team), arena.spaces[team].actions) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
         self._turns: dict[str, Turn] = {}
         self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
@@ -95,7 +98,12 @@ class Master:
                 callback.on_start(self)
             while budget.spent(self.clock) < 1 and not any(self.cluster.gather(self._stopping)):
                 started = time.perf_counter()
-                self._collect(callbacks)
+                try:
+                    self._collect(callbacks)
+                except Exception:
+                    for callback in callbacks:
+                        callback.on_failure(self)
+                    raise
                 self._timed("updating", self.wrap_horizon)
                 metrics = self._timed("updating", self.update, budget.spent(self.clock))
                 self.clock.seconds += max(self.cluster.gather(time.perf_counter() - started))
@@ -113,7 +121,7 @@ class Master:
         self._stopping = True
 
     def act(self) -> dict[str, np.ndarray]:
-        """Each team's actions [B, N] for the arena's next step."""
+        """Each team's actions [B, N, ...] for the arena's next step."""
         self._turns = self.collector.decide()
         return {team: turn.actions for team, turn in self._turns.items()}
 
@@ -123,12 +131,14 @@ class Master:
         if not self._turns or step == self.num_steps:
             raise InputError(f"call act and update_rollout in turn {self.num_steps} times, then wrap_horizon, update")
         for team, rollout in self.rollouts.items():
+            if step == 0:
+                rollout.begin(self.collector.memory[team])
             rollout.store(step, self._turns[team], transition.teams[team], transition.done)
         self._episodes.append(self.collector.advance(self._turns, transition))
         played, self._turns = self._turns, {}
         if any(result.truncated.any() for result in transition.teams.values()):
-            for team, turn in self.collector.decide(learners_only=True, after=played).items():
-                self.rollouts[team].next_values[step] = turn.values
+            for team, turn in self.collector.decide(learners_only=True, after=(played, transition)).items():
+                self.rollouts[team].store_final(step, turn)
         if transition.done.any():
             self._restart(transition.done)
 
@@ -137,7 +147,7 @@ class Master:
         if len(self._episodes) < self.num_steps:
             raise InputError(f"the rollout holds {len(self._episodes)} of its {self.num_steps} steps: fill it first")
         for team, turn in self.collector.decide(learners_only=True).items():
-            self.rollouts[team].close(turn.values)
+            self.rollouts[team].close(turn)
 
         def hand_over(entry: tuple[str, int, Player]) -> None:
             team, seat, player = entry

@@ -11,31 +11,49 @@ from typing import Any
 import numpy as np
 
 import models
+from fortattack.arena import Arena
 from fortattack.bots import BOTS
 from fortattack.errors import InputError, did_you_mean
+from fortattack.fort_arena import SPACE
 from fortattack.rules import ATTACKERS, GUARDS, TEAMS, Rules
+from fortattack.spaces import TeamSpace
 from master.checkpoint import Checkpoint, restore_policy
+from master.networks import check_fits
 from master.policy import NetworkPolicy, Policy
 from master.roster import Player, Roster
-from master.run import Run, locate
-from master.scripted import ScriptedPolicy
+from master.run import Run, locate, portable
+from master.scripted import BlindPolicy, ScriptedPolicy
 
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _PAPER_START, _PAPER_ENSEMBLE = {GUARDS: 2520}, {ATTACKERS: (220, 650, 1240, 1600, 2520)}
 
 
-def load_policy(player: str | Path, team: str, *, device: Any = "cpu", rules: Rules | None = None) -> Policy:
-    """The policy with which `player` plays for `team`, guards or attackers. Only scripts need `rules`."""
-    if team not in TEAMS:
-        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
+def load_policy(
+    player: str | Path,
+    team: str,
+    *,
+    device: Any = "cpu",
+    rules: Rules | None = None,
+    arena: Arena | None = None,
+    deterministic: bool = False,
+) -> Policy:
+    """The policy with which `player` plays for `team`. Only FortAttack's scripts need `rules`.
+
+    Given the `arena`, it refuses a network that does not fit, and knows the bots of an outside game.
+    """
     path = checkpoint_of(player, team)
     if path is None:
-        return _Bot(str(player), team, rules or Rules())
+        return _bot(str(player), team, rules or Rules(), arena.spaces[team] if arena else SPACE)
     checkpoint = Checkpoint.load(path)
     if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
-        return load_policy([*frozen.values()][-1], team, device=device, rules=rules)  # the team was frozen in this run
-    return restore_policy(checkpoint, team, player if str(player).startswith("zoo:") else path, device)
+        last = [*frozen.values()][-1]  # the team was frozen in this run
+        return load_policy(last, team, device=device, rules=rules, arena=arena, deterministic=deterministic)
+    policy = restore_policy(checkpoint, team, player if str(player).startswith("zoo:") else path, device)
+    policy.greedy |= deterministic
+    if arena:
+        check_fits(policy, player, arena, team)
+    return policy
 
 
 def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
@@ -58,16 +76,18 @@ def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
     raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
 
 
-class _Bot(ScriptedPolicy):
-    def __init__(self, player: str, team: str, rules: Rules) -> None:
-        if player not in bots_for(team):
-            raise InputError(f"{player} is no player for the {team}: choose from {', '.join(bots_for(team))}")
-        super().__init__(BOTS[player.removeprefix("bot:")], rules)
-        self.player = player
+def _bot(player: str, team: str, rules: Rules, space: TeamSpace) -> Policy:
+    if not space.kinds and team not in TEAMS:
+        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
+    if player not in bots_for(team, space):
+        raise InputError(f"{player} is no player for the {team}: choose from {', '.join(bots_for(team, space))}")
+    name = player.removeprefix("bot:")
+    return BlindPolicy(name, space.actions) if space.kinds else ScriptedPolicy(name, BOTS[name], rules)
 
 
-def bots_for(team: str) -> list[str]:
-    return [f"bot:{name}" for name, bot in BOTS.items() if team in bot.teams]
+def bots_for(team: str, space: TeamSpace = SPACE) -> list[str]:
+    names = (*space.bots, "random", "idle") if space.kinds else (n for n, bot in BOTS.items() if team in bot.teams)
+    return [f"bot:{name}" for name in names]
 
 
 def zoo_for(team: str) -> list[str]:
@@ -116,10 +136,10 @@ def store_players(run: Run, rosters: dict[str, Roster]) -> None:
     """Copy rosters of frozen players into the run, so that it resumes and sweeps wherever their files have gone."""
 
     def stored(player: Player, team: str, label: str) -> str:
-        if isinstance(player.policy, _Bot):  # the player's own name may be that of a run in which it was frozen
-            return player.policy.player
+        if player.policy.script:  # the player's own name may be that of a run in which it was frozen
+            return f"bot:{player.policy.script}"
         assert isinstance(player.policy, NetworkPolicy)
-        file = f"opponents/{team}-{label}.pt"
+        file = f"opponents/{portable(f'{team}-{label}')}.pt"
         Checkpoint({team: player.policy.state_dict()}).save(run.path / file)
         return file
 

@@ -13,11 +13,12 @@ from torch import Tensor
 from fortattack.arena import Observation, select_games
 from fortattack.errors import InputError
 from fortattack.fort_arena import observation
+from fortattack.spaces import Actions
 from fortattack.threads import parallel_map, split
 from master.moments import ValueScale
-from models.actions import Categorical
+from models.actions import Categorical, Product
 from models.build import build_network
-from models.network import Inputs, Network
+from models.network import Inputs, Network, Output
 
 # On a CPU, a forward pass needs this many agents to pay for its Python, and past this many it falls out of cache.
 _FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
@@ -27,7 +28,7 @@ _FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
 class Decision:
     """A policy's move for B games of N agents. Only a network has the last two, which a learner needs."""
 
-    actions: np.ndarray  # int [B, N]
+    actions: np.ndarray  # [B, N, *the shape of an action]
     memory: np.ndarray  # [B, N, memory_size]
     log_prob: np.ndarray | None = None  # [B, N]
     values: np.ndarray | None = None  # [B, N, 2]: the agent's own return, and its team's score
@@ -37,7 +38,7 @@ class Decision:
 class Insight:
     """What lies behind a move. Only a network has the last three."""
 
-    probs: np.ndarray  # [B, N, actions]
+    probs: np.ndarray  # [B, N, options]: each choice's probabilities, then the mean of each continuous number
     values: np.ndarray | None = None  # [B, N, 2]
     team_attention: np.ndarray | None = None  # [B, rounds, heads, N, N]
     opponent_attention: np.ndarray | None = None  # [B, 1, heads, N, M]
@@ -47,6 +48,8 @@ class Policy(ABC):
     """Plays every agent of a team. Whoever seats it in fewer slots ignores the other agents' actions."""
 
     memory_size = 0
+    script = ""  # the NAME of bot:NAME
+    built_in = False  # whether the game itself runs that script
 
     @abstractmethod
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
@@ -65,39 +68,57 @@ class Policy(ABC):
         if any(rows.ndim != 3 or rows.shape[2] != 6 or steps.shape != rows.shape[:1] for rows in (own, opponents)):
             shapes = f"{own.shape}, {opponents.shape} and {steps.shape}"
             raise InputError(f"own, opponents and steps must have shapes [B, N, 6], [B, M, 6] and [B], not {shapes}")
+        if self.memory_size:
+            raise InputError("this player has memory, so its probabilities depend on the episode so far: use explain")
         return self.explain(observation(own, opponents, steps, max_steps), self.blank_memory(*own.shape[:2])).probs
 
 
 class NetworkPolicy(Policy):
-    """A network that samples its actions. It is frozen unless a learner holds it."""
+    """A network, frozen unless a learner holds it.
+
+    It samples its actions, unless it is `greedy`: then it takes the likeliest or, with chance `epsilon`, any.
+    """
 
     def __init__(self, network: Network, device: torch.device | str = "cpu") -> None:
         self.device = torch.device(device)
         self.network = network.to(self.device)
         self.scale = ValueScale().to(self.device)
+        self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
+        self._actions = Actions(network.choices, network.continuous)
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        seen = seen | {"noise": rng.random(seen["alive"].shape, np.float32)}
-        parts = parallel_map(lambda games: self._sample(select_games(seen, games)), self.jobs(*seen["alive"].shape))
+        grid, shape = seen["alive"].shape, self._actions.shape
+        seen = self._with_memory(seen, memory) | {"noise": rng.random((*grid, *shape), np.float32)}
+        parts = parallel_map(lambda games: self._sample(select_games(seen, games)), self.jobs(*grid))
         moves = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return Decision(moves[..., 0].astype(np.int64), memory, moves[..., 1], moves[..., 2:])
+        actions = moves[..., 3 + self.memory_size :].reshape(*grid, *shape).astype(self._actions.dtype)
+        return Decision(actions, moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3])
 
     @torch.inference_mode()
     def _sample(self, seen: Observation) -> np.ndarray:
-        """[B, N, 4]: the action, its log-probability and both values, together so that they cross in one transfer."""
+        """[B, N, ...]: the log-probability, both values, the memory and the action, to cross in one transfer."""
         inputs = self.to_device(seen)
         output = self.network(inputs)
-        choice = Categorical(output.logits, inputs.get("action_mask"))
+        choice = self._choice(output, inputs)
         actions = choice.sample(inputs["noise"])
-        columns = [actions.float(), choice.log_prob(actions), *self.scale.restore(output.values).unbind(-1)]
-        return torch.stack(columns).cpu().numpy().transpose(1, 2, 0)
+        fields = choice.log_prob(actions), self.scale.restore(output.values), output.memory, actions.float()
+        columns = [torch.atleast_3d(field).permute(2, 0, 1) for field in fields if field is not None]
+        return torch.cat(columns).cpu().numpy().transpose(1, 2, 0)
 
     @torch.inference_mode()
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
-        inputs = self.to_device(seen)
-        logits, values, *attention = self.network(inputs, attention=True)
-        fields = Categorical(logits, inputs.get("action_mask")).probs(), self.scale.restore(values), *attention
-        return Insight(*(field.contiguous().cpu().numpy() for field in fields if field is not None))
+        inputs = self.to_device(self._with_memory(seen, memory))
+        output = self.network(inputs, attention=True)
+        fields = self.scale.restore(output.values), output.team_attention, output.opponent_attention
+        arrays = (None if field is None else field.contiguous().cpu().numpy() for field in fields)
+        return Insight(self._choice(output, inputs).probs().contiguous().cpu().numpy(), *arrays)
+
+    def _choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
+        choice = self.network.choice(output, inputs)
+        return choice.greedy(self.epsilon) if self.greedy else choice
+
+    def _with_memory(self, seen: Observation, memory: np.ndarray) -> Observation:
+        return seen | {"memory": memory} if self.memory_size else seen
 
     def jobs(self, games: int, agents: int) -> list[slice]:
         """How to cut a batch into forward passes."""
@@ -114,18 +135,25 @@ class NetworkPolicy(Policy):
 
     def snapshot(self) -> "NetworkPolicy":
         """A copy that shares nothing with this policy."""
-        return copy.deepcopy(self)
+        snapshot = copy.deepcopy(self)
+        snapshot.epsilon = 0.0
+        return snapshot
 
     def state_dict(self) -> dict[str, Any]:
         def copied(module: torch.nn.Module) -> dict[str, Tensor]:
             return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
 
-        architecture = dict(self.network.architecture)
-        return {"architecture": architecture, "weights": copied(self.network), "value_scale": copied(self.scale)}
+        return {
+            "architecture": copy.deepcopy(self.network.architecture),
+            "weights": copied(self.network),
+            "value_scale": copied(self.scale),
+            "greedy": self.greedy,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["weights"])
         self.scale.load_state_dict(state.get("value_scale") or ValueScale().state_dict())
+        self.greedy = bool(state.get("greedy"))
 
     @classmethod
     def from_state_dict(cls, state: dict[str, Any], device: torch.device | str = "cpu") -> "NetworkPolicy":

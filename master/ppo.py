@@ -7,16 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fortattack.errors import DivergedError
-from fortattack.threads import parallel_map
-from master.adam import Adam
-from master.cluster import Cluster
+from master.descent import Descent, mean_report
 from master.moments import weighted_moments
 from master.policy import NetworkPolicy
 from master.rollout import Rollout
-from master.settings import PPOSettings
+from master.settings import LearnerSettings
 from master.targets import estimate_targets
-from models.actions import Categorical
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
@@ -26,14 +22,15 @@ _FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
 class PPO:
     """A batch holds S steps of single games, with the observation's keys and these, each [S, N, ...]: `weight`
     (1 for a living agent that this learner played, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
+    With memory it holds S games' whole rollouts, [S, T, N, ...], and the `memory` that each began with.
     """
 
-    def __init__(self, policy: NetworkPolicy, settings: PPOSettings | None = None, seed: Any = 0) -> None:
-        self.policy, self.settings = policy, settings or PPOSettings()
-        self._cluster = Cluster.current()
+    def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
+        self.policy, self.settings = policy, settings or LearnerSettings()
+        policy.greedy = False  # it may have learnt by DQN so far
+        self._descent = Descent(policy, self.settings.max_grad_norm)
+        self._cluster = self._descent.cluster
         self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
-        self._parameters = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
-        self._adam = Adam(self._parameters)
         share = self.settings.team_reward
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
@@ -43,7 +40,6 @@ class PPO:
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         advantage, targets = estimate_targets(rollout, played, self.settings)
         weight, self._share = rollout.alive & played, float(played.any(axis=-1).mean())
-        steps = np.flatnonzero(weight.any(axis=-1))
         arrays = rollout.observations | {
             "weight": weight.astype(np.float32),
             "actions": rollout.actions,
@@ -52,7 +48,14 @@ class PPO:
             "values": rollout.values,
             "targets": targets,
         }
-        self.batch = self.policy.to_device({key: np.concatenate(array).take(steps, 0) for key, array in arrays.items()})
+        if width := self.policy.memory_size:
+            games, arrays = np.flatnonzero(weight.any(axis=(0, 2))), arrays | {"remembers": rollout.remembers}
+            batch = {key: np.ascontiguousarray(array.swapaxes(0, 1)[games]) for key, array in arrays.items()}
+            batch["memory"] = rollout.first_memory[games, :, :width]
+        else:
+            steps = np.flatnonzero(weight.any(axis=-1))
+            batch = {key: np.concatenate(array).take(steps, 0) for key, array in arrays.items()}
+        self.batch = self.policy.to_device(batch)
 
     def update(self, progress: float) -> dict[str, float]:
         settings, steps = self.settings, len(self.batch["weight"])
@@ -70,46 +73,27 @@ class PPO:
             shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
             order = self.policy.to_device({"order": shuffled[shuffled < steps]})["order"]
             for indices in order.tensor_split(minibatches):
-                gradient, report = self.gradient(batch, indices)
-                norm = torch.linalg.vector_norm(gradient)
-                self._adam.step(gradient * (settings.max_grad_norm / (norm + 1e-6)).clamp(max=1), lr)
-                reports.append(torch.cat([report, norm[None]]))
+                reports.append(self._descent.step(self._loss, batch, indices, lr))
 
-        means = torch.stack(reports).mean(0)
-        if not means.isfinite().all():
-            raise DivergedError("the loss is no longer finite; a lower --lr may help")
-        metrics = dict(zip((*_REPORTED, "gradient_norm"), means.tolist(), strict=True))
+        metrics = mean_report(reports, _REPORTED)
+        self._descent.normalise(batch)
         shortfall = settings.entropy_floor * remaining**0.5 - metrics["entropy"]
         self._extra_entropy_coef = min(max(self._extra_entropy_coef + _FLOOR_GAIN * shortfall, 0), _MOST_EXTRA_COEF)
         return metrics | {"explained_variance": explained_variance, "lr": lr}
 
     def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
-        """The flat gradient of a minibatch's mean loss, and its mean report.
-
-        Threads and ranks each add up their own agents, and the count divides at the end. So the result is that of
-        one pass over the joined minibatch, however unevenly the living are spread.
-        """
-
-        def summed(part: slice) -> Tensor:
-            loss, sums = self._loss({key: tensor.index_select(0, indices[part]) for key, tensor in batch.items()})
-            gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-            return torch.cat([*(gradient.flatten() for gradient in gradients), sums])
-
-        parts = parallel_map(summed, self.policy.jobs(len(indices), batch["weight"].shape[1]))
-        totals = self._cluster.sum(sum(parts[1:], start=parts[0]))
-        means = totals[:-1] / totals[-1].clamp(min=1)
-        return means[: -len(_REPORTED)], means[-len(_REPORTED) :]
+        """The flat gradient of a minibatch's mean loss, and its mean report."""
+        return self._descent.gradient(self._loss, batch, indices)
 
     def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
         """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
         settings, clip = self.settings, self.settings.clip_param
         output = self.policy.network(batch)
-        choice = Categorical(output.logits, batch.get("action_mask"))
-        weight, advantage = batch["weight"], batch["advantage"]
+        choice = self.policy.network.choice(output, batch)
+        weight = batch["weight"]
 
         log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
-        ratio = log_ratio.exp()
-        action_loss = -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+        action_loss = self._action_loss(log_ratio, batch["advantage"])
 
         streams = output.values, batch["values"], batch["targets"]
         values, old, targets = (stream.movedim(-1, 0).contiguous() for stream in streams)
@@ -121,14 +105,19 @@ class PPO:
         entropy, entropy_coef = choice.entropy(), settings.entropy_coef + self._extra_entropy_coef
         loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
         with torch.no_grad():
+            ratio = log_ratio.exp()
             kl, clipped = ratio - 1 - log_ratio, (ratio - 1).abs() > clip
             sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
         return (loss * weight).sum(), sums
 
+    def _action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        ratio, clip = log_ratio.exp(), self.settings.clip_param
+        return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
     def _standardised(self) -> Inputs:
         """The batch with standard advantages, and values and targets in the units of the critic's outputs."""
         batch, scale = self.batch, self.policy.scale
-        columns = batch["weight"].shape[1] if self.settings.advantage_norm == "agent" else 1
+        columns = batch["weight"].shape[-1] if self.settings.advantage_norm == "agent" else 1
         mean, variance = weighted_moments(
             batch["advantage"].view(-1, columns), batch["weight"].view(-1, columns), self._cluster
         )
@@ -150,12 +139,12 @@ class PPO:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "adam": self._adam.state_dict(),
+            "adam": self._descent.adam.state_dict(),
             "rng": self._rng.bit_generator.state,
             "extra_entropy_coef": self._extra_entropy_coef,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._adam.load_state_dict(state["adam"])
+        self._descent.adam.load_state_dict(state["adam"])
         self._rng.bit_generator.state = state["rng"]
         self._extra_entropy_coef = state["extra_entropy_coef"]

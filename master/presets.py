@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from fortattack.rules import NAME
+
 Values = dict[str, Any]
 
 # The paper pays for an episode's end to survivors alone, so its agents learn to save themselves, and its attackers
@@ -51,6 +53,26 @@ _PAPER: Values = {
     "save_interval": 10,
     "handicap": 0.0,
 }
+# Steps are dear in a game written in Python, so each is learnt from more often.
+_OUTSIDE: Values = {
+    "num_frames": 500_000,
+    "num_steps": 32,
+    "num_env_steps": 10_000,
+    "lr": 2e-3,
+    "ppo_epoch": 4,
+    "gae_lambda": 0.95,
+    "value_loss_coef": 0.5,
+    "entropy_floor": 0.0,
+    "team_reward": 0.0,
+}
+
+
+def is_outside(values: Values) -> bool:
+    return values.get("env_name", NAME) != NAME
+
+
+def _at_home(applies: Callable[[Values], Any]) -> Callable[[Values], Any]:
+    return lambda values: not is_outside(values) and applies(values)
 
 
 def _both_learn(values: Values) -> bool:
@@ -62,7 +84,7 @@ def _is_published(values: Values) -> bool:
 
 
 # In order: when each applies, in words and as a test of the settings so far, and what it sets.
-PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
+_FORTATTACK: list[tuple[str, Callable[[Values], Any], Values]] = [
     ("`--train-guards-only`", lambda values: values.get("train_guards_only"), _GUARDS_ONLY),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
@@ -76,6 +98,12 @@ PRESETS: list[tuple[str, Callable[[Values], Any], Values]] = [
     ("`--team-reward 0`", lambda values: values.get("team_reward") == 0, {"rewards": "paper"}),
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
     ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
+]
+PRESETS = [
+    *((when, _at_home(applies), defaults) for when, applies, defaults in _FORTATTACK),
+    ("An outside game, to which no row above applies", is_outside, _OUTSIDE),
+    ("`--algo a2c`", lambda values: values.get("algo") == "a2c", {"lr": 3e-3}),
+    ("`--algo dqn`", lambda values: values.get("algo") == "dqn", {"lr": 1e-3, "max_grad_norm": 10.0}),
 ]
 
 

@@ -7,18 +7,20 @@ from typing import Any
 import msgspec
 
 from fortattack.errors import InputError
-from master.assembly import Cast
+from master.casting import Cast
 from master.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.config import Config, overlaid
 from master.master import Budget, Clock, Master
 from master.players import checkpoint_of, parse_slots, stored_players
 from master.run import Run
 from master.saving import restore
+from master.settings import TeamSettings
+from master.venues import check_game_is_named, harmless
 
 # These describe one launch and not the run, so they are not inherited.
 _OF_A_LAUNCH = ("save_dir", "load_dir", "ckpt", "continue_training", "test", "render", "device", "threads")
 # All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
-_OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers")
+_OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers", "env_args", "winner", "teams")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Resumption:
         checkpoint = Checkpoint.load(path)
         with refused_as_damaged(path, "settings"):
             config = Config.of(**checkpoint.settings)
+        check_game_is_named(config.flat(), given, path)
         if not checkpoint.training:
             return cls(path, checkpoint, config, Clock(update_of(path) or 0), None)
         with refused_as_damaged(path, "training state"):
@@ -56,10 +59,19 @@ class Resumption:
         """The checkpoint's settings, under those given now."""
         before = self.config.flat()
         if not self.budget:
-            return {name: before[name] for name in _OF_WEIGHTS} | given
-        if given.get("preset", before["preset"]) != before["preset"]:
+            return {name: before[name] for name in _OF_WEIGHTS if name in before} | given
+        if given.get("preset", self.config.run.preset) != self.config.run.preset:
             raise InputError("--preset cannot change a run that has begun: give the settings themselves")
-        return overlaid({name: value for name, value in before.items() if name not in _OF_A_LAUNCH}, given)
+        earlier = {name: value for name, value in before.items() if name not in _OF_A_LAUNCH}
+        if "env_args" in given:  # the user vouches for these alone, so text among the others is not passed on
+            earlier["env_args"] = harmless(self.config.outside.env_args)
+        settings = overlaid(earlier, given)
+        for team in self.checkpoint.policies:
+            if Config.of(**settings).for_team(team).learner.algo != self.config.for_team(team).learner.algo:
+                raise InputError(
+                    f"--algo cannot change a run that has begun: give a new run's {team} this one to start from"
+                )
+        return settings
 
     def further_budget(self, config: Config, given: dict[str, Any]) -> Budget:
         """The run's own budget, unless a new one is given. That counts from here."""
@@ -76,7 +88,7 @@ class Resumption:
         save_dir = config.run.save_dir
         return (
             self.has_same_players(config)
-            and self.config.game == config.game
+            and _game(self.config) == _game(config)
             and (not save_dir or Run.place(save_dir).resolve() == self.run.path.resolve())
             and (self.run.path / "params.json").exists()
             and self.is_newest()
@@ -89,8 +101,9 @@ class Resumption:
         """The team as the run had it, from the run's own copies of its frozen players."""
         slots = [f"{slot}={player}" for slot, player in stored_players(self.run, f"{team}/slots").items()]
         cast = Cast(team in self.checkpoint.policies, "", stored_players(self.run, team), parse_slots(slots))
-        players = self.config.players
-        had_frozen = not cast.learns or getattr(players, team) or getattr(players, f"{team.removesuffix('s')}_slots")
+        table, flags = self.config.table(team), self.config.flat()
+        flagged = not self.config.is_outside and (flags[team] or flags[f"{team.removesuffix('s')}_slots"])
+        had_frozen = not cast.learns or flagged or table.pool or table.slots
         if had_frozen and not (cast.frozen or cast.stand_ins):
             raise InputError(f"{self.run.path} has lost its opponents.json: put it back, or name other frozen {team}")
         return cast
@@ -107,8 +120,14 @@ class Resumption:
 
 def _who_plays(config: Config) -> tuple[object, ...]:
     players = msgspec.structs.replace(config.players, eval_guards=(), eval_attackers=(), handicap=0)
-    return players, config.league.league, bool(config.league.exploiter_share), config.league.pool_size
+    tables = {team: msgspec.structs.replace(config.table(team), held_out=()) for team in config.teams}
+    tables = {team: table for team, table in tables.items() if table != TeamSettings()}
+    return players, tables, config.league.league, bool(config.league.exploiter_share), config.league.pool_size
+
+
+def _game(config: Config) -> tuple[object, ...]:
+    return config.game, config.sight, config.outside.env_args
 
 
 def _what_is_played(config: Config) -> tuple[object, ...]:
-    return config.game, config.rules, config.run.num_games, config.run.seed
+    return _game(config), config.rules, config.run.num_games, config.run.seed

@@ -21,3 +21,19 @@ def advantages(
     for step in reversed(range(len(result) - 1)):
         result[step] += decay[step] * result[step + 1]
     return result
+
+
+def n_step_returns(
+    reward: np.ndarray, discount: np.ndarray, cut: np.ndarray, n: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From `reward` and `discount` [T, B, N]: up to n steps' discounted rewards, the discount on the value that
+    follows them, and the last step taken [T, B]. A sum stops early at a step that is `cut` [T, B], or at the edge.
+    """
+    last, games = np.indices(cut.shape)
+    total, remaining = reward.copy(), discount.copy()
+    for _ in range(n - 1):
+        goes_on = ~cut[last, games] & (last < len(cut) - 1)
+        last = last + goes_on
+        total += goes_on[..., None] * remaining * reward[last, games]
+        remaining = np.where(goes_on[..., None], remaining * discount[last, games], remaining)
+    return total, remaining, last

@@ -33,9 +33,13 @@ def locate(name: str) -> Path:
     return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
 
 
+def portable(label: str) -> str:
+    """A file name that Windows accepts too."""
+    return re.sub(r"[^\w-]+", "-", label).strip("-")[-100:]
+
+
 def dated_name(label: str) -> str:
-    """A folder name that Windows accepts too."""
-    return time.strftime("%Y%m%d-%H%M%S-") + re.sub(r"[^A-Za-z0-9_-]+", "-", label).strip("-")
+    return time.strftime("%Y%m%d-%H%M%S-") + portable(label)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from master.policy import NetworkPolicy
 from master.run import Run
 
 
-def capture(master: Master, config: Config, budget: Budget) -> Checkpoint:
-    """All that it takes to go on as if nothing had stopped. Every rank must call this."""
+def capture(master: Master, config: Config, budget: Budget, games: bool = True) -> Checkpoint:
+    """All that it takes to go on as if nothing had stopped. To keep the `games`, every rank must call this."""
     policies, learners, others = {}, {}, {}
     for team, roster in master.rosters.items():
         for index, player in enumerate(roster.players):
@@ -32,7 +32,9 @@ def capture(master: Master, config: Config, budget: Budget) -> Checkpoint:
         "learners": learners,
         "other_policies": others,
         "matchmaker": master.matchmaker.state_dict(),
-        "collectors": master.cluster.gather(master.collector.state_dict()),
+        "collectors": master.cluster.gather(master.collector.state_dict())
+        if games and master.arena.state_dict()
+        else [],
     }
     return Checkpoint(policies, config.flat(), training)
 
@@ -84,7 +86,7 @@ def _check_drawn(master: Master, drawn: dict[str, np.ndarray]) -> None:
 
 
 class Checkpoints(Callback):
-    """Saves at the start, at each `save_interval`, at the end, and whenever a team's held-out score is its best."""
+    """Saves at the start, at each `save_interval`, at the end, when a game fails, and at each best held-out score."""
 
     def __init__(self, run: Run, config: Config, budget: Budget, saved: int | None = None) -> None:
         self._run, self._config, self._budget, self._saved = run, config, budget, saved
@@ -110,10 +112,13 @@ class Checkpoints(Callback):
     def on_end(self, master: Master) -> None:
         self._save(master)
 
-    def _save(self, master: Master) -> None:
+    def on_failure(self, master: Master) -> None:
+        self._save(master, games=False)
+
+    def _save(self, master: Master, games: bool = True) -> None:
         if self._saved == master.clock.update:
             return
-        self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget)
+        self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games)
         if master.cluster.leads:
             checkpoint.save(self._run.path / f"ep{self._saved}.pt")
             if summary := master.matchmaker.summary():

@@ -1,10 +1,10 @@
 """Every training setting, declared once. Flags, config keys, `params.json` and docs/settings.md derive from here."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from fortattack.rules import MAX_TEAM_SIZE
+from fortattack.rules import MAX_TEAM_SIZE, NAME
 from fortattack.settings import Settings
 
 Names = tuple[str, ...]
@@ -41,29 +41,73 @@ class RunSettings(Settings, frozen=True, kw_only=True):
 class GameSettings(Settings, frozen=True, kw_only=True):
     """What is played."""
 
-    env_name: Annotated[Literal["fortattack-v1"], Meta(description="the game")] = "fortattack-v1"
+    env_name: Annotated[
+        str, Meta(min_length=1, description="the game: FortAttack, or package.module[:factory] of a PettingZoo game")
+    ] = NAME
     rewards: Annotated[
         Literal["team", "paper"], Meta(description="what training pays for; evaluation always pays as the paper does")
     ] = "team"
     num_guards: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="guards in a game")] = 5
     num_attackers: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="attackers in a game")] = 5
-    num_env_steps: Annotated[int, Meta(ge=1, description="an episode's limit, at which the guards win")] = 100
+    num_env_steps: Annotated[
+        int, Meta(ge=1, description="an episode's limit: the guards win, and an outside game is truncated")
+    ] = 100
+
+
+class OutsideSettings(Settings, frozen=True, kw_only=True):
+    """A PettingZoo game that env_name names."""
+
+    env_args: Annotated[dict[str, Any], Meta(description="keywords for the game's factory")] = {}  # noqa: RUF012
+    winner: Annotated[
+        str,
+        Meta(
+            description="return: the highest mean; TEAM>X: by that team's return; auto: the game's score, else return"
+        ),
+    ] = "auto"
+    workers: Annotated[
+        int, Meta(ge=0, le=1024, description="processes that run the games (0: one for each thread)")
+    ] = 0
+    worker_timeout: Annotated[float, Meta(gt=0, description="seconds after which a game counts as hung")] = 60.0
+
+
+class TeamSettings(Settings, frozen=True, kw_only=True):
+    """A config file's table for one team, which may also hold any setting of the network and the learner."""
+
+    agents: Annotated[Names, Meta(description="its agents' names, with * as a wildcard (default: by their names)")] = ()
+    players: Annotated[Names, Meta(description="frozen PLAYERs that play in place of a learner")] = ()
+    pool: Annotated[Names, Meta(description="frozen PLAYERs that join its pool in a league")] = ()
+    start: Annotated[str, Meta(description="the PLAYER that its learner starts from")] = ""
+    slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates")] = ()
+    held_out: Annotated[
+        Names, Meta(description="PLAYERs that play for it against other teams at each eval_interval")
+    ] = ()
 
 
 class NetworkSettings(Settings, frozen=True, kw_only=True):
     """A fresh network. One that starts from a checkpoint keeps that checkpoint's architecture."""
 
-    network: Annotated[Literal["default", "published"], Meta(description="published is the paper's")] = "default"
+    network: Annotated[
+        Literal["default", "mean", "mlp", "published"],
+        Meta(description="mean and mlp are baselines with no attention; published is the paper's"),
+    ] = "default"
     width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
     heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
     rounds: Annotated[int, Meta(ge=1, le=16, description="rounds of teammate attention")] = 1
     unshared: Annotated[bool, Meta(description="give each agent weights of its own")] = False
+    recurrent: Annotated[bool, Meta(description="give agents memory, trained on sequences of num_steps")] = False
+    critic: Annotated[
+        Literal["own", "state"],
+        Meta(description="state is a critic of its own that sees the global state, as in MAPPO"),
+    ] = "own"
+    normalize_observations: Annotated[
+        bool, Meta(description="standardise an outside game's observations by their running moments")
+    ] = False
 
 
-class PPOSettings(Settings, frozen=True, kw_only=True):
+class LearnerSettings(Settings, frozen=True, kw_only=True):
     """The learner."""
 
-    algo: Annotated[Literal["ppo"], Meta(description="the learning algorithm")] = "ppo"
+    algo: Annotated[Literal["ppo", "a2c", "dqn"], Meta(description="the learning algorithm")] = "ppo"
     lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 6e-3
     lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
     gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
@@ -86,6 +130,16 @@ class PPOSettings(Settings, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
     ] = 0.25
     win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
+    n_step: Annotated[int, Meta(ge=1, le=100, description="dqn: rewards in a target before it bootstraps")] = 3
+    replay_size: Annotated[int, Meta(ge=1, description="dqn: steps that the replay keeps")] = 50_000
+    replay_batch: Annotated[int, Meta(ge=1, le=2**20, description="dqn: steps in a minibatch")] = 256
+    replay_ratio: Annotated[float, Meta(gt=0, description="dqn: how often a step is replayed, on average")] = 4.0
+    priority_exponent: Annotated[float, Meta(ge=0, le=1, description="dqn: how far replay favours errors")] = 0.6
+    target_interval: Annotated[int, Meta(ge=1, description="dqn: minibatches between copies to the target")] = 100
+    final_epsilon: Annotated[float, Meta(ge=0, le=1, description="dqn: the last chance of a random action")] = 0.05
+    exploration_share: Annotated[
+        float, Meta(gt=0, le=1, description="dqn: share of the budget over which that chance falls from 1")
+    ] = 0.3
 
 
 class PlayerSettings(Settings, frozen=True, kw_only=True):

@@ -4,10 +4,10 @@ import numpy as np
 
 from master.returns import advantages
 from master.rollout import Rollout
-from master.settings import PPOSettings
+from master.settings import LearnerSettings
 
 
-def estimate_targets(rollout: Rollout, played: np.ndarray, settings: PPOSettings) -> tuple[np.ndarray, np.ndarray]:
+def estimate_targets(rollout: Rollout, played: np.ndarray, settings: LearnerSettings) -> tuple[np.ndarray, np.ndarray]:
     """Advantages [T, B, N] and the critic's targets [T, B, N, 2] for the slots in `played` (bool [T, B, N]).
 
     There are two streams. An agent's own return ends when it dies. The team's score comes at the episode's end
@@ -22,7 +22,7 @@ def estimate_targets(rollout: Rollout, played: np.ndarray, settings: PPOSettings
     return mixed, np.stack([own + value, team_target], axis=-1)
 
 
-def _team_stream(rollout: Rollout, played: np.ndarray, settings: PPOSettings) -> tuple[np.ndarray, np.ndarray]:
+def _team_stream(rollout: Rollout, played: np.ndarray, settings: LearnerSettings) -> tuple[np.ndarray, np.ndarray]:
     """Advantages and targets [T, B] for the team's score.
 
     The team's value is the mean of its living agents' estimates, so it rests on all that they see. With none
@@ -35,7 +35,6 @@ def _team_stream(rollout: Rollout, played: np.ndarray, settings: PPOSettings) ->
 
     acting = rollout.alive & played
     value, next_value = consensus(rollout.values, acting), consensus(rollout.next_values, acting & ~rollout.terminated)
-    decided = rollout.done & ~rollout.truncated.any(axis=-1)
-    discount = (~decided).astype(np.float32)
-    team = advantages(rollout.score * decided, value, next_value, discount, ~rollout.done, settings.gae_lambda)
+    discount = (~rollout.done).astype(np.float32)  # a game that is cut short is scored too
+    team = advantages(rollout.score * rollout.done, value, next_value, discount, ~rollout.done, settings.gae_lambda)
     return team, team + value

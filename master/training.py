@@ -1,16 +1,17 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from fortattack.arena import Arena
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortArena
-from fortattack.rules import TEAMS
-from master.assembly import Cast, assemble, cast_of, implied_settings, load_start, suitable_num_games
+from master.assembly import assemble, implied_settings, load_start, open_arena
+from master.casting import Cast, cast_of
 from master.checkpoint import restore_policy
 from master.cluster import choose_device, using_threads
 from master.config import Config, canonical
@@ -23,6 +24,7 @@ from master.resume import Resumption
 from master.roster import Roster
 from master.run import Run
 from master.saving import Checkpoints
+from master.venues import factory_name, venue_of
 from master.warm_up import WarmUp
 
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
@@ -32,24 +34,38 @@ class Training:
     """`Training(num_agents=6, seed=1).run()`. The settings are those of docs/settings.md.
 
     Making one loads every player and refuses bad input, but writes nothing. `notes` tells of choices that it made.
+    `env_name` may also be a function that makes a PettingZoo game, whose processes live until `run` or `close` ends.
     """
 
     def __init__(self, **settings: Any) -> None:
-        given = canonical(settings)
+        factory = settings.get("env_name") if callable(settings.get("env_name")) else None
+        given = canonical(settings | ({"env_name": factory_name(factory)} if factory else {}))
         self._from = Resumption.find(given) if given.get("continue_training") else None
         settings = self._from.settings(given) if self._from else given
         asked = Config.of(**settings)
         _check_folders(asked)
-        device = choose_device(asked.run.device)
-        casts = {team: self._cast(asked, team) for team in TEAMS}
-        starts = {team: start for team in TEAMS if (start := self._start(casts[team], team, device))}
-        fresh = [team for team in TEAMS if casts[team].learns and team not in starts]
+        self.venue, device = venue_of(asked, factory), choose_device(asked.run.device)
+        arena = open_arena(asked, self.venue, device, self._from.clock.update if self._from else 0)
+        try:
+            self._prepare(arena, settings | {"num_games": arena.num_games}, given, device)
+        except BaseException:
+            arena.close()
+            raise
 
-        settings = settings | implied_settings(list(starts.values()), given, bool(fresh))
-        self.config = Config.of(**settings | {"num_games": asked.run.num_games or suitable_num_games(asked, device)})
-        self.master: Master = assemble(self.config, casts, starts, device)
+    def _prepare(self, arena: Arena, settings: dict[str, Any], given: dict[str, Any], device: torch.device) -> None:
+        asked, teams = Config.of(**settings), list(arena.team_sizes)
+        if unknown := asked.teams.keys() - set(teams):
+            raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
+        casts = {team: self._cast(asked, team) for team in teams}
+        starts = {team: start for team in teams if (start := self._start(casts[team], team, arena, device))}
+        fresh = [team for team in teams if casts[team].learns and team not in starts]
+
+        # A team whose table shapes its network says nothing of the others'.
+        common = [start for team, start in starts.items() if asked.for_team(team).network == asked.network]
+        self.config = Config.of(**settings | implied_settings(common, given, bool(fresh)))
+        self.master: Master = assemble(self.config, arena, casts, starts, device)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
-        self.notes = _surprises(asked, self.config, fresh)
+        self.notes = [] if asked.is_outside else _surprises(asked, self.config, fresh)
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
         self._home = self._from.run if self._from and self._from.is_in_place(self.config) else None
@@ -65,9 +81,12 @@ class Training:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
         settings, arena, most = self.config.run, self.master.arena, self.config.players.handicap
         handicap = [Handicap(arena, most)] if most and isinstance(arena, FortArena) else []
-        with using_threads(settings.threads), nullcontext() if settings.test else self._folder() as run:
+        with closing(self), using_threads(settings.threads), nullcontext() if settings.test else self._folder() as run:
             self.master.train(self.budget, [*handicap, *callbacks, WarmUp(), *(self._recorders(run) if run else [])])
         return run
+
+    def close(self) -> None:
+        self.master.arena.close()
 
     @property
     def is_finished(self) -> bool:
@@ -76,12 +95,12 @@ class Training:
     def _cast(self, config: Config, team: str) -> Cast:
         if self._from and self._from.has_same_players(config):
             return self._from.stored_cast(team)
-        return cast_of(config.players, team, config.league.league, config.run.load_dir)
+        return cast_of(config, team)
 
-    def _start(self, cast: Cast, team: str, device: torch.device) -> NetworkPolicy | None:
+    def _start(self, cast: Cast, team: str, arena: Arena, device: torch.device) -> NetworkPolicy | None:
         if cast.learns and self._from and team in self._from.checkpoint.policies:
             return restore_policy(self._from.checkpoint, team, self._from.path, device)
-        return load_start(cast, team, device) if cast.start else None
+        return load_start(cast, team, arena, device) if cast.start else None
 
     @contextmanager
     def _folder(self) -> Iterator[Run]:
@@ -91,8 +110,8 @@ class Training:
         if not cluster.leads:
             yield cluster.gather(Run(Path()))[0]
             return
-        label = f"{game.num_guards}v{game.num_attackers}-seed{self.config.run.seed}"
-        run = self._home or Run.create(self.config.run.save_dir, label)
+        label = game.env_name if self.config.is_outside else f"{game.num_guards}v{game.num_attackers}"
+        run = self._home or Run.create(self.config.run.save_dir, f"{label}-seed{self.config.run.seed}")
         with run.locked():
             if not (self._from.is_newest() if self._from and self._home else run.is_empty):
                 raise InputError(f"{run.path} has been trained in meanwhile: resume it, or choose another --save-dir")
@@ -147,7 +166,7 @@ def _surprises(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
         if getattr(asked.players, f"{role}_load_dir") or getattr(asked.players, f"{role}_ckpts"):
             pool = f", and --{team} RUN@N would put one in their pool" if asked.league.league else ""
             notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint{pool}.")
-    if settled.network.network == "published" and settled.ppo != asked.ppo:
+    if settled.network.network == "published" and settled.learner != asked.learner:
         notes.append("The start is a published network, so the learner's defaults are the paper's.")
     return notes
 

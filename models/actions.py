@@ -1,7 +1,16 @@
-"""The action head: the only place that knows what kind of thing an action is."""
+"""The action heads: the only place that knows what kind of thing an action is.
+
+Each takes its randomness as `noise`, uniform in [0, 1) and shaped like the actions, so the caller owns all chance.
+"""
+
+import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+
+_FORBIDDEN = -1e30
+_LEAST_LOG_STD, _LOG_STD_SPAN, _LOG_STD_OFFSET = -3.0, 3.2, 1.3  # from 0.05 to 1.2, and 0.6 at the start
 
 
 class Categorical:
@@ -11,18 +20,14 @@ class Categorical:
     """
 
     def __init__(self, logits: Tensor, mask: Tensor | None = None) -> None:
-        if mask is not None:
-            mask = torch.cat([mask[..., :1] | ~mask.any(-1, keepdim=True), mask[..., 1:]], dim=-1)
-            logits = logits.masked_fill(~mask, -1e30)
         # Actions first: torch is ten times faster along a long stride than along a few adjacent floats.
-        self._log_probs = logits.movedim(-1, 0).log_softmax(0)
+        self._log_probs = masked(logits, mask).movedim(-1, 0).log_softmax(0)
 
     def probs(self) -> Tensor:
         """[..., actions]"""
         return self._log_probs.exp().movedim(0, -1)
 
     def sample(self, noise: Tensor) -> Tensor:
-        """Actions [...] from `noise` [...], uniform in [0, 1), so that the caller owns all randomness."""
         cumulative = self._log_probs.exp().cumsum(0)
         return (cumulative[:-1] < (1 - noise) * cumulative[-1]).sum(0)
 
@@ -31,3 +36,80 @@ class Categorical:
 
     def entropy(self) -> Tensor:
         return -(self._log_probs.exp() * self._log_probs).sum(0)
+
+    def greedy(self, epsilon: float = 0.0) -> "Categorical":
+        """The likeliest action or, with chance `epsilon`, any that is allowed."""
+        allowed = self._log_probs > _FORBIDDEN / 2
+        best = torch.zeros_like(self._log_probs).scatter_(0, self._log_probs.argmax(0, keepdim=True), 1)
+        probs = (1 - epsilon) * best + epsilon * allowed / allowed.sum(0)
+        return Categorical(probs.log().clamp(min=_FORBIDDEN).movedim(0, -1))
+
+
+class Gaussian:
+    """A number that the arena clips to [-1, 1]. Where `used` is false, it is 0 and counts for nothing."""
+
+    def __init__(self, mean: Tensor, log_std: Tensor, used: Tensor | float = 1.0) -> None:
+        self._mean, self._log_std, self._used = mean, log_std, used
+
+    def probs(self) -> Tensor:
+        """[..., 1]: the mean, as a number has no probability."""
+        return (self._mean * self._used)[..., None]
+
+    def sample(self, noise: Tensor) -> Tensor:
+        return (self._mean + self._log_std.exp() * torch.special.ndtri(noise.clamp(min=1e-7))) * self._used
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        distance = (actions - self._mean) / self._log_std.exp()
+        return -(distance.square() / 2 + self._log_std + math.log(2 * math.pi) / 2) * self._used
+
+    def entropy(self) -> Tensor:
+        return (self._log_std + math.log(2 * math.pi * math.e) / 2) * self._used
+
+    def greedy(self, epsilon: float = 0.0) -> "Gaussian":
+        """The mean, with a spread far below what float32 can show."""
+        return Gaussian(self._mean, torch.full_like(self._log_std, -60), self._used)
+
+
+class Product:
+    """Independent parts, whose actions lie side by side: [..., parts]."""
+
+    def __init__(self, parts: Sequence[Categorical | Gaussian]) -> None:
+        self._parts = parts
+
+    def probs(self) -> Tensor:
+        return torch.cat([part.probs() for part in self._parts], dim=-1)
+
+    def sample(self, noise: Tensor) -> Tensor:
+        return torch.stack([part.sample(own) for part, own in zip(self._parts, noise.unbind(-1), strict=True)], dim=-1)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        pairs = zip(self._parts, actions.unbind(-1), strict=True)
+        return torch.stack([p.log_prob(own.long() if isinstance(p, Categorical) else own) for p, own in pairs]).sum(0)
+
+    def entropy(self) -> Tensor:
+        return torch.stack([part.entropy() for part in self._parts]).sum(0)
+
+    def greedy(self, epsilon: float = 0.0) -> "Product":
+        return Product([part.greedy(epsilon) for part in self._parts])
+
+
+def distribution(
+    outputs: Tensor, mask: Tensor | None, choices: Sequence[int], continuous: int
+) -> Categorical | Product:
+    """From a head's outputs: each choice's logits, each number's mean, and then each number's spread."""
+    if len(choices) == 1 and not continuous:
+        return Categorical(outputs, mask)
+    *logits, means, spreads = outputs.split([*choices, continuous, continuous], dim=-1)
+    log_stds = _LEAST_LOG_STD + _LOG_STD_SPAN * (spreads + _LOG_STD_OFFSET).sigmoid()
+    if mask is None:
+        return Product([*map(Categorical, logits), *map(Gaussian, means.unbind(-1), log_stds.unbind(-1))])
+    *allowed, used = mask.split([*choices, continuous], dim=-1)
+    numbers = map(Gaussian, means.unbind(-1), log_stds.unbind(-1), used.unbind(-1))
+    return Product([*map(Categorical, logits, allowed), *numbers])
+
+
+def masked(logits: Tensor, mask: Tensor | None) -> Tensor:
+    if mask is None:
+        return logits
+    mask = torch.cat([mask[..., :1] | ~mask.any(-1, keepdim=True), mask[..., 1:]], dim=-1)
+    return logits.masked_fill(~mask, _FORBIDDEN)

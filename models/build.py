@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from models.central import CentralCritic
+from models.flat import FlatNetwork
+from models.general import GeneralNetwork
 from models.network import Network
 from models.published import PublishedNetwork
 from models.team import TeamNetwork
@@ -12,10 +15,16 @@ _KINDS: dict[str, Callable[..., Network]] = {
     "team": TeamNetwork,
     "unshared": UnsharedNetwork,
     "published": PublishedNetwork,
+    "flat": FlatNetwork,
+    "general": GeneralNetwork,
 }
 
 
 def build_network(architecture: dict[str, Any], seed: int | None = None) -> Network:
     """A network with fresh weights drawn from `seed`, or with zeros to load weights into."""
     arguments = dict(architecture)
+    if arguments.pop("critic", "own") == "state":
+        actor = {name: value for name, value in arguments.items() if name != "state_size"}
+        critic_seed = None if seed is None else seed + 2**20
+        return CentralCritic(build_network(actor, seed), build_network(arguments | {"recurrent": False}, critic_seed))
     return _KINDS[arguments.pop("kind")](**arguments, seed=seed)

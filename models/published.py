@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.attention import masked_softmax
 from models.fused import published as fused
 from models.fused.simd import LANES
 from models.network import NUM_ACTIONS, Inputs, Network, Output, linear, seeded
@@ -35,7 +36,7 @@ class _Matrices(nn.Module):
 
 
 class PublishedNetwork(Network):
-    """It reads raw rows, masks nobody and has no critic for the team's score, which it gives as zero.
+    """It reads raw rows, does not mask the dead and has no critic for the team's score, which it gives as zero.
 
     With `seed=None` the weights start at zero, ready to be loaded.
     """
@@ -61,15 +62,16 @@ class PublishedNetwork(Network):
         self._cache: tuple[object, tuple] = (None, ())  # the kernel's layers, which last until a weight changes
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
-        weight = self._watched[0]
+        weight, sees_team, sees_rivals = self._watched[0], inputs.get("sees_team"), inputs.get("sees_opponents")
         if torch.is_grad_enabled():
             self._cache = (None, ())  # an optimiser step follows, and one on a flat vector leaves `_version` as it was
-        elif weight.is_cpu and weight.dtype == torch.float32 and not attention:
+        elif weight.is_cpu and weight.dtype == torch.float32 and not attention and sees_team is sees_rivals is None:
             return self._fused(inputs)
 
         opponent_scores, opponent_values, team_scores, keep, absorb = self._products()
         hidden, opponents = self.encoder(inputs["own"]), self.oppEncoder(inputs["opponents"])
-        on_opponents = _softmax(hidden @ opponent_scores @ opponents.mT)
+        scores = hidden @ opponent_scores @ opponents.mT
+        on_opponents = _softmax(scores) if sees_rivals is None else masked_softmax(scores, sees_rivals)
         hidden = torch.cat([hidden, on_opponents @ opponents @ opponent_values], dim=-1)
 
         agents = hidden.shape[1]
@@ -77,7 +79,10 @@ class PublishedNetwork(Network):
         on_team = []
         for _ in range(_ROUNDS):
             scores = hidden @ team_scores @ hidden.mT
-            weights = _softmax(scores.masked_fill(myself, -math.inf)) if agents > 1 else torch.zeros_like(scores)
+            if sees_team is None and agents > 1:
+                weights = _softmax(scores.masked_fill(myself, -math.inf))
+            else:
+                weights = masked_softmax(scores, ~myself if sees_team is None else ~myself & sees_team)
             hidden = (weights @ hidden @ absorb).add_(functional.linear(hidden, keep, self.update[0].bias)).relu_()
             on_team.append(weights)
 
@@ -85,6 +90,10 @@ class PublishedNetwork(Network):
         if not attention:
             return Output(logits, values)
         return Output(logits, values, torch.stack(on_team, dim=1)[:, :, None], on_opponents[:, None, None])
+
+    @torch.no_grad()
+    def make_uniform(self, side: str) -> None:
+        (self.messages if side == "teammates" else self.oppAttn).W_query.zero_()
 
     def _products(self) -> tuple[Tensor, ...]:
         """Adjacent matrices multiplied out, which halves the work."""

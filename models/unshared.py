@@ -1,5 +1,7 @@
 """A team in which every agent has weights of its own."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -10,11 +12,14 @@ from models.team import TeamNetwork
 class UnsharedNetwork(Network):
     """A `TeamNetwork` for each of `agents` slots. In a larger team, slot i borrows network i modulo `agents`."""
 
-    def __init__(self, agents: int, width: int = 64, heads: int = 2, rounds: int = 1, seed: int | None = 0) -> None:
+    def __init__(
+        self, agents: int, width: int = 64, heads: int = 2, rounds: int = 1, seed: int | None = 0, **options: Any
+    ) -> None:
         super().__init__()
-        self.architecture = {"kind": "unshared", "agents": agents, "width": width, "heads": heads, "rounds": rounds}
         seeds = [None if seed is None else seed + slot for slot in range(agents)]
-        self.members = nn.ModuleList(TeamNetwork(width, heads, rounds, member_seed) for member_seed in seeds)
+        self.members: Any = nn.ModuleList(TeamNetwork(width, heads, rounds, own, **options) for own in seeds)
+        self.architecture = self.members[0].architecture | {"kind": "unshared", "agents": agents}
+        self.memory_size = self.members[0].memory_size
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         alive = inputs["alive"]
@@ -25,4 +30,9 @@ class UnsharedNetwork(Network):
         def merged(parts: tuple[Tensor, ...]) -> Tensor:  # in every field, the agent is the last axis but one
             return torch.stack([part * mask[:, None] for part, mask in zip(parts, masks, strict=True)]).sum(0)
 
-        return Output(*(merged(parts) for parts in zip(*outputs, strict=True) if parts[0] is not None))
+        fields: list[Any] = [None if parts[0] is None else merged(parts) for parts in zip(*outputs, strict=True)]
+        return Output(*fields)
+
+    def make_uniform(self, side: str) -> None:
+        for member in self.members:
+            member.make_uniform(side)

@@ -19,7 +19,8 @@ class Living:
         alive, own, opponents, time_left = _checked(inputs)
         self.shape, self._others = inputs["alive"].shape, (opponents.shape[1], own.shape[1])
         wanted = np.ones(self.shape[1], bool) if only is None else only.numpy().reshape(self.shape[1])
-        self.index, self.features, self.pairs = list_living(own, opponents, time_left, alive, wanted)
+        sight = _sight(inputs, "sees_opponents", opponents.shape[1]), _sight(inputs, "sees_team", own.shape[1])
+        self.index, self.features, self.pairs = list_living(own, opponents, time_left, alive, wanted, sight)
         self.weights: list[np.ndarray] = []  # [H, P] for each list of pairs, once `Look` has run
 
     def attention(self) -> list[Tensor]:
@@ -83,6 +84,15 @@ def _checked(inputs: Inputs) -> tuple[np.ndarray, ...]:
     if alive.shape != own.shape[:2]:
         raise ValueError(f"alive must have shape [B, N], not {alive.shape}")
     return alive, own, opponents, time_left
+
+
+def _sight(inputs: Inputs, key: str, others: int) -> np.ndarray:
+    """The mask [B, N, others] under `key`, or an empty one."""
+    if key not in inputs:
+        return np.ones((0, 0, 0), bool)
+    if inputs[key].shape != (*inputs["alive"].shape, others):
+        raise ValueError(f"{key} must have shape [B, N, {others}], not {tuple(inputs[key].shape)}")
+    return np.array(inputs[key].numpy(), bool, order="C")
 
 
 def _array(tensor: Tensor) -> np.ndarray:

@@ -44,13 +44,18 @@ def _survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @kernel
-def _list_agents(games: np.ndarray, slots: np.ndarray, team: tuple, rivals: tuple, time_left: np.ndarray) -> np.ndarray:
-    """Own features [R, 16] of the agents at `games` [R] and `slots` [R], given each side's `_survey`."""
-    (poses, _, living), (_, _, opposing) = team, rivals
+def _list_agents(
+    games: np.ndarray, slots: np.ndarray, poses: np.ndarray, pairs: tuple, time_left: np.ndarray
+) -> np.ndarray:
+    """Own features [R, 16] of the agents at `games` [R] and `slots` [R]. Their `pairs` tell how many each sees."""
+    seen = np.zeros((2, len(games)), np.float32)
+    for side in range(2):
+        for r in pairs[side][1]:
+            seen[side, r] += 1
     features = _feature_rows(len(games))
     for r, game in enumerate(games):
         me = _pose_at(poses, game, slots[r])
-        values = _own_features(me, time_left[game], np.float32(living[game] - 1), np.float32(opposing[game]))
+        values = _own_features(me, time_left[game], seen[1, r], seen[0, r])
         for k in range(FEATURES):
             features[r, k] = values[k]
     return features
@@ -58,30 +63,37 @@ def _list_agents(games: np.ndarray, slots: np.ndarray, team: tuple, rivals: tupl
 
 @kernel
 def _list_pairs(
-    games: np.ndarray, slots: np.ndarray, team: tuple, others: tuple, same_team: bool
+    games: np.ndarray, slots: np.ndarray, team: tuple, others: tuple, same_team: bool, sees: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each agent with each living other: the pair's features [P, 16], the agent's row [P] and the other's slot [P]."""
+    """Each agent with each living other: the pair's features [P, 16], the agent's row [P] and the other's slot [P].
+
+    `sees` (bool [B, N, others]) keeps pairs out, unless it is empty.
+    """
     poses, (other_poses, other_slots, living) = team[0], others
     count = 0
     for game in games:
         count += living[game] - same_team
     features, owners, targets = _feature_rows(count), np.empty(count, np.uint32), np.empty(count, np.uint32)
-    pair = 0
+    pair, limited = 0, sees.size > 0
     for r, game in enumerate(games):
         me = _pose_at(poses, game, slots[r])
         for n in range(living[game] - same_team):
             j = other_slots[game, n + (same_team and other_slots[game, n] >= slots[r])]  # stepping over myself
+            if limited and not sees[game, slots[r], j]:
+                continue
             values = _pair_features(me, _pose_at(other_poses, game, j))
             for k in range(FEATURES):
                 features[pair, k] = values[k]
             owners[pair], targets[pair] = r, j
             pair += 1
-    return features, owners, targets
+    features = features[: pair + -pair % ROW_STEP]
+    features[pair:] = 0
+    return features, owners[:pair], targets[:pair]
 
 
 @kernel
 def list_living(
-    own: np.ndarray, opponents: np.ndarray, time_left: np.ndarray, alive: np.ndarray, wanted: np.ndarray
+    own: np.ndarray, opponents: np.ndarray, time_left: np.ndarray, alive: np.ndarray, wanted: np.ndarray, sight: tuple
 ) -> tuple[np.ndarray, np.ndarray, tuple]:
     """For the living [B, N] in the `wanted` slots [N]: places in the flat grid [R], own features, and pair lists."""
     games, slots, count = np.empty(alive.size, np.int64), np.empty(alive.size, np.int64), 0
@@ -92,5 +104,8 @@ def list_living(
             games[count], slots[count] = game, slot
             count += alive[game, slot] and wanted[slot]
     games, slots, team, rivals = games[:count], slots[:count], _survey(own), _survey(opponents)
-    pairs = _list_pairs(games, slots, team, rivals, False), _list_pairs(games, slots, team, team, True)
-    return games * len(wanted) + slots, _list_agents(games, slots, team, rivals, time_left), pairs
+    pairs = (
+        _list_pairs(games, slots, team, rivals, False, sight[0]),
+        _list_pairs(games, slots, team, team, True, sight[1]),
+    )
+    return games * len(wanted) + slots, _list_agents(games, slots, team[0], pairs, time_left), pairs

@@ -2,7 +2,7 @@ import pytest
 
 from fortattack import Game
 from fortattack.fort_arena import FortArena
-from master import PPO, Master, NetworkPolicy, Player, PPOSettings, Roster
+from master import PPO, LearnerSettings, Master, NetworkPolicy, Player, Roster
 from master.cluster import using_threads
 from master.league import League
 from master.settings import LeagueSettings
@@ -48,7 +48,7 @@ def learner(one_thread):
 
     def make(network=None, device="cpu", **settings):
         policy = NetworkPolicy(network or TeamNetwork(16, 1, 1), device)
-        return Player("learner", policy, PPO(policy, PPOSettings(**LEARNER | settings)))
+        return Player("learner", policy, PPO(policy, LearnerSettings(**LEARNER | settings)))
 
     return make
 
@@ -61,8 +61,8 @@ def contest(learner):
         def roster(side):
             return side if isinstance(side, Roster) else Roster(side if isinstance(side, list) else [side or learner()])
 
-        def recruit(policy, seed):
-            return PPO(policy, PPOSettings(**LEARNER), seed)
+        def recruit(team, policy, seed):
+            return PPO(policy, LearnerSettings(**LEARNER), seed)
 
         rosters = {"guards": roster(guards), "attackers": roster(attackers)}
         matchmaker = None if league is None else League(rosters, LeagueSettings(**LEAGUE | league), recruit, seed)

@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 from fortattack import Game
 from fortattack.fort_arena import FortArena
-from master import PPO, Budget, Master, NetworkPolicy, Player, PPOSettings, Roster
+from master import PPO, Budget, LearnerSettings, Master, NetworkPolicy, Player, Roster
 from master.cluster import using_threads
 from master.league import League
 from master.settings import LeagueSettings
@@ -25,7 +25,9 @@ SHARES = {"unequal": [(12, 3), (5, 1)], "empty": [(12, 2), (0, 3)]}
 
 
 def recruit(policy, seed=0, minibatches=2):
-    settings = PPOSettings(lr=1e-3, ppo_epoch=1, num_mini_batch=minibatches, normalize_values=True, team_reward=0.25)
+    settings = LearnerSettings(
+        lr=1e-3, ppo_epoch=1, num_mini_batch=minibatches, normalize_values=True, team_reward=0.25
+    )
     return PPO(policy, settings, seed)
 
 

@@ -115,7 +115,11 @@ def test_a_checkpoint_of_the_original_forks_under_the_papers_settings(reference)
     before = contents("tmp_1")
     training = resumed("tmp_1", ckpt=220, num_steps=4, num_frames=4, ppo_epoch=1, num_mini_batch=1)
     run = training.run()
-    assert (list(run.checkpoints()), training.config.ppo.lr, training.config.game.num_guards) == ([220, 221], 1e-4, 5)
+    assert (list(run.checkpoints()), training.config.learner.lr, training.config.game.num_guards) == (
+        [220, 221],
+        1e-4,
+        5,
+    )
     first, source = (load_policy(path, "attackers").state_dict() for path in (run.checkpoint(220), "tmp_1"))
     assert plain(first) == plain(source)
     assert contents("tmp_1") == before

@@ -105,7 +105,7 @@ def test_the_originals_ensemble_defaults(reference):
     training = tiny(train_guards_only=True, pretrained_guard=True, guard_load_dir=source, attacker_load_dir=source)
     assert names(training, "attackers") == [f"{source}@{update}" for update in PAPER_ENSEMBLE]
     assert same_weights(training.master.rosters["guards"].players[0].policy, load_policy(f"{source}@2520", "guards"))
-    assert training.config.ppo.lr == 1e-4
+    assert training.config.learner.lr == 1e-4
 
 
 def test_one_team_may_start_from_load_dir_but_keeps_its_architecture():

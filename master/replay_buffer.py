@@ -1,0 +1,40 @@
+"""Prioritised replay (Schaul and others, 2016), in arrays allocated once."""
+
+import numpy as np
+
+
+class ReplayBuffer:
+    """Keeps the newest `capacity` rows. Each is drawn in proportion to its error to the power of `exponent`."""
+
+    def __init__(self, capacity: int, exponent: float) -> None:
+        self._exponent, self._added = exponent, 0
+        self._priorities, self._highest = np.zeros(capacity), 1.0
+        self._arrays: dict[str, np.ndarray] = {}
+
+    def __len__(self) -> int:
+        return min(self._added, len(self._priorities))
+
+    def add(self, rows: dict[str, np.ndarray]) -> None:
+        """New rows have the highest priority so far, so that each is soon seen."""
+        capacity, count = len(self._priorities), len(next(iter(rows.values())))
+        places = (self._added + np.arange(count))[-capacity:] % capacity
+        for key, array in rows.items():
+            if key not in self._arrays:
+                self._arrays[key] = np.zeros((capacity, *array.shape[1:]), array.dtype)
+            self._arrays[key][places] = array[-capacity:]
+        self._priorities[places] = self._highest
+        self._added += count
+
+    def sample(
+        self, count: int, correction: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Places, and their rows with an "importance" that undoes the uneven draw: wholly at a `correction` of 1."""
+        cumulative = self._priorities[: len(self)].cumsum()
+        places = cumulative.searchsorted((1 - rng.random(count)) * cumulative[-1])
+        importance = self._priorities[places] ** -correction
+        rows = {key: array[places] for key, array in self._arrays.items()}
+        return places, rows | {"importance": (importance / importance.max()).astype(np.float32)}
+
+    def prioritise(self, places: np.ndarray, errors: np.ndarray) -> None:
+        self._priorities[places] = (np.nan_to_num(errors, posinf=0) + 1e-3) ** self._exponent
+        self._highest = max(self._highest, self._priorities[places].max())

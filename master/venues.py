@@ -1,0 +1,48 @@
+"""From settings to the game that they name."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from fortattack.arena import Venue
+from fortattack.errors import InputError
+from fortattack.fort_arena import FortVenue
+from fortattack.rules import NAME
+from master.config import Config
+
+
+def venue_of(config: Config, factory: Callable[..., Any] | None = None) -> Venue:
+    """A `factory` from Python stands in for the module that `env_name` would import."""
+    game, outside = config.game, config.outside
+    if not config.is_outside:
+        return FortVenue(game.num_guards, game.num_attackers, game.num_env_steps, config.rules, config.sight)
+    from fortattack.outside import PettingZooVenue
+
+    return PettingZooVenue(
+        factory or game.env_name,
+        outside.env_args,
+        teams={team: table["agents"] for team, table in config.teams.items() if table.get("agents")},
+        winner=outside.winner,
+        max_steps=game.num_env_steps,
+        workers=outside.workers or config.run.threads,
+        timeout=outside.worker_timeout,
+    )
+
+
+def factory_name(factory: Callable[..., Any]) -> str:
+    """What a run records for a game that was given as a function."""
+    return f"{getattr(factory, '__module__', 'python')}:{getattr(factory, '__qualname__', type(factory).__name__)}"
+
+
+def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
+    """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
+    name = stored.get("env_name", NAME)
+    if given.get("env_name", NAME) != name:
+        raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name")
+    arguments = stored.get("env_args") or {}
+    if "env_args" not in given and harmless(arguments) != arguments:
+        raise InputError(f"{source} gave its game {arguments}: if you trust that, repeat it in --env-args or --config")
+
+
+def harmless(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a game's arguments that cannot name a program or a file."""
+    return {name: value for name, value in arguments.items() if isinstance(value, bool | int | float)}

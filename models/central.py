@@ -1,0 +1,38 @@
+"""A critic that sees what the actors cannot, as in MAPPO."""
+
+from typing import Any
+
+from torch import Tensor
+
+from models.network import Inputs, Network, Output
+
+
+class CentralCritic(Network):
+    """Actions come from `actor`. Values come from `critic`, which has no memory, no limit to its sight, and the
+    game's global state. Where a game is opened without its state, as in evaluation, the values mean nothing.
+    """
+
+    def __init__(self, actor: Network, critic: Network) -> None:
+        super().__init__()
+        self.actor, self.critic = actor, critic
+        self.architecture = actor.architecture | {"critic": "state"}
+        if self._needs_state:
+            self.architecture["state_size"] = critic.architecture["state_size"]
+        self.choices, self.continuous, self.memory_size = actor.choices, actor.continuous, actor.memory_size
+
+    @property
+    def _needs_state(self) -> bool:
+        return bool(self.critic.architecture.get("state_size"))
+
+    def forward(self, inputs: Inputs, attention: bool = False) -> Output:
+        output = self.actor(inputs, attention)
+        if self._needs_state and "state" not in inputs:
+            return output
+        everything = {key: tensor for key, tensor in inputs.items() if not key.startswith("sees_")}
+        return output._replace(values=self.critic(everything).values)
+
+    def make_uniform(self, side: str) -> None:
+        self.actor.make_uniform(side)
+
+    def samples(self, inputs: Inputs) -> list[tuple[Any, Tensor]]:
+        return self.actor.samples(inputs) + self.critic.samples(inputs)

@@ -1,0 +1,34 @@
+"""What an agent remembers within an episode."""
+
+import torch
+from torch import Tensor, nn
+
+from models.network import linear
+
+
+class Memory(nn.Module):
+    """A gated recurrent unit, whose state is added to the hidden state, so that what needs no memory learns as fast."""
+
+    def __init__(self, width: int, generator: torch.Generator | None) -> None:
+        super().__init__()
+        self.from_input = linear(width, 3 * width, generator, gain=1)
+        self.from_state = linear(width, 3 * width, generator, gain=1)
+
+    def forward(self, hidden: Tensor, state: Tensor, alive: Tensor, remembers: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Run S sequences of T steps: hidden [S · T, N, W] and state [S, N, W] -> the same shapes.
+
+        `alive` and `remembers` are bool [S · T, N]. Where `remembers` is false, a step starts from a blank state.
+        """
+
+        def by_step(tensor: Tensor) -> tuple[Tensor, ...]:
+            return tensor.unflatten(0, (len(state), len(hidden) // max(len(state), 1) or 1)).unbind(1)
+
+        kept = alive if remembers is None else alive & remembers
+        states = []
+        for inputs, keeps in zip(by_step(self.from_input(hidden)), by_step(kept[..., None]), strict=True):
+            state = torch.where(keeps, state, 0)
+            (reset, update, fresh), recalled = inputs.chunk(3, dim=-1), self.from_state(state).chunk(3, dim=-1)
+            candidate = (fresh + (reset + recalled[0]).sigmoid() * recalled[2]).tanh()
+            state = torch.lerp(candidate, state, (update + recalled[1]).sigmoid())
+            states.append(state)
+        return hidden + torch.stack(states, dim=1).flatten(0, 1), state * by_step(alive[..., None])[-1]
