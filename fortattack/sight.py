@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from fortattack.errors import InputError
 from fortattack.rules import HEADING, X, Y
 from fortattack.settings import Settings
 
@@ -21,6 +22,13 @@ class Sight(Settings, frozen=True, kw_only=True):
     mask_dist: Annotated[float, Meta(gt=0, description="the range of masking")] = 1.0
     dropout_masking: Annotated[bool, Meta(description="drop links between teammates at random, anew each step")] = False
     dropout_rate: Annotated[float, Meta(ge=0, le=1, description="the share of links that are dropped")] = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mask_dist != 1 and not self.masking:
+            raise InputError("--mask-dist does nothing by itself: add --masking")
+        if self.dropout_rate != 0.5 and not self.dropout_masking:
+            raise InputError("--dropout-rate does nothing by itself: add --dropout-masking")
 
     def masks(self, own: np.ndarray, opponents: np.ndarray, links: np.ndarray | None) -> dict[str, np.ndarray]:
         """From rows [B, N, 6] and [B, M, 6], whichever of "sees_team" [B, N, N] and "sees_opponents" [B, N, M] apply.

@@ -18,7 +18,18 @@ from master.settings import TeamSettings
 from master.venues import check_game_is_named, harmless
 
 # These describe one launch and not the run, so they are not inherited.
-_OF_A_LAUNCH = ("save_dir", "load_dir", "ckpt", "continue_training", "test", "render", "device", "threads")
+_OF_A_LAUNCH = (
+    "save_dir",
+    "load_dir",
+    "ckpt",
+    "continue_training",
+    "test",
+    "render",
+    "device",
+    "threads",
+    "workers",
+    "wandb",
+)
 # All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
 _OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers", "env_args", "winner", "teams")
 

@@ -100,7 +100,8 @@ class Checkpoints(Callback):
         records = {
             team: {"update": master.clock.update, "held_out": score}
             for team in master.rosters
-            if (score := metrics.get(f"{team}/held_out", -1)) > self._best.get(team, {}).get("held_out", -1)
+            if (score := metrics.get(f"{team}/held_out", -math.inf))
+            > self._best.get(team, {}).get("held_out", -math.inf)
         }
         if records or master.clock.update % self._config.run.save_interval == 0:
             self._save(master)

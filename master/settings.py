@@ -31,6 +31,7 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
     eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
     num_eval_episodes: Annotated[int, Meta(ge=1, description="episodes against each held-out opponent")] = 100
+    wandb: Annotated[str, Meta(description="a Weights & Biases project to log to as well")] = ""
     test: Annotated[bool, Meta(description="save nothing")] = False
     render: Annotated[bool, Meta(description="watch one game in a window while training")] = False
     continue_training: Annotated[bool, Meta(description="resume the run named by load_dir")] = False

@@ -25,10 +25,10 @@ class Memory(nn.Module):
 
         kept = alive if remembers is None else alive & remembers
         states = []
-        for inputs, keeps in zip(by_step(self.from_input(hidden)), by_step(kept[..., None]), strict=True):
-            state = torch.where(keeps, state, 0)
+        for inputs, keeps, lives in zip(*map(by_step, (self.from_input(hidden), kept, alive)), strict=True):
+            state = torch.where(keeps[..., None], state, 0)
             (reset, update, fresh), recalled = inputs.chunk(3, dim=-1), self.from_state(state).chunk(3, dim=-1)
             candidate = (fresh + (reset + recalled[0]).sigmoid() * recalled[2]).tanh()
-            state = torch.lerp(candidate, state, (update + recalled[1]).sigmoid())
+            state = torch.lerp(candidate, state, (update + recalled[1]).sigmoid()) * lives[..., None]
             states.append(state)
-        return hidden + torch.stack(states, dim=1).flatten(0, 1), state * by_step(alive[..., None])[-1]
+        return (hidden + torch.stack(states, dim=1).flatten(0, 1)).relu(), state

@@ -151,7 +151,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
         ("--env-name pong", "--env-name"),
         ("--num-games 1e15", "--num-games"),
         ("--device cuda", "needs a GPU"),
-        *[(flag, flag) for flag in ("--masking", "--dropout-masking", "--entity-mp")],
+        *[(flag, flag) for flag in ("--entity-mp",)],
         *[(f"{flag} 2", flag) for flag in ("--mask-dist", "--identity-size", "--arena-size", "--dist-threshold")],
         ("--config none.toml", "none.toml"),
         ("--save-dir ./old", "old exists"),

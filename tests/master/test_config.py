@@ -28,16 +28,26 @@ def test_the_paper_preset_has_the_published_settings_under_those_given():
     paper |= {"clipped_value_loss": True, "normalize_values": False, "advantage_norm": "agent", "team_reward": 0}
     flat = Config.of(preset="paper").flat()
     assert {name: flat[name] for name in paper} == paper
-    assert Config.of(preset="paper", lr=0.5).ppo.lr == 0.5
+    assert Config.of(preset="paper", lr=0.5).learner.lr == 0.5
 
 
 def test_the_originals_spellings_and_numbers_as_text():
-    given = {"num-processes": "1e2", "tau": np.float32(0.5), "no_cuda": True, "guard_ckpt": 2520, "mask_dist": 1.0}
+    given = {"num-processes": "1e2", "tau": np.float32(0.5), "no_cuda": True, "guard_ckpt": 2520, "arena_size": 1}
     assert canonical(given) == {"num_games": 100, "gae_lambda": 0.5, "device": "cpu", "guard_ckpts": ("2520",)}
 
 
 def test_flat_settings_come_back_through_json():
     config = Config.of(league=True, attackers=["bot:rush"], num_agents=3, lr=0.25)
+    assert Config.of(**json.loads(json.dumps(config.flat()))) == config
+
+
+def test_each_team_has_its_own_learner_with_that_learners_defaults():
+    teams = {"red": {"algo": "dqn", "width": 32}, "blue": {"lr": "1e-2"}}
+    config = Config.of(env_name="game", env_args=["size=3", "fog=true", "map=a b"], gamma=0.5, teams=teams)
+    red, blue = config.for_team("red"), config.for_team("blue")
+    assert (red.learner.algo, red.learner.lr, red.learner.gamma, red.network.width) == ("dqn", 1e-3, 0.5, 32)
+    assert (blue.learner.algo, blue.learner.lr, blue.learner.gamma, blue.network.width) == ("ppo", 1e-2, 0.5, 64)
+    assert config.outside.env_args == {"size": 3, "fog": True, "map": "a b"}
     assert Config.of(**json.loads(json.dumps(config.flat()))) == config
 
 
@@ -48,8 +58,14 @@ def test_flat_settings_come_back_through_json():
         ({"gamma": 1.5}, "gamma"),
         ({"lr": float("nan")}, "lr"),
         ({"num_agents": 4, "num_guards": 4}, "num_agents"),
-        ({"masking": True}, "--masking"),
-        ({"network": "published", "unshared": True}, "--unshared"),
+        ({"entity_mp": True}, "--entity-mp"),
+        ({"mask_dist": 0.5}, "--masking"),
+        ({"env_name": "game", "num_guards": 3}, "num_guards is a setting of FortAttack"),
+        ({"env_args": ["size=3"]}, "env_args is a setting of an outside game"),
+        ({"env_name": "game", "env_args": ["size"]}, "KEY=VALUE"),
+        ({"teams": {"guards": {"gama": 1}}}, "did you mean gamma"),
+        ({"teams": {"guards": {"seed": 1}}}, "for the whole run"),
+        ({"network": "published", "unshared": True}, "fixed shape"),
         ({"pool_share": 0.8, "exploiter_share": 0.8}, "pool_share"),
     ],
 )
@@ -59,7 +75,7 @@ def test_wrong_settings_are_refused_by_name(given, named):
 
 
 def test_a_toml_file_may_sort_its_settings_into_tables(tmp_path):
-    (tmp_path / "c.toml").write_text("seed = 3\n[ppo]\ntau = 0.5\n[league]\npool_size = 2\n")
+    (tmp_path / "c.toml").write_text("seed = 3\n[learner]\ntau = 0.5\n[league]\npool_size = 2\n")
     assert read_settings(tmp_path / "c.toml") == {"seed": 3, "gae_lambda": 0.5, "league": True, "pool_size": 2}
 
 

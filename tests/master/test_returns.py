@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from fortattack.arena import TeamStep, Transition
+from fortattack.spaces import Actions, TeamSpace
 from master import Decision, Master, Player, Policy, Roster
 from master.returns import advantages
 from models import Network, Output
@@ -19,6 +20,7 @@ class Play:
 
     def __init__(self, *scripts, rewards=(1, 2, 3), score=1.0):
         self.team_sizes = {"team": len(scripts)}
+        self.spaces = {"team": TeamSpace(Actions((2,)))}
         self.scripts, self.rewards, self.score = np.array([[*script] for script in scripts]).T, rewards, score
         self.time, self.resets = 0, []
 
@@ -32,7 +34,7 @@ class Play:
         result = TeamStep(reward, ~self.alive, letters == "c", np.array([self.score]))
         return Transition({"team": result}, (result.terminated | result.truncated).all(1), np.array([True]), {})
 
-    def reset(self, mask):
+    def reset(self, mask, bots):
         self.resets.append(self.time)
         self.alive = np.ones((1, self.team_sizes["team"]), bool)
 
@@ -113,10 +115,10 @@ def test_a_huge_reward_in_the_next_episode_does_not_leak(learn, script):
 
 @pytest.mark.parametrize(
     ("survivor", "score", "share", "expected"),
-    [("..x", 1, 1, 3), ("..x", 0, 1, -1), ("..x", 1, 0.5, 1), ("..x", 1, 0, -1), ("..c", 1, 1, 0)],
+    [("..x", 1, 1, 3), ("..x", 0, 1, -1), ("..x", 1, 0.5, 1), ("..x", 1, 0, -1), ("..c", 1, 1, 3)],
 )
 def test_a_decoy_is_credited_with_its_teams_result(learn, survivor, score, share, expected):
-    """The surprise is score − ¼, two steps after its death, of a win worth 16. A cut episode has no result."""
+    """The surprise is score − ¼, two steps after its death, of a win worth 16. A cut episode is scored too."""
     assert of_agent(learn(Play("x..", survivor, score=score), team_reward=share), 0).tolist() == [expected]
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from models.actions import Categorical
+from models.actions import Categorical, distribution
 
 LOGITS = torch.tensor([50.0, 1, 50, 2, 5, 50]).log()
 MASK = torch.tensor([False, True, False, True, True, False])
@@ -46,3 +46,14 @@ def test_it_agrees_with_torch():
     assert_close(ours.probs(), theirs.probs)
     assert_close(ours.log_prob(actions), theirs.log_prob(actions))
     assert_close(ours.entropy(), theirs.entropy())
+
+
+def test_a_mixed_action_has_the_density_and_entropy_of_its_samples_and_obeys_its_mask():
+    outputs = torch.tensor([0.0, 1, 2, 0.3, -0.2, 0, 0]).expand(200_000, -1)  # three logits, two means, two spreads
+    choice = distribution(outputs, torch.tensor([True, True, False, True, False]).expand(200_000, -1), (3,), 2)
+    actions = choice.sample(torch.rand(200_000, 3, generator=torch.Generator().manual_seed(0)))
+    assert actions.mean(0).tolist() == pytest.approx([0.731, 0.3, 0], abs=0.01)
+    assert -choice.log_prob(actions).mean().item() == pytest.approx(choice.entropy()[0].item(), abs=0.01)
+    reference = torch.distributions.Normal(0.3, actions[:, 1].std()).entropy() + 0.582  # and that of the choice
+    assert choice.entropy()[0].item() == pytest.approx(reference.item(), abs=0.01)
+    assert choice.greedy().sample(torch.full((200_000, 3), 0.01))[0].tolist() == pytest.approx([1, 0.3, 0])

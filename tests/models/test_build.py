@@ -19,7 +19,7 @@ def test_a_network_is_rebuilt_from_its_architecture_and_weights(scene, architect
     network, inputs = build_network(architecture, seed=4), scene(3, 2, 3)
     rebuilt = build_network(network.architecture)
     rebuilt.load_state_dict(network.state_dict())
-    assert rebuilt.architecture == architecture
+    assert rebuilt.architecture == network.architecture == network.architecture | architecture
     assert torch.equal(rebuilt(inputs).logits, network(inputs).logits)
 
 

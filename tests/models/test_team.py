@@ -104,7 +104,7 @@ def test_reordering_teammates_reorders_outputs_and_opponents_have_no_order(scene
         before.team_attention[..., order, :][..., order],
         before.opponent_attention[..., order, :][..., rivals],
     )
-    assert_close(tuple(after), expected, atol=1e-4, rtol=1e-4)
+    assert_close(after[:4], expected, atol=1e-4, rtol=1e-4)
 
 
 def test_attention_sums_to_one_over_the_living(scene, path):
