@@ -11,12 +11,14 @@ from fortattack.rules import Action, Outcome, Rules
 if TYPE_CHECKING:
     from fortattack.fort_arena import FortArena
     from fortattack.game import Game
+    from fortattack.outside import PettingZooVenue
     from fortattack.pettingzoo_env import parallel_env
 
-__all__ = ["Action", "FortArena", "Game", "InputError", "Outcome", "Rules", "parallel_env"]
+__all__ = ["Action", "FortArena", "Game", "InputError", "Outcome", "PettingZooVenue", "Rules", "parallel_env"]
 
 __getattr__ = lazy_exports(
-    __name__, {"fort_arena": ["FortArena"], "game": ["Game"], "pettingzoo_env": ["parallel_env"]}
+    __name__,
+    {"fort_arena": ["FortArena"], "game": ["Game"], "outside": ["PettingZooVenue"], "pettingzoo_env": ["parallel_env"]},
 )
 
 for _id in ("FortAttack-v1", "fortattack-v1"):  # the second is the original program's spelling
