@@ -21,8 +21,8 @@ class Actions:
         return () if len(self.choices) == 1 and not self.continuous else (len(self.choices) + self.continuous,)
 
     @property
-    def dtype(self) -> type:
-        return np.float32 if self.continuous else np.int64
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.float32 if self.continuous else np.int64)
 
     @property
     def mask_size(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +20,7 @@ class MapEncoder(nn.Module):
         super().__init__()
         *sides, channels = shape
         self.strides: list[int] = []
-        self.kernels = nn.ModuleList()
+        self.kernels: Any = nn.ModuleList()
         while len(self.strides) < 2 or max(sides) > 4:
             outputs = _CHANNELS[bool(self.strides)]
             self.strides.append(2 if max(sides) > (4 if self.strides else 8) else 1)
@@ -61,6 +62,7 @@ class Encoder(nn.Module):
         )
         self.opponents = PairAttention(width, heads, generator, shapes["opponents"][-1]) if attends else None
         self.mix = linear(width + attends * heads * KEY_WIDTH, width, generator)
+        nn.init.constant_(self.mix.bias, 0.1)  # or an observation of zeros would leave every ReLU shut for good
 
     def forward(self, parts: dict[str, Tensor], agents: int) -> tuple[Tensor, Tensor | None]:
         """Parts [R, ...] of R `agents` -> [R, width], and the attention on opponents [R, H, M] if there is any."""

@@ -57,7 +57,7 @@ class PublishedNetwork(Network):
         self.update: Any = nn.ModuleList([layer(2 * _WIDTH, _WIDTH)])
         self.value_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True), layer(_WIDTH, 1))
         self.policy_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True))
-        self.dist = nn.ModuleDict({"linear": layer(_WIDTH, NUM_ACTIONS)})
+        self.dist: Any = nn.ModuleDict({"linear": layer(_WIDTH, NUM_ACTIONS)})
         self._watched = list(self.parameters())
         self._cache: tuple[object, tuple] = (None, ())  # the kernel's layers, which last until a weight changes
 

@@ -17,9 +17,10 @@ class UnsharedNetwork(Network):
     ) -> None:
         super().__init__()
         seeds = [None if seed is None else seed + slot for slot in range(agents)]
-        self.members: Any = nn.ModuleList(TeamNetwork(width, heads, rounds, own, **options) for own in seeds)
-        self.architecture = self.members[0].architecture | {"kind": "unshared", "agents": agents}
-        self.memory_size = self.members[0].memory_size
+        members = [TeamNetwork(width, heads, rounds, member_seed, **options) for member_seed in seeds]
+        self.members: Any = nn.ModuleList(members)
+        self.architecture = members[0].architecture | {"kind": "unshared", "agents": agents}
+        self.memory_size = members[0].memory_size
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         alive = inputs["alive"]

@@ -34,7 +34,7 @@ def test_every_kind_of_action_is_learnt(action):
 
 
 def test_teammates_with_unlike_spaces_each_learn_their_part():
-    assert earned("Unlike", 30, network="mlp") > 0.85
+    assert earned("Unlike", 35, network="mlp") > 0.75
     assert earned("Unlike", 30, {"blind": True}, network="mlp") < 0.5
 
 

@@ -1,0 +1,1 @@
+"""Configs for other games, and the code that they need."""
