@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,11 @@ def team_names(metrics: dict[str, np.ndarray]) -> list[str]:
     """The teams that have a curve, in the order of their first mention."""
     parts = (key.rpartition("/") for key in metrics)
     return list(dict.fromkeys(team for team, _, name in parts if team and name in ("win_rate", "return", "held_out")))
+
+
+def wins_tell(rates: Iterable[np.ndarray]) -> bool:
+    """Whether any win rate is not a half. A lone team's never is, nor those of teams that share a reward."""
+    return any((np.abs(each - 0.5) > 1e-9).any() for each in rates)
 
 
 def smooth(values: np.ndarray, weights: np.ndarray | None = None, width: float = 0.015) -> np.ndarray:

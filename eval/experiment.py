@@ -1,14 +1,15 @@
-"""Training with all that goes with it: held-out matches, a live view, and pictures at the end."""
+"""Training with all that goes with it: held-out matches, replays, a live view, and pictures at the end."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
-from eval.watchers import HeldOut, LiveView
+from eval.held_out import HeldOut, named_held_out
+from eval.media import write_frames
+from eval.watchers import LiveView, Replays, film, latest, studio
 from eval.window import open_window
 from fortattack.errors import InputError
-from fortattack.rules import TEAMS
 from master.master import Callback
-from master.roster import Player
 from master.run import Run
 from master.training import Training
 
@@ -17,37 +18,38 @@ def watchers(training: Training) -> Sequence[Callback]:
     """The callbacks that `eval_interval` and `render` ask for, to pass to `training.run`."""
     config, callbacks = training.config, list[Callback]()
     if config.run.eval_interval:
-        callbacks.append(HeldOut(config, training.master))
+        callbacks += [HeldOut(training), Replays(training)]
     elif config.players.eval_guards or config.players.eval_attackers:
         raise InputError("held-out players are played only with --eval-interval: give one")
+    elif any(named_held_out(config, team) for team in training.master.rosters):
+        training.notes.append("Held-out players are played only with --eval-interval, and there is none.")
     if config.run.render and training.master.cluster.leads:
-        if window := open_window():
-            callbacks.append(LiveView(window))
-        else:
-            training.notes.append("There is no display, so --render opens no window. Training goes on.")
+        callbacks += _live_view(training)
     return callbacks
 
 
-def draw_results(training: Training, run: Run) -> list[Path]:
-    """Write the learning curve, and a replay of the last players with attention, into the run."""
-    from eval.plots import plot_learning_curve  # matplotlib would add a second before the first update
-    from eval.recording import render
+def _live_view(training: Training) -> list[Callback]:
+    if not (window := open_window()):
+        training.notes.append("There is no display, so --render opens no window. Training goes on.")
+        return []
+    if not training.config.is_outside:
+        return [LiveView(window, training.master)]
+    if court := studio(training):
+        return [LiveView(window, training.master, court)]
+    window.close()
+    training.notes.append(f"{training.venue.name} cannot draw, so --render opens no window. Training goes on.")
+    return []
 
-    curve, replay = run.path / "learning_curve.png", run.path / "attention.gif"
+
+def draw_results(training: Training, run: Run) -> list[Path]:
+    """Write the learning curve into the run and, if the game can draw, a replay of the last players."""
+    from eval.plots import plot_learning_curve  # matplotlib would add a second before the first update
+
+    is_outside = training.config.is_outside
+    curve, replay = run.path / "learning_curve.png", run.path / ("replay.gif" if is_outside else "attention.gif")
     plot_learning_curve(run.path, curve)
-    game, rosters = training.config.game, [training.master.rosters[team] for team in TEAMS]
-    last = f"ep{training.master.clock.update}"
-    guards, attackers = (Player(last if p.learner else p.name, p.policy) for p in (r.players[0] for r in rosters))
-    render(
-        guards,
-        attackers,
-        replay,
-        episodes=3,
-        num_guards=game.num_guards,
-        num_attackers=game.num_attackers,
-        max_steps=game.num_env_steps,
-        seed=training.config.run.seed,
-        guard_slots=rosters[0].stand_ins,
-        attacker_slots=rosters[1].stand_ins,
-    )
+    if not (court := studio(training)):
+        return [curve]
+    with closing(court):
+        write_frames(film(latest(training.master, court), 3), replay, any_colours=is_outside)
     return [curve, replay]

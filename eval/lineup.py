@@ -1,97 +1,122 @@
-"""Who plays in an evaluation, and how many a side."""
+"""Who plays in an evaluation, and at which game."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, TypeVar, Unpack
 
+from eval.court import Court
+from eval.entrants import Others, Side, Slots, listed, load_roster
+from eval.venues import game_config
+from fortattack.arena import Venue
 from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS, MAX_TEAM_SIZE, TEAMS
+from fortattack.fort_arena import FortVenue
+from fortattack.rules import TEAMS
 from fortattack.settings import check_count
-from master.checkpoint import Checkpoint
 from master.cluster import choose_device
-from master.config import Config
-from master.players import checkpoint_of, load_policy, parse_slots
-from master.roster import Player, Roster
+from master.roster import Roster
+from master.venues import venue_of
 
-# A PLAYER as people type it, or one that is ready to play. A side has one or several.
-Entrant = str | Path | Player
-Side = Entrant | Sequence[Entrant]
-# Stand-ins for single slots: ["0=bot:hold"], or {0: "bot:hold"}.
-Slots = Sequence[str] | Mapping[int, Entrant]
+Value = TypeVar("Value")
 
-_SIZE_SETTINGS = ("num_agents", "num_guards", "num_attackers")
+
+class Options(TypedDict, total=False):
+    """The keywords that `match`, `sweep` and `render` share."""
+
+    teams: Mapping[str, Side]  # players by team
+    others: Others
+    slots: Mapping[str, Slots]  # stand-ins by team
+    venue: Venue | None  # by default FortAttack, with the sizes and sight of the first checkpoint
+    deterministic: bool  # networks take their likeliest actions
+    seed: int
+    device: Any
+    # Short forms for FortAttack.
+    guard_slots: Slots
+    attacker_slots: Slots
+    num_guards: int | None
+    num_attackers: int | None
+    max_steps: int | None
 
 
 @dataclass(frozen=True)
 class Lineup:
-    rosters: dict[str, Roster]
-    sizes: dict[str, int]
-
-    @classmethod
-    def of(
-        cls,
-        guards: Side,
-        attackers: Side,
-        num_guards: int | None = None,
-        num_attackers: int | None = None,
-        guard_slots: Slots = (),
-        attacker_slots: Slots = (),
-        device: Any = "cpu",
-    ) -> "Lineup":
-        """Load every player. A size that is not given is the one at which the first checkpoint was trained."""
-        sides, device = {GUARDS: listed(guards), ATTACKERS: listed(attackers)}, resolve_device(device)
-        rosters = {
-            team: _roster(team, sides[team], slots, device)
-            for team, slots in zip(TEAMS, (guard_slots, attacker_slots), strict=True)
-        }
-        return cls(rosters, team_sizes(sides, num_guards, num_attackers))
-
-    def names(self, team: str) -> list[str]:
-        return [player.name for player in self.rosters[team].players]
+    court: Court
+    rosters: dict[str, Roster]  # in the order of the game's teams
+    deterministic: bool = False
 
     @property
-    def pairings(self) -> list[tuple[int, int]]:
-        """Every guard with every attacker, guards outermost."""
-        return list(itertools.product(range(len(self.names(GUARDS))), range(len(self.names(ATTACKERS)))))
+    def sizes(self) -> dict[str, int]:
+        return self.court.arena.team_sizes
+
+    @property
+    def players(self) -> dict[str, list[str]]:
+        return {team: [player.name for player in roster.players] for team, roster in self.rosters.items()}
+
+    @property
+    def pairings(self) -> list[tuple[int, ...]]:
+        """Every choice of a player for each team, as indices, with the first team outermost."""
+        return list(itertools.product(*(range(len(roster.players)) for roster in self.rosters.values())))
+
+    def names(self, pairing: tuple[int, ...]) -> dict[str, str]:
+        return {team: roster.players[i].name for (team, roster), i in zip(self.rosters.items(), pairing, strict=True)}
 
 
-def listed(side: Side) -> list[Entrant]:
-    return [side] if isinstance(side, str | Path | Player) else list(side)
+@contextmanager
+def lined_up(
+    guards: Side = (),
+    attackers: Side = (),
+    episodes: int = 1,
+    *,
+    shard: bool = True,
+    watched: bool = False,
+    frames: bool = False,
+    **options: Unpack[Options],
+) -> Iterator[Lineup]:
+    """Open the game for `episodes` of each pairing, and load every player. An outside game's processes end with it.
+
+    A game that is `watched` is played one episode at a time, and with `frames` an outside game draws its pictures.
+    """
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    sides, others = named_sides(guards, attackers, options), options.get("others", ())
+    slots = _by_team(options.get("slots", {}), options.get("guard_slots", ()), options.get("attacker_slots", ()))
+    venue = chosen_venue({team: sides.get(team, () if callable(others) else others) for team in TEAMS} | sides, options)
+    total = check_count("episodes", episodes) * math.prod(len(listed(side)) for side in sides.values())
+    device, deterministic = options.get("device", "cpu"), options.get("deterministic", False)
+    device = choose_device(device) if device in ("auto", "cuda") else device
+
+    with closing(Court(venue, 1 if watched else total, options.get("seed", 0), shard=shard, frames=frames)) as court:
+        teams, rules = court.arena.team_sizes, venue.rules if isinstance(venue, FortVenue) else None
+        if unknown := (sides.keys() | slots.keys()) - teams.keys():
+            raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
+        if others and not callable(others) and sides.keys() == teams.keys():
+            raise InputError("--load-dir would not be used, as every team is named: drop it")
+        rosters = {}
+        for team in teams:
+            side = sides.get(team) or (others(team) if callable(others) else others)
+            rosters[team] = load_roster(team, side, slots.get(team, ()), court.arena, rules, device, deterministic)
+        yield Lineup(court, rosters, deterministic)
 
 
-def resolve_device(device: Any) -> Any:
-    return choose_device(device) if device in ("auto", "cuda") else device
+def named_sides(guards: Side, attackers: Side, options: Options) -> dict[str, Side]:
+    return _by_team(options.get("teams", {}), guards, attackers)
 
 
-def team_sizes(
-    sides: Mapping[str, Iterable[Entrant]], num_guards: int | None, num_attackers: int | None
-) -> dict[str, int]:
-    if num_guards is None or num_attackers is None:
-        trained = Config.of(**_trained_sizes(sides)).game
-        num_guards = trained.num_guards if num_guards is None else num_guards
-        num_attackers = trained.num_attackers if num_attackers is None else num_attackers
-    sizes = {GUARDS: num_guards, ATTACKERS: num_attackers}
-    return {team: check_count(f"num_{team}", size, most=MAX_TEAM_SIZE) for team, size in sizes.items()}
+def chosen_venue(sides: Mapping[str, Side], options: Options) -> Venue:
+    """The `venue`, or else FortAttack as the short forms and the first checkpoint among `sides` have it."""
+    short = {name: options.get(name) for name in ("num_guards", "num_attackers", "max_steps")}
+    short = {name: value for name, value in short.items() if value is not None}
+    if venue := options.get("venue"):
+        if short:
+            raise InputError(f"{min(short)} cannot change a venue: set it there")
+        return venue
+    return venue_of(game_config(short | {"num_env_steps": short.get("max_steps")}, sides))
 
 
-def _trained_sizes(sides: Mapping[str, Iterable[Entrant]]) -> dict[str, Any]:
-    for team, entrant in ((team, entrant) for team, side in sides.items() for entrant in side):
-        if not isinstance(entrant, Player) and (path := checkpoint_of(entrant, team)):
-            settings = Checkpoint.load(path).settings
-            if sizes := {name: settings[name] for name in _SIZE_SETTINGS if name in settings}:
-                return sizes
-    return {}
-
-
-def _roster(team: str, side: list[Entrant], slots: Slots, device: Any) -> Roster:
-    def player(entrant: Entrant) -> Player:
-        if isinstance(entrant, Player):
-            return entrant
-        return Player(str(entrant), load_policy(entrant, team, device=device))
-
-    if not side:
-        raise InputError(f"the {team} have no player: name at least one")
-    stand_ins: Mapping[int, Entrant] = slots if isinstance(slots, Mapping) else parse_slots(slots)
-    return Roster([player(entrant) for entrant in side], {slot: player(who) for slot, who in stand_ins.items()})
+def _by_team(named: Mapping[str, Value], guards: Value, attackers: Value) -> dict[str, Value]:
+    short = {team: value for team, value in zip(TEAMS, (guards, attackers), strict=True) if value}
+    if twice := [team for team in short if named.get(team)]:
+        raise InputError(f"the {twice[0]} are named twice, once by team: keep one")
+    return short | {team: value for team, value in named.items() if value}

@@ -1,146 +1,120 @@
-"""Cross-play: every guard against every attacker, with intervals, ratings and the Nash mixture."""
+"""Cross-play: every player of each team against every player of the others, with intervals and ratings."""
 
-from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from eval.lineup import Lineup, Side, Slots
+from eval.cells import Cell, FortCell, Tally
+from eval.entrants import Side
+from eval.lineup import Lineup, Options, lined_up
 from eval.play import Progress, play
-from eval.statistics import rating_intervals, wilson_interval
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from eval.statistics import Interval, rating_intervals
+from eval.venues import variant
+from fortattack.errors import InputError
+from fortattack.rules import GUARDS, NAME
 from master import solvers
-from master.episodes import Episodes
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One pairing. From `guard_win` on, each number is a mean over its episodes."""
-
-    guards: str
-    attackers: str
-    episodes: int
-    guard_win: float
-    attackers_dead: float
-    time_up: float
-    fort_reached: float
-    guards_alive: float
-    attackers_alive: float
-    guard_return: float  # of one agent
-    attacker_return: float
-    length: float
-
-    @property
-    def players(self) -> dict[str, str]:
-        return {GUARDS: self.guards, ATTACKERS: self.attackers}
-
-    @property
-    def scores(self) -> dict[str, float]:
-        return {GUARDS: self.guard_win, ATTACKERS: self.fort_reached}
-
-    @property
-    def guard_win_ci(self) -> tuple[float, float]:
-        """Wilson's 95% interval. Every episode has a random start, so even two scripts play independent games."""
-        return wilson_interval(round(self.guard_win * self.episodes), self.episodes)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"players": self.players, "scores": self.scores, **asdict(self), "guard_win_ci": [*self.guard_win_ci]}
 
 
 @dataclass(frozen=True)
 class Rating:
     player: str
     elo: float
-    elo_ci: tuple[float, float]
+    elo_ci: Interval
 
 
 @dataclass(frozen=True)
 class CrossPlay:
+    """Its tables have an axis for each team, over that team's players."""
+
     players: dict[str, list[str]]  # by team
     sizes: dict[str, int]  # by team
     episodes: int  # in each cell
     seed: int
-    cells: list[Cell]  # guards outermost
+    cells: list[Any]  # `Cell`s, or `FortCell`s for FortAttack, with the first team outermost
+    game: str = NAME
+    variant: list[str] = field(default_factory=list)  # how FortAttack differed from the paper's
+    deterministic: bool = False
+
+    def scores(self, team: str) -> np.ndarray:
+        """The team's win rates, in which a draw counts half."""
+        return self._table(lambda cell: cell.scores[team])
+
+    def returns(self, team: str) -> np.ndarray:
+        return self._table(lambda cell: cell.returns[team])
+
+    @property
+    def independent(self) -> np.ndarray:
+        return self._table(lambda cell: cell.independent)
 
     @property
     def guard_win(self) -> np.ndarray:
         """[guards, attackers]"""
-        return np.array([cell.guard_win for cell in self.cells]).reshape(len(self.players[GUARDS]), -1)
+        return self.scores(GUARDS)
 
     @cached_property
     def ratings(self) -> dict[str, list[Rating]]:
-        """Bradley-Terry ratings by team, on the Elo scale, with 95% intervals. They follow wins, not rewards."""
-        wins, games = (self.guard_win * self.episodes).round(), np.full(self.guard_win.shape, self.episodes)
+        """Bradley-Terry ratings of two teams, on the Elo scale, with 95% intervals. They follow wins, not rewards."""
+        games = self.independent
+        wins = self.scores(two_teams(self.players, "a rating")[0]) * games
         elos = solvers.bradley_terry(wins, games)
         intervals = rating_intervals(wins, games, np.random.default_rng(self.seed))
         return {
-            team: list(map(Rating, self.players[team], elo.tolist(), map(tuple, interval.tolist())))
-            for team, elo, interval in zip(TEAMS, elos, intervals, strict=True)
+            team: list(map(Rating, names, elo.tolist(), map(tuple, interval.tolist())))
+            for (team, names), elo, interval in zip(self.players.items(), elos, intervals, strict=True)
         }
 
     @cached_property
     def nash(self) -> solvers.Equilibrium:
-        """The mixtures of guards (`rows`) and attackers (`columns`) that no player of the table can exploit."""
-        return solvers.nash(self.guard_win)
+        """The mixtures of the first team (`rows`) and the second that no player of the table can exploit."""
+        return solvers.nash(self.scores(two_teams(self.players, "a Nash mixture")[0]))
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
-        return {
-            "cells": [cell.as_dict() for cell in self.cells],
-            "sizes": self.sizes,
-            "seed": self.seed,
-            "ratings": {team: [asdict(rating) for rating in ratings] for team, ratings in self.ratings.items()},
-            "nash": {GUARDS: self.nash.rows.tolist(), ATTACKERS: self.nash.columns.tolist(), "value": self.nash.value},
-        }
+        names = ("game", "variant", "sizes", "seed", "deterministic")
+        result = {"cells": [cell.as_dict() for cell in self.cells], **{name: getattr(self, name) for name in names}}
+        if len(self.players) == 2:
+            mixtures = dict(zip(self.players, (self.nash.rows.tolist(), self.nash.columns.tolist()), strict=True))
+            result["ratings"] = {team: list(map(asdict, ratings)) for team, ratings in self.ratings.items()}
+            result["nash"] = mixtures | {"value": self.nash.value}
+        return result
+
+    def _table(self, figure: Callable[[Cell], float]) -> np.ndarray:
+        return np.reshape([figure(cell) for cell in self.cells], [len(names) for names in self.players.values()])
 
 
 def match(
-    guards: Side,
-    attackers: Side,
-    episodes: int,
+    guards: Side = (),
+    attackers: Side = (),
+    episodes: int = 1000,
     *,
-    num_guards: int | None = None,
-    num_attackers: int | None = None,
-    max_steps: int = 100,
-    seed: int = 0,
-    guard_slots: Slots = (),
-    attacker_slots: Slots = (),
-    device: Any = "cpu",
     shard: bool = True,
     progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> CrossPlay:
-    """Play `episodes` games of each of `guards` against each of `attackers`, under the paper's rules.
+    """Play `episodes` games of each of `guards` against each of `attackers`, or of every pairing of `teams`.
 
-    Team sizes default to those at which the first checkpoint among the players was trained, or else 5 against 5.
-    Slots are such as "0=bot:hold". Under torchrun every rank must make this call, unless `shard` is off.
+    The game is `venue`, or else FortAttack under the paper's rules, with the team sizes and sight of the first
+    checkpoint among the players. Under torchrun every rank must make this call, unless `shard` is off.
     """
-    lineup = Lineup.of(guards, attackers, num_guards, num_attackers, guard_slots, attacker_slots, device)
-    pairings, players = lineup.pairings, {team: lineup.names(team) for team in TEAMS}
-    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(pairings)))
-    for batch in play(
-        lineup.rosters, pairings, episodes, lineup.sizes, max_steps, seed, shard=shard, progress=progress
-    ):
-        for name, column in _columns(batch.episodes).items():
-            totals[name] += np.bincount(batch.numbers // episodes, column, len(pairings))
-    cells = [
-        Cell(
-            players[GUARDS][guard],
-            players[ATTACKERS][attacker],
-            int(episodes),
-            **{name: float(total[index] / episodes) for name, total in totals.items()},
-        )
-        for index, (guard, attacker) in enumerate(pairings)
-    ]
-    return CrossPlay(players, lineup.sizes, int(episodes), int(seed), cells)
+    with lined_up(guards, attackers, episodes, shard=shard, **options) as lineup:
+        return cross_play(lineup, episodes, progress)
 
 
-def _columns(episodes: Episodes) -> dict[str, np.ndarray]:
-    """What each episode adds to its `Cell`."""
-    return episodes.facts | {
-        "guard_win": episodes.scores[GUARDS],
-        "guard_return": episodes.returns[GUARDS],
-        "attacker_return": episodes.returns[ATTACKERS],
-        "length": episodes.length,
-    }
+def cross_play(lineup: Lineup, episodes: int, progress: Progress | None = None) -> CrossPlay:
+    court, pairings, episodes = lineup.court, lineup.pairings, int(episodes)
+    tally, kind = Tally(len(pairings), episodes), FortCell if court.is_fortattack else Cell
+    for batch in play(lineup, episodes, progress):
+        tally.add(batch)
+    cells = [tally.cell(index, lineup.names(pairing), kind) for index, pairing in enumerate(pairings)]
+    about = court.venue.name, variant(court.venue), lineup.deterministic
+    return CrossPlay(lineup.players, dict(lineup.sizes), episodes, court.seed, cells, *about)
+
+
+def two_teams(teams: Collection[str], wanted: str) -> tuple[str, str]:
+    if len(teams) != 2:
+        raise InputError(f"{wanted} needs two teams, and this game has {len(teams)}: {', '.join(teams)}")
+    first, second = teams
+    return first, second

@@ -1,6 +1,7 @@
 """Frames as a GIF, an MP4 or a folder of PNGs."""
 
 import functools
+import io
 import itertools
 import re
 import tempfile
@@ -37,17 +38,33 @@ def check_media_path(path: Path) -> None:
                 raise InputError(f"{file} is not a frame that fortattack drew: move it, or choose another folder")
 
 
-def write_frames(frames: Iterable[np.ndarray], path: Path) -> None:
+def write_frames(frames: Iterable[np.ndarray], path: Path, any_colours: bool = False) -> None:
     """Write uint8 [H, W, 3] frames of one size to `X.gif`, `X.mp4` or, with no suffix, `X/frame_0000.png` and on.
 
-    An earlier file or earlier frames are replaced, but only once every new frame has been drawn.
+    An earlier file or earlier frames are replaced, but only once every new frame has been drawn. `any_colours` is as
+    in `as_gif`.
     """
     check_media_path(path)
     rest = iter(frames)
     if (first := next(rest, None)) is None:
         raise InputError(f"there are no frames to write to {path}")
-    write = {".gif": _write_gif, ".mp4": _write_mp4, "": _write_pngs}[path.suffix.lower()]
-    write(_like(first, itertools.chain([first], rest)), path)
+    checked = _like(first, itertools.chain([first], rest))
+    if path.suffix.lower() == ".gif":
+        gif = as_gif(checked, any_colours)
+        with atomic_write(path) as draft:
+            draft.write_bytes(gif)
+    else:
+        (_write_mp4 if path.suffix else _write_pngs)(checked, path)
+
+
+def as_gif(frames: Iterable[np.ndarray], any_colours: bool = False) -> bytes:
+    """FortAttack's frames share a palette that is made for them. With `any_colours`, each frame gets its own."""
+    # With no dithering nothing flickers, and Pillow stores only the pixels that change.
+    colours = None if any_colours else _gif_palette()
+    images = [Image.fromarray(frame).quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames]
+    durations, gif = [1000 // FPS] * (len(images) - 1) + [1000 * _HOLD_SECONDS], io.BytesIO()
+    images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
+    return gif.getvalue()
 
 
 def _like(first: np.ndarray, frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
@@ -56,14 +73,6 @@ def _like(first: np.ndarray, frames: Iterator[np.ndarray]) -> Iterator[np.ndarra
         if frame.shape != expected or frame.dtype != np.uint8:
             raise InputError(f"every frame must be uint8 with shape {expected}, not {frame.dtype} {frame.shape}")
         yield np.ascontiguousarray(frame)
-
-
-def _write_gif(frames: Iterator[np.ndarray], path: Path) -> None:
-    # With one palette and no dithering nothing flickers, and Pillow stores only the pixels that change.
-    images = [Image.fromarray(frame).quantize(palette=_gif_palette(), dither=Image.Dither.NONE) for frame in frames]
-    durations = [1000 // FPS] * (len(images) - 1) + [1000 * _HOLD_SECONDS]
-    with atomic_write(path) as draft:
-        images[0].save(draft, save_all=True, append_images=images[1:], duration=durations, loop=0)
 
 
 @functools.cache

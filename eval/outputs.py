@@ -3,8 +3,12 @@
 import itertools
 import tempfile
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from fortattack.errors import InputError
+from fortattack.files import atomic_write
 
 
 def check_outputs(*paths: Path | None, folders: bool = False) -> None:
@@ -25,6 +29,12 @@ def fresh_path(stem: str, suffix: str) -> Path:
     """The first of replay.gif, replay-2.gif and so on that the current folder does not have."""
     names = (Path(f"{stem}{suffix}" if n == 1 else f"{stem}-{n}{suffix}") for n in itertools.count(1))
     return next(path for path in names if not path.exists())
+
+
+def save_arrays(path: Path, arrays: dict[str, Any]) -> Path:
+    with atomic_write(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+    return path
 
 
 def _folder_of(file: Path) -> Path:

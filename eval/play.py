@@ -1,24 +1,29 @@
 """Plays pairings of frozen players: the training collector, with no learners."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from fortattack.fort_arena import FortArena
-from fortattack.game import Game
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from eval.lineup import Lineup
+from fortattack.arena import Transition
 from fortattack.settings import check_count
-from master.cluster import Cluster
-from master.collector import Collector
+from master.collector import Collector, Turn
 from master.episodes import Episodes
-from master.roster import Roster
 
 # Told how many episodes are over, and how many there are in all.
 Progress = Callable[[int, int], None]
 
-_AGENTS_PER_BATCH = 40_000
-_PAIRS_PER_BATCH = 4_000_000  # large teams are bound by their pairs of agents
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a wave's B games. What it says of those that are not `playing` means nothing."""
+
+    playing: np.ndarray  # bool [B]
+    memory: dict[str, np.ndarray]  # [B, N, width] by team, before the move
+    turns: dict[str, Turn]
+    transition: Transition
+    ended: Episodes
 
 
 @dataclass(frozen=True)
@@ -27,66 +32,68 @@ class Batch:
 
     numbers: np.ndarray  # [E]
     episodes: Episodes
-    returns: np.ndarray  # [E, agents], guards first
+    returns: np.ndarray  # [E, agents], team by team
+    traces: np.ndarray  # [E, 2]: digests of the start and of the moves, which tell one game from another
 
 
-def play(
-    rosters: dict[str, Roster],
-    pairings: Sequence[tuple[int, int]],
-    episodes: int,
-    sizes: dict[str, int],
-    max_steps: int = 100,
-    seed: int = 0,
-    *,
-    shard: bool = True,
-    progress: Progress | None = None,
-) -> Iterator[Batch]:
-    """Play `episodes` games to their end for each pairing: an index into the guards' players, and the attackers'.
+def play(lineup: Lineup, episodes: int, progress: Progress | None = None) -> Iterator[Batch]:
+    """Play `episodes` games to their end for each pairing.
 
-    Batches are cut and seeded without regard to ranks or threads, so neither changes the results. With `shard`, the
-    ranks take turns to play them; each must then make this call and read it to the end, and each gets every batch.
+    Ranks that share the court must each make this call and read it to the end, and each gets every batch.
     """
-    episodes, seed = check_count("episodes", episodes), check_count("seed", seed, least=0)
-    cluster = Cluster.current() if shard else Cluster()
-    table, agents = np.array(pairings), sum(sizes.values())
-    total, games = len(table) * episodes, min(_AGENTS_PER_BATCH // agents, _PAIRS_PER_BATCH // agents**2)
+    episodes, cluster, games = check_count("episodes", episodes), lineup.court.cluster, lineup.court.games
+    table = np.array(lineup.pairings)
+    total = len(table) * episodes
 
-    def play_batch(index: int) -> Batch | None:
+    def play_wave(index: int) -> Batch | None:
         numbers = np.arange(index * games, min((index + 1) * games, total))
-        if not len(numbers):
-            return None
-        collector = seat(rosters, table[numbers // episodes], sizes, max_steps, (seed, index))
-        return Batch(numbers, *_play_out(collector))
+        return _batch(numbers, seat(lineup, table[numbers // episodes], index)) if len(numbers) else None
 
     for first in range(0, -(-total // games), cluster.size):
-        for batch in filter(None, cluster.gather(play_batch(first + cluster.rank))):
+        for batch in filter(None, cluster.gather(play_wave(first + cluster.rank))):
             if progress:
                 progress(int(batch.numbers[-1]) + 1, total)
             yield batch
 
 
-def seat(
-    rosters: dict[str, Roster], pairings: np.ndarray, sizes: dict[str, int], max_steps: int, seed: tuple[int, int]
-) -> Collector:
-    """A game under the paper's rules for each of `pairings` [B, 2], each from a random start of its own."""
-    starts, moves = np.random.default_rng(np.random.SeedSequence(seed[0], spawn_key=seed[1:])).spawn(2)
-    game = Game(len(pairings), sizes[GUARDS], sizes[ATTACKERS], max_steps, starts)
-    collector = Collector(FortArena(game), rosters, moves)
-    for team, players in zip(TEAMS, pairings.T, strict=True):
-        collector.drawn[team][:] = players
+def seat(lineup: Lineup, pairings: np.ndarray, wave: int) -> Collector:
+    """Start a game for each of `pairings` [E, teams]. They are the collector's first E: ignore any others.
+
+    Spare games get players too, since a game that is stepped with nobody's actions may break its rules.
+    """
+    arena, rng = lineup.court.wave(wave, len(pairings))
+    collector, seated = Collector(arena, lineup.rosters, rng), np.resize(pairings, (arena.num_games, len(arena.spaces)))
+    collector.restart(np.ones(arena.num_games, bool), dict(zip(lineup.rosters, seated.T, strict=True)))
     return collector
 
 
-def _play_out(collector: Collector) -> tuple[Episodes, np.ndarray]:
+def steps(collector: Collector) -> Iterator[Step]:
     """One episode of each game. None restarts, which would count short episodes more often than long ones."""
-    arena, ended = collector.arena, []
-    returns = np.zeros((arena.num_games, sum(arena.team_sizes.values())))
-    while (playing := collector.drawn[GUARDS] >= 0).any():
-        turns = collector.decide()
-        transition = arena.step({team: turn.actions for team, turn in turns.items()})
-        returns += playing[:, None] * np.hstack([transition.teams[team].reward for team in TEAMS])
-        ended.append(collector.advance(turns, transition))
+    while (playing := next(iter(collector.drawn.values())) >= 0).any():
+        memory, turns = dict(collector.memory), collector.decide()
+        transition = collector.arena.step({team: turn.actions for team, turn in turns.items()})
+        ended = collector.advance(turns, transition)
         for drawn in collector.drawn.values():
-            drawn[ended[-1].game] = -1
-    episodes = Episodes.joined(ended)
-    return episodes.select(episodes.game.argsort()), returns
+            drawn[ended.game] = -1
+        yield Step(playing, memory, turns, transition, ended)
+
+
+def _batch(numbers: np.ndarray, collector: Collector) -> Batch:
+    arena, ended, weights = collector.arena, [], np.random.default_rng(0)  # every wave digests alike
+    returns = np.zeros((arena.num_games, sum(arena.team_sizes.values())))
+    traces = np.zeros((arena.num_games, 2))
+    traces[:, 0] = _digest((part for team in arena.team_sizes for part in arena.observe(team).values()), weights)
+    for step in steps(collector):
+        rewards = np.hstack([step.transition.teams[team].reward for team in step.turns])
+        returns += np.where(step.playing[:, None], rewards, 0)
+        moves = ((turn.actions.T * turn.seen["alive"].T).T for turn in step.turns.values())
+        traces[:, 1] += step.playing * _digest(moves, weights)
+        ended.append(step.ended)
+    episodes, count = Episodes.joined(ended), len(numbers)
+    return Batch(numbers, episodes.select(episodes.game.argsort()[:count]), returns[:count], traces[:count])
+
+
+def _digest(arrays: Iterable[np.ndarray], weights: np.random.Generator) -> np.ndarray:
+    """Arrays [B, ...] -> [B]. A random projection, and no hash: a network's last digit can depend on its batch."""
+    rows = (array.reshape(len(array), -1) for array in arrays)
+    return np.sum([np.einsum("bi,i->b", row, weights.standard_normal(row.shape[1])) for row in rows], axis=0)

@@ -9,35 +9,46 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from eval.curves import read_metrics, team_names
+from eval.curves import read_metrics, team_names, wins_tell
 from eval.figures import noisy_line, percent_axis, saved_figure, series_style, short_names, side_legend
 from fortattack.drawing import palette
 from fortattack.errors import InputError
+from fortattack.rules import TEAMS
 from fortattack.settings import check_count
 
 
 def plot_learning_curve(run: Path, out: Path) -> Figure:
-    """Each team's win rate and return against steps, and its win rate against held-out opponents where logged."""
+    """Each team's win rate and return against steps, in training and, where logged, in held-out matches."""
     metrics = read_metrics(run)
     if "env_steps" not in metrics:
         raise InputError(f"{run} has logged no update yet: train for at least one")
     steps, missing = metrics["env_steps"], np.full(len(metrics["env_steps"]), np.nan)
     episodes = np.fmax(metrics.get("episodes", missing), 1)  # an update with more episodes says more
     teams = team_names(metrics)
+    # Each one's title, and its curves in training and in held-out matches. A lone team's held_out is a return.
+    panels = [
+        ("Win rate", "win_rate", "held_out" if len(teams) > 1 else ""),
+        ("An agent's mean return", "return", "held_out_return"),
+    ]
+    if teams and not wins_tell(metrics.get(f"{team}/{name}", missing) for team in teams for name in panels[0][1:]):
+        del panels[0]
 
-    with saved_figure(out, 10.5, 4.2) as figure:
-        wins, returns = figure.subplots(1, 2, sharex=True, gridspec_kw={"wspace": 0.06})
+    with saved_figure(out, 3.5 + 3.5 * len(panels), 4.2) as figure:
+        (row,) = figure.subplots(1, len(panels), sharex=True, squeeze=False, gridspec_kw={"wspace": 0.06})
         legend = {}
         for team, colour in zip(teams, _team_colours(teams), strict=True):
-            legend[team] = noisy_line(wins, steps, metrics.get(f"{team}/win_rate", missing), episodes, color=colour)
-            noisy_line(returns, steps, metrics.get(f"{team}/return", missing), episodes, color=colour)
-            held_out = metrics.get(f"{team}/held_out", missing)
-            if (known := np.isfinite(held_out)).any():
-                legend[f"{team} against held-out opponents"] = wins.plot(
-                    steps[known], held_out[known], "D--", color=colour, linewidth=1, markersize=5, mfc=palette.PAPER
-                )[0]
-        percent_axis(wins)
-        for axes, title in ((wins, "Win rate"), (returns, "An agent's mean return")):
+            for axes, (_, trained, judged) in zip(row, panels, strict=True):
+                legend[team] = noisy_line(
+                    axes, steps, metrics.get(f"{team}/{trained}", missing), episodes, color=colour
+                )
+                held_out = metrics.get(f"{team}/{judged}", missing)
+                if (known := np.isfinite(held_out)).any():
+                    name = f"{team} against held-out opponents" if len(teams) > 1 else f"{team} in evaluation"
+                    look = {"color": colour, "linewidth": 1, "markersize": 5, "mfc": palette.PAPER}
+                    legend[name] = axes.plot(steps[known], held_out[known], "D--", **look)[0]
+        if len(panels) > 1:
+            percent_axis(row[0])
+        for axes, (title, *_) in zip(row, panels, strict=True):
             axes.set(title=title, xlabel="steps")
             axes.set_xlim(left=0)
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -46,19 +57,22 @@ def plot_learning_curve(run: Path, out: Path) -> Figure:
     return figure
 
 
-def plot_sweep(data: np.ndarray, attacker_names: Sequence[str], num_guards: int, out: Path) -> Figure:
-    """The guards' mean return at each checkpoint, against each attacker and on average.
+def plot_sweep(
+    data: np.ndarray, opponents: Sequence[str], size: int, out: Path, first: int = 0, teams: Sequence[str] = TEAMS
+) -> Figure:
+    """The mean return of the first of `teams` at each checkpoint, against each opponent and on average.
 
-    `data` is [checkpoints, attackers × episodes, 1 + agents], as in `reward_data_ensemble.npy`.
+    `data` is [checkpoints, opponents × episodes, 1 + agents], as in `reward_data_ensemble.npy`. The team has `size`
+    of those agents, from the `first`.
     """
-    count = len(attacker_names)
+    count, (team, *rivals) = len(opponents), teams
     if data.ndim != 3 or data.size == 0 or count == 0 or data.shape[1] % count:
         raise InputError(
-            f"a sweep must have shape (checkpoints, {count} attackers × episodes, 1 + agents), not {data.shape}"
+            f"a sweep must have shape (checkpoints, {count} opponents × episodes, 1 + agents), not {data.shape}"
         )
-    check_count("num_guards", num_guards, most=data.shape[2] - 2)
+    check_count("the team's size", size, most=data.shape[2] - 1 - max(first, len(rivals)))
     checkpoints = data[:, 0, 0]
-    returns = data[..., 1 : 1 + num_guards].reshape(len(data), count, -1).mean(axis=-1)
+    returns = data[..., 1 + first : 1 + first + size].reshape(len(data), count, -1).mean(axis=-1)
 
     with saved_figure(out, 9.5, 4.6) as figure:
         axes = figure.subplots()
@@ -66,10 +80,15 @@ def plot_sweep(data: np.ndarray, attacker_names: Sequence[str], num_guards: int,
             noisy_line(axes, checkpoints, y, faint=0.08, linewidth=1.5, **series_style(i))
             for i, y in enumerate(returns.T)
         ]
-        lines.append(noisy_line(axes, checkpoints, returns.mean(axis=1), color=palette.INK, linewidth=3))
-        axes.set(title="Guards against each attacker", xlabel="guards' checkpoint", ylabel="a guard's mean return")
+        names = short_names(opponents)
+        if count > 1:
+            lines.append(noisy_line(axes, checkpoints, returns.mean(axis=1), color=palette.INK, linewidth=3))
+            names.append("mean of all")
+        title = f"Team {team}" + " against each opponent" * bool(rivals)
+        axes.set(title=title, xlabel="checkpoint", ylabel="an agent's mean return")
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-        side_legend(axes, lines, [*short_names(attacker_names), "mean of all"], "Attackers")
+        if rivals:
+            side_legend(axes, lines, names, " + ".join(rivals))
     return figure
 
 

@@ -1,4 +1,4 @@
-"""One recorded episode, with the attention behind each move, as pictures or as files."""
+"""One recorded episode of FortAttack, with the attention behind each move, as pictures or as files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,19 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from eval.attention import Attention, attention_arrays
+from eval.outputs import save_arrays
 from fortattack.drawing import Focus, draw_frame
 from fortattack.errors import InputError
 from fortattack.files import atomic_write
 from fortattack.rules import ALIVE, ATTACKERS, GUARDS, Outcome, Rules
 from fortattack.settings import check_count
-
-
-@dataclass(frozen=True, eq=False)
-class Attention:
-    """One team's weights at each step, for its N agents and their M opponents. Row i is what agent i attends to."""
-
-    teammates: np.ndarray  # float32 [steps, rounds, heads, N, N]
-    opponents: np.ndarray  # float32 [steps, rounds, heads, N, M]; its rounds and heads may differ in number
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +26,7 @@ class Replay:
     num_guards: int
     rules: Rules = field(default_factory=Rules)
     players: dict[str, str] = field(default_factory=dict)  # a name for each team
-    attention: dict[str, Attention] = field(default_factory=dict)  # by team; one played by a script has none
+    attention: dict[str, Attention] = field(default_factory=dict)  # by team; a script or an MLP has none
 
     def frames(self, agent: int | None = None) -> Iterator[np.ndarray]:
         """A picture (uint8 [H, W, 3]) of each state, with `agent`'s attention: the last round's, averaged over heads.
@@ -44,7 +38,9 @@ class Replay:
         else:
             agent = check_count("agent", agent, least=0, most=self.states.shape[1] - 1)
             if not self._attends(agent):
-                raise InputError(f"agent {agent} has no attention, as no network plays it: name another, or none")
+                raise InputError(
+                    f"agent {agent} has no attention to show, as with a script or an MLP: name another, or none"
+                )
         return (self._frame(step, agent) for step in range(len(self.states)))
 
     def save_states(self, path: Path) -> Path:
@@ -59,12 +55,7 @@ class Replay:
         if not self.attention:
             raise InputError("neither team has attention to save: let a trained network play one of them")
         arrays: dict[str, Any] = {name: getattr(self, name) for name in ("states", "actions", "outcome", "num_guards")}
-        for team, attention in self.attention.items():
-            arrays |= {f"{team}_teammates": attention.teammates, f"{team}_opponents": attention.opponents}
-        path = _with_suffix(path, ".npz")
-        with atomic_write(path) as draft:
-            np.savez_compressed(draft, **arrays)
-        return path
+        return save_arrays(_with_suffix(path, ".npz"), arrays | attention_arrays(self.attention))
 
     def _team(self, agent: int) -> str:
         return GUARDS if agent < self.num_guards else ATTACKERS
@@ -74,8 +65,8 @@ class Replay:
 
     def _attends(self, agent: int) -> bool:
         """A script that stands in for one of a network's agents leaves that agent's rows zero."""
-        attention = self.attention.get(self._team(agent))
-        return attention is not None and bool(attention.opponents[..., self._slot(agent), :].any())
+        attention, slot = self.attention.get(self._team(agent)), self._slot(agent)
+        return attention is not None and any(weights[..., slot, :].any() for weights in vars(attention).values())
 
     def _longest_lived(self) -> int | None:
         lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)

@@ -1,13 +1,13 @@
 """One result from several seeds of an experiment."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from eval.matches import CrossPlay
-from eval.statistics import bootstrap_interval, interquartile_mean, wilson_interval
+from eval.matches import CrossPlay, two_teams
+from eval.statistics import Interval, bootstrap_interval, interquartile_mean, wilson_interval
 from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
 
 
 @dataclass(frozen=True)
@@ -19,28 +19,36 @@ class Summary:
     seeds: int
     episodes: int  # of each seed against each opponent
     iqm: float  # the interquartile mean
-    iqm_ci: tuple[float, float] | None  # 95%; one seed says nothing of the spread between seeds
+    iqm_ci: Interval | None  # 95%; one seed says nothing of the spread between seeds
 
 
 def over_seeds(table: CrossPlay, team: str) -> list[Summary]:
     """Take the players of `team` as seeds: a summary for each opponent and, if there are several, a last for all."""
-    if team not in TEAMS:
-        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
-    wins = table.guard_win if team == GUARDS else 1 - table.guard_win.T
-    opponents = table.players[ATTACKERS if team == GUARDS else GUARDS]
-    groups = [(name, wins[:, [column]]) for column, name in enumerate(opponents)]
-    groups += [("all", wins)] * (len(opponents) > 1)
-    return [
-        Summary(team, name, len(wins), table.episodes, interquartile_mean(rates), _interval(rates, table))
-        for name, rates in groups
-    ]
+    rival = seeds_rival(table.players, team)
+    axes = (0, 1) if team == next(iter(table.players)) else (1, 0)
+    wins, games = table.scores(team).transpose(axes), table.independent.transpose(axes)
+    groups = [(name, slice(column, column + 1)) for column, name in enumerate(table.players[rival])]
+    groups += [("all", slice(None))] * (len(groups) > 1)
+    summaries = []
+    for name, columns in groups:
+        rates = wins[:, columns]
+        interval = _interval(rates, int(games[:, columns].sum()), table.seed)
+        summaries.append(Summary(team, name, len(wins), table.episodes, interquartile_mean(rates), interval))
+    return summaries
 
 
-def _interval(rates: np.ndarray, table: CrossPlay) -> tuple[float, float] | None:
-    between_seeds = bootstrap_interval(rates, np.random.default_rng(table.seed))
+def seeds_rival(teams: Collection[str], team: str) -> str:
+    """The other of two teams."""
+    first, second = two_teams(teams, "--over-seeds")
+    if team not in teams:
+        raise InputError(f"there is no team {team}: choose from {first}, {second}")
+    return second if team == first else first
+
+
+def _interval(rates: np.ndarray, episodes: int, seed: int) -> Interval | None:
+    between_seeds = bootstrap_interval(rates, np.random.default_rng(seed))
     if between_seeds is None:
         return None
     # Seeds that happen to tie, as when all win every game, are no proof of a rate beyond what their episodes show.
-    episodes = rates.size * table.episodes
     within = wilson_interval(interquartile_mean(rates) * episodes, episodes)
     return max(0.0, min(between_seeds[0], within[0])), min(1.0, max(between_seeds[1], within[1]))

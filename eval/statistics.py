@@ -1,4 +1,4 @@
-"""95% intervals for win rates, ratings and results over several seeds."""
+"""95% intervals for win rates, returns, ratings and results over several seeds."""
 
 import math
 
@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 from fortattack.errors import InputError
 from master.solvers import PRIOR_ELO, bradley_terry
 
+Interval = tuple[float, float]
+
 _Z = 1.959963984540054  # the normal distribution's 97.5th percentile
 _RATING_DRAWS = 500
 _SEED_DRAWS = 2000
 
 
-def wilson_interval(successes: float, trials: int) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: float) -> Interval:
     """Wilson's interval for a rate. The trials must be independent; with none, it is all of [0, 1]."""
     if not 0 <= successes <= trials:
         raise InputError(f"{successes} successes in {trials} trials is impossible; give 0 <= successes <= trials")
@@ -22,6 +24,40 @@ def wilson_interval(successes: float, trials: int) -> tuple[float, float]:
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)
     radius = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
     return 0.0 if successes == 0 else float(centre - radius), 1.0 if successes == trials else float(centre + radius)
+
+
+def score_interval(wins: float, draws: float, losses: float) -> Interval:
+    """An interval for the mean score, in which a draw counts half.
+
+    It is Tango's score interval for the lead of wins over losses. Draws narrow it, and with none it is Wilson's.
+    """
+    games = wins + draws + losses
+    if not draws:
+        return wilson_interval(wins, games)
+
+    def is_plausible(lead: float) -> bool:
+        linear = (2 * games - wins + losses) * lead - wins - losses
+        root = math.sqrt(max(linear**2 + 8 * games * losses * lead * (1 - lead), 0))
+        loss_rate = (root - linear) / (4 * games)  # the likeliest, given that lead
+        return (wins - losses - games * lead) ** 2 <= _Z**2 * games * (2 * loss_rate + lead * (1 - lead))
+
+    def end(outside: float) -> float:
+        inside = (wins - losses) / games
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if is_plausible(middle) else (inside, middle)
+        return (1 + inside) / 2
+
+    return end(-1), end(1)
+
+
+def mean_interval(total: float, squares: float, count: int) -> Interval:
+    """Student's interval for the mean of two or more independent values, from their sum and their sum of squares."""
+    from scipy.special import stdtrit  # slow to import
+
+    mean = total / count
+    radius = float(stdtrit(count - 1, 0.975)) * math.sqrt(max(squares / count - mean**2, 0) / (count - 1))
+    return mean - radius, mean + radius
 
 
 def rating_intervals(wins: np.ndarray, games: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +90,7 @@ def interquartile_mean(values: ArrayLike) -> float:
     return float(ordered[quarter : ordered.size - quarter].mean())
 
 
-def bootstrap_interval(scores: np.ndarray, rng: np.random.Generator) -> tuple[float, float] | None:
+def bootstrap_interval(scores: np.ndarray, rng: np.random.Generator) -> Interval | None:
     """An interval for the interquartile mean of `scores` [seeds, opponents], or None with fewer than two seeds.
 
     Whole seeds are resampled, since one seed's scores move together. Percentiles of the resamples never leave the range

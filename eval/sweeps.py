@@ -1,35 +1,41 @@
-"""Every guard checkpoint of a run against an ensemble of attackers, in the original's layout."""
+"""Every checkpoint of one team of a run against an ensemble of opponents, in the original's layout."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from eval.lineup import Entrant, Lineup, Side, Slots, listed, resolve_device, team_sizes
+from eval.entrants import Side
+from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides
 from eval.outputs import check_outputs
 from eval.play import Progress, play
 from eval.plots import plot_sweep
 from fortattack.errors import InputError
 from fortattack.files import atomic_write
-from fortattack.rules import ATTACKERS, GUARDS
-from fortattack.settings import check_count
-from master.checkpoint import Checkpoint, restore_policy, update_of
+from fortattack.rules import GUARDS
+from master.checkpoint import Checkpoint, update_of
 from master.cluster import Cluster
-from master.players import ensemble_players, load_policy, stored_players
-from master.roster import Player
+from master.players import ensemble_players, stored_players
 from master.run import Run
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    team: str
     checkpoints: list[int]
-    attackers: list[str]
-    data: np.ndarray  # float64 [checkpoints, attackers × episodes, 1 + agents]: the checkpoint, then each return
-    guard_win: np.ndarray  # [checkpoints, attackers]
+    opponents: list[str]  # each has a player of every other team. A lone team has one, with an empty name
+    data: np.ndarray  # float64 [checkpoints, opponents × episodes, 1 + agents]: the checkpoint, then each return
+    scores: np.ndarray  # [checkpoints, opponents]: the team's win rate, in which a draw counts half
+    returns: np.ndarray  # [checkpoints, opponents]: of one of its agents, on average
     array_file: Path
     plot_file: Path
+
+    # The original's names, for a sweep of the guards.
+    attackers = property(lambda self: self.opponents)
+    guard_win = property(lambda self: self.scores)
 
 
 def sweep(
@@ -37,49 +43,68 @@ def sweep(
     attackers: Side = (),
     episodes: int = 10,
     *,
+    team: str | None = None,
     checkpoints: Sequence[str | int] = (),
     out: str | Path | None = None,
     overwrite: bool = False,
-    num_guards: int | None = None,
-    num_attackers: int | None = None,
-    max_steps: int = 100,
-    seed: int = 0,
-    guard_slots: Slots = (),
-    attacker_slots: Slots = (),
-    device: Any = "cpu",
     progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> Sweep:
-    """Play the guards of a run's `checkpoints`, by default all, against `attackers`, by default those it trained with.
+    """Play `team` from a run's `checkpoints`, by default all, against `attackers` or `teams`.
 
-    The array goes to `out`, by default the run's reward_data_ensemble.npy, and its plot beside it. Under torchrun
-    every rank must make this call, and the first one writes.
+    By default that is the guards, or else the first team that learned, against those that it trained with. The array
+    goes to `out`, by default the run's reward_data_ensemble.npy, and its plot beside it. Under torchrun every rank
+    must make this call, and the first one writes.
     """
-    folder, episodes, device = Run.find(run), check_count("episodes", episodes), resolve_device(device)
-    files = _checkpoint_files(folder, checkpoints)
+    folder, named = Run.find(run), named_sides((), attackers, options)
+    team, files, learned = swept_checkpoints(folder, team, checkpoints)
+    if team in named:
+        raise InputError(f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team")
     array_file, plot_file = _output_files(Path(out or folder.path / "reward_data_ensemble.npy"), overwrite)
-    opponents = listed(attackers) or _training_opponents(folder, device)
-    sizes = team_sizes({GUARDS: files.values()}, num_guards, num_attackers)
-    # One file is open at a time, and only its guards' weights are kept.
-    guards = [Player(str(path), restore_policy(Checkpoint.load(path), GUARDS, path, device)) for path in files.values()]
-    lineup = Lineup.of(guards, opponents, sizes[GUARDS], sizes[ATTACKERS], guard_slots, attacker_slots, device)
+    options |= {
+        "venue": chosen_venue({team: files[min(files)]}, options),
+        "teams": {team: list(files.values()), **named},
+        "others": options.get("others") or (lambda rival: _training_opponents(folder, rival, team, learned)),
+    }
+    options |= {"num_guards": None, "num_attackers": None, "max_steps": None}  # the venue has them now
+    with lined_up(episodes=episodes, **options) as lineup:
+        returns, scores = _play(lineup, team, episodes, progress)
+        rivals = {rival: names for rival, names in lineup.players.items() if rival != team}
+        first = sum(lineup.sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, lineup.sizes))
+        size = lineup.sizes[team]
 
-    data = np.zeros((len(guards), len(opponents) * episodes, 1 + sum(sizes.values())))
-    data[..., 0] = np.array(list(files))[:, None]
-    rows, wins = data.reshape(-1, data.shape[2]), np.zeros((len(guards), len(opponents), episodes))
-    for batch in play(lineup.rosters, lineup.pairings, episodes, sizes, max_steps, seed, progress=progress):
-        rows[batch.numbers, 1:], wins.flat[batch.numbers] = batch.returns, batch.episodes.scores[GUARDS]
-
+    opponents = [" + ".join(names) for names in itertools.product(*rivals.values())]
+    data = np.insert(returns.reshape(len(files), -1, returns.shape[-1]), 0, np.array(list(files))[:, None], axis=2)
     if Cluster.current().leads:
         with atomic_write(array_file) as draft:  # if the plot fails, an earlier array keeps its own
             np.save(draft, data, allow_pickle=False)
-            plot_sweep(data, lineup.names(ATTACKERS), sizes[GUARDS], plot_file)
-    return Sweep(list(files), lineup.names(ATTACKERS), data, wins.mean(axis=2), array_file, plot_file)
+            plot_sweep(data, opponents, size, plot_file, first=first, teams=[team, *rivals])
+    own = returns[..., first : first + size].mean(axis=(2, 3))
+    return Sweep(team, list(files), opponents, data, scores.mean(axis=2), own, array_file, plot_file)
 
 
-def _checkpoint_files(run: Run, chosen: Sequence[str | int]) -> dict[int, Path]:
-    """By update, in order."""
-    named = {update_of(run.checkpoint(which, GUARDS)) for which in chosen}
-    return {update: path for update, path in run.checkpoints().items() if update in named or not named}
+def swept_checkpoints(
+    run: Run, team: str | None, chosen: Sequence[str | int]
+) -> tuple[str, dict[int, Path], list[str]]:
+    """The team to sweep, its files by update and in order, and all the teams that learned in the run."""
+    one = run.checkpoint(chosen[0], team or "") if chosen else run.checkpoint()
+    learned = list(Checkpoint.load(one).policies)
+    team = team or (GUARDS if GUARDS in learned else next(iter(learned), GUARDS))
+    if team not in learned:
+        raise InputError(f"{one} holds no {team} to sweep, only {', '.join(map(str, learned)) or 'nothing'}")
+    named = {update_of(run.checkpoint(which, team)) for which in chosen}
+    return team, {update: path for update, path in run.checkpoints().items() if update in named or not named}, learned
+
+
+def _play(lineup: Lineup, team: str, episodes: int, progress: Progress | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each agent's returns [checkpoints, opponents, episodes, agents], and the team's scores without the last axis."""
+    counts = [len(names) for names in lineup.players.values()]
+    rows = np.zeros((len(lineup.pairings) * episodes, sum(lineup.sizes.values()) + 1))
+    for batch in play(lineup, episodes, progress):
+        rows[batch.numbers] = np.column_stack([batch.returns, batch.episodes.scores[team]])
+    table = np.moveaxis(rows.reshape(*counts, episodes, -1), list(lineup.rosters).index(team), 0)
+    table = table.reshape(len(table), -1, *table.shape[-2:])
+    return table[..., :-1], table[..., -1]
 
 
 def _output_files(array: Path, overwrite: bool) -> tuple[Path, Path]:
@@ -93,22 +118,22 @@ def _output_files(array: Path, overwrite: bool) -> tuple[Path, Path]:
     return files
 
 
-def _training_opponents(run: Run, device: Any) -> list[Entrant]:
-    """The run's frozen ensemble, or else five of its own checkpoints."""
-    params, stored = run.read("params.json"), stored_players(run, ATTACKERS)
-    if not params.get("train_guards_only", bool(stored)):  # a league stores players too, but its attackers learned
-        return [*ensemble_players(_as_typed(run.path), (), ATTACKERS)]
-    if stored:
-        return [Player(name, load_policy(kept, ATTACKERS, device=device)) for name, kept in stored.items()]
+def _training_opponents(run: Run, team: str, swept: str, learned: list[str]) -> Side:
+    """The run's frozen ensemble for `team`, or else five of its own checkpoints."""
+    params, role = run.read("params.json"), team.removesuffix("s")
+    if team not in learned and (stored := stored_players(run, team)):
+        return stored
+    if not params.get(f"train_{swept}_only"):
+        return ensemble_players(_as_typed(run.path), (), team)
     # The original's checkpoints hold only the attacker drawn last. Its folder is looked for where it was, then nearby.
-    recorded = Path(str(params.get("attacker_load_dir") or ""))
+    recorded = Path(str(params.get(f"{role}_load_dir") or ""))
     for folder in (recorded, run.path.absolute().parent / recorded.name):
         if recorded.name and folder.is_dir():
-            ckpts = params.get("attacker_ckpts")
-            return [*ensemble_players(_as_typed(folder), ckpts if isinstance(ckpts, list) else (), ATTACKERS)]
+            ckpts = params.get(f"{role}_ckpts")
+            return ensemble_players(_as_typed(folder), ckpts if isinstance(ckpts, list) else (), team)
     raise InputError(
-        f"{run.path} trained against frozen attackers from {params.get('attacker_load_dir')}, which is not to be "
-        "found: name them with --attacker-load-dir RUN or --attackers PLAYER..."
+        f"{run.path} trained against frozen {team} from {params.get(f'{role}_load_dir')}, which is not to be "
+        f"found: name them with --{role}-load-dir RUN or --{team} PLAYER..."
     )
 
 

@@ -1,83 +1,120 @@
-"""Callbacks that judge or show a run while it trains."""
+"""Callbacks that show a run while it trains."""
 
-from typing import Any
+import itertools
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 
 import numpy as np
 
-from eval.matches import match
+from eval.court import Court
+from eval.entrants import frozen
+from eval.held_out import is_due
+from eval.lineup import Lineup
+from eval.media import as_gif
+from eval.play import seat, steps
+from eval.recording import record
+from eval.venues import for_judging
 from eval.window import Window
 from fortattack.drawing import draw_frame
-from fortattack.errors import InputError
+from fortattack.errors import GameError, InputError
 from fortattack.fort_arena import FortArena
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
-from master.config import Config
+from master.logs import Camera
 from master.master import Callback, Master
 from master.metrics import Metrics
-from master.players import bots_for, load_policy, zoo_for
-from master.roster import Player
+from master.roster import Roster
+from master.training import Training
+
+_MOST_FRAMES = 300  # of an outside game's episode, in a replay that nobody asked for
 
 
-class HeldOut(Callback):
-    """At each `eval_interval`, adds `<team>/held_out`: a learner's mean win rate against players it never trains on.
+def studio(training: Training) -> Court | None:
+    """One game of the run's kind, to watch. None if it cannot draw."""
+    with ExitStack() as stack:
+        try:
+            court = Court(for_judging(training.venue), 1, training.config.run.seed, shard=False, frames=True)
+            stack.callback(court.close)
+            if not court.is_fortattack:
+                court.frame()
+        except InputError:
+            return None
+        stack.pop_all()
+    return court
 
-    Every evaluation has the same seed, so that checkpoints are compared on the same starts.
-    """
 
-    def __init__(self, config: Config, master: Master) -> None:
-        self._config = config
-        self._opponents = {
-            team: _held_out_players(config, master, rival)
-            for team, rival in (TEAMS, TEAMS[::-1])
-            if master.rosters[team].players[0].learner
-        }
+def latest(master: Master, court: Court) -> Lineup:
+    """Each team's learner as it is now, or its first frozen player."""
+    firsts = {team: roster.players[0] for team, roster in master.rosters.items()}
+    players = {team: frozen(p, f"ep{master.clock.update}") if p.learner else p for team, p in firsts.items()}
+    return Lineup(court, {team: Roster([players[team]], roster.stand_ins) for team, roster in master.rosters.items()})
+
+
+def film(lineup: Lineup, episodes: int) -> Iterator[np.ndarray]:
+    most = None if lineup.court.is_fortattack else _MOST_FRAMES
+    for index in range(episodes):
+        yield from itertools.islice(record(lineup, lineup.pairings[0], index).frames(), most)
+
+
+class Replays(Camera):
+    """At each `eval_interval`, puts an episode of the latest players in the logs, if the game can draw."""
+
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._court: Court | None = None
+
+    def on_start(self, master: Master) -> None:
+        try:
+            self._court = studio(self._training) if self.boards else None
+        except GameError as error:
+            self._give_up(error)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
-        run, game = self._config.run, self._config.game
-        if master.clock.update % run.eval_interval and metrics["progress"] < 1:
-            return
-        for team, opponents in self._opponents.items():
-            roster = master.rosters[team]
-            learner = [Player(team, roster.players[0].policy)]
-            slots: dict[str, Any] = {f"{team.removesuffix('s')}_slots": roster.stand_ins}
-            guards, attackers = (learner, opponents) if team == GUARDS else (opponents, learner)
-            table = match(
-                guards,
-                attackers,
-                run.num_eval_episodes,
-                num_guards=game.num_guards,
-                num_attackers=game.num_attackers,
-                max_steps=game.num_env_steps,
-                seed=run.seed,
-                **slots,
-            )
-            guard_win = float(table.guard_win.mean())
-            metrics[f"{team}/held_out"] = guard_win if team == GUARDS else 1 - guard_win
+        if self._court and is_due(self._training.config, master, metrics):
+            try:
+                gif = as_gif(film(latest(master, self._court), 1), any_colours=not self._court.is_fortattack)
+            except (GameError, InputError) as error:
+                self._give_up(error)
+            else:
+                self.show(gif, master.clock.update)
 
+    def close(self) -> None:
+        if self._court:
+            self._court.close()
+        self._court = None
 
-def _held_out_players(config: Config, master: Master, team: str) -> list[Player]:
-    trained_on = {player.name for player in master.rosters[team].players}
-    named = getattr(config.players, f"eval_{team}")
-    if seen := trained_on.intersection(named):
-        raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from --eval-{team}")
-    names = named or [
-        name for name in (*bots_for(team), *zoo_for(team)) if name not in {*trained_on, "bot:idle", "bot:random"}
-    ]
-    if not names:
-        raise InputError(f"the bots and the zoo are all trained against: name held-out players with --eval-{team}")
-    return [Player(name, load_policy(name, team)) for name in names]
+    def _give_up(self, error: Exception) -> None:
+        warnings.warn(f"training goes on without replays in its logs: {error}", stacklevel=1)
+        self.close()
 
 
 class LiveView(Callback):
-    """Shows the first game, and holds training back to the window's pace until the window is closed."""
+    """Shows a step of one game for each step of training, at the window's pace, until the window is closed.
 
-    def __init__(self, window: Window) -> None:
-        self._window = window
+    In FortAttack that is training's first game. An outside game's copies do not draw, so it gets one more, on `court`.
+    """
+
+    def __init__(self, window: Window, master: Master, court: Court | None = None) -> None:
+        self._window, self._court = window, court
+        self._frames = _endless_play(master, court) if court else None
 
     def on_step(self, master: Master, actions: dict[str, np.ndarray]) -> None:
-        if self._window.is_open and isinstance(master.arena, FortArena):
-            game, moves = master.arena.game, np.concatenate([actions[GUARDS][0], actions[ATTACKERS][0]])
+        if not self._window.is_open:
+            return
+        if self._frames:
+            self._window.show(next(self._frames))
+        elif isinstance(master.arena, FortArena):
+            game, moves = master.arena.game, np.concatenate([team[0] for team in actions.values()])
             frame = draw_frame(game.state[0], game.num_guards, rules=game.rules, actions=moves, step=int(game.steps[0]))
             self._window.show(frame)
 
     def close(self) -> None:
-        self._window.close()
+        with closing(self._window):
+            if self._court:
+                self._court.close()
+
+
+def _endless_play(master: Master, court: Court) -> Iterator[np.ndarray]:
+    for index in itertools.count():
+        lineup = latest(master, court)
+        for _ in steps(seat(lineup, np.array(lineup.pairings), index)):
+            yield court.frame()

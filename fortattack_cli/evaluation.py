@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fortattack.errors import InputError
-from fortattack_cli.flags import add_inert, add_setting, flag
-from master.config import NUM_AGENTS, SETTINGS
+from fortattack.settings import declared
+from fortattack.sight import Sight
+from fortattack_cli.flags import add_inert, add_setting, add_team_flag, flag, given_settings
+from master.config import NUM_AGENTS, SETTINGS, read_settings
 
 if TYPE_CHECKING:
     from master.cluster import Cluster
@@ -26,32 +28,64 @@ _PLAYERS = {
     "attacker_ckpts": "its checkpoints (default: the paper's five, else five evenly spread)",
 }
 _GAME = {
+    "env_name": "FortAttack, or package.module[:factory] of a PettingZoo game",
     "num_guards": "guards in a game (default: as the first checkpoint was trained, else 5)",
     "num_attackers": "the same for the attackers",
-    **dict.fromkeys(("num_env_steps", "seed", "device", "threads")),
+    "num_env_steps": "an episode's limit (default: 100 in FortAttack, else as the first checkpoint was trained)",
+    **dict.fromkeys(("seed", "device", "threads")),
 }
+_OUTSIDE = ("env_args", "winner", "workers", "worker_timeout")
 # The original's command lines carry these. Here the flags for players say everything that they said.
-_IMPLIED = ("test", "train_guards_only", "pretrained_guard", "env_name")
+_IMPLIED = ("test", "train_guards_only", "pretrained_guard")
 _RENDER_ONLY = ("out_file", "render", "record", "record_video", "video_format")
-_KEYWORDS = {"num_env_steps": "max_steps", "num_eval_episodes": "episodes"} | {
-    name: name for name in ("num_guards", "num_attackers", "seed", "guard_slots", "attacker_slots", "device")
-}
+_INHERITED = "What is not given is as the first checkpoint among the players was trained."
 
 
 def add_evaluation_flags(parser: argparse.ArgumentParser, episodes: int, **about: str | None) -> None:
-    """`about` gives a flag for players other help or, with None, leaves it out."""
+    """`about` gives a flag for players other help or, with None, drops it. `evaluation_settings` reads them."""
     players = parser.add_argument_group("players")
+    add_team_flag(players, "the players of a team in any game: --team guards is --guards")
+    slots: dict[str, Any] = {"nargs": "+", "action": "append", "default": [], "metavar": ("NAME", "SLOT=PLAYER")}
+    players.add_argument("--slots", help="players for single slots of a team in any game", **slots)
+    players.add_argument("--deterministic", action="store_true", help="networks take their likeliest actions")
     for name, text in (_PLAYERS | about).items():
         if text:
             add_setting(players, SETTINGS[name], text)
     game = parser.add_argument_group("game")
+    from_file = "a training file: its game, and its teams' agents, players and slots; flags override them"
+    game.add_argument("--config", type=Path, metavar="FILE", help=from_file)
     add_setting(game, SETTINGS["num_eval_episodes"], f"episodes for each pairing of players (default: {episodes})")
     add_setting(game, NUM_AGENTS, NUM_AGENTS.meta.description)
     for name, text in _GAME.items():
         add_setting(game, SETTINGS[name], text)
+    outside = parser.add_argument_group("outside games", _INHERITED)
+    for name in _OUTSIDE:
+        add_setting(outside, SETTINGS[name])
+    add_sight_flags(parser)
     for name in _IMPLIED:
         add_setting(parser, SETTINGS[name], argparse.SUPPRESS)
     add_inert(parser)
+
+
+def add_sight_flags(parser: argparse.ArgumentParser) -> None:
+    sight = parser.add_argument_group("FortAttack's sight", _INHERITED)
+    for setting in declared(Sight):
+        add_setting(sight, setting)
+
+
+def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_evaluation_flags`, over the config file, for `eval.selection.match_options`."""
+    given = given_settings(arguments)
+    for team, *slots in arguments.slots:
+        if not slots:
+            raise InputError(f"--slots {team} names no slot: give --slots NAME SLOT=PLAYER...")
+        given.setdefault("teams", {}).setdefault(team, {}).setdefault("slots", []).extend(slots)
+    if arguments.config:
+        file = read_settings(arguments.config)
+        from eval.selection import over_file
+
+        given = over_file(given, file)
+    return given | {"deterministic": arguments.deterministic}
 
 
 def refuse_render_flags(parser: argparse.ArgumentParser) -> None:
@@ -63,12 +97,6 @@ def refuse_render_flags(parser: argparse.ArgumentParser) -> None:
 class _RenderOnly(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         raise InputError(f"{self.option_strings[0]} is a flag of fortattack render: use that command, or drop it")
-
-
-def game_options(given: dict[str, Any], episodes: int) -> dict[str, Any]:
-    """The given settings, as the keywords that `eval`'s three functions share."""
-    defaults = {"episodes": episodes, "device": SETTINGS["device"].default}
-    return defaults | {keyword: given[name] for name, keyword in _KEYWORDS.items() if name in given}
 
 
 @contextmanager

@@ -1,15 +1,20 @@
-"""Play every guard against every attacker, and print win rates, ratings and the Nash mixture."""
+"""Play every player of each team against those of the others, and print win rates, returns and ratings."""
 
 import argparse
 import json
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
 from fortattack_cli.console import episode_bar, note
-from fortattack_cli.evaluation import add_evaluation_flags, evaluating, game_options, output_path, refuse_render_flags
-from fortattack_cli.flags import given_settings
+from fortattack_cli.evaluation import (
+    add_evaluation_flags,
+    evaluating,
+    evaluation_settings,
+    output_path,
+    refuse_render_flags,
+)
 
 if TYPE_CHECKING:
     from eval.matches import CrossPlay
@@ -23,24 +28,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     refuse_render_flags(parser)
     add = parser.add_argument_group("results").add_argument
     add("--json", action="store_true", help="print JSON in place of the tables")
-    add("--csv", type=output_path, metavar="FILE", help="write the cells as the original's statistics file")
+    add("--csv", type=output_path, metavar="FILE", help="write the cells; FortAttack's as the original's statistics")
     add("--heat-map", type=output_path, metavar="FILE", help="draw the win rates: .png, .pdf or .svg")
-    add("--over-seeds", choices=TEAMS, help="take this team's players as seeds: interquartile mean and interval")
+    add("--over-seeds", metavar="TEAM", help="take this team's players as seeds: interquartile mean and interval")
     add("--summary-csv", type=output_path, metavar="FILE", help="write the result of --over-seeds")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    given = given_settings(arguments)
+    given = evaluation_settings(arguments)
     if arguments.summary_csv and not arguments.over_seeds:
-        raise InputError("--summary-csv needs --over-seeds guards or --over-seeds attackers")
-    from eval.matches import match
+        raise InputError("--summary-csv needs --over-seeds TEAM")
+    from eval.lineup import lined_up
+    from eval.matches import cross_play
     from eval.seeds import over_seeds
-    from eval.selection import match_players
+    from eval.selection import match_options
 
     _check_files(arguments)
-    players = match_players(given)
-    with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
-        table = match(players[GUARDS], players[ATTACKERS], progress=progress, **game_options(given, _EPISODES))
+    episodes, options = given.get("num_eval_episodes", _EPISODES), match_options(given)
+    with evaluating(given) as cluster, lined_up(episodes=episodes, **options) as lineup:
+        _check_teams(arguments, lineup.rosters)
+        with episode_bar(cluster.leads) as progress:
+            table = cross_play(lineup, episodes, progress)
     if cluster.leads:
         summaries = over_seeds(table, arguments.over_seeds) if arguments.over_seeds else []
         try:
@@ -59,18 +67,28 @@ def _check_files(arguments: argparse.Namespace) -> None:
         check_plot_path(arguments.heat_map)
 
 
+def _check_teams(arguments: argparse.Namespace, teams: Collection[str]) -> None:
+    from eval.matches import two_teams
+    from eval.seeds import seeds_rival
+
+    if arguments.heat_map:
+        two_teams(teams, "--heat-map")
+    if arguments.over_seeds:
+        seeds_rival(teams, arguments.over_seeds)
+
+
 def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: list["Summary"]) -> None:
-    from eval.tables import write_original_csv, write_summary_csv
+    from eval.tables import write_cells_csv, write_summary_csv
 
     if arguments.csv:
-        write_original_csv(table, arguments.csv)
+        write_cells_csv(table, arguments.csv)
     if arguments.summary_csv:
         write_summary_csv(summaries, arguments.summary_csv)
     if arguments.heat_map:
         from eval.plots import plot_cross_play
 
-        names = table.players
-        plot_cross_play(table.guard_win, names[GUARDS], names[ATTACKERS], TEAMS, table.episodes, arguments.heat_map)
+        (first, rows), (second, columns) = table.players.items()
+        plot_cross_play(table.scores(first), rows, columns, (first, second), table.episodes, arguments.heat_map)
     for file in filter(None, (arguments.csv, arguments.summary_csv, arguments.heat_map)):
         note(f"Wrote {file}")
 
@@ -82,4 +100,5 @@ def _as_json(table: "CrossPlay", summaries: list["Summary"]) -> str:
 def _as_text(table: "CrossPlay", summaries: list["Summary"]) -> str:
     from eval.tables import cells_text, ratings_text, summary_text
 
-    return "\n\n".join([cells_text(table), ratings_text(table), *([summary_text(summaries)] if summaries else [])])
+    ratings = [ratings_text(table)] if len(table.players) == 2 else []
+    return "\n\n".join([cells_text(table), *ratings, *([summary_text(summaries)] if summaries else [])])

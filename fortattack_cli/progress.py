@@ -1,20 +1,25 @@
 """What `train` shows while it runs, and says when it is done."""
 
+import json
 import shlex
 import shutil
 import sys
 from collections import deque
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from fortattack.fort_arena import FortArena
 from fortattack_cli.console import note
+from master.config import Config
 from master.master import Callback, Master
 from master.metrics import Metrics
 from master.run import Run
 from master.training import Training
+from master.venues import harmless
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -25,7 +30,8 @@ class TrainingProgress(Callback):
     def __init__(self, label: str = "") -> None:
         self._label, self._next_line = label, 0.0
         self._recent: deque[Metrics] = deque(maxlen=20)
-        columns = BarColumn(bar_width=12), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}"
+        status = TextColumn("{task.description}", markup=False)  # it holds the names of a user's teams
+        columns = BarColumn(bar_width=12), TaskProgressColumn(), TimeRemainingColumn(), status
         shown = sys.stderr.isatty() and not label
         self._bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=4) if shown else None
 
@@ -51,10 +57,20 @@ class TrainingProgress(Callback):
         first, last = self._recent[0], self._recent[-1]
         speed = f"{(last['env_steps'] - first['env_steps']) / (last['seconds'] - first['seconds']):,.0f} steps/s"
         played = [metrics for metrics in self._recent if metrics["episodes"]]
-        episodes = sum(metrics["episodes"] for metrics in played)
-        wins = {team: sum(m[f"{team}/win_rate"] * m["episodes"] for m in played) for team in master.rosters}
-        rates = ", ".join(f"{team} {won / episodes:.0%}" for team, won in wins.items()) if played else "none yet"
-        return f"{speed}  wins: {rates}"
+        if not played:
+            return f"{speed}  no episode has ended yet"
+        weights = [metrics["episodes"] for metrics in played]
+        wins, returns = (
+            {team: fmean([metrics[f"{team}/{name}"] for metrics in played], weights) for team in master.rosters}
+            for name in ("win_rate", "return")
+        )
+        figures = [speed]
+        is_fortattack = isinstance(master.arena, FortArena)
+        if is_fortattack or any(rate != 0.5 for rate in wins.values()):  # or else nobody can win, as in a lone team
+            figures.append("wins: " + ", ".join(f"{team} {rate:.0%}" for team, rate in wins.items()))
+        if not is_fortattack:  # another game's winner may never change while its teams learn
+            figures.append("returns: " + ", ".join(f"{team} {value:.3g}" for team, value in returns.items()))
+        return "  ".join(figures)
 
 
 def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> str:
@@ -64,19 +80,38 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     if run is None:
         return f"{summary} Nothing was saved, because of --test."
     name = shlex.quote(str(run.path) if len(run.path.parts) > 1 else f"./{run.path}")
-    command = _program("fortattack")
+    command, game = _program("fortattack"), _game_flags(training.config)
     if not training.is_finished:
-        return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}"
+        return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}{game}"
+    again = " --overwrite" if (run.path / "reward_data_ensemble.npy").exists() else ""
+    commands = [*_watch_and_match(training, name, pictures), f"sweep {name}{again}"]
     lines = [f"{summary} The run is {run.path}:", *(f"  {path}" for path in (run.checkpoint(), *pictures)), "Next:"]
-    lines += [
-        f"  {command} render --guards {name} --attackers {name} --out replay.gif",
-        f"  {command} match --guards {name} zoo:guards --attackers {name} zoo:attackers",
-    ]
-    if training.master.rosters["guards"].players[0].learner:
-        again = " --overwrite" if (run.path / "reward_data_ensemble.npy").exists() else ""
-        lines.append(f"  {command} sweep --guard-load-dir {name}{again}")
+    lines += [f"  {command} {words}{game}" for words in commands]
     install = "" if find_spec("tensorboard") else f"{_program('pip')} install tensorboard && "
     return "\n".join([*lines, f"  {install}{_program('tensorboard')} --logdir {name}"])
+
+
+def _watch_and_match(training: Training, name: str, pictures: list[Path]) -> list[str]:
+    if not training.config.is_outside:
+        return [
+            f"render --guards {name} --attackers {name} --out replay.gif",
+            f"match --guards {name} zoo:guards --attackers {name} zoo:attackers",
+        ]
+    teams = " ".join(
+        f"--team {shlex.quote(team)} {name}" + " bot:random" * bool(roster.players[0].learner)
+        for team, roster in training.master.rosters.items()
+    )
+    draws = any(picture.suffix == ".gif" for picture in pictures)
+    return [f"render --load-dir {name} --out replay.gif"] * draws + [f"match {teams} --num-eval-episodes 100"]
+
+
+def _game_flags(config: Config) -> str:
+    """What a checkpoint cannot be trusted to say: which game to import, and any argument that could name a file."""
+    if not config.is_outside:
+        return ""
+    arguments = config.outside.env_args
+    entries = [f"{key}={json.dumps(value)}" for key, value in arguments.items() if key not in harmless(arguments)]
+    return " " + shlex.join(["--env-name", config.game.env_name, *["--env-args"] * bool(entries), *entries])
 
 
 def _program(name: str) -> str:

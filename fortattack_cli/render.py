@@ -1,13 +1,18 @@
-"""Draw an episode, with whom an agent attends to, as a GIF, an MP4 or a folder of PNGs."""
+"""Draw an episode as a GIF, an MP4 or a folder of PNGs: in FortAttack, with whom an agent attends to."""
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS, Outcome
+from fortattack.rules import NAME, Outcome
 from fortattack_cli.console import note
-from fortattack_cli.evaluation import add_evaluation_flags, evaluating, game_options, output_path
-from fortattack_cli.flags import count, given_settings
+from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.flags import count
+
+if TYPE_CHECKING:
+    from eval.footage import Footage
+    from eval.replay import Replay
 
 _EPISODES = 1
 _SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": ""}
@@ -26,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    given, out, video_format = given_settings(arguments), arguments.out, arguments.video_format
+    given, out, video_format = evaluation_settings(arguments), arguments.out, arguments.video_format
     if out and video_format and out.suffix.lower() != _SUFFIXES[video_format]:
         raise InputError(f"--video-format {video_format} contradicts --out {out}: drop one")
     with evaluating(given) as cluster:
@@ -36,37 +41,47 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _render(arguments: argparse.Namespace, given: dict) -> None:
     from eval.recording import render
-    from eval.selection import match_players
+    from eval.selection import match_options
+    from eval.tables import conditions
+    from eval.venues import variant
     from eval.window import open_window
 
-    players = match_players(given)
+    options = match_options(given)
+    weights_only = arguments.save_attention and given.get("env_name", NAME) != NAME  # the game may not draw at all
     window = open_window() if arguments.render else None
     try:
         result = render(
-            players[GUARDS],
-            players[ATTACKERS],
-            _media_path(arguments, watched=window is not None),
+            out=_media_path(arguments, wanted=not window if arguments.render else not weights_only),
+            episodes=given.get("num_eval_episodes", _EPISODES),
             agent=arguments.agent,
             states_file=arguments.out_file,
             attention_file=arguments.save_attention,
             window=window,
-            **game_options(given, _EPISODES),
+            **options,
         )
     finally:
         if window:
             window.close()
     if arguments.render and not window:
         note(f"There is no display for --render, so the frames are only in {result.files[0]}")
-    for replay in result.replays:
-        outcome = Outcome(replay.outcome).name.lower().replace("_", " ")
-        print(f"{replay.players[GUARDS]} against {replay.players[ATTACKERS]}: {outcome} at step {len(replay.actions)}")
-    for file in result.files:
-        print(f"Wrote {file}")
+    lines = [*conditions(variant(options["venue"]), options["deterministic"]), *map(_in_words, result.replays)]
+    print("\n".join([*lines, *(f"Wrote {file}" for file in result.files)]))
 
 
-def _media_path(arguments: argparse.Namespace, watched: bool) -> Path | None:
+def _in_words(replay: "Replay | Footage") -> str:
+    from eval.replay import Replay
+
+    players = " against ".join(replay.players.values())
+    if isinstance(replay, Replay):
+        return f"{players}: {Outcome(replay.outcome).name.lower().replace('_', ' ')} at step {len(replay.actions)}"
+    winners = "".join(f"{team} won; " for team, score in replay.scores.items() if score > 0.5)
+    returns = ", ".join(f"{team} {value:.4g}" for team, value in replay.returns.items())
+    return f"{players}: {winners}returns after {replay.length} steps: {returns}"
+
+
+def _media_path(arguments: argparse.Namespace, wanted: bool) -> Path | None:
     from eval.outputs import fresh_path
 
-    if arguments.out or (watched and not arguments.record and not arguments.video_format):
+    if arguments.out or not (wanted or arguments.record or arguments.video_format):
         return arguments.out
     return fresh_path("replay", _SUFFIXES[arguments.video_format or "gif"])

@@ -1,27 +1,37 @@
-"""Play every guard checkpoint of a run against an ensemble of attackers, and save the returns with a plot."""
+"""Play every checkpoint of one team of a run against an ensemble, and save the returns with a plot."""
 
 import argparse
+from typing import TYPE_CHECKING
 
-from fortattack.rules import ATTACKERS
+from fortattack.rules import GUARDS, NAME
 from fortattack_cli.console import episode_bar
-from fortattack_cli.evaluation import add_evaluation_flags, evaluating, game_options, output_path, refuse_render_flags
-from fortattack_cli.flags import given_settings
+from fortattack_cli.evaluation import (
+    add_evaluation_flags,
+    evaluating,
+    evaluation_settings,
+    output_path,
+    refuse_render_flags,
+)
+
+if TYPE_CHECKING:
+    from eval.sweeps import Sweep
 
 _EPISODES = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [RUN] [flags]"
-    parser.add_argument("swept_run", nargs="?", metavar="RUN", help="the guards' run")
+    parser.add_argument("swept_run", nargs="?", metavar="RUN", help="the run whose checkpoints play")
+    parser.add_argument("--sweep-team", metavar="NAME", help="its team (default: the guards, or the first to learn)")
     add_evaluation_flags(
         parser,
         _EPISODES,
-        guards=None,
+        guards="the opponents, when the attackers are swept",
         attackers="each a checkpoint file, a run, RUN@N, bot:NAME or zoo:NAME (default: those the run trained against)",
         load_dir="the same as RUN",
         ckpt="sweep only this checkpoint",
-        guard_load_dir="the same as RUN",
-        guard_ckpts="sweep only these checkpoints",
+        guard_load_dir="the guards' run: the same as RUN, when they are swept",
+        guard_ckpts="keep to these checkpoints of it",
     )
     refuse_render_flags(parser)
     add = parser.add_argument_group("results").add_argument
@@ -30,19 +40,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    given = given_settings(arguments)
-    from eval.selection import named_players, swept_guards
-    from eval.sweeps import sweep
+    given = evaluation_settings(arguments)
+    from eval.selection import game_options, sweep_opponents, swept_run
+    from eval.sweeps import sweep, swept_checkpoints
+    from eval.tables import conditions
+    from eval.venues import variant
+    from master.run import Run
 
-    swept, checkpoints = swept_guards(given, arguments.swept_run)
-    attackers = named_players(given | {"load_dir": swept}, ATTACKERS)
-    options = game_options(given, _EPISODES) | {"out": arguments.out, "overwrite": arguments.overwrite}
+    swept, team, checkpoints = swept_run(given, arguments.swept_run, arguments.sweep_team)
+    team, files, _ = swept_checkpoints(Run.find(swept), team, checkpoints)
+    opponents = sweep_opponents(given, swept, team)
+    options = game_options(given, {team: files[min(files)], **opponents})
+    options["teams"] = opponents
     with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
-        result = sweep(swept, attackers, checkpoints=checkpoints, progress=progress, **options)
+        result = sweep(
+            swept,
+            episodes=given.get("num_eval_episodes", _EPISODES),
+            team=team,
+            checkpoints=checkpoints,
+            out=arguments.out,
+            overwrite=arguments.overwrite,
+            progress=progress,
+            **options,
+        )
     if cluster.leads:
-        mean = result.guard_win.mean(axis=1)
-        print(f"Attackers: {', '.join(result.attackers)}")
-        for label, index in (("best", mean.argmax()), ("last", -1)):
-            wins = f"{mean[index]:.1%} on average and {result.guard_win[index].min():.1%} at worst"
-            print(f"The {label} checkpoint, {result.checkpoints[index]}, wins {wins}.")
+        heading = conditions(variant(options["venue"]), options["deterministic"])
+        print("\n".join([*heading, *_summary(result, given.get("env_name", NAME) == NAME)]))
         print(f"Wrote {result.array_file}\nWrote {result.plot_file}")
+
+
+def _summary(result: "Sweep", is_fortattack: bool) -> list[str]:
+    rivals = "Attackers" if is_fortattack and result.team == GUARDS else f"Opponents of team {result.team}"
+    lines = [f"{rivals}: {', '.join(result.opponents)}"] * any(result.opponents)
+    scores, returns = result.scores.mean(axis=1), result.returns.mean(axis=1)
+    best = max(range(len(scores)), key=lambda index: (scores[index], returns[index]))
+    for label, index in (("best", best), ("last", -1)):
+        figures = [f"wins {scores[index]:.1%} on average and {result.scores[index].min():.1%} at worst"]
+        if not is_fortattack:
+            figures = figures * bool((result.scores != 0.5).any()) + [f"has a mean return of {returns[index]:.4g}"]
+        lines.append(f"The {label} checkpoint, {result.checkpoints[index]}, {', and '.join(figures)}.")
+    return lines

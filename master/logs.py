@@ -1,15 +1,22 @@
-"""A run's logs: metrics.jsonl and TensorBoard."""
+"""A run's logs: metrics.jsonl, TensorBoard, and Weights & Biases."""
 
+import io
 import json
 import math
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from fortattack.errors import InputError
 from fortattack.files import atomic_write
 from master.master import Callback, Master
 from master.metrics import Metrics
 
 # The original's tags, which follow the first team that learns.
 _ORIGINAL_TAGS = {"all/value_loss": "value_loss", "all/action_loss": "action_loss", "all/dist_entropy": "entropy"}
+_REPLAY_TAG = "evaluation/replay"
 
 
 class MetricsFile(Callback):
@@ -36,22 +43,104 @@ def _update_in(line: str) -> int:
         return 0
 
 
-class TensorBoard(Callback):
-    def __init__(self, folder: Path, interval: int, update: int) -> None:
-        from tensorboardX import SummaryWriter  # slow to import, and only the rank that writes needs it
+class Board(Callback):
+    """A log that people look at. It gets the metrics at each `interval`, and every held-out result and replay."""
 
-        # Purging hides whatever a run logged between its last checkpoint and a crash.
-        suffix, purge = (f".{update}", update + 1) if update else ("", None)
-        self._writer = SummaryWriter(str(folder.absolute()), purge_step=purge, flush_secs=10, filename_suffix=suffix)
+    def __init__(self, interval: int) -> None:
         self._interval = interval
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         due = master.clock.update % self._interval == 0
         team = next(team for team, roster in master.rosters.items() if roster.players[0].learner)
         aliases = {tag: metrics[f"{team}/{key}"] for tag, key in _ORIGINAL_TAGS.items() if f"{team}/{key}" in metrics}
-        for tag, value in (metrics | aliases).items():
-            if due or tag.endswith("/held_out"):
-                self._writer.add_scalar(tag, value, master.clock.update)
+        if chosen := {tag: value for tag, value in (metrics | aliases).items() if due or "/held_out" in tag}:
+            self.add_metrics(chosen, master.clock.update)
+
+    def add_metrics(self, metrics: Metrics, update: int) -> None:
+        raise NotImplementedError
+
+    def add_replay(self, gif: bytes, update: int) -> None:
+        raise NotImplementedError
+
+
+class Camera(Callback):
+    """A callback that films. `Training.run` gives it the run's boards, if this process keeps any."""
+
+    boards: Sequence[Board] = ()
+
+    def show(self, gif: bytes, update: int) -> None:
+        for board in self.boards:
+            board.add_replay(gif, update)
+
+
+class TensorBoard(Board):
+    def __init__(self, folder: Path, interval: int, update: int) -> None:
+        from tensorboardX import SummaryWriter  # slow to import, and only the rank that writes needs it
+
+        super().__init__(interval)
+        # Purging hides whatever a run logged between its last checkpoint and a crash.
+        suffix, purge = (f".{update}", update + 1) if update else ("", None)
+        self._writer = SummaryWriter(str(folder.absolute()), purge_step=purge, flush_secs=10, filename_suffix=suffix)
+
+    def add_metrics(self, metrics: Metrics, update: int) -> None:
+        for tag, value in metrics.items():
+            self._writer.add_scalar(tag, value, update)
+
+    def add_replay(self, gif: bytes, update: int) -> None:
+        """As an image, which TensorBoard plays. tensorboardX's own `add_video` writes nothing without moviepy."""
+        from tensorboardX.proto.summary_pb2 import Summary
+
+        width, height = struct.unpack_from("<HH", gif, 6)
+        image = Summary.Image(height=height, width=width, colorspace=3, encoded_image_string=gif)
+        summary = Summary(value=[Summary.Value(tag=_REPLAY_TAG, image=image)])
+        self._writer._get_file_writer().add_summary(summary, update)
 
     def close(self) -> None:
         self._writer.close()
+
+
+class WeightsAndBiases(Board):
+    """One launch of a run, under the name of its `folder`. WANDB_MODE and wandb's other variables hold."""
+
+    def __init__(self, project: str, folder: Path, settings: dict[str, Any], interval: int) -> None:
+        super().__init__(interval)
+        self._project, self._folder, self._settings = project, folder.absolute(), settings
+        self._run: Any = None
+
+    @staticmethod
+    def check(project: str) -> None:
+        """Refuse what would fail at the start, while nothing is written yet."""
+        with _wandb() as wandb:
+            wandb.Settings(project=project)
+            if wandb.setup().settings.mode in ("online", "shared"):
+                wandb.login()
+
+    def on_start(self, master: Master) -> None:
+        with _wandb() as wandb:
+            # Left to itself, it would take over standard output and error, and the progress bar with them.
+            options = {"name": self._folder.name, "dir": self._folder, "settings": wandb.Settings(console="off")}
+            self._run = wandb.init(project=self._project, config=self._settings, **options)
+
+    def add_metrics(self, metrics: Metrics, update: int) -> None:
+        self._run.log(metrics, step=update, commit=True)
+
+    def add_replay(self, gif: bytes, update: int) -> None:
+        with _wandb() as wandb:
+            self._run.log({_REPLAY_TAG: wandb.Video(io.BytesIO(gif), format="gif")}, step=update)
+
+    def close(self) -> None:
+        if self._run:
+            self._run.finish()
+
+
+@contextmanager
+def _wandb() -> Iterator[Any]:
+    try:
+        import wandb
+        from wandb.errors import Error  # a bare folder named wandb/ passes the line above
+    except ImportError:
+        raise InputError("--wandb needs Weights & Biases: pip install wandb") from None
+    try:
+        yield wandb
+    except Error as error:
+        raise InputError(f"Weights & Biases: {str(error).rstrip('.')}; mend that, or drop --wandb") from None

@@ -16,7 +16,7 @@ from master.checkpoint import restore_policy
 from master.cluster import choose_device, using_threads
 from master.config import Config, canonical
 from master.handicap import Handicap
-from master.logs import MetricsFile, TensorBoard
+from master.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
 from master.master import Budget, Callback, Master
 from master.players import store_players
 from master.policy import NetworkPolicy
@@ -81,8 +81,12 @@ class Training:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
         settings, arena, most = self.config.run, self.master.arena, self.config.players.handicap
         handicap = [Handicap(arena, most)] if most and isinstance(arena, FortArena) else []
-        with closing(self), using_threads(settings.threads), nullcontext() if settings.test else self._folder() as run:
-            self.master.train(self.budget, [*handicap, *callbacks, WarmUp(), *(self._recorders(run) if run else [])])
+        with closing(self), using_threads(settings.threads):
+            if settings.wandb and not settings.test and self.master.cluster.leads:
+                WeightsAndBiases.check(settings.wandb)
+            with nullcontext() if settings.test else self._folder() as run:
+                recorders = self._recorders(run, callbacks) if run else []
+                self.master.train(self.budget, [*handicap, *callbacks, WarmUp(), *recorders])
         return run
 
     def close(self) -> None:
@@ -131,14 +135,18 @@ class Training:
             params |= totals | {"load_dir": load_dir}
         return params
 
-    def _recorders(self, run: Run) -> list[Callback]:
+    def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
         checkpoints = Checkpoints(run, self.config, self.budget, saved=update if self._home else None)
         if not self.master.cluster.leads:
             return [checkpoints]
         history = (self._from.run if self._from else run).path / "metrics.jsonl"
-        board = TensorBoard(run.path / settings.log_dir, settings.log_interval, update)
-        return [MetricsFile(run.path / "metrics.jsonl", history), board, checkpoints]
+        boards: list[Board] = [TensorBoard(run.path / settings.log_dir, settings.log_interval, update)]
+        if settings.wandb:
+            boards.append(WeightsAndBiases(settings.wandb, run.path, self.config.flat(), settings.log_interval))
+        for camera in (callback for callback in callbacks if isinstance(callback, Camera)):
+            camera.boards = boards
+        return [MetricsFile(run.path / "metrics.jsonl", history), *boards, checkpoints]
 
 
 def _check_folders(config: Config) -> None:

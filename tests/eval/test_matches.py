@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from eval import match
-from eval.matches import Cell, CrossPlay
+from eval.cells import Cell
+from eval.matches import CrossPlay
 from eval.seeds import over_seeds
 from fortattack.errors import InputError
 from master.players import load_policy
@@ -63,7 +64,11 @@ def test_intervals_between_two_scripts_cover_the_true_rate():
 def table_of(guard_win, episodes=100):
     rates = np.array(guard_win, float)
     players = {"guards": [f"g{i}" for i in range(len(rates))], "attackers": [f"a{i}" for i in range(rates.shape[1])]}
-    cells = [Cell(f"g{g}", f"a{a}", episodes, rate, *[0] * 8) for (g, a), rate in np.ndenumerate(rates)]
+    cells = []
+    for (g, a), won in np.ndenumerate((rates * episodes).round()):
+        names, none = {"guards": f"g{g}", "attackers": f"a{a}"}, dict.fromkeys(players, 0)
+        wins, losses = (dict(zip(players, (n, episodes - n), strict=True)) for n in (won, episodes - won))
+        cells.append(Cell(names, episodes, episodes, wins, none, losses, none, dict.fromkeys(players), 1))
     return CrossPlay(players, {"guards": 5, "attackers": 5}, episodes, 0, cells)
 
 
@@ -91,7 +96,7 @@ def test_one_seed_has_no_interval_and_seeds_that_tie_are_not_certain():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"guards": []}, "no player"),
+        ({"guards": []}, "team guards has no player"),
         ({"guards": "bot:rush"}, "no player for the guards"),
         ({"episodes": 0}, "episodes"),
         ({"seed": -1}, "seed"),

@@ -1,25 +1,25 @@
 import numpy as np
 import pytest
 
-from eval import play as play_module
-from eval.lineup import Lineup
+from eval.lineup import lined_up
 from eval.play import play
 from master.cluster import using_threads
 from master.policy import Decision, Policy
 from master.roster import Player
 
 
-def played(lineup, episodes, **options):
-    return list(play(lineup.rosters, lineup.pairings, episodes, lineup.sizes, **options))
+def played(guards, attackers, episodes, **options):
+    with lined_up(guards, attackers, episodes, **options) as lineup:
+        return list(play(lineup, episodes))
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(play_module, "_AGENTS_PER_BATCH", 70)
+    monkeypatch.setattr("eval.court._AGENTS_PER_WAVE", 70)
 
 
 def test_each_pairing_gets_its_episodes_once_however_short_they_are(small_batches):
-    batches = played(Lineup.of(["bot:idle", "bot:hold"], ["bot:rush", "bot:idle"]), 5, max_steps=40)
+    batches = played(["bot:idle", "bot:hold"], ["bot:rush", "bot:idle"], 5, max_steps=40)
     assert [len(batch.numbers) for batch in batches] == [7, 7, 6]
     assert np.concatenate([batch.numbers for batch in batches]).tolist() == list(range(20))
     guards, attackers = (np.concatenate([b.episodes.players[t] for b in batches]) for t in ("guards", "attackers"))
@@ -29,7 +29,7 @@ def test_each_pairing_gets_its_episodes_once_however_short_they_are(small_batche
 
 
 def test_an_ended_game_earns_nothing_more():
-    (batch,) = played(Lineup.of("bot:idle", ["bot:rush", "bot:idle"], 1, 1), 20)
+    (batch,) = played("bot:idle", ["bot:rush", "bot:idle"], 20, num_guards=1, num_attackers=1)
     assert batch.episodes.length[:20].max() < batch.episodes.length[20:].min()
     assert set(batch.returns[:20, 0]) == {-3, -10}  # the guard is shot, or sees the fort fall once
     np.testing.assert_allclose(batch.returns[:, 1], batch.episodes.returns["attackers"])
@@ -45,27 +45,27 @@ def test_nobody_is_asked_to_move_in_an_ended_game():
             return Decision(np.zeros(seen["alive"].shape, int), memory)
 
     waiter = Waiter()
-    (batch,) = played(Lineup.of(Player("waiter", waiter), "bot:rush"), 30)
+    (batch,) = played(Player("waiter", waiter), "bot:rush", 30)
     assert waiter.asked == batch.episodes.length.sum() < 30 * batch.episodes.length.max()
 
 
 def test_no_two_episodes_are_the_same_game_even_between_scripts(small_batches):
-    batches = played(Lineup.of("bot:idle", ["bot:rush", "bot:rush"]), 10)
+    batches = played("bot:idle", ["bot:rush", "bot:rush"], 10)
     assert len(np.unique(np.concatenate([batch.returns for batch in batches]), axis=0)) == 20
 
 
 def test_results_follow_the_seed_and_not_the_threads(make_run):
-    lineup = Lineup.of(make_run(), "bot:random")
+    run = make_run()
 
     def returns(seed, threads):
         with using_threads(threads):
-            return played(lineup, 200, max_steps=4, seed=seed)[0].returns
+            return played(run, "bot:random", 200, max_steps=4, seed=seed)[0].returns
 
     np.testing.assert_array_equal(returns(0, threads=1), returns(0, threads=3))
     assert not np.array_equal(returns(0, threads=1), returns(1, threads=1))
 
 
 def test_large_teams_play_in_small_batches_and_episodes_are_not_held():
-    lineup = Lineup.of("bot:idle", "bot:idle", 256, 256)
-    first = next(play(lineup.rosters, lineup.pairings, 10**12, lineup.sizes, max_steps=1))
+    with lined_up("bot:idle", "bot:idle", 10**12, num_guards=256, num_attackers=256, max_steps=1) as lineup:
+        first = next(play(lineup, 10**12))
     assert 1 <= len(first.numbers) <= 20

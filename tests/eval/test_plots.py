@@ -43,9 +43,9 @@ def test_a_learning_curve_shows_any_team_and_bridges_gaps(tmp_path):
 
 
 def test_one_update_is_visible(tmp_path):
-    write_run(tmp_path, [{"env_steps": 10, "guards/win_rate": 0.5}])
+    write_run(tmp_path, [{"env_steps": 10, "guards/win_rate": 0.75}])
     figure = plot_learning_curve(tmp_path, tmp_path / "curve.png")
-    x, _ = figure.axes[0].transAxes.inverted().transform(figure.axes[0].transData.transform((10, 0.5)))
+    x, _ = figure.axes[0].transAxes.inverted().transform(figure.axes[0].transData.transform((10, 0.75)))
     assert 0 < x < 1
     assert figure.axes[0].lines[-1].get_marker() == "o"
 
@@ -101,8 +101,8 @@ def test_exploit_draws_each_start_and_leaves_matplotlib_as_it_was(tmp_path):
     ("plot", "message"),
     [
         (lambda out: plot_learning_curve(out.parent, out), "no update"),
-        (lambda out: plot_sweep(np.zeros((2, 3, 5)), ["a", "b"], 2, out), "2 attackers"),
-        (lambda out: plot_sweep(np.zeros((2, 2, 5)), ["a", "b"], 4, out), "num_guards"),
+        (lambda out: plot_sweep(np.zeros((2, 3, 5)), ["a", "b"], 2, out), "2 opponents"),
+        (lambda out: plot_sweep(np.zeros((2, 2, 5)), ["a", "b"], 4, out), "size"),
         (lambda out: plot_cross_play(np.zeros((1, 2)), ["a"], ["b"], TEAMS, 1, out), "a name for each"),
         (lambda out: plot_cross_play(np.full((1, 1), 50), ["a"], ["b"], TEAMS, 1, out), "from 0 to 1"),
         (lambda out: plot_exploit({}, out), "one or more"),

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eval.replay import Attention, Replay
+from eval.attention import Attention
+from eval.replay import Replay
 from fortattack import Game, InputError, Outcome
 from fortattack.drawing import Focus, draw_frame
 from fortattack.rules import ALIVE

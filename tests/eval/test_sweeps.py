@@ -12,7 +12,7 @@ from master.run import Run
 
 @pytest.fixture
 def unplotted(monkeypatch):
-    monkeypatch.setattr(sweeps, "plot_sweep", lambda *_: None)
+    monkeypatch.setattr(sweeps, "plot_sweep", lambda *_, **__: None)
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
         ("match stray", "belongs to no flag"),
         ("match --seed", "expected one argument"),
         ("match --num-eval-episodes 0", "--num-eval-episodes: cannot be 0"),
-        ("match --masking", "--masking is not supported"),
+        ("match --entity-mp", "--entity-mp is not supported"),
         ("match --record-video", "fortattack render"),
         ("match --guards 'no\nsuch' --csv new/c.csv", "there is no player"),
         (f"match {BOTS} --guard-slots 9=bot:hold --csv new/c.csv", "no slot 9"),
@@ -90,7 +90,7 @@ def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
         ("sweep", "name one run"),
         ("sweep b", "there is no run b"),
         ("sweep a -l 3 --out new/x.npy", "no checkpoint 3"),
-        ("sweep a --guards bot:idle", "unknown flag --guards"),
+        ("sweep a --guards bot:idle", "team guards is swept"),
         (f"render {BOTS} --out new/x.avi", "x.avi"),
         (f"render {BOTS} --out ''", "empty"),
         (f"render {BOTS} --out x.gif --video-format mp4", "contradicts"),
@@ -115,7 +115,7 @@ def test_a_mistake_is_one_line_and_leaves_nothing(fortattack, line, message):
     ],
 )
 def test_failures_have_no_traceback(fortattack, monkeypatch, error, status, said):
-    def fail(*_):
+    def fail(*_, **__):
         raise error
 
     monkeypatch.setattr("eval.sweeps.plot_sweep", fail)

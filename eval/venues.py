@@ -1,0 +1,84 @@
+"""The game of an evaluation: as the user gave it, and otherwise as the first checkpoint was trained."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from eval.entrants import Side, listed
+from fortattack.arena import Venue
+from fortattack.fort_arena import FortVenue
+from fortattack.rules import NAME, Rules
+from fortattack.settings import declared
+from fortattack.sight import Sight
+from master.checkpoint import Checkpoint, refused_as_damaged
+from master.config import Config, canonical
+from master.players import checkpoint_of
+from master.roster import Player
+from master.venues import check_game_is_named, harmless
+
+SIGHT = tuple(setting.name for setting in declared(Sight))
+_OF_FORTATTACK = ("num_guards", "num_attackers", *SIGHT)
+_OF_OUTSIDE_GAMES = ("env_args", "winner", "num_env_steps")
+# The settings that say what is played. A team's table adds its `agents`.
+GAME_SETTINGS = ("env_name", *_OF_FORTATTACK, *_OF_OUTSIDE_GAMES, "workers", "worker_timeout")
+
+
+def game_config(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Config:
+    """The game among the `given` settings, for `venue_of`. FortAttack gets the paper's rules.
+
+    What they leave open comes from the first checkpoint among `sides`. One of a game that they do not name is refused.
+    """
+    given = canonical({name: given[name] for name in (*GAME_SETTINGS, "threads", "teams") if name in given})
+    trained = list(_trained_games(sides, given))
+    first = trained[0] if trained else {}
+    settings = first | given | {"teams": _grouping(given) or _grouping(first)}
+    if "env_args" in given:  # the user vouches for these alone, so text among the others is not passed on
+        settings["env_args"] = harmless(first.get("env_args", {})) | given["env_args"]
+    return Config.of(**settings, rewards="paper" if given.get("env_name", NAME) == NAME else None)
+
+
+def for_judging(venue: Venue) -> Venue:
+    """A run's own game, but FortAttack under the paper's rules."""
+    return replace(venue, rules=Rules()) if isinstance(venue, FortVenue) else venue
+
+
+def variant(venue: Venue | None) -> list[str]:
+    """In words, each way in which FortAttack is not the paper's."""
+    if not isinstance(venue, FortVenue):
+        return []
+    sight = venue.sight
+    changes = {
+        f"opponents seen within {sight.sight_range:g}": sight.sight_range,
+        f"opponents seen in a cone of {math.degrees(sight.sight_angle):.0f} degrees": sight.sight_angle,
+        f"teammates heard within {sight.mask_dist:g}": sight.masking,
+        f"{sight.dropout_rate:.0%} of links between teammates dropped": sight.dropout_masking,
+        "other rules": venue.rules != Rules(),
+    }
+    return [words for words, applies in changes.items() if applies]
+
+
+def checkpoint_settings(sides: Mapping[str, Side]) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each checkpoint among the players that says how it was trained, and what it says."""
+    for team, entrant in ((team, entrant) for team, side in sides.items() for entrant in listed(side)):
+        if not isinstance(entrant, Player) and (path := checkpoint_of(entrant, team)):
+            stored = Checkpoint.load(path).settings
+            with refused_as_damaged(path, "settings"):
+                game = canonical({name: stored[name] for name in (*GAME_SETTINGS, "num_agents") if name in stored})
+                tables = canonical({"teams": _grouping(stored)})
+            if game:
+                yield path, game | tables
+
+
+def _trained_games(sides: Mapping[str, Side], given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """What each checkpoint would hand down."""
+    inherited = _OF_FORTATTACK if given.get("env_name", NAME) == NAME else (*_OF_OUTSIDE_GAMES, "teams")
+    for index, (path, stored) in enumerate(checkpoint_settings(sides)):
+        check_game_is_named(stored | ({"env_args": {}} if index else {}), given, path)  # only the first's are used
+        yield {name: stored[name] for name in inherited if name in stored}
+
+
+def _grouping(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    tables = settings.get("teams", {})
+    return {team: {"agents": table["agents"]} for team, table in tables.items() if table.get("agents")}
