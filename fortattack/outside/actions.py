@@ -42,7 +42,7 @@ class Decoder:
         if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
             return self._rescaler(space)
         raise InputError(
-            f"{self._agent} acts in {describe(space)}, which is not supported: use Discrete, MultiDiscrete, "
+            f"{self._agent} has an unsupported action space, {describe(space)}: use Discrete, MultiDiscrete, "
             "MultiBinary, a bounded float Box, or a Dict or Tuple of them"
         )
 

@@ -29,7 +29,8 @@ class PettingZooArena:
         self._crew = Crew(job.recipe.name, workers, timeout)
         try:
             patience = max(_LEAST_TIME_TO_START, _TIMEOUTS_TO_START * timeout)
-            layout, *others = self._crew.ask({i: ("open", job, share) for i, share in enumerate(shares)}, patience)
+            answers = self._crew.ask({worker: ("open", job, share) for worker, share in enumerate(shares)}, patience)
+            layout, *others = itertools.chain(*answers)
             if any(other != layout for other in others):
                 raise InputError(f"the copies of {job.recipe.name} differ: give all the same agents and spaces")
             winner.check(list(layout.spaces))

@@ -12,7 +12,7 @@ from fortattack.errors import InputError
 from fortattack.outside import memory, views
 from fortattack.outside.actions import own_mask
 from fortattack.outside.factory import Recipe
-from fortattack.outside.game import Game, Table
+from fortattack.outside.game import Game, Table, check_tables
 from fortattack.outside.layout import Layout, survey
 from fortattack.outside.seat import Seat
 from fortattack.outside.teams import Teams
@@ -38,12 +38,12 @@ class Batch:
         self._beat = beat
         self._envs: dict[int, Any] = {}
 
-    def open(self, job: Job, share: range) -> Layout:
+    def open(self, job: Job, share: range) -> list[Layout]:
         """Make and reset the games. Some know their agents and their state only after that."""
         self._job, self._share, self._rows = job, share, slice(share.start, share.stop)
         self._seeds = {index: np.random.default_rng([job.seed, index, 0]) for index in share}
         self._global_bits = {index: np.random.MT19937([job.seed, index, 1]) for index in share}
-        self._first = {}
+        self._first, layouts = {}, []
         for index in self._turns(share):
             random.seed(f"{job.seed} {index}")
             env = job.recipe.make()
@@ -51,11 +51,9 @@ class Batch:
                 raise InputError(f"{job.recipe.name} returned the same game twice: make a new one at each call")
             self._envs[index] = env
             self._first[index] = self._reset(index, {})
-            if not getattr(env, "possible_agents", None):
-                raise InputError(f"{job.recipe.name} has no possible_agents: list there every agent that can appear")
-            if index == share.start:
-                self._layout, self._groups = survey(env, job.teams, views.state_size(env) if job.state else 0)
-        return self._layout
+            self._layout, self._groups = survey(env, job.teams, views.state_size(env) if job.state else 0)
+            layouts.append(self._layout)
+        return layouts
 
     def begin(self, handle: memory.Handle) -> None:
         """Show the first observations, now that there is memory for them."""
@@ -103,9 +101,8 @@ class Batch:
         seed = int(self._seeds[index].integers(1, 2**31))
         random.seed(seed)
         result = self._envs[index].reset(seed=seed, **({"options": {"bots": bots}} if bots else {}))
-        if not isinstance(result, tuple | list) or len(result) != 2:
-            raise InputError("the game's reset must return observations and infos, each a dict by agent")
-        return result[0], result[1]
+        check_tables(result, "reset", "observations", "infos")
+        return result
 
     def _seats(self, game: int) -> list[Seat]:
         """In the order of their slots. `step` lists actions by kind, then by game, then by agent."""

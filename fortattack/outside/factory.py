@@ -34,7 +34,7 @@ class Recipe:
         if _IMPORTING in os.environ:  # or each worker would start workers of its own, without end
             raise InputError(f'importing {name} starts its games: put that code under `if __name__ == "__main__":`')
         if not (callable(factory) or isinstance(factory, str | os.PathLike)):
-            raise InputError(f"a game is named by its module or by a function that makes it, not by a {type(factory)}")
+            raise InputError(f"a game cannot be a {type(factory).__name__}: give its module, or a function to make it")
         if not isinstance(arguments, Mapping):
             raise InputError(f"the arguments of {name} cannot be {arguments!r}: expected a table of keywords")
         keywords = {**arguments, **({"render_mode": "rgb_array"} if frames else {})}
@@ -46,11 +46,7 @@ class Recipe:
     def make(self) -> Any:
         """A new game. Each has its own copy of the arguments, and of whatever a closure holds."""
         try:
-            os.environ[_IMPORTING] = "1"
-            factory, keywords = pickle.loads(self.pickled)
-            factory = factory if callable(factory) else _find(factory)
-            del os.environ[_IMPORTING]
-            env = self._call(factory, keywords)
+            env = self._call(*self._load())
         except ImportError as error:
             raise InputError(
                 f"cannot import {self.name}: {error}; check the name, or install what is missing"
@@ -60,11 +56,19 @@ class Recipe:
                 f"{self.name} makes an AEC game: use its parallel_env, or wrap it in PettingZoo's aec_to_parallel "
                 "or turn_based_aec_to_parallel"
             )
-        if not all(
-            callable(getattr(env, name, None)) for name in ("reset", "step", "observation_space", "action_space")
-        ):
-            raise InputError(f"{self.name} returned a {type(env).__name__}: expected a PettingZoo ParallelEnv")
+        for method in ("reset", "step", "observation_space", "action_space"):
+            if not callable(getattr(env, method, None)):
+                kind = type(env).__name__
+                raise InputError(f"{self.name} made a {kind} with no {method}(): expected a PettingZoo ParallelEnv")
         return env
+
+    def _load(self) -> tuple[Callable[..., Any], dict[str, Any]]:
+        os.environ[_IMPORTING] = "1"
+        try:
+            factory, keywords = pickle.loads(self.pickled)
+            return factory if callable(factory) else _find(factory), keywords
+        finally:
+            del os.environ[_IMPORTING]
 
     def _call(self, factory: Callable[..., Any], keywords: dict[str, Any]) -> Any:
         """Factories pass their keywords on through wrappers, so only calling one shows which it takes."""

@@ -14,6 +14,13 @@ from fortattack.outside.winner import told_score
 Table = Mapping[Any, Any]  # by agent
 
 
+def check_tables(result: Any, method: str, *names: str) -> None:
+    """Older versions of the API returned fewer."""
+    tables = result if isinstance(result, tuple | list) else ()
+    if len(tables) != len(names) or not all(isinstance(table, Mapping) for table in tables):
+        raise InputError(f"the game's {method} must return {len(names)} dicts by agent: {', '.join(names)}")
+
+
 class Game:
     """Before each step the arena zeroes "reward" and "truncated". From those and "alive" it works out the rest."""
 
@@ -44,8 +51,8 @@ class Game:
 
     def step(self, actions: list[Any]) -> None:
         result = self.env.step({seat.key: actions[seat.place] for seat in self._listed})
-        if not isinstance(result, tuple | list) or len(result) != 5:
-            raise InputError("the game's step must return observations, rewards, terminations, truncations and infos")
+        if not self._steps:
+            check_tables(result, "step", "observations", "rewards", "terminations", "truncations", "infos")
         observations, rewards, terminations, truncations, infos = result
         self._steps += 1
         self._pay(rewards)

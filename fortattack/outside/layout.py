@@ -60,7 +60,8 @@ class Group:
 
 
 def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Group]]:
-    keys = {str(key): key for key in env.possible_agents}
+    if not (keys := {str(key): key for key in getattr(env, "possible_agents", ())}):
+        raise InputError("the game has no possible_agents: list there every agent that can appear")
     teams = form_teams(list(keys), patterns)
     bots, spaces, groups = _bots(env, teams, renamed=bool(patterns)), {}, []
     for team, agents in teams.items():
@@ -88,7 +89,7 @@ def _groups(env: Any, team: str, agents: dict[str, Any]) -> list[Group]:
 
 def _bots(env: Any, teams: Teams, renamed: bool) -> Teams:
     """A game may have an attribute `bots` for reasons of its own, so only lists of names count."""
-    table = getattr(env, "bots", None) or getattr(getattr(env, "unwrapped", None), "bots", None)
+    table = getattr(env if hasattr(env, "bots") else getattr(env, "unwrapped", None), "bots", None)
     bots = {
         team: tuple(map(str, names))
         for team, names in (table.items() if isinstance(table, Mapping) else ())

@@ -26,8 +26,8 @@ class Reader:
             shape = part.shape if isinstance(part, spaces.Box) else ()
             if len(shape) > 3 or not isinstance(part, _SUPPORTED):
                 raise InputError(
-                    f"{agent} observes {describe(part)}, which is not supported: use a Box of up to 3 axes, Discrete, "
-                    "MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
+                    f"{agent} has an unsupported observation space, {describe(part)}: use a Box of up to 3 axes, "
+                    "Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
                 )
             if not _width(part):
                 continue
@@ -72,8 +72,8 @@ def is_bytes(space: Any) -> bool:
 def describe(space: Any) -> str:
     """Short and on one line, which a space's own text is not."""
     if isinstance(space, spaces.Box):
-        return f"a {space.dtype} Box of shape {space.shape}"
-    return f"a {type(space).__name__} space"
+        return f"Box of {space.dtype} {list(space.shape)}"
+    return type(space).__name__
 
 
 def _leaves(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
