@@ -1,0 +1,26 @@
+"""The picture of a `Behaviour`."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.ticker import PercentFormatter
+
+from eval.analysis.behaviour import FEATURES, Behaviour
+from eval.figures import saved_figure
+from fortattack.drawing import palette
+
+
+def plot_behaviour(behaviour: Behaviour, out: Path) -> None:
+    with saved_figure(out, 12, 5.6) as figure:
+        grid = figure.subplots(2, len(FEATURES) // 2, gridspec_kw={"hspace": 0.08, "wspace": 0.06})
+        for axes, (name, meaning) in zip(grid.flat, FEATURES.items(), strict=True):
+            values = {team: behaviour.feature(team, name).ravel() for team in behaviour.features}
+            edges = np.histogram_bin_edges(np.concatenate([*values.values(), [-(name == "x"), 1]]), 24)
+            for team, column in values.items():
+                shares, colour = np.histogram(column, edges)[0] / len(column), palette.TEAM[team]
+                axes.stairs(shares, edges, color=colour, fill=True, alpha=0.25)
+                axes.stairs(shares, edges, color=colour, linewidth=1.5, label=team)
+            axes.set(title=name.capitalize(), xlabel=meaning)
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        figure.supylabel("share of agents' episodes", color=palette.MUTED, size="medium")
+        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -1,0 +1,67 @@
+"""Whole episodes of FortAttack, played in batches and kept step by step."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eval.lineup import Lineup, Options
+from eval.play import Progress, seat, steps
+from fortattack.errors import InputError
+from fortattack.fort_arena import FortArena, FortVenue
+from fortattack.rules import GUARDS, Rules
+from master.collector import Collector
+from master.episodes import Episodes
+
+_ROWS_PER_WAVE = 4_000_000  # about 100 MB of states
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """E episodes, of which the longest took T steps. `actions[e, t]` were chosen in `states[e, t]`."""
+
+    states: np.ndarray  # float32 [E, T + 1, agents, 6], guards first; an episode that is over keeps its final state
+    actions: np.ndarray  # int8 [E, T, agents]
+    episodes: Episodes
+    num_guards: int
+    rules: Rules
+
+    def agents(self, team: str) -> slice:
+        return slice(self.num_guards) if team == GUARDS else slice(self.num_guards, None)
+
+
+def check_fortattack(options: Options, analysis: str) -> None:
+    venue = options.get("venue")
+    if venue and not isinstance(venue, FortVenue):
+        raise InputError(f"{analysis} can be measured in FortAttack alone, not in {venue.name}: use match there")
+
+
+def waves(lineup: Lineup, pairings: np.ndarray) -> list[np.ndarray]:
+    """Cut `pairings` [episodes, teams] into those of each wave, for `seat`."""
+    rows = lineup.court.arena.game.max_steps * sum(lineup.sizes.values())
+    games = max(1, min(lineup.court.games, _ROWS_PER_WAVE // rows))
+    return np.split(pairings, range(games, len(pairings), games))
+
+
+def track(lineup: Lineup, pairings: np.ndarray, progress: Progress | None = None) -> Iterator[Tracks]:
+    """An episode for each of `pairings` [episodes, teams], in order, a wave at a time."""
+    done = 0
+    for index, seated in enumerate(waves(lineup, pairings)):
+        tracks = _followed(seat(lineup, seated, index))
+        done += len(seated)
+        if progress:
+            progress(done, len(pairings))
+        yield tracks
+
+
+def _followed(collector: Collector) -> Tracks:
+    assert isinstance(collector.arena, FortArena)
+    game = collector.arena.game
+    states, actions, ended = [game.state.astype(np.float32)], [], []
+    for step in steps(collector):
+        states.append(np.where(step.playing[:, None, None], game.state.astype(np.float32), states[-1]))
+        actions.append(np.hstack([turn.actions for turn in step.turns.values()]).astype(np.int8))
+        ended.append(step.ended)
+    episodes = Episodes.joined(ended)
+    episodes = episodes.select(episodes.game.argsort())
+    return Tracks(np.stack(states, axis=1), np.stack(actions, axis=1), episodes, game.num_guards, game.rules)
