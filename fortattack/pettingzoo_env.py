@@ -22,7 +22,7 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
     An observation is float32 [8 * agents + 1]: the agent's own row, its teammates', its opponents', and the share
     of the game's time that is left. A row is `alive, x, y, cos heading, sin heading, vx, vy, is guard`, or zeros for
     the dead. An agent terminates when it dies or the game ends, time up included; nothing is ever truncated.
-    Every info holds the game's `"outcome"`, coded as `Outcome`.
+    Every info holds the game's `"outcome"`, coded as `Outcome`, and the last one a `"score"`: 1 for a win, else 0.
     """
 
     metadata = {"name": "fortattack_v1", "render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -140,7 +140,10 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
         return {agent: _flat(rows[self._row_orders[agent]], time_left) for agent in self.agents}
 
     def _infos(self) -> Infos:
-        return {agent: {"outcome": int(self._outcome)} for agent in self.agents}
+        infos: Infos = {agent: {"outcome": int(self._outcome)} for agent in self.agents}
+        for agent, info in infos.items() if self._outcome != Outcome.PLAYING else ():
+            info["score"] = float(self._is_guard[self._slots[agent]] != (self._outcome == Outcome.FORT_REACHED))
+        return infos
 
 
 parallel_env = FortAttackParallelEnv

@@ -10,6 +10,7 @@ import torch
 from fortattack.arena import Arena
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortArena
+from fortattack.outside.factory import name_of
 from master.assembly import assemble, implied_settings, load_start, open_arena
 from master.casting import Cast, cast_of
 from master.checkpoint import restore_policy
@@ -24,7 +25,7 @@ from master.resume import Resumption
 from master.roster import Roster
 from master.run import Run
 from master.saving import Checkpoints
-from master.venues import factory_name, venue_of
+from master.venues import venue_of
 from master.warm_up import WarmUp
 
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
@@ -39,7 +40,7 @@ class Training:
 
     def __init__(self, **settings: Any) -> None:
         factory = settings.get("env_name") if callable(settings.get("env_name")) else None
-        given = canonical(settings | ({"env_name": factory_name(factory)} if factory else {}))
+        given = canonical(settings | ({"env_name": name_of(factory)} if factory else {}))
         self._from = Resumption.find(given) if given.get("continue_training") else None
         settings = self._from.settings(given) if self._from else given
         asked = Config.of(**settings)

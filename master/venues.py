@@ -6,6 +6,7 @@ from typing import Any
 from fortattack.arena import Venue
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortVenue
+from fortattack.outside import PettingZooVenue
 from fortattack.rules import NAME
 from master.config import Config
 
@@ -15,8 +16,6 @@ def venue_of(config: Config, factory: Callable[..., Any] | None = None) -> Venue
     game, outside = config.game, config.outside
     if not config.is_outside:
         return FortVenue(game.num_guards, game.num_attackers, game.num_env_steps, config.rules, config.sight)
-    from fortattack.outside import PettingZooVenue
-
     return PettingZooVenue(
         factory or game.env_name,
         outside.env_args,
@@ -26,11 +25,6 @@ def venue_of(config: Config, factory: Callable[..., Any] | None = None) -> Venue
         workers=outside.workers or config.run.threads,
         timeout=outside.worker_timeout,
     )
-
-
-def factory_name(factory: Callable[..., Any]) -> str:
-    """What a run records for a game that was given as a function."""
-    return f"{getattr(factory, '__module__', 'python')}:{getattr(factory, '__qualname__', type(factory).__name__)}"
 
 
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:

@@ -42,7 +42,7 @@ def test_returns_are_those_of_game_when_agents_die_early(seed):
         _, rewards, _, _, infos = env.step(dict(zip(env.possible_agents, actions[0], strict=True)))
         for agent, reward in rewards.items():
             returns[agent] += reward
-        assert all(info == {"outcome": result.outcome[0]} for info in infos.values())
+        assert all(info["outcome"] == result.outcome[0] for info in infos.values())
     assert len(team_sizes) > 1
     assert result.outcome[0] != Outcome.PLAYING
     assert list(returns.values()) == expected.tolist()
@@ -58,7 +58,7 @@ def test_the_game_goes_on_without_guards_and_time_up_is_a_termination():
     assert wait(env)[2] == {"attacker_0": False}
     _, _, terminations, truncations, infos = wait(env)
     assert (terminations, truncations) == ({"attacker_0": True}, {"attacker_0": False})
-    assert infos == {"attacker_0": {"outcome": Outcome.TIME_UP}}
+    assert infos == {"attacker_0": {"outcome": Outcome.TIME_UP, "score": 0}}
     assert env.agents == []
 
 
