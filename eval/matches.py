@@ -12,7 +12,7 @@ from eval.entrants import Side
 from eval.lineup import Lineup, Options, lined_up
 from eval.play import Progress, play
 from eval.statistics import Interval, rating_intervals
-from eval.venues import variant
+from eval.venues import conditions
 from fortattack.errors import InputError
 from fortattack.rules import GUARDS, NAME
 from master import solvers
@@ -35,8 +35,7 @@ class CrossPlay:
     seed: int
     cells: list[Any]  # `Cell`s, or `FortCell`s for FortAttack, with the first team outermost
     game: str = NAME
-    variant: list[str] = field(default_factory=list)  # how FortAttack differed from the paper's
-    deterministic: bool = False
+    conditions: list[str] = field(default_factory=list)  # in words, whatever was not the default
 
     def scores(self, team: str) -> np.ndarray:
         """The team's win rates, in which a draw counts half."""
@@ -73,7 +72,7 @@ class CrossPlay:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
-        names = ("game", "variant", "sizes", "seed", "deterministic")
+        names = ("game", "conditions", "sizes", "seed")
         result = {"cells": [cell.as_dict() for cell in self.cells], **{name: getattr(self, name) for name in names}}
         if len(self.players) == 2:
             mixtures = dict(zip(self.players, (self.nash.rows.tolist(), self.nash.columns.tolist()), strict=True))
@@ -109,7 +108,7 @@ def cross_play(lineup: Lineup, episodes: int, progress: Progress | None = None) 
     for batch in play(lineup, episodes, progress):
         tally.add(batch)
     cells = [tally.cell(index, lineup.names(pairing), kind) for index, pairing in enumerate(pairings)]
-    about = court.venue.name, variant(court.venue), lineup.deterministic
+    about = court.venue.name, conditions(court.venue, lineup.deterministic)
     return CrossPlay(lineup.players, dict(lineup.sizes), episodes, court.seed, cells, *about)
 
 

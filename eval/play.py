@@ -36,8 +36,8 @@ class Batch:
     traces: np.ndarray  # [E, 2]: digests of the start and of the moves, which tell one game from another
 
 
-def play(lineup: Lineup, episodes: int, progress: Progress | None = None) -> Iterator[Batch]:
-    """Play `episodes` games to their end for each pairing.
+def play(lineup: Lineup, episodes: int, progress: Progress | None = None, done: int = 0) -> Iterator[Batch]:
+    """Play `episodes` games to their end for each pairing, less the batches that hold the first `done` in all.
 
     Ranks that share the court must each make this call and read it to the end, and each gets every batch.
     """
@@ -47,7 +47,10 @@ def play(lineup: Lineup, episodes: int, progress: Progress | None = None) -> Ite
 
     def play_wave(index: int) -> Batch | None:
         numbers = np.arange(index * games, min((index + 1) * games, total))
-        return _batch(numbers, seat(lineup, table[numbers // episodes], index)) if len(numbers) else None
+        if not len(numbers):
+            return None
+        collector = seat(lineup, table[numbers // episodes], index)  # even if done, as that moves the seeds along
+        return _batch(numbers, collector) if numbers[0] >= done else None
 
     for first in range(0, -(-total // games), cluster.size):
         for batch in filter(None, cluster.gather(play_wave(first + cluster.rank))):

@@ -9,6 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from eval.entrants import Side
+from eval.journal import Journal
 from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides
 from eval.outputs import check_outputs
 from eval.play import Progress, play
@@ -54,7 +55,7 @@ def sweep(
 
     By default that is the guards, or else the first team that learned, against those that it trained with. The array
     goes to `out`, by default the run's reward_data_ensemble.npy, and its plot beside it. Under torchrun every rank
-    must make this call, and the first one writes.
+    must make this call, and the first one writes. If it is interrupted, the same call goes on where it was.
     """
     folder, named = Run.find(run), named_sides((), attackers, options)
     team, files, learned = swept_checkpoints(folder, team, checkpoints)
@@ -68,7 +69,8 @@ def sweep(
     }
     options |= {"num_guards": None, "num_attackers": None, "max_steps": None}  # the venue has them now
     with lined_up(episodes=episodes, **options) as lineup:
-        returns, scores = _play(lineup, team, episodes, progress)
+        journal = Journal(array_file, lineup, episodes, columns=sum(lineup.sizes.values()) + 1)
+        returns, scores = _play(lineup, team, episodes, progress, journal)
         rivals = {rival: names for rival, names in lineup.players.items() if rival != team}
         first = sum(lineup.sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, lineup.sizes))
         size = lineup.sizes[team]
@@ -79,6 +81,7 @@ def sweep(
         with atomic_write(array_file) as draft:  # if the plot fails, an earlier array keeps its own
             np.save(draft, data, allow_pickle=False)
             plot_sweep(data, opponents, size, plot_file, first=first, teams=[team, *rivals])
+    journal.discard()
     own = returns[..., first : first + size].mean(axis=(2, 3))
     return Sweep(team, list(files), opponents, data, scores.mean(axis=2), own, array_file, plot_file)
 
@@ -96,13 +99,18 @@ def swept_checkpoints(
     return team, {update: path for update, path in run.checkpoints().items() if update in named or not named}, learned
 
 
-def _play(lineup: Lineup, team: str, episodes: int, progress: Progress | None) -> tuple[np.ndarray, np.ndarray]:
+def _play(
+    lineup: Lineup, team: str, episodes: int, progress: Progress | None, journal: Journal
+) -> tuple[np.ndarray, np.ndarray]:
     """Each agent's returns [checkpoints, opponents, episodes, agents], and the team's scores without the last axis."""
     counts = [len(names) for names in lineup.players.values()]
-    rows = np.zeros((len(lineup.pairings) * episodes, sum(lineup.sizes.values()) + 1))
-    for batch in play(lineup, episodes, progress):
-        rows[batch.numbers] = np.column_stack([batch.returns, batch.episodes.scores[team]])
-    table = np.moveaxis(rows.reshape(*counts, episodes, -1), list(lineup.rosters).index(team), 0)
+    try:
+        for batch in play(lineup, episodes, progress, journal.done):
+            journal.add(np.column_stack([batch.returns, batch.episodes.scores[team]]))
+    except KeyboardInterrupt:
+        journal.save()
+        raise
+    table = np.moveaxis(journal.rows.reshape(*counts, episodes, -1), list(lineup.rosters).index(team), 0)
     table = table.reshape(len(table), -1, *table.shape[-2:])
     return table[..., :-1], table[..., -1]
 

@@ -20,12 +20,6 @@ _ORIGINAL_COLUMNS = (
 )
 
 
-def conditions(variant: Sequence[str], deterministic: bool) -> list[str]:
-    """A line for each way in which an evaluation is not the usual one."""
-    lines = [f"Not the paper's game: {', '.join(variant)}."] * bool(variant)
-    return lines + ["Networks take their likeliest actions."] * deterministic
-
-
 def cells_text(table: CrossPlay) -> str:
     if table.game == NAME:
         sides, body = " against ".join(map(str, table.sizes.values())), _fort_rows(table.cells)
@@ -37,7 +31,7 @@ def cells_text(table: CrossPlay) -> str:
         for cell in table.cells
         if cell.independent < cell.episodes
     ]
-    return "\n".join([title, *conditions(table.variant, table.deterministic), body, *repeats])
+    return "\n".join([title, *table.conditions, body, *repeats])
 
 
 def _sides(sizes: Mapping[str, int]) -> str:

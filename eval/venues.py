@@ -44,19 +44,16 @@ def for_judging(venue: Venue) -> Venue:
     return replace(venue, rules=Rules()) if isinstance(venue, FortVenue) else venue
 
 
-def variant(venue: Venue | None) -> list[str]:
-    """In words, each way in which FortAttack is not the paper's."""
-    if not isinstance(venue, FortVenue):
-        return []
-    sight = venue.sight
-    changes = {
-        f"opponents seen within {sight.sight_range:g}": sight.sight_range,
-        f"opponents seen in a cone of {math.degrees(sight.sight_angle):.0f} degrees": sight.sight_angle,
-        f"teammates heard within {sight.mask_dist:g}": sight.masking,
-        f"{sight.dropout_rate:.0%} of links between teammates dropped": sight.dropout_masking,
-        "other rules": venue.rules != Rules(),
-    }
-    return [words for words, applies in changes.items() if applies]
+def conditions(venue: Venue | None, deterministic: bool) -> list[str]:
+    """Lines for a heading, on whatever is not the default. Much of that may have come from a checkpoint unasked."""
+    lines = []
+    if isinstance(venue, FortVenue) and (changes := _changes(venue)):
+        lines.append(f"Not the paper's game: {', '.join(changes)}.")
+    if arguments := getattr(venue, "arguments", None):
+        lines.append(f"Arguments: {', '.join(f'{name}={value!r}' for name, value in arguments.items())}.")
+    if (winner := getattr(venue, "winner", "auto")) != "auto":
+        lines.append(f"Winner: {winner}.")
+    return lines + ["Networks take their likeliest actions."] * deterministic
 
 
 def checkpoint_settings(sides: Mapping[str, Side]) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -69,6 +66,18 @@ def checkpoint_settings(sides: Mapping[str, Side]) -> Iterator[tuple[Path, dict[
                 tables = canonical({"teams": _grouping(stored)})
             if game:
                 yield path, game | tables
+
+
+def _changes(venue: FortVenue) -> list[str]:
+    sight = venue.sight
+    changes = {
+        f"opponents seen within {sight.sight_range:g}": sight.sight_range,
+        f"opponents seen in a cone of {math.degrees(sight.sight_angle):.0f} degrees": sight.sight_angle,
+        f"teammates heard within {sight.mask_dist:g}": sight.masking,
+        f"{sight.dropout_rate:.0%} of links between teammates dropped": sight.dropout_masking,
+        "other rules": venue.rules != Rules(),
+    }
+    return [words for words, applies in changes.items() if applies]
 
 
 def _trained_games(sides: Mapping[str, Side], given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

@@ -42,8 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _render(arguments: argparse.Namespace, given: dict) -> None:
     from eval.recording import render
     from eval.selection import match_options
-    from eval.tables import conditions
-    from eval.venues import variant
+    from eval.venues import conditions
     from eval.window import open_window
 
     options = match_options(given)
@@ -64,7 +63,7 @@ def _render(arguments: argparse.Namespace, given: dict) -> None:
             window.close()
     if arguments.render and not window:
         note(f"There is no display for --render, so the frames are only in {result.files[0]}")
-    lines = [*conditions(variant(options["venue"]), options["deterministic"]), *map(_in_words, result.replays)]
+    lines = [*conditions(options["venue"], options["deterministic"]), *map(_in_words, result.replays)]
     print("\n".join([*lines, *(f"Wrote {file}" for file in result.files)]))
 
 

@@ -43,8 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
     from eval.selection import game_options, sweep_opponents, swept_run
     from eval.sweeps import sweep, swept_checkpoints
-    from eval.tables import conditions
-    from eval.venues import variant
+    from eval.venues import conditions
     from master.run import Run
 
     swept, team, checkpoints = swept_run(given, arguments.swept_run, arguments.sweep_team)
@@ -64,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
             **options,
         )
     if cluster.leads:
-        heading = conditions(variant(options["venue"]), options["deterministic"])
+        heading = conditions(options["venue"], options["deterministic"])
         print("\n".join([*heading, *_summary(result, given.get("env_name", NAME) == NAME)]))
         print(f"Wrote {result.array_file}\nWrote {result.plot_file}")
 

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import struct
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -130,7 +131,7 @@ class WeightsAndBiases(Board):
 
     def close(self) -> None:
         if self._run:
-            self._run.finish()
+            self._run.finish(exit_code=int(sys.exception() is not None))
 
 
 @contextmanager

@@ -7,9 +7,17 @@ from eval import match
 from eval.cells import Cell
 from eval.matches import CrossPlay
 from eval.seeds import over_seeds
+from eval.selection import match_options
+from eval.tables import cells_text, write_summary_csv
 from fortattack.errors import InputError
+from fortattack.fort_arena import FortVenue
+from fortattack.rules import Rules
+from fortattack.sight import Sight
+from master.checkpoint import Checkpoint
 from master.players import load_policy
+from master.policy import NetworkPolicy
 from master.roster import Player
+from models.build import build_network
 
 
 def test_published_checkpoints_score_as_in_the_original(reference):
@@ -102,8 +110,42 @@ def test_one_seed_has_no_interval_and_seeds_that_tie_are_not_certain():
         ({"seed": -1}, "seed"),
         ({"num_guards": 0}, "num_guards"),
         ({"guard_slots": ["5=bot:hold"]}, "no slot 5"),
+        ({"teams": {"guards": "bot:hold"}}, "named twice"),
+        ({"slots": {"red": ["0=bot:idle"]}}, "no team red"),
+        ({"venue": FortVenue(), "max_steps": 3}, "cannot change a venue"),
     ],
 )
 def test_bad_input_is_named(change, message):
     with pytest.raises(InputError, match=message):
         match(**{"guards": "bot:idle", "attackers": "bot:idle", "episodes": 1} | change)
+
+
+def saved(path, architecture, **settings):
+    policy = NetworkPolicy(build_network(architecture, seed=0)).state_dict()
+    Checkpoint({"guards": policy}, {"num_guards": 2, "num_attackers": 1, **settings}).save(path)
+    return path
+
+
+def test_sight_is_the_first_checkpoints_unless_given(tmp_path):
+    player = saved(tmp_path / "a.pt", {"kind": "team"}, sight_range=0.5, masking=True)
+    table = match(player, "bot:idle", 1, max_steps=1)
+    assert "Not the paper's game: opponents seen within 0.5, teammates heard within 1." in cells_text(table)
+    venue = match_options({"guards": [player], "attackers": ["bot:idle"], "sight_range": 0})["venue"]
+    assert (venue.sight, venue.num_guards, venue.rules) == (Sight(masking=True), 2, Rules())
+    assert match(player, "bot:idle", 1, venue=FortVenue(max_steps=1)).conditions == []
+
+
+def test_an_mlp_plays_only_its_own_sizes(tmp_path):
+    player = saved(tmp_path / "mlp.pt", {"kind": "flat", "agents": 2, "opponents": 1})
+    assert match(player, "bot:idle", 1, max_steps=1).cells[0].time_up == 1
+    for entrant in (player, Player("mlp.pt", load_policy(player, "guards"))):
+        with pytest.raises(InputError, match=r"mlp\.pt is an MLP, which plays only 2 guards against 1"):
+            match(entrant, "bot:idle", 1, num_guards=3)
+
+
+def test_names_in_a_summary_stay_text(tmp_path):
+    table = table_of([[0.5] * 5])
+    table.players["attackers"][:] = ["=1+1", "+a", "-a", "@a", "a@1"]
+    write_summary_csv(over_seeds(table, "guards"), tmp_path / "s.csv")
+    with (tmp_path / "s.csv").open() as file:
+        assert [row["opponent"] for row in csv.DictReader(file)] == ["'=1+1", "'+a", "'-a", "'@a", "a@1", "all"]

@@ -81,3 +81,27 @@ def test_closing_the_window_ends_the_show_but_not_the_file(tmp_path):
     assert window.shown == 1
     render("bot:idle", "bot:rush", tmp_path, window=Glance(), max_steps=2)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_recurrent_player_is_explained_with_the_memory_that_it_acts_on():
+    class Spy(NetworkPolicy):
+        def act(self, seen, memory, rng):
+            acted.append(memory.copy())
+            return super().act(seen, memory, rng)
+
+        def explain(self, seen, memory):
+            explained.append(memory.copy())
+            return super().explain(seen, memory)
+
+    acted, explained = [], []
+    replay = recorded(Player("spy", Spy(TeamNetwork(width=16, recurrent=True, seed=0))), "bot:idle", max_steps=3)
+    np.testing.assert_array_equal(explained, acted)
+    assert not acted[0].any() and acted[1].any() and len(replay.attention["guards"].teammates) == 3
+
+
+def test_deterministic_play_takes_the_likeliest_action_and_leaves_the_player_as_it_was():
+    player = Player("mine", NetworkPolicy(TeamNetwork(width=16, seed=0)))
+    replay = recorded(player, "bot:idle", deterministic=True)
+    probs = player.policy.action_probs(replay.states[:-1, :5], replay.states[:-1, 5:], np.arange(8), max_steps=8)
+    np.testing.assert_array_equal(replay.actions[:, :5], probs.argmax(-1))
+    assert not player.policy.greedy

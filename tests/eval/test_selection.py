@@ -1,6 +1,6 @@
 import pytest
 
-from eval.selection import match_players
+from eval.selection import match_players, over_file
 from fortattack.errors import InputError
 
 
@@ -10,6 +10,7 @@ from fortattack.errors import InputError
         ({}, ["zoo:guards"], ["zoo:attackers"]),
         ({"attackers": ("bot:rush",)}, ["zoo:guards"], ["bot:rush"]),
         ({"load_dir": "a"}, ["a"], ["a"]),
+        ({"load_dir": "a", "teams": {"guards": {"players": ("x",)}}}, ["x"], ["a"]),
         ({"load_dir": "a", "ckpt": "5"}, ["a@5"], ["a@5"]),
         ({"load_dir": "a", "ckpt": "5", "attacker_ckpts": ("1", "2")}, ["a@5"], ["a@1", "a@2"]),
         ({"load_dir": "a", "attacker_load_dir": "b", "attacker_ckpts": ("1",)}, ["a"], ["b@1"]),
@@ -18,6 +19,13 @@ from fortattack.errors import InputError
 )
 def test_flags_name_players(given, guards, attackers):
     assert match_players(given) == {"guards": guards, "attackers": attackers}
+
+
+def test_flags_override_a_training_files_players_and_its_training_settings_are_ignored():
+    tables = {"guards": {"players": ("x",), "slots": ("0=y",)}, "attackers": {"players": ("z",)}}
+    given = over_file({"guards": ("mine",)}, {"teams": tables, "seed": 3, "load_dir": "a", "num_guards": 2})
+    assert match_players(given) == {"guards": ["mine"], "attackers": ["z"]}
+    assert given.keys() == {"guards", "teams", "num_guards"} and given["teams"]["guards"] == {"slots": ("0=y",)}
 
 
 def test_the_papers_checkpoints_are_the_defaults_of_its_run(reference):

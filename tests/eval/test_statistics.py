@@ -1,8 +1,17 @@
+import math
+
 import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
-from eval.statistics import bootstrap_interval, interquartile_mean, rating_intervals, wilson_interval
+from eval.statistics import (
+    bootstrap_interval,
+    interquartile_mean,
+    mean_interval,
+    rating_intervals,
+    score_interval,
+    wilson_interval,
+)
 from fortattack.errors import InputError
 from master.solvers import bradley_terry
 
@@ -93,3 +102,28 @@ def test_bootstrap_covers_the_truth_when_a_seeds_scores_move_together(seeds, rng
 def test_bad_input_is_refused(function, arguments):
     with pytest.raises(InputError):
         function(*arguments)
+
+
+@pytest.mark.parametrize("chances", [(0.05, 0.9, 0.05), (0.3, 0.4, 0.3), (0.8, 0.2, 0), (0.02, 0.5, 0.48)])
+def test_score_intervals_cover_the_true_score_with_draws(chances):
+    games, truth, covered = 40, chances[0] + chances[1] / 2, 0
+    for wins, draws in ((won, drawn) for won in range(games + 1) for drawn in range(games + 1 - won)):
+        counts = wins, draws, games - wins - draws
+        low, high = score_interval(*counts)
+        ways = math.comb(games, wins) * math.comb(games - wins, draws)
+        covered += (low <= truth <= high) * ways * math.prod(map(pow, chances, counts))
+    assert 0.93 < covered < 0.98
+
+
+def test_draws_narrow_an_interval_but_never_close_it():
+    assert score_interval(30, 1e-9, 10) == pytest.approx(wilson_interval(30, 40))
+    assert (
+        0.01
+        < np.ptp(score_interval(0, 100, 0))
+        < np.ptp(score_interval(25, 50, 25))
+        < np.ptp(score_interval(50, 0, 50))
+    )
+
+
+def test_a_mean_has_students_interval():
+    assert mean_interval(1 + 2 + 6, 1 + 4 + 36, 3) == pytest.approx((-3.5724, 9.5724), abs=1e-4)

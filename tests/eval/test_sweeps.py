@@ -85,3 +85,12 @@ def test_a_bad_checkpoint_is_named(make_run, unplayed):
     (run / "ep1.pt").write_bytes((run / "ep0.pt").read_bytes()[:500])
     with pytest.raises(InputError, match=r"ep1\.pt is cut off"):
         sweep(run, "bot:idle")
+
+
+def test_attackers_can_be_swept_and_guards_still_come_first(make_run, unplotted):
+    run = make_run(updates=(1, 2), teams=["attackers"])
+    result = sweep(run, episodes=2, teams={"guards": ["bot:idle", "bot:random", "bot:hunt"]}, max_steps=6)
+    table = match(["bot:idle", "bot:random", "bot:hunt"], [f"{run}@1", f"{run}@2"], 2, max_steps=6)
+    assert (result.team, result.data.shape) == ("attackers", (2, 6, 6))
+    np.testing.assert_allclose(result.data[..., 1:4].reshape(2, 3, -1).mean(-1), table.returns("guards").T)
+    np.testing.assert_allclose(result.returns, table.returns("attackers").T)

@@ -1,0 +1,103 @@
+"""An episode of the AI Economist: its dense log, and a plot of income, equality and productivity.
+
+The engine stays in its worker process. The adapter writes the log there, and only that plain JSON comes here.
+"""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from eval.figures import check_plot_path, percent_axis, saved_figure, series_style, short_names
+from eval.lineup import Options, lined_up
+from eval.outputs import check_outputs
+from eval.play import seat, steps
+from fortattack.drawing import palette
+from fortattack.errors import InputError
+from fortattack.files import atomic_write
+from fortattack.outside import PettingZooVenue
+
+GAME = "fortattack.adapters.economist"
+Log = dict[str, Any]
+_MOST_IN_A_LEGEND = 8
+
+
+def log_economy(out: Path, plot: Path | None = None, **options: Unpack[Options]) -> Log:
+    """Play one episode, and save its log to `out`. The `options` are those of `match`, with one player a team."""
+    venue = options.get("venue")
+    if not (isinstance(venue, PettingZooVenue) and venue.name.partition(":")[0] == GAME):
+        raise InputError(f"only the AI Economist keeps a dense log: give --env-name {GAME}, or its --config")
+    if out.suffix.lower() != ".json":
+        raise InputError(f"cannot save the log as {out}: name a file that ends in .json")
+    if plot:
+        check_plot_path(plot)
+    check_outputs(out, plot)
+    log = _played(venue, options)
+    with atomic_write(out) as draft:
+        draft.write_text(json.dumps(log, separators=(",", ":")), encoding="utf-8")
+    if plot:
+        plot_economy(log, plot)
+    return log
+
+
+def coin(log: Log) -> np.ndarray:
+    """[steps + 1, workers]: what each owns, with what its open bids hold back."""
+    workers = [[state for key, state in states.items() if key != "p"] for states in log["states"]]
+    return np.array([[state["inventory"]["Coin"] + state["escrow"]["Coin"] for state in row] for row in workers])
+
+
+def equality(owned: np.ndarray) -> np.ndarray:
+    """[..., workers] -> [...]: 1 less the Gini index, scaled to be 0 when one worker owns everything."""
+    workers = owned.shape[-1]
+    gaps = np.sort(owned) @ np.arange(1 - workers, workers, 2)  # summed over all pairs
+    return 1 - gaps / np.maximum((workers - 1) * owned.sum(-1), 1e-10)
+
+
+def plot_economy(log: Log, out: Path) -> None:
+    owned, taxes = coin(log), [day for day in log.get("PeriodicTax", ()) if day]
+    with saved_figure(out, 11, 7 if taxes else 9) as figure:
+        income, equal, total, *rates = figure.subplots(*(2, 2) if taxes else (3, 1)).flat
+        players = log.get("players", {})
+        figure.suptitle("    ".join(map("{}: {}".format, players, short_names([*players.values()], 48))))
+        for index, gained in enumerate((owned - owned[0]).T):
+            pay = log["states"][0][str(index)].get("build_payment")
+            income.plot(
+                gained, label=f"worker_{index}" + (f", {pay:.0f} a house" if pay else ""), **series_style(index)
+            )
+        if owned.shape[1] <= _MOST_IN_A_LEGEND:
+            income.legend()
+        income.set(title="Income", xlabel="step", ylabel="coin gained so far, after tax")
+        equal.plot(equality(owned), color=palette.INK)
+        equal.set(title="Equality", xlabel="step", ylabel="1 − Gini index of coin")
+        percent_axis(equal)
+        total.plot(owned.sum(-1), color=palette.INK)
+        total.set(title="Productivity", xlabel="step", ylabel="all workers' coin", ylim=(0, None))
+        if taxes:
+            _draw_taxes(rates[0], taxes)
+
+
+def _draw_taxes(axes: Axes, days: list[dict[str, Any]]) -> None:
+    rates, brackets = np.array([day["schedule"] for day in days]), [f"{low:.3g}" for low in days[0]["cutoffs"]]
+    axes.bar(brackets, rates.mean(0), color=palette.SKY)
+    axes.plot(brackets, rates.T, ".", color=palette.INK, alpha=0.45)
+    axes.set(title="Tax rates: each period, and the mean", xlabel="a period's income, from", ylabel="marginal rate")
+    percent_axis(axes)
+
+
+def _played(venue: PettingZooVenue, options: Options) -> Log:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "log.json")
+        logging: Options = {"venue": replace(venue, arguments={**venue.arguments, "dense_log": str(file)})}
+        with lined_up(shard=False, watched=True, **options | logging) as lineup:
+            if len(lineup.pairings) > 1:
+                raise InputError("a log is of one episode: name one player for each team")
+            length = sum(1 for _ in steps(seat(lineup, np.array(lineup.pairings), wave=0)))
+        if not file.exists():
+            raise InputError(
+                f"the episode was cut at step {length}, before its log was complete: raise --num-env-steps"
+            )
+        return {"players": lineup.names(lineup.pairings[0]), **json.loads(file.read_bytes())}

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from eval import court, play, sweep, sweeps
+from fortattack import PettingZooVenue
+from master import Training
+
+DUEL = f"{Path(__file__).parents[1] / 'master' / 'tiny_games.py'}:Duel"
+
+
+@pytest.fixture(autouse=True)
+def waves(monkeypatch):
+    """Makes waves small, and lists the size of each that is played."""
+    played, batch = [], play._batch
+    monkeypatch.setattr(court, "_AGENTS_PER_WAVE", 20)
+    monkeypatch.setattr(court, "_OUTSIDE_GAMES", 4)
+    monkeypatch.setattr(sweeps, "plot_sweep", lambda *_, **__: None)
+    monkeypatch.setattr(play, "_batch", lambda numbers, games: played.append(len(numbers)) or batch(numbers, games))
+    return played
+
+
+def interrupted(*arguments, **options):
+    def progress(done, total):
+        if done > 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sweep(*arguments, **options, progress=progress)
+
+
+@pytest.mark.parametrize("outside", [False, True])
+def test_an_interrupted_sweep_goes_on_where_it_was_to_the_same_result(make_run, tmp_path, waves, outside):
+    if outside:
+        settings = {"num_games": 2, "num_steps": 1, "num_frames": 2, "threads": 1, "save_dir": tmp_path / "duel"}
+        run = Training(env_name=DUEL, **settings).run().path
+        options = {"venue": PettingZooVenue(DUEL, workers=1), "teams": {"blue": "bot:random"}}
+    else:
+        run, options = make_run(updates=(1, 2)), {"attackers": "bot:random", "max_steps": 4}
+    whole = sweep(run, episodes=10, out=tmp_path / "whole.npy", **options)
+    interrupted(run, episodes=10, **options)
+    waves.clear()
+    assert np.array_equal(sweep(run, episodes=10, **options).data, whole.data)
+    assert sum(waves) == 12
+    assert not list(run.glob(".*partial*"))
+
+
+@pytest.mark.parametrize("change", ["seed", "damage"])
+def test_the_journal_of_another_sweep_or_a_damaged_one_is_not_used(make_run, waves, change):
+    run = make_run(updates=(1, 2))
+    interrupted(run, "bot:random", 10, max_steps=4)
+    if change == "damage":
+        journal = next(run.glob(".*partial*"))
+        journal.write_bytes(journal.read_bytes()[:200])
+    waves.clear()
+    sweep(run, "bot:random", 10, max_steps=4, seed=int(change == "seed"))
+    assert sum(waves) == 20
