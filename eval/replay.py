@@ -1,4 +1,4 @@
-"""One recorded episode of FortAttack, with the attention behind each move, as pictures or as files."""
+"""One recorded episode of FortAttack, with the attention behind each move, as pictures, a page or files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,11 +14,12 @@ from fortattack.errors import InputError
 from fortattack.files import atomic_write
 from fortattack.rules import ALIVE, ATTACKERS, GUARDS, Outcome, Rules
 from fortattack.settings import check_count
+from fortattack.sight import Sight
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """Agents are numbered as in the game, guards first. `actions[t]` and attention `[t]` were chosen in `states[t]`."""
+    """Agents are numbered as in the game, guards first. Whatever has a row for each step belongs to `states[t]`."""
 
     states: np.ndarray  # float64 [steps + 1, agents, 6]
     actions: np.ndarray  # int [steps, agents]
@@ -27,6 +28,11 @@ class Replay:
     rules: Rules = field(default_factory=Rules)
     players: dict[str, str] = field(default_factory=dict)  # a name for each team
     attention: dict[str, Attention] = field(default_factory=dict)  # by team; a script or an MLP has none
+    probs: np.ndarray | None = None  # [steps, agents, 8]
+    values: np.ndarray | None = None  # [steps, agents, 2]: own return, team's score; NaN where a player estimates none
+    stand_ins: dict[int, str] = field(default_factory=dict)  # names, by agent
+    sight: Sight = field(default_factory=Sight)
+    visible: np.ndarray | None = None  # bool [steps, agents, agents], under limited sight: row i is whom agent i sees
 
     def frames(self, agent: int | None = None) -> Iterator[np.ndarray]:
         """A picture (uint8 [H, W, 3]) of each state, with `agent`'s attention: the last round's, averaged over heads.
@@ -34,10 +40,10 @@ class Replay:
         By default that is the longest-lived agent with attention. If there is none, the pictures show the game alone.
         """
         if agent is None:
-            agent = self._longest_lived()
+            agent = self.longest_lived()
         else:
             agent = check_count("agent", agent, least=0, most=self.states.shape[1] - 1)
-            if not self._attends(agent):
+            if not self.attends(agent):
                 raise InputError(
                     f"agent {agent} has no attention to show, as with a script or an MLP: name another, or none"
                 )
@@ -57,21 +63,27 @@ class Replay:
         arrays: dict[str, Any] = {name: getattr(self, name) for name in ("states", "actions", "outcome", "num_guards")}
         return save_arrays(_with_suffix(path, ".npz"), arrays | attention_arrays(self.attention))
 
+    def attends(self, agent: int) -> bool:
+        """A script that stands in for one of a network's agents leaves that agent's rows zero."""
+        attention, slot = self.attention.get(self._team(agent)), self._slot(agent)
+        return attention is not None and any(weights[..., slot, :].any() for weights in vars(attention).values())
+
+    def longest_lived(self) -> int | None:
+        """Of the agents with attention, if there are any."""
+        lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)
+        attending = [agent for agent in range(len(lifetimes)) if self.attends(agent)]
+        return max(attending, key=lambda agent: lifetimes[agent], default=None)
+
+    def _repr_html_(self) -> str:
+        from eval.page import inline  # which imports this module
+
+        return inline([self])
+
     def _team(self, agent: int) -> str:
         return GUARDS if agent < self.num_guards else ATTACKERS
 
     def _slot(self, agent: int) -> int:
         return agent if agent < self.num_guards else agent - self.num_guards
-
-    def _attends(self, agent: int) -> bool:
-        """A script that stands in for one of a network's agents leaves that agent's rows zero."""
-        attention, slot = self.attention.get(self._team(agent)), self._slot(agent)
-        return attention is not None and any(weights[..., slot, :].any() for weights in vars(attention).values())
-
-    def _longest_lived(self) -> int | None:
-        lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)
-        attending = [agent for agent in range(len(lifetimes)) if self._attends(agent)]
-        return max(attending, key=lambda agent: lifetimes[agent], default=None)
 
     def _frame(self, step: int, agent: int | None) -> np.ndarray:
         last = step == len(self.actions)

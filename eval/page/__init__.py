@@ -1,0 +1,88 @@
+"""Replays to explore in a browser, with no server and no network. docs/replays.md describes them.
+
+The player is `player.html`, its styles and its scripts, put side by side as they are. `data.py` packs an episode.
+"""
+
+import html
+import json
+from collections.abc import Sequence
+from importlib import resources
+from string import Template
+
+from eval.page.data import episode_data
+from eval.replay import Replay
+from fortattack.drawing import palette
+from fortattack.errors import InputError
+
+__all__ = ["base_css", "fragment", "inline", "standalone"]
+
+# They share one function's scope, and each uses only those before it.
+_SCRIPTS = ("dom.js", "episode.js", "marks.js", "field.js", "chart.js", "panel.js", "timeline.js", "player.js")
+
+
+def standalone(
+    replays: Sequence[Replay],
+    labels: Sequence[str] | None = None,
+    *,
+    agents: Sequence[int | None] | None = None,
+    notes: Sequence[str] = (),
+    title: str = "FortAttack replay",
+) -> str:
+    """A whole page that holds one player. The other arguments are as in `fragment`."""
+    player = fragment(replays, labels, agents=agents, notes=notes)
+    return _filled("page.html", title=html.escape(title), style=base_css(), player=player)
+
+
+def fragment(
+    replays: Sequence[Replay],
+    labels: Sequence[str] | None = None,
+    *,
+    agents: Sequence[int | None] | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    """One player, as an element for the body of a UTF-8 page. It has no id, global name or style that could clash.
+
+    For each replay, `labels` has the name of its tab and `agents` the agent that is chosen at first. `notes` go under
+    the player. All text is shown as text.
+    """
+    if not replays:
+        raise InputError("there is no replay to show: give at least one")
+    for name, given in (("labels", labels), ("agents", agents)):
+        if given is not None and (isinstance(given, str) or len(given) != len(replays)):
+            raise InputError(f"{name} must be a list of {len(replays)}, one for each replay")
+    episodes = map(episode_data, replays, labels or [""] * len(replays), agents or [None] * len(replays))
+    data = json.dumps({"episodes": list(episodes), "notes": list(notes)}, separators=(",", ":"), allow_nan=False)
+    return _filled(
+        "player.html",
+        style=base_css() + _read("player.css") + _read("panel.css"),
+        data=data.replace("<", "\\u003c"),  # with no <, nothing in it can end the script or open a comment
+        script="\n".join(map(_read, _SCRIPTS)),
+    )
+
+
+def inline(replays: Sequence[Replay], notes: Sequence[str] = ()) -> str:
+    """The page in a frame, for a notebook, which would otherwise take the player's keys as its own commands."""
+    page = html.escape(standalone(replays, notes=notes))
+    return f'<iframe title="FortAttack replay" style="width:100%;height:760px;border:0" srcdoc="{page}"></iframe>'
+
+
+def base_css() -> str:
+    """The pictures' colours as variables, such as `--fa-ink` and `--fa-guards`, and the type of a page's body."""
+    colours = {
+        **{name: getattr(palette, name.upper()) for name in ("paper", "field", "faint", "muted", "ink")},
+        **palette.TEAM,
+        **{f"on-{team}": colour for team, colour in palette.ON_TEAM.items()},
+        "teammates": palette.TEAMMATE,
+        "opponents": palette.OPPONENT,
+        "laser-opacity": palette.LASER_OPACITY,
+    }
+    variables = " ".join(f"--fa-{name}: {value};" for name, value in colours.items())
+    return f":root, :host {{ {variables} }}\n{_read('base.css')}"
+
+
+def _filled(name: str, **parts: str) -> str:
+    return Template(_read(name)).substitute(parts)
+
+
+def _read(name: str) -> str:
+    return resources.files(__name__).joinpath(name).read_text(encoding="utf-8")

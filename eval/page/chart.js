@@ -1,0 +1,71 @@
+// One of an agent's values over the episode. Dragging along it scrubs.
+
+const PAD = { left: 32, right: 8, top: 8, bottom: 20 };
+
+class Chart {
+  /** `label` writes a value, and `tick` a level. With `limits` the scale is fixed, and values are held within it. */
+  constructor(element, seek, { label, tick, limits }) {
+    Object.assign(this, { element, label, tick, limits, picture: element.querySelector("svg"), values: [] });
+    const scrub = ({ clientX }) => {
+      const { left, width } = this.picture.getBoundingClientRect();
+      seek(Math.round((this.steps * (clientX - left - PAD.left)) / (width - PAD.left - PAD.right)));
+    };
+    this.picture.onpointerdown = (event) => {
+      this.picture.setPointerCapture(event.pointerId);
+      if (event.pointerType === "mouse") scrub(event); // a finger may be about to scroll the page
+    };
+    this.picture.onpointermove = (event) => this.picture.hasPointerCapture(event.pointerId) && scrub(event);
+    this.picture.onclick = scrub;
+    new ResizeObserver(() => this.draw()).observe(this.picture);
+  }
+
+  /** `values` start at step 0, and end early if the agent dies. With none, the chart is hidden. */
+  open(values, steps, team, dies) {
+    this.values = this.limits ? values.map((value) => clamp(value, ...this.limits)) : values;
+    Object.assign(this, { steps, team, dies });
+    this.element.hidden = !values.length;
+    this.draw();
+  }
+
+  draw() {
+    const { values, steps } = this, { width, height } = this.picture.getBoundingClientRect();
+    if (!values.length) return;
+    const levels = this.limits ? [this.limits[0], (this.limits[0] + this.limits[1]) / 2, this.limits[1]] : roundLevels(values);
+    const [low, high] = [levels[0], levels.at(-1)], floor = height - PAD.bottom;
+    this.x = (step) => PAD.left + ((width - PAD.left - PAD.right) * step) / steps;
+    this.y = (value) => floor - ((floor - PAD.top) * (value - low)) / (high - low);
+    const points = values.map((value, step) => [this.x(step), this.y(value)]);
+    this.cursor = svg("line", { class: "cursor", y1: PAD.top - 4, y2: floor + 4 });
+    this.dot = svg("circle", { class: "dot", r: 4.5 });
+    this.picture.replaceChildren(
+      ...levels.flatMap((level) => [
+        svg("path", { class: "gridline", d: `M${this.x(0)} ${this.y(level)}H${this.x(steps)}` }),
+        svg("text", { class: "level", x: PAD.left - 6, y: this.y(level) }, this.tick(level)),
+      ]),
+      ...[[0, "0"], [steps / 2, "step"], [steps, `${steps}`]].map(([step, words]) =>
+        svg("text", { x: this.x(step), y: floor + 13 }, words)),
+      svg("polyline", { class: "curve", points: points.join(" ") }),
+      this.dies ? set(deadMark(this.team, 11), { transform: `translate(${points.at(-1)})` }) : "",
+      this.cursor, this.dot,
+    );
+    this.show(this.step ?? 0);
+  }
+
+  show(step) {
+    this.step = step;
+    if (!this.values.length) return;
+    const value = this.values[step], known = value !== undefined;
+    this.element.querySelector("output").textContent = known ? this.label(value) : percent(0);
+    set(this.cursor, { x1: this.x(step), x2: this.x(step) });
+    set(this.dot, { cx: this.x(step), cy: this.y(value ?? 0), visibility: known ? "inherit" : "hidden" });
+  }
+}
+
+/** From two to five round numbers that span `values`. */
+function roundLevels(values) {
+  const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
+  const rough = Math.max(most - least, 0.03) / 3, power = 10 ** Math.floor(Math.log10(rough));
+  const gap = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
+  const first = Math.floor(least / gap), count = Math.max(Math.ceil(most / gap) - first, 1) + 1;
+  return range(count, first).map((multiple) => +(multiple * gap).toPrecision(10));
+}

@@ -1,0 +1,129 @@
+// Holds the view (the time, the agent, the round and the head), and changes it as the user asks.
+
+const STEPS_PER_SECOND = 10; // the game's own pace
+
+class Player {
+  constructor(element, { episodes, notes }) {
+    const find = (selector) => element.querySelector(selector);
+    Object.assign(this, { element, episodes, find, playing: false, speed: find(".speed") });
+    const seek = (step) => this.seek(step), change = (changes) => this.change(changes);
+    this.field = new Field(find(".field"), (agent) => change({ agent }));
+    this.parts = [
+      this.field, new Scoreboard(find(".scoreboard")), new Timeline(find(".timeline"), seek), new Panel(find(".panel"), change, seek),
+    ];
+    find(".play").onclick = () => this.play(!this.playing);
+    find(".back").onclick = () => seek(this.view.step - 1);
+    find(".forward").onclick = () => seek(this.view.step + 1);
+    find(".notes").append(...notes.map((note) => html("div", {}, note)));
+    if (episodes.length > 1 || episodes[0].label) find(".episodes").append(...episodes.map((data, i) => this.tab(data, i)));
+    // After a click, Space should play and not press that button again.
+    element.onclick = ({ detail, target }) => detail && !target.closest("select") && element.focus({ preventScroll: true });
+  }
+
+  tab({ label, outcome, arrays }, index) {
+    const [winner] = VERDICTS[outcome] ?? [], steps = arrays.actions.shape[0];
+    const result = winner ? `${winner} win at step ${steps}` : `${steps} steps`;
+    const parts = [html("i"), html("b", { title: label }, label || `${index + 1}`), html("span", {}, result)];
+    return Object.assign(html("button", { class: winner ?? "" }, ...parts), { onclick: () => this.open(index) });
+  }
+
+  async open(index) {
+    this.index = index;
+    const episode = await Episode.load(this.episodes[index]);
+    if (index !== this.index) return; // another was asked for meanwhile
+    this.episode = episode;
+    this.view = { time: 0, agent: null, round: Infinity, head: 0 };
+    for (const part of this.parts) part.open(episode);
+    this.find(".legend").replaceChildren(...legend(episode));
+    const tabs = this.find(".episodes"), tab = tabs.children[index];
+    press(tabs, index);
+    if (tab) tabs.scrollLeft = tab.offsetLeft - tabs.offsetLeft - (tabs.clientWidth - tab.offsetWidth) / 2;
+    this.change({ agent: episode.chosen });
+    set(this.element, { "aria-busy": false });
+  }
+
+  change(changes) {
+    const before = this.view, view = { ...before, ...changes };
+    view.step = Math.floor(view.time);
+    if (view.agent !== null && view.agent !== before.agent) {
+      // The round and the head stay as they are while the next agent has the same to choose from.
+      const layers = this.episode.layers(view.agent);
+      if (layers.rounds !== view.rounds || layers.heads !== view.heads) Object.assign(view, layers, { round: layers.rounds - 1, head: 0 });
+    }
+    this.view = view;
+    if (["step", "agent", "round", "head"].some((key) => view[key] !== before[key])) {
+      for (const part of this.parts) part.show(view);
+    }
+    this.field.move(view);
+  }
+
+  seek(step) {
+    this.play(false);
+    this.change({ time: clamp(step, 0, this.episode.steps) });
+  }
+
+  /** A pause goes back to the step's own state, which is the one that the numbers belong to. */
+  play(playing) {
+    this.playing = playing;
+    set(this.find(".play"), { "aria-label": playing ? "Pause" : "Play" });
+    cancelAnimationFrame(this.frame);
+    this.change({ time: playing && this.view.step === this.episode.steps ? 0 : this.view.step });
+    let before;
+    const advance = (now) => {
+      const seconds = Math.min((now - (before ?? now)) / 1000, 0.25); // a hidden tab gets no frames, and should skip none
+      const time = this.view.time + seconds * STEPS_PER_SECOND * this.speed.value;
+      before = now;
+      if (time >= this.episode.steps) return this.seek(this.episode.steps);
+      this.change({ time });
+      this.frame = requestAnimationFrame(advance);
+    };
+    if (playing) this.frame = requestAnimationFrame(advance);
+  }
+
+  onKey(event) {
+    const [target] = event.composedPath(), { view, episode } = this, way = event.shiftKey ? -1 : 1;
+    if (!episode || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (target.matches("select, button, summary") && event.key === " ") return;
+    const kills = episode.kills.map(([step]) => step);
+    const cycle = (key, count) => view.agent !== null && this.change({ [key]: wrap(view[key] + way, count) });
+    const faster = (by) => { this.speed.selectedIndex = clamp(this.speed.selectedIndex + by, 0, this.speed.length - 1); };
+    const action = {
+      " ": () => this.play(!this.playing),
+      arrowleft: () => this.seek(event.shiftKey ? (kills.findLast((step) => step < view.step) ?? 0) : view.step - 1),
+      arrowright: () => this.seek(event.shiftKey ? (kills.find((step) => step > view.step) ?? Infinity) : view.step + 1),
+      home: () => this.seek(0),
+      end: () => this.seek(Infinity),
+      "-": () => faster(-1),
+      "+": () => faster(1),
+      "=": () => faster(1),
+      a: () => (view.agent === null ? this.change({ agent: 0 }) : cycle("agent", episode.size)),
+      escape: () => this.change({ agent: null }),
+      h: () => cycle("head", view.heads),
+      r: () => cycle("round", view.rounds),
+      e: () => this.open(wrap(this.index + way, this.episodes.length)),
+    }[event.key.toLowerCase()];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  }
+}
+
+/** A shadow root keeps the page's styles out, and the player's in. */
+function mount(host) {
+  const root = host.attachShadow({ mode: "open" });
+  root.append(host.querySelector("template").content);
+  const element = root.querySelector(".player");
+  const player = new Player(element, JSON.parse(host.querySelector("script[type='application/json']").textContent));
+  const alone = document.body.hasAttribute("data-replay-alone");
+  (alone ? document : element).addEventListener("keydown", (event) => player.onKey(event));
+  if (alone && window !== window.parent) fitFrame(element);
+  player.open(0).catch((error) => root.replaceChildren(`This browser cannot show the replay: ${error}`));
+}
+
+/** In a notebook, the frame takes its height from the player, so the player cannot take its own from the frame. */
+function fitFrame(element) {
+  element.style.setProperty("--screen", "720px");
+  const frame = window.frameElement; // null where the notebook keeps its outputs apart
+  const fit = () => { frame.style.height = `${Math.ceil(document.body.getBoundingClientRect().height)}px`; };
+  if (frame) new ResizeObserver(() => requestAnimationFrame(fit)).observe(document.body);
+}
