@@ -28,8 +28,8 @@ class Checkpoint:
     settings: dict[str, Any] = field(default_factory=dict)  # for Config.of
     training: dict[str, Any] = field(default_factory=dict)  # what resuming needs besides, if it was kept
 
-    def save(self, path: Path) -> None:
-        if path.exists():
+    def save(self, path: Path, replace: bool = False) -> None:
+        if path.exists() and not replace:
             raise InputError(f"{path} exists, and a checkpoint is never overwritten")
         # Through a Python file, so that a full disk is an OSError.
         with atomic_write(path) as draft, draft.open("wb") as file:

@@ -14,6 +14,7 @@ from fortattack.files import expanded
 from fortattack.rules import MAX_TEAM_SIZE, NAME, TEAMS, Rules
 from fortattack.settings import Setting, Settings, declared
 from fortattack.sight import Sight
+from master.original import is_original, translated
 from master.presets import with_presets
 from master.settings import (
     GameSettings,
@@ -151,8 +152,7 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     total = None
     for key, value in settings.items():
-        name = key.replace("-", "_")
-        name = ALIASES.get(name, name)
+        name = _proper_name(key)
         if value is None:
             continue
         if name == "teams":
@@ -172,6 +172,11 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
     return result if total is None else result | _team_sizes(total, result)
 
 
+def _proper_name(key: object) -> str:
+    name = str(key).replace("-", "_")
+    return ALIASES.get(name, name)
+
+
 def _team_tables(tables: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(tables, Mapping) or not all(isinstance(table, Mapping) for table in tables.values()):
         raise InputError("teams must hold a table for each team, such as [teams.red]")
@@ -179,7 +184,7 @@ def _team_tables(tables: Any) -> dict[str, dict[str, Any]]:
     result: dict[str, dict[str, Any]] = {str(team): {} for team in tables}
     for team, table in tables.items():
         for key, value in table.items():
-            name = ALIASES.get(key.replace("-", "_"), key.replace("-", "_"))
+            name = _proper_name(key)
             if name not in known:
                 hint = ": set it for the whole run" if name in SETTINGS else did_you_mean(name, known)
                 raise InputError(f"team {team} has no setting {key}{hint}")
@@ -232,12 +237,12 @@ def read_settings(path: Path) -> dict[str, Any]:
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except OSError as error:
         raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
-    except ValueError as error:
+    except (RecursionError, ValueError) as error:
         raise InputError(f"{path} is not valid UTF-8 TOML or JSON: {error}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} holds no settings by name")
     settings: dict[str, Any] = {}
-    for key, value in content.items():
+    for key, value in (translated(content) if is_original(content) else content).items():
         if key in GROUPS and isinstance(value, dict):
             settings |= value | ({"league": value.get("league", True)} if key == "league" else {})
         else:

@@ -24,10 +24,7 @@ _FIRST_CORRECTION = 0.4
 
 
 class DQN:
-    """Each agent learns Q for itself. A row of the replay is a whole team's step, as attention needs the teammates.
-
-    The replay is not saved, so a resumed run fills it anew.
-    """
+    """Each agent learns Q for itself. A row of the replay is a whole team's step, as attention needs the teammates."""
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         network = policy.network
@@ -37,7 +34,7 @@ class DQN:
         policy.greedy, policy.epsilon = True, 1.0
         self._target = copy.deepcopy(network).requires_grad_(False)
         self._descent, self._rng = Descent(policy, self.settings.max_grad_norm), np.random.default_rng(seed)
-        self._replay = ReplayBuffer(self.settings.replay_size, self.settings.priority_exponent)
+        self.replay = ReplayBuffer(self.settings.replay_size, self.settings.priority_exponent)
         self._steps = 0
         self._new: dict[str, np.ndarray] = {}
 
@@ -56,11 +53,11 @@ class DQN:
         }
         self._new = {key: array[steps, games] for key, array in (rollout.observations | own).items()}
         self._new |= {_NEXT + key: array[last[steps, games], games] for key, array in rollout.following().items()}
-        self._replay.add(self._new)
+        self.replay.add(self._new)
 
     def update(self, progress: float) -> dict[str, float]:
         settings, cluster = self.settings, self._descent.cluster
-        new, stored = zip(*cluster.gather((len(self._new["weight"]), len(self._replay))), strict=True)
+        new, stored = zip(*cluster.gather((len(self._new["weight"]), len(self.replay))), strict=True)
         if not (max(new) and min(stored)):
             return {}
         lr, reports = settings.lr * (1 - progress if settings.lr_schedule == "linear" else 1), []
@@ -74,7 +71,7 @@ class DQN:
         return mean_report(reports, _REPORTED) | {"epsilon": self.policy.epsilon, "lr": lr}
 
     def _step(self, lr: float, correction: float) -> Tensor:
-        places, rows = self._replay.sample(self.settings.replay_batch, correction, self._rng)
+        places, rows = self.replay.sample(self.settings.replay_batch, correction, self._rng)
         batch = self.policy.to_device(rows | {"row": np.arange(len(places))})
         errors = batch["importance"].clone()
 
@@ -88,7 +85,7 @@ class DQN:
             return (huber * weight * part["importance"][:, None]).sum(), sums
 
         report = self._descent.step(loss, batch, batch["row"], lr)
-        self._replay.prioritise(places, errors.cpu().numpy())
+        self.replay.prioritise(places, errors.cpu().numpy())
         return report
 
     @torch.no_grad()

@@ -4,11 +4,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from master.replay_buffer import ReplayBuffer
 from master.rollout import Rollout
 
 
 class Learner(Protocol):
     """Owns a policy and improves it from rollouts."""
+
+    @property
+    def replay(self) -> ReplayBuffer | None:
+        """The experience that it keeps, which is saved apart from the rest."""
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         """Take what there is to learn from a closed rollout. `played` (bool [T, B, N]) marks this learner's slots."""

@@ -99,7 +99,7 @@ def parse_slots(entries: Sequence[str]) -> dict[int, str]:
     slots: dict[int, str] = {}
     for entry in entries:
         slot, _, player = entry.partition("=")
-        if not (slot.isdecimal() and player) or int(slot) in slots:
+        if not (slot.isdecimal() and len(slot) < 10 and player) or int(slot) in slots:
             raise InputError(f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once")
         slots[int(slot)] = player
     return slots

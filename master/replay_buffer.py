@@ -1,5 +1,7 @@
 """Prioritised replay (Schaul and others, 2016), in arrays allocated once."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -7,16 +9,16 @@ class ReplayBuffer:
     """Keeps the newest `capacity` rows. Each is drawn in proportion to its error to the power of `exponent`."""
 
     def __init__(self, capacity: int, exponent: float) -> None:
-        self._exponent, self._added = exponent, 0
+        self.capacity, self._exponent, self._added = capacity, exponent, 0
         self._priorities, self._highest = np.zeros(capacity), 1.0
         self._arrays: dict[str, np.ndarray] = {}
 
     def __len__(self) -> int:
-        return min(self._added, len(self._priorities))
+        return min(self._added, self.capacity)
 
     def add(self, rows: dict[str, np.ndarray]) -> None:
         """New rows have the highest priority so far, so that each is soon seen."""
-        capacity, count = len(self._priorities), len(next(iter(rows.values())))
+        capacity, count = self.capacity, len(next(iter(rows.values())))
         places = (self._added + np.arange(count))[-capacity:] % capacity
         for key, array in rows.items():
             if key not in self._arrays:
@@ -38,3 +40,17 @@ class ReplayBuffer:
     def prioritise(self, places: np.ndarray, errors: np.ndarray) -> None:
         self._priorities[places] = (np.nan_to_num(errors, posinf=0) + 1e-3) ** self._exponent
         self._highest = max(self._highest, self._priorities[places].max())
+
+    def state_dict(self) -> dict[str, Any]:
+        rows = {key: array[: len(self)] for key, array in self._arrays.items()}
+        return {"rows": rows, "priorities": self._priorities, "added": self._added, "highest": self._highest}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._added = 0
+        if state["rows"]:
+            self.add(state["rows"])
+        self._priorities[:], self._added, self._highest = (
+            state["priorities"],
+            int(state["added"]),
+            float(state["highest"]),
+        )

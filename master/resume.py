@@ -10,6 +10,7 @@ from fortattack.errors import InputError
 from master.casting import Cast
 from master.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.config import Config, overlaid
+from master.experience import restore_experience
 from master.master import Budget, Clock, Master
 from master.players import checkpoint_of, parse_slots, stored_players
 from master.run import Run
@@ -126,7 +127,8 @@ class Resumption:
             return []
         same_games = _what_is_played(self.config) == _what_is_played(config)
         with refused_as_damaged(self.path, "training state"):
-            return restore(master, self.checkpoint.training, self.has_same_players(config), same_games)
+            restored = restore(master, self.checkpoint.training, self.has_same_players(config), same_games)
+        return restored + ["the replay"] * ("games in progress" in restored and restore_experience(master, self.run))
 
 
 def _who_plays(config: Config) -> tuple[object, ...]:

@@ -26,8 +26,14 @@ def _is_path(name: str) -> bool:
     return any(separator in name for separator in ("/", os.sep)) or name in (".", "..", "~")
 
 
+def _check_name(name: str) -> None:
+    if "\0" in name or len(name) > 4000 or any(len(os.fsencode(part)) > 255 for part in Path(name).parts):
+        raise InputError(f"{name[:60]!r} cannot name a file: it is too long, or holds a zero byte")
+
+
 def locate(name: str) -> Path:
     """A name with a separator is a path. A bare one is looked for under marlsave/, then in the current folder."""
+    _check_name(name)
     if _is_path(name):
         return expanded(name)
     return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
@@ -56,6 +62,7 @@ class Run:
     @staticmethod
     def place(name: str) -> Path:
         """Where a new run of this name goes."""
+        _check_name(name)
         return expanded(name) if _is_path(name) else RUNS / name
 
     @classmethod
@@ -110,9 +117,19 @@ class Run:
         finally:
             lock.release()
 
+    def clear_drafts(self) -> None:
+        """Remove what a killed training left half written. Hold the lock."""
+        for path in self.path.iterdir():
+            if re.fullmatch(r"\.(ep[0-9]+|replay|metrics|params|league|best)\.[0-9]+\.(pt|jsonl?)", path.name):
+                path.unlink()
+
     def checkpoints(self) -> dict[int, Path]:
         """By update, in order. There is at least one."""
-        found = {update: path for path in self.path.iterdir() if (update := update_of(path)) is not None}
+        found = {
+            update: path
+            for path in self.path.iterdir()
+            if (update := update_of(path)) is not None and not path.is_dir()
+        }
         if not found:
             raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt")
         return dict(sorted(found.items()))
@@ -139,7 +156,7 @@ class Run:
         path = self.path / name
         try:
             content = json.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-        except ValueError:
+        except (RecursionError, ValueError):
             content = None
         if not isinstance(content, dict):
             raise InputError(f"{path} is damaged: it should hold a JSON object")

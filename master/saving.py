@@ -9,6 +9,7 @@ import torch
 
 from master.checkpoint import Checkpoint
 from master.config import Config
+from master.experience import save_experience
 from master.master import Budget, Callback, Master
 from master.metrics import Metrics
 from master.policy import NetworkPolicy
@@ -121,6 +122,7 @@ class Checkpoints(Callback):
             return
         self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games)
         if master.cluster.leads:
-            checkpoint.save(self._run.path / f"ep{self._saved}.pt")
+            save_experience(master, self._run)
             if summary := master.matchmaker.summary():
                 self._run.write("league.json", {"update": self._saved, **summary})
+            checkpoint.save(self._run.path / f"ep{self._saved}.pt")  # last, so that a crash never leaves it alone

@@ -87,7 +87,7 @@ class Training:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
                 recorders = self._recorders(run, callbacks) if run else []
-                self.master.train(self.budget, [*handicap, *callbacks, WarmUp(), *recorders])
+                self.master.train(self.budget, [*handicap, *callbacks, *recorders, WarmUp()])
         return run
 
     def close(self) -> None:
@@ -120,6 +120,7 @@ class Training:
         with run.locked():
             if not (self._from.is_newest() if self._from and self._home else run.is_empty):
                 raise InputError(f"{run.path} has been trained in meanwhile: resume it, or choose another --save-dir")
+            run.clear_drafts()
             if not self._home:
                 store_players(run, self._outsiders)
             run.write("params.json", self._params(run))

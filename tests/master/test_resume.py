@@ -75,6 +75,15 @@ def test_a_league_ends_the_same_whether_or_not_it_was_stopped_or_forked():
     assert contents(halted.path) == before
 
 
+def test_dqn_ends_the_same_whether_or_not_it_was_stopped():
+    dqn = {"algo": "dqn", "replay_size": 80, "replay_batch": 32, "target_interval": 3, "num_frames": 192}
+    whole = outcome(tiny(**dqn, dropout_masking=True, save_dir="whole").run())
+    halted = tiny(**dqn, dropout_masking=True, save_dir="halves").run([StopAt(3)])
+    (halted.path / ".ep4.123.pt").write_text("half a save")
+    assert outcome(resumed("halves").run()) == whole
+    assert not list(halted.path.glob(".ep*"))
+
+
 def test_a_new_budget_counts_from_the_checkpoint_and_nothing_is_overwritten():
     run = tiny(save_dir="run").run()
     before = {path: path.read_bytes() for path in run.checkpoints().values()}

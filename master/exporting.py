@@ -1,0 +1,38 @@
+"""Checkpoints in the original's layout, for other research code."""
+
+from collections import OrderedDict
+from pathlib import Path
+
+import torch
+
+from fortattack.errors import InputError
+from fortattack.files import atomic_write, expanded
+from fortattack.rules import TEAMS
+from master.checkpoint import Checkpoint, refused_as_damaged
+from master.config import Config
+from master.players import checkpoint_of, load_policy
+from master.policy import NetworkPolicy
+
+
+def export(player: str | Path, out: str | Path, attackers: str | Path | None = None) -> Path:
+    """Write both teams of `player`, or its guards and other `attackers`. They must have the published network."""
+    out, source = expanded(out), checkpoint_of(player)
+    if out.exists():
+        raise InputError(f"{out} exists, and a checkpoint is never overwritten: choose another --out")
+    weights = [_weights(who, team) for who, team in zip((player, attackers or player), TEAMS, strict=True)]
+    assert source  # a script has no weights
+    settings = Checkpoint.load(source).settings
+    with refused_as_damaged(source, "settings"):
+        game = Config.of(**settings).game
+    models = [weights[0]] * game.num_guards + [weights[1]] * game.num_attackers
+    with atomic_write(out) as draft, draft.open("wb") as file:  # in the format that torch had in 2020
+        torch.save({"models": models, "ob_rms": (None, None)}, file, _use_new_zipfile_serialization=False)
+    return out
+
+
+def _weights(player: str | Path, team: str) -> OrderedDict[str, torch.Tensor]:
+    policy = load_policy(player, team)
+    if not isinstance(policy, NetworkPolicy) or policy.network.architecture["kind"] != "published":
+        cure = "train with --preset paper" + ", or name others with --attackers" * (team == TEAMS[1])
+        raise InputError(f"the {team} of {player} do not have the published network: {cure}")
+    return OrderedDict(policy.state_dict()["weights"])
