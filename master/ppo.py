@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from master.decisions import has_choice
 from master.descent import Descent, mean_report
 from master.moments import weighted_moments
 from master.policy import NetworkPolicy
@@ -24,6 +25,8 @@ class PPO:
     (1 for a living agent that this learner played, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
     With memory it holds S games' whole rollouts, [S, T, N, ...], and the `memory` that each began with.
     """
+
+    replay = None
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         self.policy, self.settings = policy, settings or LearnerSettings()
@@ -63,7 +66,7 @@ class PPO:
         if not most_steps:
             return {}
         explained_variance = self._explained_variance()
-        batch = self._standardised()
+        batch, decisions = self._standardised()
         remaining = 1 - progress if settings.lr_schedule == "linear" else 1
         lr = settings.lr * remaining
 
@@ -79,7 +82,7 @@ class PPO:
         self._descent.normalise(batch)
         shortfall = settings.entropy_floor * remaining**0.5 - metrics["entropy"]
         self._extra_entropy_coef = min(max(self._extra_entropy_coef + _FLOOR_GAIN * shortfall, 0), _MOST_EXTRA_COEF)
-        return metrics | {"explained_variance": explained_variance, "lr": lr}
+        return metrics | {"explained_variance": explained_variance, "lr": lr, "decisions": decisions}
 
     def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
         """The flat gradient of a minibatch's mean loss, and its mean report."""
@@ -90,10 +93,10 @@ class PPO:
         settings, clip = self.settings, self.settings.clip_param
         output = self.policy.network(batch)
         choice = self.policy.network.choice(output, batch)
-        weight = batch["weight"]
+        weight, emphasis = batch["weight"], batch.get("emphasis", 1.0)
 
         log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
-        action_loss = self._action_loss(log_ratio, batch["advantage"])
+        action_loss = self._action_loss(log_ratio, batch["advantage"]) * emphasis
 
         streams = output.values, batch["values"], batch["targets"]
         values, old, targets = (stream.movedim(-1, 0).contiguous() for stream in streams)
@@ -102,11 +105,11 @@ class PPO:
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
         value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
 
-        entropy, entropy_coef = choice.entropy(), settings.entropy_coef + self._extra_entropy_coef
+        entropy, entropy_coef = choice.entropy() * emphasis, settings.entropy_coef + self._extra_entropy_coef
         loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
         with torch.no_grad():
             ratio = log_ratio.exp()
-            kl, clipped = ratio - 1 - log_ratio, (ratio - 1).abs() > clip
+            kl, clipped = (ratio - 1 - log_ratio) * emphasis, ((ratio - 1).abs() > clip) * emphasis
             sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
         return (loss * weight).sum(), sums
 
@@ -114,12 +117,18 @@ class PPO:
         ratio, clip = log_ratio.exp(), self.settings.clip_param
         return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
-    def _standardised(self) -> Inputs:
-        """The batch with standard advantages, and values and targets in the units of the critic's outputs."""
-        batch, scale = self.batch, self.policy.scale
+    def _standardised(self) -> tuple[Inputs, int]:
+        """The batch with standard advantages, and values and targets in the units of the critic's outputs; and how
+        many decisions it holds. Forced moves teach only the critic: `emphasis` makes the actor's means ones over
+        decisions, which would otherwise be drowned in a team that seldom has a choice.
+        """
+        batch, scale, deciding = self.batch, self.policy.scale, self.batch["weight"]
+        if "action_mask" in batch:
+            deciding = deciding * has_choice(batch["action_mask"], self.policy.network.choices)
+        moves, decisions = self._cluster.sum(torch.stack([batch["weight"].sum(), deciding.sum()]))
         columns = batch["weight"].shape[-1] if self.settings.advantage_norm == "agent" else 1
         mean, variance = weighted_moments(
-            batch["advantage"].view(-1, columns), batch["weight"].view(-1, columns), self._cluster
+            batch["advantage"].view(-1, columns), deciding.view(-1, columns), self._cluster
         )
         values = scale.standardise(batch["values"])  # before the scale moves, to recover what the critic gave
         if self.settings.normalize_values:
@@ -128,7 +137,8 @@ class PPO:
             "advantage": (batch["advantage"] - mean) / (variance.sqrt() + 1e-5),
             "values": values,
             "targets": scale.standardise(batch["targets"]),
-        }
+            "emphasis": deciding * (moves / decisions.clamp(min=1)),
+        }, int(decisions)
 
     def _explained_variance(self) -> float:
         """The share of the variance in agents' own returns that the critic foresaw."""
