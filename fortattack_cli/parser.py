@@ -4,10 +4,19 @@ import argparse
 from typing import Any, NoReturn
 
 from fortattack.errors import InputError, did_you_mean
-from fortattack_cli import exploit, match, render, sweep, train
+from fortattack_cli import clone, exploit, export, match, record, render, sweep, train
 
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
-COMMANDS = {"train": train, "match": match, "sweep": sweep, "render": render, "exploit": exploit}
+COMMANDS = {
+    "train": train,
+    "match": match,
+    "sweep": sweep,
+    "render": render,
+    "exploit": exploit,
+    "record": record,
+    "clone": clone,
+    "export": export,
+}
 
 
 class Parser(argparse.ArgumentParser):

@@ -8,6 +8,8 @@ from fortattack.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from master.a2c import A2C
+    from master.cloning.clones import clone
+    from master.demonstration_files import load_demonstrations, save_demonstrations
     from master.dqn import DQN
     from master.master import Budget, Callback, Master
     from master.matchmaker import Matchmaker
@@ -34,13 +36,18 @@ __all__ = [
     "Policy",
     "Roster",
     "Training",
+    "clone",
+    "load_demonstrations",
     "load_policy",
+    "save_demonstrations",
 ]
 
 __getattr__ = lazy_exports(
     __name__,
     {
         "a2c": ["A2C"],
+        "cloning.clones": ["clone"],
+        "demonstration_files": ["load_demonstrations", "save_demonstrations"],
         "dqn": ["DQN"],
         "master": ["Budget", "Callback", "Master"],
         "matchmaker": ["Matchmaker"],

@@ -1,0 +1,65 @@
+"""Save what any players saw and did in their episodes, for fortattack clone."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fortattack_cli.console import episode_bar, note
+from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.flags import add_setting
+from master.config import SETTINGS, read_settings
+
+if TYPE_CHECKING:
+    from master.demonstrations import Demonstrations
+
+_EPISODES = 1000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_evaluation_flags(parser, _EPISODES)
+    results = parser.add_argument_group("results")
+    add = results.add_argument
+    add("--out", type=output_path, default="demos.npz", metavar="FILE.npz", help="where to write (default: demos.npz)")
+    add("--overwrite", action="store_true", help="replace that file if it exists")
+    add_setting(results, SETTINGS["rewards"], "what FortAttack pays, as in the training to follow (default: team)")
+    add("--state", action="store_true", help="keep an outside game's global state, for clone --critic state")
+    add("--json", action="store_true", help="print JSON in place of the text")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = evaluation_settings(arguments)
+    from eval.demonstrate import record
+    from eval.outputs import check_outputs
+    from eval.selection import match_options
+    from master.demonstration_files import check_vacant, save_demonstrations
+
+    check_outputs(arguments.out)
+    check_vacant(arguments.out, arguments.overwrite)
+    episodes, options = given.get("num_eval_episodes", _EPISODES), match_options(given)
+    rewards = ((read_settings(arguments.config) if arguments.config else {}) | given).get("rewards")
+    with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
+        if not cluster.leads:  # there is one file, so one rank makes it
+            return
+        made = record(episodes=episodes, rewards=rewards, state=arguments.state, progress=progress, **options)
+    save_demonstrations(made, arguments.out, arguments.overwrite)
+    summary = _summary(made, arguments.out)
+    print(json.dumps(summary) if arguments.json else _as_text(summary))
+    for team, own in made.teams.items():
+        if own.header.built_in:
+            note(f"Team {team} cannot be cloned: the game itself runs {own.header.built_in[0]}.")
+
+
+def _summary(made: "Demonstrations", path: Path) -> dict[str, Any]:
+    return {
+        "file": str(path),
+        "episodes": len(made.lengths),
+        "steps": int(made.lengths.sum()),
+        "players": {team: own.header.players for team, own in made.teams.items()},
+        "scores": {team: float(own.score.mean(dtype=float)) for team, own in made.teams.items()},
+    }
+
+
+def _as_text(summary: dict[str, Any]) -> str:
+    wins = ", ".join(f"{team} {score:.1%}" for team, score in summary["scores"].items())
+    return f"Wrote {summary['episodes']:,} episodes ({summary['steps']:,} steps) to {summary['file']}. Wins: {wins}"

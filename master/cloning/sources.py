@@ -1,0 +1,66 @@
+"""Which recordings can be cloned together, and the game that they were made in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fortattack.errors import InputError
+from fortattack.files import expanded
+from fortattack.settings import declared
+from master.config import GROUPS, Config, canonical
+from master.demonstration_files import load_demonstrations
+from master.demonstrations import Demonstrations
+
+Source = str | Path | Demonstrations
+
+_OF_A_GAME = {"env_args", "winner"} | {s.name for group in ("game", "sight", "rules") for s in declared(GROUPS[group])}
+
+
+def load_sources(sources: Source | Sequence[Source], team: str) -> tuple[list[Demonstrations], str, dict[str, Any]]:
+    """The recordings, the team, which may be left empty if there is only one, and the first recording's game."""
+    sources = [sources] if isinstance(sources, str | Path | Demonstrations) else list(sources)
+    if not sources:
+        raise InputError("there is nothing to clone: name a file from fortattack record")
+    if len({id(s) if isinstance(s, Demonstrations) else expanded(s).resolve() for s in sources}) < len(sources):
+        raise InputError("a recording is named twice, so its held-out episodes would be learnt too: drop one")
+    names = [f"recording {n}" if isinstance(s, Demonstrations) else str(s) for n, s in enumerate(sources, start=1)]
+    recordings = [s if isinstance(s, Demonstrations) else load_demonstrations(s) for s in sources]
+    if not team and len(recordings[0].teams) > 1:
+        raise InputError(f"name the team to clone with --team: choose from {', '.join(recordings[0].teams)}")
+    team, traits = team or next(iter(recordings[0].teams)), []
+    for name, recording in zip(names, recordings, strict=True):
+        if team not in recording.teams:
+            raise InputError(f"{name} holds no team {team}: choose from {', '.join(recording.teams)}")
+        if bots := recording.teams[team].header.built_in:
+            raise InputError(f"{name} has no actions of {bots[0]}, which the game itself runs: record other {team}")
+        traits.append(_traits(recording, team, name))
+        if differing := [trait for trait in traits[0] if traits[0][trait] != traits[-1][trait]]:
+            raise InputError(f"{names[0]} and {name} differ in {differing[0]}: clone them apart, or record them alike")
+    return recordings, team, _game(recordings[0], names[0])
+
+
+def _traits(recording: Demonstrations, team: str, name: str) -> dict[str, object]:
+    config = Config.of(**_game(recording, name))
+    return {
+        "their game": config.game.env_name,
+        "their team sizes": recording.team_sizes,
+        "their rules or rewards": config.rules,
+        "their actions": recording.spaces[team].actions,
+        "what the team sees": {key: array.shape[1:] for key, array in recording.teams[team].seen.items()},
+    }
+
+
+def _game(recording: Demonstrations, name: str) -> dict[str, Any]:
+    """They go into the checkpoint, so a file may not slip in settings that would name players or folders."""
+    try:
+        given = canonical(recording.settings)
+        teams = {
+            team: {"agents": table["agents"]} for team, table in given.get("teams", {}).items() if "agents" in table
+        }
+        game = {key: value for key, value in given.items() if key in _OF_A_GAME} | ({"teams": teams} if teams else {})
+        is_outside = Config.of(**game).is_outside
+    except InputError as error:
+        raise InputError(f"{name} has damaged settings ({error}): record it again") from None
+    if any(bool(space.kinds) != is_outside for space in recording.spaces.values()):
+        raise InputError(f"{name} has damaged settings (env_name is not the game of its spaces): record it again")
+    return game
