@@ -12,6 +12,7 @@ import csv
 import math
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from benchmarks.common import (
     EPISODES,
@@ -76,7 +77,7 @@ def exploiter(seed: int, target: str, seconds: float, threads: int = 0) -> Figur
 def zoo(seed: int) -> Figures:
     figures = {}
     for size in (3, 5, 10):
-        sizes = {"num_guards": size, "num_attackers": size}
+        sizes: dict[str, Any] = {"num_guards": size, "num_attackers": size}
         for cell in match("zoo:guards", bots_for("attackers"), EPISODES, seed=EVALUATION_SEED + seed, **sizes).cells:
             figures[f"{size} against {size}, {cell.attackers} (%)"] = 100 * cell.guard_win
     return figures

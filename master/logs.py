@@ -3,8 +3,10 @@
 import io
 import json
 import math
+import os
 import struct
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,29 +77,35 @@ class Camera(Callback):
 
 
 class TensorBoard(Board):
+    """Writes as it goes. tensorboardX's `SummaryWriter` has a thread, whose death on a full disk hangs the run."""
+
     def __init__(self, folder: Path, interval: int, update: int) -> None:
-        from tensorboardX import SummaryWriter  # slow to import, and only the rank that writes needs it
+        from tensorboardX.proto.event_pb2 import Event  # slow to import, and only the rank that writes needs it
+        from tensorboardX.record_writer import RecordWriter
 
         super().__init__(interval)
-        # Purging hides whatever a run logged between its last checkpoint and a crash.
-        suffix, purge = (f".{update}", update + 1) if update else ("", None)
-        self._writer = SummaryWriter(str(folder.absolute()), purge_step=purge, flush_secs=10, filename_suffix=suffix)
+        folder.mkdir(parents=True, exist_ok=True)
+        name = f"events.out.tfevents.{int(time.time())}.{update:09}.{os.getpid()}"  # readers go by the names' order
+        self._event, self._writer = Event, RecordWriter(str(folder.absolute() / name))
+        self._write(file_version="brain.Event:2")
+        if update:  # this hides whatever the run logged between its last checkpoint and a crash
+            self._write(step=update + 1, session_log={"status": "START"})
 
     def add_metrics(self, metrics: Metrics, update: int) -> None:
-        for tag, value in metrics.items():
-            self._writer.add_scalar(tag, value, update)
+        self._write(step=update, summary={"value": [{"tag": tag, "simple_value": x} for tag, x in metrics.items()]})
 
     def add_replay(self, gif: bytes, update: int) -> None:
         """As an image, which TensorBoard plays. tensorboardX's own `add_video` writes nothing without moviepy."""
-        from tensorboardX.proto.summary_pb2 import Summary
-
         width, height = struct.unpack_from("<HH", gif, 6)
-        image = Summary.Image(height=height, width=width, colorspace=3, encoded_image_string=gif)
-        summary = Summary(value=[Summary.Value(tag=_REPLAY_TAG, image=image)])
-        self._writer._get_file_writer().add_summary(summary, update)
+        image = {"height": height, "width": width, "colorspace": 3, "encoded_image_string": gif}
+        self._write(step=update, summary={"value": [{"tag": _REPLAY_TAG, "image": image}]})
 
     def close(self) -> None:
         self._writer.close()
+
+    def _write(self, **fields: Any) -> None:
+        self._writer.write(self._event(wall_time=time.time(), **fields).SerializeToString())
+        self._writer.flush()
 
 
 class WeightsAndBiases(Board):

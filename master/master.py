@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fortattack.arena import Arena, Transition
-from fortattack.errors import InputError
+from fortattack.errors import GameError, InputError
 from fortattack.settings import check_count
 from fortattack.threads import parallel_map
 from master.cluster import Cluster
@@ -36,7 +37,7 @@ class Callback:
         """When the budget is spent or `stop` was called, but not after an error."""
 
     def on_failure(self, master: "Master") -> None:
-        """When collecting a rollout raised an error. The players are as the last update left them."""
+        """When a game has failed. The players are as the last update left them."""
 
     def close(self) -> None:
         """However training ended."""
@@ -98,12 +99,7 @@ class Master:
                 callback.on_start(self)
             while budget.spent(self.clock) < 1 and not any(self.cluster.gather(self._stopping)):
                 started = time.perf_counter()
-                try:
-                    self._collect(callbacks)
-                except Exception:
-                    for callback in callbacks:
-                        callback.on_failure(self)
-                    raise
+                self._collect(callbacks)
                 self._timed("updating", self.wrap_horizon)
                 metrics = self._timed("updating", self.update, budget.spent(self.clock))
                 self.clock.seconds += max(self.cluster.gather(time.perf_counter() - started))
@@ -112,9 +108,14 @@ class Master:
                     callback.on_update(self, metrics)
             for callback in callbacks:
                 callback.on_end(self)
-        finally:
+        except (GameError, InputError):
             for callback in callbacks:
-                callback.close()
+                callback.on_failure(self)
+            raise
+        finally:
+            with ExitStack() as stack:  # all are closed, even if one fails
+                for callback in reversed(callbacks):
+                    stack.callback(callback.close)
 
     def stop(self) -> None:
         """End `train` after the update in progress, on every rank."""

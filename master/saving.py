@@ -15,6 +15,8 @@ from master.metrics import Metrics
 from master.policy import NetworkPolicy
 from master.run import Run
 
+_MERITS = "held_out", "held_out_return"  # the second breaks ties
+
 
 def capture(master: Master, config: Config, budget: Budget, games: bool = True) -> Checkpoint:
     """All that it takes to go on as if nothing had stopped. To keep the `games`, every rank must call this."""
@@ -86,6 +88,10 @@ def _check_drawn(master: Master, drawn: dict[str, np.ndarray]) -> None:
             raise ValueError(f"the {team} have no such player")
 
 
+def _merit(figures: dict[str, float]) -> list[float]:
+    return [figures.get(name, -math.inf) for name in _MERITS]
+
+
 class Checkpoints(Callback):
     """Saves at the start, at each `save_interval`, at the end, when a game fails, and at each best held-out score."""
 
@@ -98,12 +104,11 @@ class Checkpoints(Callback):
         self._save(master)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
-        records = {
-            team: {"update": master.clock.update, "held_out": score}
-            for team in master.rosters
-            if (score := metrics.get(f"{team}/held_out", -math.inf))
-            > self._best.get(team, {}).get("held_out", -math.inf)
-        }
+        records = {}
+        for team in master.rosters:
+            figures = {name: metrics[f"{team}/{name}"] for name in _MERITS if f"{team}/{name}" in metrics}
+            if figures and _merit(figures) > _merit(self._best.get(team, {})):
+                records[team] = {"update": master.clock.update, **figures}
         if records or master.clock.update % self._config.run.save_interval == 0:
             self._save(master)
         if records:
