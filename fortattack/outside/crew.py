@@ -11,7 +11,7 @@ from typing import Any
 from fortattack.errors import GameError, InputError
 from fortattack.outside import guard, memory
 from fortattack.outside.process import Worker, start_guard
-from fortattack.outside.worker import BUSY, CRASHED, REFUSED
+from fortattack.outside.worker import BUSY, CRASHED, FAILED, REFUSED
 
 _TIME_TO_CLOSE, _TIME_TO_CLOSE_AFTER_FAILURE = 10.0, 1.0  # seconds for `env.close()`, before a worker is killed
 
@@ -77,6 +77,8 @@ class Crew:
             raise self._death(worker) from None
         if status == REFUSED:
             raise InputError(value)
+        if status == FAILED:
+            raise GameError(value)
         if status == CRASHED:
             raise GameError(f"{self._name} crashed\n{value}")
         return status, value

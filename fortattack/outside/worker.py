@@ -12,14 +12,14 @@ from multiprocessing import connection
 from pathlib import Path
 from typing import Any
 
-from fortattack.errors import InputError
+from fortattack.errors import GameError, InputError
 from fortattack.outside import guard
 from fortattack.outside.batch import Batch
 from fortattack.outside.factory import prefer_folder
 from fortattack.threads import set_threads
 
 # A command is a method of `Batch` with its arguments, or None to close. A reply is one of these, with a value.
-DONE, BUSY, REFUSED, CRASHED = range(4)
+DONE, BUSY, REFUSED, FAILED, CRASHED = range(5)
 
 
 class Pulse:
@@ -73,5 +73,7 @@ def _answer(batch: Batch, method: str, *arguments: Any) -> tuple[int, Any]:
         return DONE, getattr(batch, method)(*arguments)
     except InputError as error:
         return REFUSED, " ".join(str(error).split())
+    except GameError as error:  # an adapter's account of its engine, to which a traceback adds nothing
+        return FAILED, str(error)
     except BaseException:  # a game may call sys.exit
         return CRASHED, traceback.format_exc().rstrip()
