@@ -1,0 +1,114 @@
+"""The picture of a `Timeline`: the guards' frames, their curve, the attackers' curve, and their frames."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import ConnectionPatch
+from matplotlib.ticker import MaxNLocator
+
+from eval.analysis.history import read_history
+from eval.analysis.scenes import Scene
+from eval.analysis.timeline import Strategy, Timeline
+from eval.figures import check_plot_path, noisy_line, percent_axis, saved_figure
+from fortattack.drawing import palette
+from fortattack.errors import InputError
+from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from master.run import Run
+
+# In inches. The frames are placed by hand, since a layout engine would not keep them over their strategies.
+_WIDTH, _FRAME, _CURVE, _GAP, _CAPTION = 10.0, (1.92, 1.57), 1.45, 0.14, 0.24
+_LINKS = {GUARDS: 0.36, ATTACKERS: 0.62}  # between a team's curve and its frames
+_LABELS = {"return": "an agent's return", "reward": "reward in a rollout", "win_rate": "cross-play wins"}
+
+
+def reward_curves(timeline: Timeline) -> tuple[str, dict[str, tuple[np.ndarray, np.ndarray]]]:
+    """What is plotted, and each team's updates and values: rewards in training, or else the cross-play's win rates."""
+    series = timeline.series
+    try:
+        history = read_history(Run.find(series.name).path)
+    except InputError:
+        history = {}
+    for kind in ("return", "reward"):
+        if all(f"{team}/{kind}" in history for team in TEAMS):
+            return kind, {team: (history["update"], history[f"{team}/{kind}"]) for team in TEAMS}
+    wins = {GUARDS: timeline.guard_win.mean(axis=1), ATTACKERS: 1 - timeline.guard_win.mean(axis=0)}
+    return "win_rate", {team: (np.array(series.updates, float), wins[team]) for team in series.learned}
+
+
+def plot_timeline(timeline: Timeline, out: Path) -> Figure:
+    check_plot_path(out)
+    (kind, curves), scenes = reward_curves(timeline), timeline.scenes
+    ends = np.concatenate([timeline.series.updates, *(updates for updates, _ in curves.values())])
+    limits = np.nanmin(ends), np.nanmax(ends)
+    room = {team: (_FRAME[1] + _CAPTION + _LINKS[team]) * (team in scenes) for team in TEAMS}
+    height = sum(room.values()) + len(curves) * (_CURVE + _GAP) - _GAP
+
+    with saved_figure(out, _WIDTH, height) as figure:
+        figure.set_layout_engine("none")
+        for row, (team, (updates, values)) in enumerate(curves.items()):
+            bottom = height - room[GUARDS] - _CURVE - row * (_CURVE + _GAP)
+            axes = _placed(figure, 0, bottom, _WIDTH, _CURVE)
+            line = noisy_line(axes, updates, values, faint=0.25, color=palette.TEAM[team])
+            axes.set(xlim=limits, ylabel=f"{team.capitalize()}\n{_LABELS[kind]}")
+            axes.yaxis.set_label_coords(-0.05, 0.5)
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+            axes.tick_params(labelbottom=row == len(curves) - 1)
+            if kind == "win_rate":
+                percent_axis(axes)
+            if team in scenes:
+                _mark_stretches(axes, timeline.strategies[team], limits)
+                level = height - _FRAME[1] - _CAPTION if team == GUARDS else _CAPTION
+                _add_frames(figure, axes, np.asarray(line.get_xydata()), timeline.strategies[team], scenes[team], level)
+        look: dict[str, Any] = {"ha": "right", "va": "top", "color": palette.MUTED}
+        axes.annotate("update", (0, 0), (-14, -7), "axes fraction", "offset points", **look)
+        if out.suffix.lower() != ".png":  # keep every pixel of the frames, for those who zoom in
+            for image in itertools.chain(*(each.images for each in figure.axes)):
+                image.set_interpolation("none")
+    return figure
+
+
+def _mark_stretches(axes: Axes, strategies: list[Strategy], limits: tuple[float, float]) -> None:
+    """A change lies somewhere between two checkpoints, so it is drawn halfway."""
+    cuts = [(before.last + after.first) / 2 for before, after in itertools.pairwise(strategies)]
+    edges, colour = [limits[0], *cuts, limits[1]], palette.TEAM[strategies[0].team]
+    for index in range(len(strategies)):
+        axes.axvspan(*edges[index : index + 2], color=colour, alpha=0.1 if index % 2 else 0.03, linewidth=0, zorder=0)
+    for cut in cuts:
+        axes.axvline(cut, color=palette.MUTED, linewidth=0.9, linestyle=(0, (3, 2)))
+
+
+def _add_frames(
+    figure: Figure, curve: Axes, line: np.ndarray, strategies: list[Strategy], scenes: list[Scene], level: float
+) -> None:
+    """A row of frames from `level` up, each tied to its checkpoint on the `line` [points, 2]."""
+    team, pitch = strategies[0].team, _WIDTH / len(strategies)
+    width, is_above = min(_FRAME[0], pitch), team == GUARDS
+    for index, (strategy, scene) in enumerate(zip(strategies, scenes, strict=True)):
+        frame = _placed(figure, (index + 0.5) * pitch - width / 2, level, width, _FRAME[1])
+        scene.draw(frame)
+        height, align = (1.02, "bottom") if is_above else (-0.01, "top")
+        caption = f"{label(team, index)}  ·  {strategy.span}"
+        frame.text(0.5, height, caption, transform=frame.transAxes, ha="center", va=align, weight="bold", size=10)
+
+        point = strategy.typical, float(np.interp(strategy.typical, *line.T)) if len(line) else 0.0
+        look: dict[str, Any] = {"color": palette.MUTED, "linewidth": 0.7, "alpha": 0.7}
+        figure.add_artist(
+            ConnectionPatch((0.5, 0.04 if is_above else 1), point, frame.transAxes, curve.transData, shrinkB=8, **look)
+        )
+        badge = {"boxstyle": "circle,pad=0.22", "facecolor": palette.TEAM[team], "edgecolor": palette.PAPER}
+        ink = palette.ON_TEAM[team]
+        curve.text(*point, str(index + 1), bbox=badge, color=ink, ha="center", va="center", weight="bold", size=9)
+
+
+def label(team: str, index: int) -> str:
+    """G1 for the guards' first strategy."""
+    return f"{team[0].upper()}{index + 1}"
+
+
+def _placed(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    across, up = figure.get_size_inches()
+    return figure.add_axes((left / across, bottom / up, width / across, height / up))
