@@ -20,7 +20,9 @@ def end(workers: Sequence[int]) -> None:
         for worker in workers:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(worker)], capture_output=True, check=False)
     else:
-        kill([*descendants(workers), *(-worker for worker in workers)])
+        groups = [-worker for worker in workers]
+        kill(groups, signal.SIGSTOP)  # or a process that they start during the search would be missed
+        kill([*descendants(workers), *groups])
 
 
 def descendants(roots: Sequence[int]) -> list[int]:
@@ -36,10 +38,10 @@ def descendants(roots: Sequence[int]) -> list[int]:
     return found[len(roots) :]
 
 
-def kill(processes: Sequence[int]) -> None:
+def kill(processes: Sequence[int], blow: int | None = None) -> None:
     for process in processes:
         with suppress(ProcessLookupError, PermissionError):
-            os.kill(process, signal.SIGKILL)
+            os.kill(process, blow or signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,10 @@ def misbehave(fault, link=None):
         link.sendall(b"\xff\xff\xff\xff")
     elif fault == "babble":
         link.sendall(b"\x05\0\0\0hello")
+    elif fault == "breed":
+        link.sendall(b"\0\0\0\0")
+        for _ in range(50):
+            subprocess.Popen(["sleep", "30"], start_new_session=True)
     elif fault == "answer twice":
         link.sendall(framed({}) * 2)
     note(pid=subprocess.Popen(["sleep", "60"], start_new_session=True).pid)
@@ -50,6 +54,7 @@ def misbehave(fault, link=None):
 
 
 def main():
+    os.chdir(Path(sys.argv[1]).parent)  # by which the tests find every descendant
     plan = json.loads(Path(sys.argv[1]).read_text())
     note(pid=os.getpid(), words=sys.argv[2:])
     if "start" in plan:

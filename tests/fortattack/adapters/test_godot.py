@@ -44,6 +44,13 @@ def is_running(pid):
         return False
 
 
+def works_in(folder, process):
+    try:
+        return (process / "cwd").samefile(folder)
+    except OSError:
+        return False
+
+
 def eventually(condition):
     deadline = time.monotonic() + 20
     while not (met := condition()) and time.monotonic() < deadline:
@@ -74,7 +81,7 @@ class StandIn:
         return [entry[key] for entry in map(json.loads, self._log.read_text().splitlines()) if key in entry]
 
     def is_gone(self):
-        return eventually(lambda: not any(map(is_running, self.noted("pid"))))
+        return eventually(lambda: not any(works_in(self._plan.parent, pid) for pid in Path("/proc").glob("[0-9]*")))
 
 
 @pytest.fixture
@@ -160,6 +167,7 @@ def test_b_ace_gets_its_config_first_and_keys_its_replies_by_name(stand_in):
         ("drip", "did not answer action in 1 s"),
         ("boast", r"sent a message of 4,294,967,295 bytes, over max_message_bytes \(16,777,216\)"),
         ("babble", "sent a reply that is not JSON, near b'hello'"),
+        ("breed", "sent a reply that is not JSON"),  # and starts processes while it is being ended
         ("answer twice", "sent more than the one reply"),
     ],
 )
