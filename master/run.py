@@ -71,7 +71,7 @@ class Run:
         run = cls(cls.place(name))
         run.check_writable()
         if name and not run.is_empty:
-            cure = "choose another --save-dir, or resume with --continue-training --load-dir"
+            cure = "choose another --save-dir, or resume it with train --continue-training --load-dir"
             raise InputError(f"{run.path} exists: {cure}")
         return run
 
