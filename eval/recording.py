@@ -2,31 +2,40 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from eval.attention import Attention, attention_of
 from eval.entrants import Side
-from eval.footage import Footage, packed
+from eval.filming import footage_of
+from eval.footage import Footage
 from eval.lineup import Lineup, Options, lined_up
 from eval.media import check_media_path, write_frames
 from eval.outputs import check_outputs
-from eval.play import seat, steps
+from eval.page import inline, standalone
+from eval.picking import Pick, search
 from eval.replay import Replay
+from eval.retake import retake
+from eval.venues import conditions
 from eval.window import Window
 from fortattack.errors import InputError
-from fortattack.fort_arena import FortArena, FortVenue
-from fortattack.rules import Outcome
+from fortattack.files import atomic_write
+from fortattack.fort_arena import FortVenue
 from fortattack.settings import check_count
+
+_PAGE = ".html"
 
 
 @dataclass(frozen=True)
 class Rendering:
     replays: list[Any]  # FortAttack's `Replay`s or another game's `Footage`: by pairing, then by episode
     files: list[Path]  # all that were written
+    notes: list[str] = field(default_factory=list)  # how the game differs from the default, and what a pick found
+
+    def _repr_html_(self) -> str | None:
+        return inline(self.replays, self.notes) if isinstance(self.replays[0], Replay) else None
 
 
 def render(
@@ -35,75 +44,98 @@ def render(
     out: str | Path | None = None,
     *,
     episodes: int = 1,
+    pick: Pick | str | None = None,
     agent: int | None = None,
     states_file: str | Path | None = None,
     attention_file: str | Path | None = None,
     window: Window | None = None,
     **options: Unpack[Options],
 ) -> Rendering:
-    """Draw `episodes` of each pairing, one after another, into `out`: X.gif, X.mp4, a folder of PNGs, or None.
+    """Draw `episodes` of each pairing into `out`: X.html, X.gif, X.mp4, a folder of PNGs, or None.
 
     FortAttack's pictures show the attention of `agent`, by default the longest-lived one that a network plays. Another
-    game draws its own, if `out` or `window` asks for them. With several episodes, the files of states and of attention
-    are numbered. It plays on this process alone, even under torchrun.
+    game draws its own, if `out` or `window` asks for them. With `pick`, only the guards' "wins" or "losses" are kept,
+    or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of attention are
+    numbered. It plays on this process alone, even under torchrun.
     """
     episodes, media = check_count("episodes", episodes), None if out is None else Path(out)
-    if media:
-        check_outputs(media, folders=True)
-        check_media_path(media)
+    pick = Pick(pick) if isinstance(pick, str) else pick
+    is_page = _check_media(media)
     is_outside = not isinstance(options.get("venue") or FortVenue(), FortVenue)
-    if is_outside and (agent is not None or states_file):
-        raise InputError(f"{'--out-file' if states_file else '--agent'} is for FortAttack alone: use --save-attention")
+    if is_outside:
+        _refuse_for_outside_games(is_page, pick, agent, states_file)
     with lined_up(guards, attackers, shard=False, watched=True, frames=bool(media or window), **options) as lineup:
-        pairings = [pairing for pairing in lineup.pairings for _ in range(episodes)]
-        state_files = _numbered(states_file, ".npy", len(pairings))
-        attention_files = _numbered(attention_file, ".npz", len(pairings))
+        if agent is not None:
+            check_count("agent", agent, least=0, most=sum(lineup.sizes.values()) - 1)
+        state_files = _numbered(states_file, ".npy", len(lineup.pairings) * episodes)
+        attention_files = _numbered(attention_file, ".npz", len(lineup.pairings) * episodes)
         check_outputs(*state_files, *attention_files)
-        replays: list[Any] = [record(lineup, pairing, index) for index, pairing in enumerate(pairings)]
+        replays, found = _played(lineup, episodes, pick)
+    notes = conditions(lineup.court.venue, lineup.deterministic) + found
 
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
-    frames = itertools.chain(*(replay.frames() if agent is None else replay.frames(agent) for replay in replays))
-    if media:
-        write_frames(_shown(frames, window) if window else frames, media, any_colours=is_outside)
+    if film := None if is_page else media:
+        frames = _frames(replays, agent)
+        write_frames(_shown(frames, window) if window else frames, film, any_colours=is_outside)
     elif window:
-        for frame in itertools.takewhile(lambda _: window.is_open, frames):
+        for frame in itertools.takewhile(lambda _: window.is_open, _frames(replays, agent)):
             window.show(frame)
+    if media and is_page:
+        page = standalone(replays, agents=[agent] * len(replays), notes=notes, title=media.stem)
+        with atomic_write(media) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
     files = [replay.save_states(file) for replay, file in zip(replays, state_files, strict=False)]
     files += [replay.save_attention(file) for replay, file in zip(replays, attention_files, strict=False)]
-    return Rendering(replays, [media, *files] if media else files)
+    return Rendering(replays, [media, *files] if media else files, notes)
 
 
 def record(lineup: Lineup, pairing: tuple[int, ...], index: int) -> Replay | Footage:
     """One episode, on a court for one game. The moves are those of any match."""
-    collector = seat(lineup, np.array([pairing]), index)
-    arena = collector.arena
+    if lineup.court.is_fortattack:
+        return retake(lineup, np.array([pairing]), index, [0])[0]
+    return footage_of(lineup, pairing, index)
 
-    def view() -> list[Any]:
-        if isinstance(arena, FortArena):
-            return [arena.game.state[0].copy()]
-        return [packed(lineup.court.frame())] if lineup.court.frames else []
 
-    views = view()
-    moves: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {team: [] for team in lineup.rosters}
-    weights: dict[str, list[Attention]] = {}
-    for step in steps(collector):
-        views += view()
-        for team, turn in step.turns.items():
-            moves[team].append((turn.actions[0], turn.seen["alive"][0]))
-            if attended := attention_of(lineup.rosters[team], turn, step.memory[team]):
-                weights.setdefault(team, []).append(attended)
+def _played(lineup: Lineup, episodes: int, pick: Pick | None) -> tuple[list[Any], list[str]]:
+    """The episodes to show, and a line on each search."""
+    if pick is None:
+        pairings = [pairing for pairing in lineup.pairings for _ in range(episodes)]
+        return [record(lineup, pairing, index) for index, pairing in enumerate(pairings)], []
+    searches = [search(lineup, pairing, pick, episodes) for pairing in lineup.pairings]
+    if not any(each.replays for each in searches):
+        raise InputError(
+            f"the {pick.team} had no {pick.result} in {sum(each.played for each in searches):,} episodes:"
+            " search more with --pick-among N, or change the players"
+        )
+    return [replay for each in searches for replay in each.replays], list(map(str, searches))
 
-    actions, alive = (
-        {team: np.stack([move[part] for move in each]) for team, each in moves.items()} for part in (0, 1)
-    )
-    players, attention = lineup.names(pairing), {team: Attention.joined(each) for team, each in weights.items()}
-    if isinstance(arena, FortArena):
-        outcome = next(outcome for outcome in list(Outcome)[1:] if step.ended.facts[outcome.name.lower()][0])
-        played, game = np.hstack(list(actions.values())), arena.game
-        return Replay(np.stack(views), played, outcome, game.num_guards, game.rules, players, attention)
-    scores, returns = ({t: float(x[0]) for t, x in each.items()} for each in (step.ended.scores, step.ended.returns))
-    return Footage(players, scores, returns, actions, alive, attention, views)
+
+def _check_media(path: Path | None) -> bool:
+    """Refuse a path that cannot be written, and say whether it is a page's."""
+    if path is None:
+        return False
+    check_outputs(path, folders=True)
+    if (suffix := path.suffix.lower()) not in (_PAGE, ".gif", ".mp4", ""):
+        raise InputError(f"cannot write {path}: end the name in .html, .gif or .mp4, or in no suffix for PNGs")
+    if suffix != _PAGE:
+        check_media_path(path)
+    return suffix == _PAGE
+
+
+def _refuse_for_outside_games(is_page: bool, pick: Pick | None, agent: int | None, states_file: object) -> None:
+    for given, what, cure in (
+        (is_page, "an .html replay", "write a .gif or an .mp4"),
+        (pick, "--pick", "draw several episodes with --num-eval-episodes"),
+        (states_file, "--out-file", "use --save-attention"),
+        (agent is not None, "--agent", "use --save-attention"),
+    ):
+        if given:
+            raise InputError(f"{what} is for FortAttack alone: {cure}")
+
+
+def _frames(replays: list[Any], agent: int | None) -> Iterator[np.ndarray]:
+    return itertools.chain(*(replay.frames() if agent is None else replay.frames(agent) for replay in replays))
 
 
 def _shown(frames: Iterator[np.ndarray], window: Window) -> Iterator[np.ndarray]:

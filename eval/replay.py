@@ -40,7 +40,7 @@ class Replay:
         By default that is the longest-lived agent with attention. If there is none, the pictures show the game alone.
         """
         if agent is None:
-            agent = self.longest_lived()
+            agent = self._longest_lived()
         else:
             agent = check_count("agent", agent, least=0, most=self.states.shape[1] - 1)
             if not self.attends(agent):
@@ -68,8 +68,7 @@ class Replay:
         attention, slot = self.attention.get(self._team(agent)), self._slot(agent)
         return attention is not None and any(weights[..., slot, :].any() for weights in vars(attention).values())
 
-    def longest_lived(self) -> int | None:
-        """Of the agents with attention, if there are any."""
+    def _longest_lived(self) -> int | None:
         lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)
         attending = [agent for agent in range(len(lifetimes)) if self.attends(agent)]
         return max(attending, key=lambda agent: lifetimes[agent], default=None)

@@ -1,11 +1,11 @@
-"""Draw an episode as a GIF, an MP4 or a folder of PNGs: in FortAttack, with whom an agent attends to."""
+"""Draw episodes as a page to explore, a GIF, an MP4 or PNGs: in FortAttack, with whom an agent attends to."""
 
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fortattack.errors import InputError
-from fortattack.rules import NAME, Outcome
+from fortattack.rules import GUARDS, NAME, TEAMS, Outcome
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
 from fortattack_cli.flags import count
@@ -15,13 +15,17 @@ if TYPE_CHECKING:
     from eval.replay import Replay
 
 _EPISODES = 1
-_SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": ""}
+_SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_evaluation_flags(parser, _EPISODES)
+    add = parser.add_argument_group("choosing episodes").add_argument
+    add("--pick", choices=("wins", "losses"), help="show only episodes that the guards win, or lose")
+    add("--pick-team", choices=TEAMS, help="whose wins or losses (default: guards)")
+    add("--pick-among", type=count(1), metavar="N", help="the most to search (default: 2000, fewer for large teams)")
     add = parser.add_argument_group("results").add_argument
-    add("--out", type=output_path, metavar="X", help="X.gif, X.mp4, or a folder for PNGs (default: a fresh name)")
+    add("--out", type=output_path, metavar="X", help="X.html, X.gif, X.mp4 or a folder (default: a fresh name)")
     add("--agent", type=count(0), metavar="N", help="whose attention to draw, guards first (default: longest-lived)")
     add("--save-attention", type=output_path, metavar="FILE", help="save every agent's raw weights to FILE.npz")
     add("--out-file", type=output_path, metavar="FILE", help="save the states to FILE.npy")
@@ -34,15 +38,17 @@ def run(arguments: argparse.Namespace) -> None:
     given, out, video_format = evaluation_settings(arguments), arguments.out, arguments.video_format
     if out and video_format and out.suffix.lower() != _SUFFIXES[video_format]:
         raise InputError(f"--video-format {video_format} contradicts --out {out}: drop one")
+    if not arguments.pick and (arguments.pick_team or arguments.pick_among):
+        raise InputError(f"--pick-{'team' if arguments.pick_team else 'among'} needs --pick: add --pick wins or losses")
     with evaluating(given) as cluster:
         if cluster.leads:
             _render(arguments, given)
 
 
 def _render(arguments: argparse.Namespace, given: dict) -> None:
+    from eval.picking import Pick
     from eval.recording import render
     from eval.selection import match_options
-    from eval.venues import conditions
     from eval.window import open_window
 
     options = match_options(given)
@@ -52,6 +58,7 @@ def _render(arguments: argparse.Namespace, given: dict) -> None:
         result = render(
             out=_media_path(arguments, wanted=not window if arguments.render else not weights_only),
             episodes=given.get("num_eval_episodes", _EPISODES),
+            pick=arguments.pick and Pick(arguments.pick, arguments.pick_team or GUARDS, arguments.pick_among),
             agent=arguments.agent,
             states_file=arguments.out_file,
             attention_file=arguments.save_attention,
@@ -63,8 +70,7 @@ def _render(arguments: argparse.Namespace, given: dict) -> None:
             window.close()
     if arguments.render and not window:
         note(f"There is no display for --render, so the frames are only in {result.files[0]}")
-    lines = [*conditions(options["venue"], options["deterministic"]), *map(_in_words, result.replays)]
-    print("\n".join([*lines, *(f"Wrote {file}" for file in result.files)]))
+    print("\n".join([*result.notes, *map(_in_words, result.replays), *(f"Wrote {file}" for file in result.files)]))
 
 
 def _in_words(replay: "Replay | Footage") -> str:

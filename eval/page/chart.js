@@ -3,9 +3,9 @@
 const PAD = { left: 32, right: 8, top: 8, bottom: 20 };
 
 class Chart {
-  /** `label` writes a value, and `tick` a level. With `limits` the scale is fixed, and values are held within it. */
-  constructor(element, seek, { label, tick, limits }) {
-    Object.assign(this, { element, label, tick, limits, picture: element.querySelector("svg"), values: [] });
+  /** `label` writes a value, and `tick` a level. With `levels` the scale is fixed, and values are held within it. */
+  constructor(element, seek, { label, tick, levels }) {
+    Object.assign(this, { element, label, tick, levels, picture: element.querySelector("svg"), values: [] });
     const scrub = ({ clientX }) => {
       const { left, width } = this.picture.getBoundingClientRect();
       seek(Math.round((this.steps * (clientX - left - PAD.left)) / (width - PAD.left - PAD.right)));
@@ -21,7 +21,7 @@ class Chart {
 
   /** `values` start at step 0, and end early if the agent dies. With none, the chart is hidden. */
   open(values, steps, team, dies) {
-    this.values = this.limits ? values.map((value) => clamp(value, ...this.limits)) : values;
+    this.values = this.levels ? values.map((value) => clamp(value, this.levels[0], this.levels.at(-1))) : values;
     Object.assign(this, { steps, team, dies });
     this.element.hidden = !values.length;
     this.draw();
@@ -30,7 +30,7 @@ class Chart {
   draw() {
     const { values, steps } = this, { width, height } = this.picture.getBoundingClientRect();
     if (!values.length) return;
-    const levels = this.limits ? [this.limits[0], (this.limits[0] + this.limits[1]) / 2, this.limits[1]] : roundLevels(values);
+    const levels = this.levels ?? roundLevels(values);
     const [low, high] = [levels[0], levels.at(-1)], floor = height - PAD.bottom;
     this.x = (step) => PAD.left + ((width - PAD.left - PAD.right) * step) / steps;
     this.y = (value) => floor - ((floor - PAD.top) * (value - low)) / (high - low);

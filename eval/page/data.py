@@ -21,8 +21,6 @@ def episode_data(replay: Replay, label: str, agent: int | None) -> dict[str, Any
     """Plain values for JSON. `agent` is chosen at first."""
     alive = replay.states[..., ALIVE] != 0
     agents = range(alive.shape[1])
-    if agent is None:
-        agent = replay.longest_lived()
     reach = max(replay.rules.half_width, replay.rules.half_height)
     units = np.array([reach, reach, 1]) / _POSE_UNITS
     poses = np.stack([replay.states[..., X], replay.states[..., Y], replay.states[..., HEADING] % math.tau], axis=-1)
@@ -34,6 +32,9 @@ def episode_data(replay: Replay, label: str, agent: int | None) -> dict[str, Any
         **_attention(replay, alive[:-1]),
     }
     estimates = np.zeros((len(agents), 2), bool) if replay.values is None else np.isfinite(replay.values).any(axis=0)
+    attends = [replay.attends(each) for each in agents]
+    if agent is None:  # the longest-lived of those with the most to show
+        agent = max(agents, key=lambda each: (attends[each], estimates[each, 0], alive[:, each].sum()))
     return {
         "label": str(label),
         "outcome": int(replay.outcome),
@@ -42,8 +43,8 @@ def episode_data(replay: Replay, label: str, agent: int | None) -> dict[str, Any
         "standIns": replay.stand_ins,
         "rules": msgspec.to_builtins(replay.rules),
         "sight": msgspec.to_builtins(replay.sight),
-        "chosen": int(alive.sum(axis=0).argmax()) if agent is None else check_count("agent", agent, 0, agents[-1]),
-        "attends": [replay.attends(each) for each in agents],
+        "chosen": check_count("agent", agent, least=0, most=agents[-1]),
+        "attends": attends,
         "estimates": estimates.tolist(),
         "kills": kills(replay),
         "poseUnits": units.tolist(),

@@ -25,11 +25,11 @@ class Field {
     // A nested svg cuts off what lies beyond the walls.
     const inside = (...shapes) => svg("svg", { ...walls, viewBox: Object.values(walls).join(" ") }, ...shapes);
     const around = (name, reach) => svg("circle", { class: name, cy: walls.y, r: reach * this.scale });
-    [this.sight, this.below, this.agents, this.above] = [inside(), svg("g"), svg("g"), svg("g")];
+    [this.beams, this.below, this.agents, this.above] = [inside(), svg("g"), svg("g"), svg("g")];
     this.element.replaceChildren(
       svg("rect", { class: "ground", ...walls }),
       inside(around("post", episode.rules.post_radius), around("fort", episode.rules.fort_radius)),
-      this.sight,
+      this.beams,
       svg("rect", { class: "wall", ...walls }),
       ...battlements(walls.y, Math.max(Math.min(episode.rules.fort_radius * this.scale, -walls.x), 36)),
       this.below, this.agents, this.above,
@@ -70,11 +70,11 @@ class Field {
       return svg("path", { class: `laser ${team}`, d: shooters.map((agent) => this.laser(poses[agent])).join("") });
     });
     const links = this.attended.map(({ side, other, weight }) => this.link(side, chosen, other, weight));
-    this.below.replaceChildren(...lasers, chosen === null ? "" : this.trail(step, chosen), ...links);
+    this.below.replaceChildren(chosen === null ? "" : this.trail(step, chosen), ...links);
     this.above.replaceChildren(...this.attended.map(({ side, other, weight }) =>
       targetMark(side, this.places[other], this.radius + 3, weight)));
     const looks = chosen !== null && episode.acts(step, chosen) && !episode.isScript(chosen);
-    this.sight.replaceChildren(looks ? this.cone(poses[chosen]) : "");
+    this.beams.replaceChildren(looks ? this.cone(poses[chosen]) : "", ...lasers);
   }
 
   /** An agent that is thrown out of the picture stays in sight at its edge. */

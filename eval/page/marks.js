@@ -50,7 +50,7 @@ function legend(episode) {
     dead: deadMark("guards", 11),
     "guards' post": svg("path", { class: "post", d: "M-13 0H13", style: "stroke-dasharray: 5 4" }),
     path: svg("path", { class: "trail guards", d: "M-9 0H10" }),
-    "in sight": (sight_range || sight_angle) && svg("circle", { class: "sight", r: 8 }),
+    "sight of opponents": (sight_range || sight_angle) && svg("circle", { class: "sight", r: 8 }),
     unseen: episode.arrays.hidden && set(livingMark("attackers", 6.5), { class: "agent attackers unseen" }),
   };
   return Object.entries(entries).filter(([, mark]) => mark).map(([words, mark]) =>

@@ -22,17 +22,15 @@ class Panel {
     const hundredths = (value) => `${Math.round(100 * value)}%`;
     this.charts = [
       new Chart(this.find(".return"), seek, { label: (value) => signed(value.toFixed(2)), tick: signed }),
-      new Chart(this.find(".chance"), seek, { label: hundredths, tick: hundredths, limits: [0, 1] }),
+      new Chart(this.find(".chance"), seek, { label: hundredths, tick: hundredths, levels: [0, 0.5, 1] }),
     ];
     for (const side of SIDES) {
       this.find(`.${side} h3 svg`).append(linkMark(side, [35, 0], [0, 0], 0.3), targetMark(side, [45, 0], 7, 0.25));
-      // Rows are made anew at each step, so during play a press and its release never meet the same one.
-      const choose = ({ target }) => {
+      // Not a click: rows are made anew at each step, so during play a press and its release meet different ones.
+      this.find(`.${side} .rows`).onpointerup = ({ target, button }) => {
         const row = target.closest("[data-agent]");
-        if (row) change({ agent: +row.dataset.agent });
+        if (row && button === 0) change({ agent: +row.dataset.agent });
       };
-      this.find(`.${side} .rows`).onpointerup = (event) => event.button === 0 && choose(event);
-      this.find(`.${side} .rows`).onclick = (event) => event.detail === 0 && choose(event);
     }
   }
 
@@ -96,12 +94,14 @@ class Panel {
     const { episode } = this, { listed, rest, room } = episode.attention(view, side);
     const rows = listed.map(({ other, share }) => {
       const reason = !episode.alive(view.step, other) ? "dead" : episode.hides(view.step, view.agent, other) ? "unseen" : "";
-      const look = { class: `row ${episode.team(other)} ${reason}`, "data-agent": other, title: `${episode.name(other)} ${reason}` };
-      return row(html("button", look), `${other}`, share, reason);
+      const title = [episode.name(other), reason].filter(Boolean).join(", ");
+      const look = { class: `row ${episode.team(other)} ${reason}`, "data-agent": other, title };
+      return row(html("div", look), `${other}`, share, reason);
     });
     if (rest) rows.push(row(html("div", { class: "row rest" }), "rest", rest, ""));
-    const list = set(this.find(`.${side} .rows`), { class: rest === null ? "rows" : "rows many", style: `--count: ${room}` });
-    list.replaceChildren(...(rows.length ? rows : [html("p", { class: "absent" }, "none")]));
+    const list = this.find(`.${side} .rows`);
+    set(list, { class: rest === null ? "rows" : "rows many", style: `--count: ${room}` });
+    list.replaceChildren(...(rows.length ? rows : [html("p", {}, "none")]));
   }
 
   showActions({ step, agent }) {

@@ -9,7 +9,10 @@ class Player {
     const seek = (step) => this.seek(step), change = (changes) => this.change(changes);
     this.field = new Field(find(".field"), (agent) => change({ agent }));
     this.parts = [
-      this.field, new Scoreboard(find(".scoreboard")), new Timeline(find(".timeline"), seek), new Panel(find(".panel"), change, seek),
+      this.field,
+      new Scoreboard(find(".scoreboard")),
+      new Timeline(find(".timeline"), seek),
+      new Panel(find(".panel"), change, seek),
     ];
     find(".play").onclick = () => this.play(!this.playing);
     find(".back").onclick = () => seek(this.view.step - 1);
@@ -32,7 +35,7 @@ class Player {
     const episode = await Episode.load(this.episodes[index]);
     if (index !== this.index) return; // another was asked for meanwhile
     this.episode = episode;
-    this.view = { time: 0, agent: null, round: Infinity, head: 0 };
+    this.view = { time: 0, agent: null };
     for (const part of this.parts) part.open(episode);
     this.find(".legend").replaceChildren(...legend(episode));
     const tabs = this.find(".episodes"), tab = tabs.children[index];
@@ -47,8 +50,8 @@ class Player {
     view.step = Math.floor(view.time);
     if (view.agent !== null && view.agent !== before.agent) {
       // The round and the head stay as they are while the next agent has the same to choose from.
-      const layers = this.episode.layers(view.agent);
-      if (layers.rounds !== view.rounds || layers.heads !== view.heads) Object.assign(view, layers, { round: layers.rounds - 1, head: 0 });
+      const { rounds, heads } = this.episode.layers(view.agent), same = rounds === view.rounds && heads === view.heads;
+      if (!same) Object.assign(view, { rounds, heads, round: rounds - 1, head: 0 });
     }
     this.view = view;
     if (["step", "agent", "round", "head"].some((key) => view[key] !== before[key])) {
@@ -83,7 +86,7 @@ class Player {
   onKey(event) {
     const [target] = event.composedPath(), { view, episode } = this, way = event.shiftKey ? -1 : 1;
     if (!episode || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.matches("select, button, summary") && event.key === " ") return;
+    if (target.matches("button, summary") && event.key === " ") return;
     const kills = episode.kills.map(([step]) => step);
     const cycle = (key, count) => view.agent !== null && this.change({ [key]: wrap(view[key] + way, count) });
     const faster = (by) => { this.speed.selectedIndex = clamp(this.speed.selectedIndex + by, 0, this.speed.length - 1); };
@@ -105,6 +108,7 @@ class Player {
     if (!action) return;
     event.preventDefault();
     action();
+    if (!target.isConnected) this.element.focus({ preventScroll: true }); // or the next key would go to the page
   }
 }
 

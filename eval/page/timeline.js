@@ -55,8 +55,8 @@ class Timeline {
     const [[step]] = kills, title = kills.map((kill) => `Step ${step}: ${this.episode.told(kill)}`).join("\n");
     const style = `left: ${(100 * step) / this.episode.steps}%; --share: ${share}`;
     const cross = svg("svg", { viewBox: "-7 -7 14 14" }, deadMark(team, 11));
-    const parts = crowded ? [] : [cross, kills.length > 1 ? html("small", {}, `${kills.length}`) : ""];
-    const button = html("button", { title, style, "aria-label": title, tabindex: -1 }, ...parts);
+    const symbol = crowded ? "" : kills.length > 1 ? html("small", {}, `${kills.length}`) : cross;
+    const button = html("button", { title, style, "aria-label": title, tabindex: -1 }, symbol);
     return Object.assign(button, { onclick: () => this.seek(step) });
   }
 
