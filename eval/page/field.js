@@ -3,6 +3,7 @@
 const WIDTH = 720, HEIGHT = 588;
 const MARGIN = 30; // beyond the walls, since agents poke through them
 const MOST_LINKS = 5; // of each kind: more would bury a large game in lines
+const CROWD = 30; // agents, past which the dead are drawn faintly
 const FINGER = 24; // pixels on the screen within which a tap finds an agent
 
 class Field {
@@ -15,6 +16,7 @@ class Field {
   open(episode) {
     const { half_width, half_height, radius } = episode.rules;
     this.episode = episode;
+    this.element.classList.toggle("crowded", episode.size > CROWD);
     this.scale = Math.min((WIDTH / 2 - MARGIN) / half_width, (HEIGHT / 2 - MARGIN) / half_height);
     this.radius = Math.max(radius * this.scale, 3);
     const marks = (mark) => range(episode.size).map((agent) =>
