@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 READY := .venv/.installed
 
-.PHONY: train test lint benchmark
+.PHONY: train test test-worlds lint benchmark
 
 train: $(READY)
 	$(BIN)/python train_fortattack.py --num-agents 6
 
 test: $(READY)
 	$(BIN)/python -m pytest
+
+test-worlds: .venv/.worlds
+	$(BIN)/python -m pytest --worlds -m world
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -23,6 +27,14 @@ benchmark: $(READY) .venv-peer/.installed
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]" --config-settings editable_mode=compat
+	touch $@
+
+# microRTS needs Java, and Godot its headless engine. The two pip packages pin versions that nothing else accepts.
+.venv/.worlds: $(READY)
+	command -v java || { $(APT) update -qq && $(APT) install -qq --no-install-recommends default-jre; }
+	command -v godot3-server || { $(APT) update -qq && $(APT) install -qq --no-install-recommends godot3-server; }
+	$(BIN)/python -m pip install -c constraints.txt jpype1 lz4 pycryptodome GPUtil
+	$(BIN)/python -m pip install --no-deps --ignore-requires-python gym-microrts==0.6.0 ai-economist==1.7.1
 	touch $@
 
 .venv-peer/.installed: benchmarks/peer/requirements.txt
