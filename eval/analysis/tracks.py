@@ -1,7 +1,7 @@
 """Whole episodes of FortAttack, played in batches and kept step by step."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from eval.lineup import Lineup, Options
 from eval.play import Progress, seat, steps
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortArena, FortVenue
-from fortattack.rules import GUARDS, Rules
+from fortattack.rules import GUARDS, TEAMS, Rules
 from master.collector import Collector
 from master.episodes import Episodes
 
@@ -29,11 +29,32 @@ class Tracks:
     def agents(self, team: str) -> slice:
         return slice(self.num_guards) if team == GUARDS else slice(self.num_guards, None)
 
+    @staticmethod
+    def joined(parts: Sequence["Tracks"]) -> "Tracks":
+        def lengthened(arrays: list[np.ndarray]) -> np.ndarray:
+            longest = np.arange(max(array.shape[1] for array in arrays))
+            return np.concatenate([array.take(longest, axis=1, mode="clip") for array in arrays])
+
+        states, actions = lengthened([part.states for part in parts]), lengthened([part.actions for part in parts])
+        return replace(parts[0], states=states, actions=actions, episodes=Episodes.joined([p.episodes for p in parts]))
+
 
 def check_fortattack(options: Options, analysis: str) -> None:
     venue = options.get("venue")
     if venue and not isinstance(venue, FortVenue):
         raise InputError(f"{analysis} can be measured in FortAttack alone, not in {venue.name}: use match there")
+
+
+def chosen_teams(team: str | None) -> Sequence[str]:
+    if team is not None and team not in TEAMS:
+        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
+    return [team] if team else TEAMS
+
+
+def pairings_of(lineup: Lineup, team: str, index: int, episodes: int) -> np.ndarray:
+    """[episodes × opponents, teams]: one player against each of its opponents in turn, `episodes` times round."""
+    table = np.array(lineup.pairings)
+    return np.tile(table[table[:, TEAMS.index(team)] == index], (episodes, 1))
 
 
 def waves(lineup: Lineup, pairings: np.ndarray) -> list[np.ndarray]:

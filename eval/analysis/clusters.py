@@ -1,0 +1,118 @@
+"""Sorts a team's agents into roles: groups of teammates that, from the same start, go clearly different ways.
+
+Agents are compared step by step, and only while they live, so an early death is no role. What the place of their start
+explains is taken out, and a path and its mirror image are one role. Shapes: E episodes, T steps, N agents, F features.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eval.analysis.gaps import Gap, clearest_gap
+
+# A gap parts two roles if it is this deep, this sure, and their features lie this far apart.
+LEAST_DEPTH, LEAST_EVIDENCE, LEAST_DISTANCE = 0.4, 4.5, 0.25
+
+# The features are x, width, advance, speed and shooting, and then what a step adds to each of the first three.
+_NEGLIGIBLE = np.array([0.05, 0.05, 0.03, 0.1, 0.4, 0.008, 0.008, 0.005], np.float32)  # smaller spreads stay small
+_BLUR = np.array([0.05, 0.05, 0.05, 0.05, 0.15, 0.05, 0.05, 0.05])  # most for shots: a lucky one must not make a mode
+_APART = np.array([0, 1, 1, 1, 1, 0, 10, 10], np.float32)  # in a distance: not left or right; rates over ten steps
+# A gap is looked for without left and right, where a gap between mirror images cannot hide it, and then with them.
+_VIEWS = [1, 2, 3, 4, 6, 7], [0, 2, 3, 4, 5, 7]
+_KNOTS = 9, 4  # across the start's area, and into it
+
+
+@dataclass(frozen=True, eq=False)
+class Cut(Gap):
+    """The clearest gap in a group, which may be too faint to count."""
+
+    distance: float  # between the two sides' features
+
+    @property
+    def parts_roles(self) -> bool:
+        return self.depth >= LEAST_DEPTH and self.evidence >= LEAST_EVIDENCE and self.distance >= LEAST_DISTANCE
+
+
+def cluster(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, Cut | None]:
+    """From what `stepwise` gives: each agent's role, int [E, N] with 0 the commonest, and the whole team's cut."""
+    rates = np.diff(values[..., :3], axis=1, prepend=values[:, :1, :, :3])  # a path turns before it is far from another
+    values = np.concatenate([values, rates], axis=-1)
+    pending, groups, cuts = [playing[:, 0]], [], []
+    while pending:
+        members = pending.pop()
+        cut, side = _cut(values, playing & members[:, None])
+        cuts.append(cut)
+        if cut and cut.parts_roles:
+            pending += [members & side, members & ~side]
+        else:
+            groups.append(members)
+    return np.argmax(sorted(groups, key=np.count_nonzero, reverse=True), axis=0), cuts[0]
+
+
+def _cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarray]:
+    """The group's clearest gap, if it has teammates to compare, and the side that each agent is on, bool [E, N]."""
+    members = playing[:, 0]
+    steps = int(np.median(playing.sum(axis=1)[members]))  # after these, who is left is mostly a matter of luck
+    values, playing = values[:, :steps], playing[:, :steps]
+    compared = playing & (playing.sum(axis=2, keepdims=True) > 1)
+    if not compared.any():
+        return None, members
+    residuals, variances = _unexplained(values, playing)
+    scores = residuals / np.sqrt(variances + _NEGLIGIBLE**2)
+    # Taking off the team's mean removes what an episode does to all alike, but blurs roles whose numbers vary.
+    own = _mean(scores, playing, axis=1)
+    contrasts = _mean(scores - _mean(scores, playing, axis=2)[:, :, None], compared, axis=1)
+
+    def cut_in(points: np.ndarray, view: list[int]) -> tuple[Cut, np.ndarray]:
+        gap = clearest_gap(points[..., view], compared[:, 0], _BLUR[view])
+        above, below = sides = gap.offsets > 0, gap.offsets <= 0
+        # Where all who are there do the same, comparing them does not tell which role that is. Their own scores do.
+        to_above, to_below = (np.linalg.norm((own - _centre(own, side))[..., view], axis=-1) for side in sides)
+        mixed = above.any(axis=1, keepdims=True) & below.any(axis=1, keepdims=True)
+        cut = Cut(**vars(gap), distance=_distance(residuals * _APART, playing, above, below))
+        return cut, np.where(mixed, above, to_above < to_below)
+
+    found = [cut_in(points, view) for points in (contrasts, own) for view in _VIEWS]
+    return max((each for each in found if each[0].parts_roles), key=lambda each: each[0].evidence, default=found[0])
+
+
+def _distance(values: np.ndarray, playing: np.ndarray, *sides: np.ndarray) -> float:
+    """Between two sides' mean `values` [E, T, N, F], in the middle third of the steps or the last."""
+
+    def over(steps: np.ndarray) -> float:
+        first, second = (_centre(values[:, steps], playing[:, steps] & side[:, None]) for side in sides)
+        return float(np.linalg.norm(first - second))
+
+    return max(map(over, np.array_split(np.arange(values.shape[1]), 3)[1:]))  # in the first, a crowd jostles apart
+
+
+def _unexplained(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far `values` [E, T, N, F] are from what is usual at that step, among the living who started where that agent
+    did, and the usual square of that.
+    """
+    across, inward = (_hats(values[:, 0, :, column], knots) for column, knots in zip((0, 2), _KNOTS, strict=True))
+    residuals, variances = np.zeros_like(values), np.zeros_like(values)
+    for step in range(values.shape[1]):
+        living = playing[:, step]
+        near, seen = across[living], values[:, step][living]
+        basis = np.hstack([near, inward[living][:, 1:]])
+        errors = seen - basis @ np.linalg.lstsq(basis, seen)[0]
+        residuals[:, step][living] = errors
+        variances[:, step][living] = near @ (near.T @ errors**2 / near.sum(axis=0).clip(1e-9)[:, None])
+    return residuals, variances
+
+
+def _hats(x: np.ndarray, knots: int) -> np.ndarray:
+    """[...] -> [..., knots]: a basis for broken lines over the range of `x`."""
+    place = (x - x.min()) / (np.ptp(x) or 1) * (knots - 1)
+    return (1 - np.abs(place[..., None] - np.arange(knots))).clip(0)
+
+
+def _mean(values: np.ndarray, where: np.ndarray, axis: int) -> np.ndarray:
+    """Of `values` [..., F] where `where` [...] holds, and zero where it never does."""
+    return (values * where[..., None]).sum(axis) / where.sum(axis).clip(1)[..., None]
+
+
+def _centre(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """[..., F] -> [F]"""
+    return _mean(values.reshape(-1, values.shape[-1]), where.ravel(), axis=0)
