@@ -9,10 +9,10 @@ train: $(READY)
 	$(BIN)/python train_fortattack.py --num-agents 6
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
 
 test-worlds: .venv/.worlds
-	$(BIN)/python -m pytest --worlds -m world
+	$(BIN)/python -m pytest -n auto --maxprocesses 3 --dist loadfile --worlds -m world
 
 lint: $(READY)
 	$(BIN)/ruff check .
