@@ -52,7 +52,7 @@ def cluster(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, Cut | 
 def _cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarray]:
     """The group's clearest gap, if it has teammates to compare, and the side that each agent is on, bool [E, N]."""
     members = playing[:, 0]
-    steps = int(np.median(playing.sum(axis=1)[members]))  # after these, who is left is mostly a matter of luck
+    steps = _lifetime(playing, members)
     values, playing = values[:, :steps], playing[:, :steps]
     compared = playing & (playing.sum(axis=2, keepdims=True) > 1)
     if not compared.any():
@@ -77,13 +77,19 @@ def _cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarra
 
 
 def _distance(values: np.ndarray, playing: np.ndarray, *sides: np.ndarray) -> float:
-    """Between two sides' mean `values` [E, T, N, F], in the middle third of the steps or the last."""
+    """Between two sides' mean `values` [E, T, N, F], in the middle or last third of the time that both last."""
 
     def over(steps: np.ndarray) -> float:
         first, second = (_centre(values[:, steps], playing[:, steps] & side[:, None]) for side in sides)
         return float(np.linalg.norm(first - second))
 
-    return max(map(over, np.array_split(np.arange(values.shape[1]), 3)[1:]))  # in the first, a crowd jostles apart
+    thirds = np.array_split(np.arange(min(_lifetime(playing, side) for side in sides)), 3)
+    return max(map(over, thirds[1:]))  # in the first, a crowd jostles apart
+
+
+def _lifetime(playing: np.ndarray, members: np.ndarray) -> int:
+    """The median, in steps. After it, who is left is mostly a matter of luck."""
+    return int(np.median(playing.sum(axis=1)[members])) if members.any() else 0
 
 
 def _unexplained(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,7 +34,7 @@ def _noun(team: str, role: Mapping[str, float]) -> str:
     guards = team == GUARDS
     fits = {
         "gunner": role["shooting"] > 0.5,
-        "flanker": role["width"] > 0.65,
+        "flanker": role["width"] > 0.58,  # attackers start at 0.5, on average
         "keeper": guards and role["advance"] < 0.15 and role["width"] < 0.25,
         "sentry" if guards else "lurker": role["speed"] < 0.2,
         "chaser" if guards else "rusher": role["advance"] > 0.25 if guards else role["speed"] > 0.8,

@@ -84,6 +84,11 @@ def test_a_role_belongs_to_an_episode_and_not_to_a_slot():
     assert (labels == kinds).mean() > 0.9
 
 
+def test_a_role_that_always_dies_early_is_still_a_role():
+    runs = np.broadcast_to(np.arange(5) < 2, STARTS.shape)
+    assert (cluster(*walks(runs, lifetime=np.where(runs, 5, 20)))[0] == runs).all()
+
+
 def test_early_death_a_side_of_the_start_and_kinds_of_episode_are_no_roles():
     coins = np.random.default_rng(1).random(STARTS.shape) < 0.5
     assert cluster(*walks(coins))[0].max() == 1
