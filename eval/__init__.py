@@ -1,28 +1,48 @@
-"""Judging players: matches, sweeps, exploiters and replays. docs/evaluation.md describes them."""
+"""Judging players: matches, sweeps, exploiters, replays, analyses and reports. Start at docs/evaluation.md."""
 
 from typing import TYPE_CHECKING
 
 from fortattack.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from eval.analysis.behaviour import measure_behaviour
+    from eval.analysis.knockouts import knock_out
+    from eval.analysis.roles import find_roles
     from eval.analysis.timeline import strategy_timeline
     from eval.demonstrate import record
     from eval.exploits import exploit
     from eval.matches import CrossPlay, match
     from eval.recording import render
+    from eval.report.writing import write_report
     from eval.sweeps import sweep
 
-__all__ = ["CrossPlay", "exploit", "match", "record", "render", "strategy_timeline", "sweep"]
+__all__ = [
+    "CrossPlay",
+    "exploit",
+    "find_roles",
+    "knock_out",
+    "match",
+    "measure_behaviour",
+    "record",
+    "render",
+    "strategy_timeline",
+    "sweep",
+    "write_report",
+]
 
 # No module shares a name with an export: importing the module would replace the export.
 __getattr__ = lazy_exports(
     __name__,
     {
+        "analysis.behaviour": ["measure_behaviour"],
+        "analysis.knockouts": ["knock_out"],
+        "analysis.roles": ["find_roles"],
         "analysis.timeline": ["strategy_timeline"],
         "demonstrate": ["record"],
         "exploits": ["exploit"],
         "matches": ["CrossPlay", "match"],
         "recording": ["render"],
+        "report.writing": ["write_report"],
         "sweeps": ["sweep"],
     },
 )

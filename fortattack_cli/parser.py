@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from fortattack.errors import InputError, did_you_mean
-from fortattack_cli import clone, exploit, export, match, record, render, sweep, train
+from fortattack_cli import clone, exploit, export, match, record, render, report, sweep, train
 
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
 COMMANDS = {
@@ -12,6 +12,7 @@ COMMANDS = {
     "match": match,
     "sweep": sweep,
     "render": render,
+    "report": report,
     "exploit": exploit,
     "record": record,
     "clone": clone,

@@ -1,6 +1,7 @@
 """How each team's strategy changed in training, and an ensemble with one checkpoint for each strategy."""
 
 import itertools
+import math
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,37 +11,18 @@ from typing import Any
 import numpy as np
 
 from eval.analysis import changes
-from eval.analysis.behaviour import FEATURES, Behaviour, measure_behaviour
+from eval.analysis.behaviour import measure_behaviour
 from eval.analysis.commands import ensemble_commands
 from eval.analysis.scenes import Scene, typical_scenes
 from eval.analysis.series import MOST_CHECKPOINTS, Series, load_series
+from eval.analysis.strategies import Strategy, measured, strategies_of
 from eval.play import Progress
 from fortattack.errors import InputError
 from fortattack.rules import GUARDS
 from fortattack.settings import check_count
 
-EPISODES, MOST_STRATEGIES = 30, 5
-# What is known of a team in an episode: whether it won, its agents' mean features, and how far apart they kept.
-MEASURES = ("win_rate", *FEATURES, "x_spread", "advance_spread")
-
-
-@dataclass(frozen=True)
-class Strategy:
-    """A stretch of checkpoints in which a team played alike."""
-
-    team: str
-    first: int  # updates
-    last: int
-    typical: int
-    player: str  # the typical checkpoint, as RUN@N
-    in_ensemble: bool
-    means: dict[str, float]  # of the MEASURES, over the stretch and all opponents
-    distance: float | None  # from the strategy before, in deviations between episodes
-    changed: list[str]  # the measures that moved most since then, the most first
-
-    @property
-    def span(self) -> str:
-        return f"{self.first}–{self.last}" if self.first < self.last else str(self.first)
+MOST_STRATEGIES = 5
+_ALL_EPISODES = 9000  # by default, which the pairings share
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +74,7 @@ class Timeline:
 
 def strategy_timeline(
     run: str | Path,
-    episodes: int = EPISODES,
+    episodes: int | None = None,
     *,
     most_checkpoints: int = MOST_CHECKPOINTS,
     most_strategies: int = MOST_STRATEGIES,
@@ -102,7 +84,8 @@ def strategy_timeline(
 ) -> Timeline:
     """Play `episodes` of each of a run's checkpoints against each, and find where each team's play changes.
 
-    A checkpoint that cannot be read is left out with a warning. It plays on this process alone, even under torchrun.
+    By default that is 20 to 100, the more the fewer checkpoints there are. One that cannot be read is left out with a
+    warning. It plays on this process alone, even under torchrun.
     """
     series = load_series(run, most_checkpoints, device)
     for line in series.damaged:
@@ -111,8 +94,10 @@ def strategy_timeline(
 
 
 def timeline_of(
-    series: Series, episodes: int, most: int = MOST_STRATEGIES, seed: int = 0, progress: Progress | None = None
+    series: Series, episodes: int | None, most: int = MOST_STRATEGIES, seed: int = 0, progress: Progress | None = None
 ) -> Timeline:
+    if episodes is None:
+        episodes = int(np.clip(_ALL_EPISODES // math.prod(map(len, series.players.values())), 20, 100))
     episodes, most = check_count("episodes", episodes, least=2), check_count("most_strategies", most)
     if len(series.updates) < 2 or not series.learned:
         raise InputError(f"a timeline needs two or more checkpoints of one team, and {series.name} has only one")
@@ -120,41 +105,19 @@ def timeline_of(
         teams=series.players, episodes=episodes, venue=series.venue, seed=seed, progress=progress
     )
     shape = *map(len, series.players.values()), episodes
-    notes, strategies = _thinning(series), {}
+    strategies, restless = {}, []
     for team, rng in zip(series.learned, np.random.default_rng(seed).spawn(2), strict=False):
-        samples = _measured(played, team).reshape(*shape, -1).swapaxes(0, team != GUARDS)
+        samples = measured(played, team).reshape(*shape, -1).swapaxes(0, team != GUARDS)
         cuts = list(itertools.islice(changes.find_cuts(changes.standardised(samples), rng), most))
         if len(cuts) == most:
-            notes.append(f"The {team} changed more often than is shown: only their largest changes are marked.")
-        strategies[team] = _strategies(series, team, samples, cuts[: most - 1])
+            restless.append(team)
+        strategies[team] = strategies_of(series, team, samples, cuts[: most - 1])
+    notes = _notes(series, restless)
     return Timeline(series, strategies, played.scores[GUARDS].reshape(shape).mean(axis=2), episodes, seed, notes)
 
 
-def _measured(played: Behaviour, team: str) -> np.ndarray:
-    """[pairings, episodes, MEASURES]"""
-    spreads = [played.feature(team, name).std(axis=2) for name in ("x", "advance")]
-    return np.dstack([played.scores[team], played.features[team].mean(axis=2), *spreads]).astype(np.float32)
-
-
-def _strategies(series: Series, team: str, samples: np.ndarray, cuts: list[int]) -> list[Strategy]:
-    scaled, updates, stretches = changes.standardised(samples), series.updates, changes.stretches(cuts, len(samples))
-    # Checkpoint 0 is untrained, so it stands for a strategy only when alone, and joins no ensemble.
-    typical = [changes.most_typical(scaled, each, [i for i in each if updates[i]] or each) for each in stretches]
-    ensemble = changes.distinct(scaled, [index for index in typical if updates[index]])
-
-    def strategy(before: range | None, stretch: range, index: int) -> Strategy:
-        means = dict(zip(MEASURES, samples[stretch].mean(axis=(0, 1, 2), dtype=float).tolist(), strict=True))
-        distance, changed = None, []
-        if before:
-            moved = np.abs(scaled[stretch].mean(axis=(0, 1, 2)) - scaled[before].mean(axis=(0, 1, 2)))
-            distance = changes.distance(scaled[before], scaled[stretch])
-            changed = [MEASURES[measure] for measure in np.argsort(-moved)[:3]]
-        span, name = (updates[stretch[0]], updates[stretch[-1]], updates[index]), series.players[team][index].name
-        return Strategy(team, *span, name, index in ensemble, means, distance, changed)
-
-    return list(map(strategy, [None, *stretches], stretches, typical))
-
-
-def _thinning(series: Series) -> list[str]:
+def _notes(series: Series, restless: list[str]) -> list[str]:
     kept = len(series.updates)
-    return [f"Thinned to {kept} of {series.readable} checkpoints, evenly spread."] * (kept < series.readable)
+    thinned = f"Thinned to {kept} of {series.readable} checkpoints, evenly spread."
+    capped = f"The {' and the '.join(restless)} changed more often: only the largest changes are kept."
+    return [thinned] * (kept < series.readable) + [capped] * bool(restless)

@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from eval.analysis.history import read_history
 from eval.analysis.scenes import Scene
-from eval.analysis.timeline import Strategy, Timeline
+from eval.analysis.strategies import Strategy
+from eval.analysis.timeline import Timeline
 from eval.figures import check_plot_path, noisy_line, percent_axis, saved_figure
 from fortattack.drawing import palette
 from fortattack.errors import InputError
@@ -54,21 +55,31 @@ def plot_timeline(timeline: Timeline, out: Path) -> Figure:
             axes = _placed(figure, 0, bottom, _WIDTH, _CURVE)
             line = noisy_line(axes, updates, values, faint=0.25, color=palette.TEAM[team])
             axes.set(xlim=limits, ylabel=f"{team.capitalize()}\n{_LABELS[kind]}")
-            axes.yaxis.set_label_coords(-0.05, 0.5)
+            axes.yaxis.set_label_coords(-0.06, 0.5)
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
             axes.tick_params(labelbottom=row == len(curves) - 1)
+            axes.tick_params(axis="y", pad=10)  # clear of a number at update 0
             if kind == "win_rate":
                 percent_axis(axes)
+            elif np.isfinite(values).any():
+                _zoom(axes, values, np.asarray(line.get_ydata()))
             if team in scenes:
                 _mark_stretches(axes, timeline.strategies[team], limits)
                 level = height - _FRAME[1] - _CAPTION if team == GUARDS else _CAPTION
                 _add_frames(figure, axes, np.asarray(line.get_xydata()), timeline.strategies[team], scenes[team], level)
         look: dict[str, Any] = {"ha": "right", "va": "top", "color": palette.MUTED}
         axes.annotate("update", (0, 0), (-14, -7), "axes fraction", "offset points", **look)
-        if out.suffix.lower() != ".png":  # keep every pixel of the frames, for those who zoom in
+        if out.suffix.lower() == ".pdf":  # keep every pixel of the frames, for those who zoom in
             for image in itertools.chain(*(each.images for each in figure.axes)):
                 image.set_interpolation("none")
     return figure
+
+
+def _zoom(axes: Axes, values: np.ndarray, smoothed: np.ndarray) -> None:
+    """A few wild updates, as at the start, must not flatten the curve."""
+    shown = np.concatenate([np.quantile(values[np.isfinite(values)], [0.005, 0.995]), smoothed])
+    if margin := 0.12 * np.ptp(shown):
+        axes.set_ylim(shown.min() - margin, shown.max() + margin)
 
 
 def _mark_stretches(axes: Axes, strategies: list[Strategy], limits: tuple[float, float]) -> None:

@@ -1,6 +1,7 @@
 import functools
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ import torch
 from PIL import Image
 
 from eval import strategy_timeline
+from eval.analysis import series
+from eval.lineup import chosen_venue
 from fortattack.errors import InputError
 from fortattack.rules import Action
 from fortattack_cli import main
@@ -33,6 +36,7 @@ def leaning(action):
 def splice(tmp_path, monkeypatch):
     """Makes a run, 2 against 2, with a checkpoint every 10 updates from each team's list of leanings."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(series, "chosen_venue", lambda *given: replace(chosen_venue(*given), max_steps=30))  # for speed
 
     def make(name="run", first=10, settings=(), **teams):
         for index, actions in enumerate(zip(*teams.values(), strict=True)):
@@ -76,7 +80,7 @@ def test_a_long_run_is_thinned_and_a_bad_checkpoint_is_named_even_between_those_
     assert "3 of 5 checkpoints" in timeline.notes[0] and "guards changed more often" in timeline.notes[1]
     assert timeline.cuts("guards") == [30]
     assert "./run@0" not in timeline.ensemble("guards")  # it is untrained
-    assert main([*shlex.split(timeline.commands("attackers")[0])[1:], "--num-eval-episodes", "1"]) == 0
+    assert main([*shlex.split(timeline.commands("attackers")[0])[1:], "--num-env-steps", "3"]) == 0
 
 
 @pytest.mark.parametrize("team", ["guards", "attackers"])
@@ -85,7 +89,7 @@ def test_the_commands_sweep_and_train_against_the_ensemble(splice, team, monkeyp
     run = splice("-it's a run", settings={"sight_range": 1.5}, guards=[LEFT, RIGHT], attackers=[LEFT, UP])
     timeline, rival = strategy_timeline(run, 10), "attackers" if team == "guards" else "guards"
     sweep, train = (shlex.split(command)[1:] for command in timeline.commands(team))
-    assert main(sweep) == 0
+    assert main([*sweep, "--num-env-steps", "3"]) == 0
     assert np.load(f"{rival}-sweep.npy").shape == (2, 2 * 10, 1 + 4)
     brief = shlex.split("--num-frames 8 --num-games 2 --num-steps 4 --num-mini-batch 1 --threads 1 --save-dir next")
     assert main([*train, *brief]) == 0

@@ -1,0 +1,74 @@
+"""One training curve from several seeds: their mean, in a band from the lowest to the highest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from eval.analysis.history import Curves
+from eval.curves import smooth
+from eval.figures import percent_axis, saved_figure, short_names
+
+_POINTS = 200  # on which the seeds are compared, since they need not have logged at the same steps
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Each is [points]."""
+
+    x: np.ndarray
+    runs: np.ndarray  # how many had got this far
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    unsmoothed: np.ndarray  # NaN, unless there is just one run
+
+    def rows(self, x_name: str) -> list[dict[str, float]]:
+        names = [x_name if name == "x" else name for name in vars(self)]
+        return [dict(zip(names, row, strict=True)) for row in np.column_stack(list(vars(self).values())).tolist()]
+
+
+def band_of(histories: Sequence[Curves], x_name: str, name: str) -> Band | None:
+    """Each run's curve is smoothed first. None if no run has it."""
+    curves = []
+    for history in (history for history in histories if name in history):
+        if (known := np.isfinite(history[x_name]) & np.isfinite(history[name])).any():
+            weights = np.fmax(history["episodes"][known], 1) if "episodes" in history else None
+            curves.append((history[x_name][known], history[name][known], smooth(history[name][known], weights)))
+    if not curves:
+        return None
+    if len(curves) == 1:
+        x, raw, smoothed = curves[0]
+        return Band(x, np.ones(len(x)), smoothed, smoothed, smoothed, raw)
+    grid = np.unique(np.concatenate([x for x, *_ in curves]))
+    grid = grid if len(grid) <= _POINTS else np.linspace(grid[0], grid[-1], _POINTS)
+    lines = np.array([np.interp(grid, x, smoothed, left=np.nan, right=np.nan) for x, _, smoothed in curves])
+    runs = np.isfinite(lines).sum(axis=0)
+    grid, lines, runs = grid[runs > 0], lines[:, runs > 0], runs[runs > 0]
+    return Band(grid, runs, np.nanmean(lines, 0), np.nanmin(lines, 0), np.nanmax(lines, 0), np.full(len(grid), np.nan))
+
+
+def plot_bands(
+    bands: Mapping[str, Band], looks: Sequence[dict], title: str, x_label: str, is_share: bool, out: Path
+) -> Figure:
+    with saved_figure(out, 5.2, 3.1) as figure:
+        axes, lines = figure.subplots(), []
+        for band, look in zip(bands.values(), looks, strict=True):
+            axes.plot(band.x, band.unsmoothed, color=look["color"], linewidth=0.6, alpha=0.22)
+            axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
+            axes.plot(
+                band.x, band.mean, linewidth=0.9, color=look["color"]
+            )  # all that shows where some seeds had stopped
+            whole = np.where(band.runs == band.runs.max(), band.mean, np.nan)
+            lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)
+        if is_share:
+            percent_axis(axes)
+        axes.set(title=short_names([title], 42)[0], xlabel=x_label)
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if any(bands):
+            figure.legend(lines, short_names(list(bands), 24), loc="outside lower center", ncols=2)
+    return figure

@@ -1,0 +1,105 @@
+"""What a section of the report is made of. report.html shows each kind, and escapes all text but that of `Replays`."""
+
+import base64
+import csv
+import io
+import re
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from eval.tables import _text
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that is missing or damaged, and why."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Commands:
+    title: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    folded: str = ""  # if it is shown only on request, what to click
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Chart:
+    caption: str
+    image: str  # a data URL
+    points: float  # its natural width
+    files: dict[str, bytes]  # for the folder beside the page, by name
+
+
+@dataclass(frozen=True)
+class Replays:
+    html: str  # the replay player's own fragment
+
+
+Block = Text | Problem | Commands | Table | Chart | Replays
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    blocks: list[Block]
+
+
+def chart(name: str, caption: str, plot: Callable[[Path], Figure | None], **tables: Rows) -> Chart:
+    """Have `plot` save NAME.pdf, and an SVG for the page. The table `rows` is NAME.csv, and any other NAME-KEY.csv."""
+    pdf, svg = _drawn(plot)
+    files = {f"{name}{'' if key == 'rows' else '-' + key}.csv": as_csv(rows) for key, rows in tables.items()}
+    # Comments repeat each label, and a name may hold what XML forbids. Shrunk frames should be smoothed.
+    svg = re.sub(rb"(?s)<!--.*?-->|image-rendering:[\w-]+;?", b"", svg)
+    width = re.search(rb'<svg [^>]*width="([\d.]+)pt"', svg)
+    assert width
+    image = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+    return Chart(caption, image, float(width[1]), {f"{name}.pdf": pdf} | files)
+
+
+def _drawn(plot: Callable[[Path], Figure | None]) -> tuple[bytes, bytes]:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page spells out every name as well
+        pdf, svg = Path(folder, "chart.pdf"), Path(folder, "chart.svg")
+        if figure := plot(pdf):  # laying a figure out is most of its cost, so that is not done again
+            figure.set_layout_engine("none")
+            figure.savefig(svg, dpi=200, bbox_inches=figure.get_tightbbox().padded(0.1))
+        else:
+            plot(svg)
+        return pdf.read_bytes(), svg.read_bytes()
+
+
+def as_csv(rows: Rows) -> bytes:
+    """With a header. Text that a spreadsheet would run as a formula is quoted, and an unknown number is blank."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, float):
+            return "" if value != value else f"{value:.10g}"
+        return _text(value) if isinstance(value, str) else value
+
+    columns, file = list(dict.fromkeys(column for row in rows for column in row)), io.StringIO()
+    writer = csv.writer(file)  # only with its own line ending does it quote a carriage return
+    writer.writerows([map(cell, columns), *([cell(row.get(column)) for column in columns] for row in rows)])
+    return file.getvalue().encode(errors="replace")

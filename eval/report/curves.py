@@ -1,0 +1,89 @@
+"""The section on learning: a chart for each kind of curve that the runs logged. It imports no game."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+from eval.analysis.history import Curves, read_history
+from eval.curves import team_names, wins_tell
+from eval.figures import series_style
+from eval.plots import _team_colours
+from eval.report.bands import Band, band_of, plot_bands
+from eval.report.blocks import Block, Chart, Problem, Text, chart
+from eval.report.sources import Source, experiments
+from fortattack.drawing import palette
+from fortattack.errors import InputError
+from fortattack.rules import TEAMS
+from master.run import portable
+
+# By a curve's name after "<team>/": its title, and what it shows.
+_CURVES = {
+    "win_rate": ("Win rate", "The share of training episodes won."),
+    "return": ("Return", "An agent's mean return, in the rewards that were trained on."),
+    "reward": ("Reward", "An agent's reward summed over a rollout, as the original logs it."),
+    "held_out": ("Held-out score", "Against opponents that were not trained against."),
+    "entropy": ("Entropy", "How undecided the policy is, in nats."),
+    "length": ("Episode length", "Steps in a training episode."),
+}
+_SHARES = "win_rate", "held_out"  # unless a lone team's held_out is a return
+
+
+def learning_curves(sources: Sequence[Source]) -> Iterator[Block]:
+    groups: dict[str, list[Curves]] = {}
+    for experiment, seeds in experiments(sources).items():
+        for source in seeds:
+            try:
+                history = read_history(source.run.path)
+            except InputError as error:
+                yield Problem(str(error))
+            else:
+                groups.setdefault(experiment, []).append(history)
+    if any(len(seeds) > 1 for seeds in groups.values()):
+        yield Text(
+            "A line is the mean over seeds, each smoothed, and its band reaches from the lowest to the highest. "
+            "It is thin where some seeds had stopped."
+        )
+    histories = [history for seeds in groups.values() for history in seeds]
+    x_name = "env_steps" if all("env_steps" in history for history in histories) else "update"
+    teams = list(dict.fromkeys(team for history in histories for team in _teams(history)))
+    colours = dict(zip(teams, _team_colours(teams), strict=True))
+
+    for curve in _CURVES:
+        bands = _bands(groups, teams, curve, x_name)
+        if curve == "win_rate" and not wins_tell(band.mean for own in bands.values() for band in own.values()):
+            continue
+        if len(groups) > 1:  # the experiments share a chart for each team
+            for index, (team, own) in enumerate(bands.items()):
+                looks = [series_style(list(groups).index(experiment)) for experiment in own]
+                label = team if team in ("", *TEAMS) else f"{index}-{portable(team)}"
+                yield _chart(curve, own, looks, x_name, "experiment", team, label)
+        elif bands:  # the teams share one
+            lines = {team: band for team, own in bands.items() for band in own.values()}
+            yield _chart(curve, lines, [{"color": colours.get(team, palette.INK)} for team in lines], x_name, "team")
+
+
+def _teams(history: Curves) -> list[str]:
+    """A league's exploiters log as if they were teams."""
+    logged = [team for team in team_names(history) if not team.endswith("/exploiter")]
+    return logged or [team for team in TEAMS if f"{team}/reward" in history]
+
+
+def _bands(groups: dict[str, list[Curves]], teams: list[str], curve: str, x_name: str) -> dict[str, dict[str, Band]]:
+    """Those that were logged, by team and experiment. An episode's length is of no team."""
+    bands: dict[str, dict[str, Band]] = {}
+    for team in [""] if curve == "length" else teams:
+        for experiment, seeds in groups.items():
+            if band := band_of(seeds, x_name, f"{team}/{curve}" if team else curve):
+                bands.setdefault(team, {})[experiment] = band
+    return bands
+
+
+def _chart(
+    curve: str, bands: dict[str, Band], looks: list[dict], x_name: str, by: str, team: str = "", label: str = ""
+) -> Chart:
+    """`by` is what the keys of `bands` name. A chart of one `team` has its `label` in the files' names."""
+    title, caption = _CURVES[curve]
+    is_share = curve in _SHARES and all(0 <= band.low.min() <= band.high.max() < 1.001 for band in bands.values())
+    x_label = "steps" if x_name == "env_steps" else "update"
+    plot = functools.partial(plot_bands, bands, looks, f"{title}: {team}" if team else title, x_label, is_share)
+    rows = [{by: name} | row for name, band in bands.items() for row in band.rows(x_name)]
+    return chart(f"curve-{curve}-{label}".replace("_", "-").rstrip("-"), caption, plot, rows=rows)

@@ -1,0 +1,81 @@
+"""The sections that show a run's own files: a saved sweep, and the settings. They import no game."""
+
+import functools
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from eval.plots import plot_sweep
+from eval.report.blocks import Block, Problem, Table, Text, as_csv, chart
+from eval.report.sources import Source
+from fortattack.errors import InputError
+from master.config import Config
+
+SWEEP_FILE = "reward_data_ensemble.npy"
+
+
+def saved_sweep(source: Source) -> Iterator[Block]:
+    """The array records neither its opponents nor its team. Only the original's params.json hints at them."""
+    file = source.run.path / SWEEP_FILE
+    try:
+        data = np.load(file, allow_pickle=False).astype(float)
+    except (AttributeError, EOFError, TypeError, ValueError):
+        raise InputError(f"{file} is damaged, or no array of numbers") from None
+    if data.ndim != 3 or not data.size or data.shape[2] < 3:
+        raise InputError(f"{file} has shape {data.shape}, not (checkpoints, episodes, 1 + agents)")
+    listed = source.settings.get("attacker_ckpts")
+    is_known = source.is_original and isinstance(listed, list) and listed and data.shape[1] % len(listed) == 0
+    opponents = [str(each) for each in listed or ()] if is_known else ["all"]
+    guards = source.settings.get("num_guards", data.shape[2] // 2)  # half the agents, with the odd one
+    plot = functools.partial(plot_sweep, data, opponents, guards)
+    returns = data[..., 1 : 1 + guards].reshape(len(data), len(opponents), -1).mean(axis=2)
+    rows = [
+        {"checkpoint": data[row, 0, 0], "attackers": opponents[column], "guard_return": mean}
+        for (row, column), mean in np.ndenumerate(returns)
+    ]
+    guess = "are named after params.json" if is_known else "are pooled"
+    caption = f"From the {SWEEP_FILE} of {source.name}. It does not record who played, so the opponents {guess}."
+    yield chart("sweep", caption, plot, rows=rows)
+
+
+def settings(sources: Sequence[Source]) -> Iterator[Block]:
+    for source in sources:
+        if source.problem or not source.settings:
+            yield Problem(source.problem or f"{source.run.path} has no params.json, so its settings are unknown")
+    if not (known := [source for source in sources if source.settings]):
+        return
+    if any(source.is_original for source in known):
+        yield Text(
+            "The original's params.json misleads: num_agents had no effect, several other flags were never read, and "
+            "its folders are those of the machine that trained. Team sizes here come from the checkpoints."
+        )
+    names = list(dict.fromkeys(str(name) for source in known for name in source.settings))
+    values = {name: [_shown(s.settings[name]) if name in s.settings else "" for s in known] for name in names}
+    usual = Config.of().flat()
+    defaults = {name: _shown(usual[name]) if name in usual else "" for name in names}
+
+    def table(chosen: list[str], **more: Any) -> Table:
+        alike = all(len(set(values[name])) == 1 for name in chosen)
+        header = ["value"] if alike else [source.name for source in known]
+        rows = [[name, *values[name][: len(header)], defaults[name]] for name in chosen]
+        return Table(["setting", *header, "in a default run"], rows, **more)
+
+    differing = [name for name in names if len(set(values[name])) > 1]
+    shared = [name for name in names if name not in differing]
+    unusual = [name for name in shared if defaults[name] not in ("", values[name][0])]
+    yield from (table(chosen) for chosen in (differing, unusual) if chosen)
+    rows = [
+        {"run": s.name, "setting": str(name), "value": value if isinstance(value, int | float) else _shown(value)}
+        for s in known
+        for name, value in s.settings.items()
+    ]
+    rest = [name for name in shared if name not in unusual]
+    yield table(rest, folded=f"{len(rest)} other settings", files={"settings.csv": as_csv(rows)})
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,99 @@
+"""The runs that a report is about."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fortattack.errors import InputError
+from fortattack.rules import NAME
+from master.checkpoint import Checkpoint, update_of
+from master.run import Run
+
+_MARKS_OF_A_RUN = ("ep*.pt", "metrics.jsonl", "params.json", "logs/events.out.*", "reward_data_ensemble.npy")
+# Runs that differ in no other setting are seeds of one experiment.
+_INCIDENTAL = {"seed", "save_dir", "log_dir", "log_interval", "save_interval", "device", "threads", "workers", "wandb"}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # as much of its path as tells it from the others
+    run: Run
+    settings: dict[str, Any]
+    problem: str  # why those are not from params.json, if that is damaged
+    study: Path | None  # the folder of seeds that it was found in
+
+    @property
+    def game(self) -> str:
+        return str(self.settings.get("env_name", NAME))
+
+    @property
+    def is_original(self) -> bool:
+        """The original logs no metrics.jsonl, and its settings, where it left any, have num_agents."""
+        return (not self.settings or "num_agents" in self.settings) and not (self.run.path / "metrics.jsonl").exists()
+
+    @property
+    def summary(self) -> str:
+        updates = [update for path in self.run.path.iterdir() if (update := update_of(path)) is not None]
+        saved = f"{len(updates)} checkpoint{'s' * (len(updates) != 1)}" + (
+            f", to update {max(updates):,}" if updates else ""
+        )
+        return " · ".join([self.game, saved, *["from the original program"] * self.is_original])
+
+
+def find_sources(runs: Sequence[str | Path]) -> list[Source]:
+    """Each RUN once, in order. A folder of seed<N> runs stands for those."""
+    if not runs:
+        raise InputError("name one or more runs to report on")
+    found: dict[Path, tuple[Path, Path | None]] = {}
+    for folder in (Run.find(run).path for run in runs):
+        own = [folder] if _is_run(folder) else _seeds(folder)
+        if not own:
+            raise InputError(f"{folder} holds no checkpoint, log or params.json, and no seed<N> run: name a run folder")
+        for path in own:
+            found.setdefault(path.resolve(), (path, None if path == folder else folder.resolve()))
+    shared = os.path.commonpath([(study or place).parent for place, (_, study) in found.items()])
+    return [
+        Source(os.path.relpath(place, shared), Run(path), *_settings(Run(path)), study)
+        for place, (path, study) in found.items()
+    ]
+
+
+def experiments(sources: Sequence[Source]) -> dict[str, list[Source]]:
+    """The runs that are seeds of one another, under a name for each such group."""
+    groups: dict[object, list[Source]] = {}
+    for source in sources:
+        essence = repr(sorted((name, value) for name, value in source.settings.items() if name not in _INCIDENTAL))
+        groups.setdefault(source.study or (essence, source.is_original), []).append(source)
+    return {_name_of(group): group for group in groups.values()}
+
+
+def _name_of(group: list[Source]) -> str:
+    if study := group[0].study and os.path.dirname(group[0].name):  # noqa: PTH120  # a Path would make "" into "."
+        return study
+    return group[0].name + f" and {len(group) - 1} more" * (len(group) > 1)
+
+
+def _is_run(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _MARKS_OF_A_RUN)
+
+
+def _seeds(folder: Path) -> list[Path]:
+    seeds = [path for path in folder.iterdir() if re.fullmatch(r"seed[0-9]+", path.name) and path.is_dir()]
+    return sorted(seeds, key=lambda path: int(path.name.removeprefix("seed")))
+
+
+def _settings(run: Run) -> tuple[dict[str, Any], str]:
+    """From params.json, or else from the newest checkpoint. They are shown and compared, and never acted on."""
+    try:
+        settings, problem = run.read("params.json"), ""
+    except InputError as error:
+        settings, problem = {}, str(error)
+    if not settings:
+        with suppress(InputError):  # whoever needs the checkpoint names it
+            checkpoint = Checkpoint.load(run.checkpoint())
+            settings = {} if "num_agents" in checkpoint.settings else checkpoint.settings  # guessed, for the original's
+    return settings, problem

@@ -1,0 +1,42 @@
+"""Write one page on a run or several seeds: curves, cross-play, strategies, knock-outs, roles and replays."""
+
+import argparse
+
+from fortattack_cli.console import note
+from fortattack_cli.evaluation import evaluating, output_path
+from fortattack_cli.flags import add_setting, given_settings
+from master.config import SETTINGS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s RUN... [flags]"
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="a run, or a folder of seed<N> runs")
+    about = "the page; its figures go into X-figures/ as PDF and CSV (default: a fresh name)"
+    parser.add_argument("--out", type=output_path, metavar="X.html", help=about)
+    add_setting(parser, SETTINGS["num_eval_episodes"], "episodes for each pairing (default: each section's own)")
+    add_setting(parser, SETTINGS["seed"], "of the games that are played (default: 0)")
+    for name in ("device", "threads"):
+        add_setting(parser, SETTINGS[name])
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = given_settings(arguments)
+    from eval.outputs import fresh_path
+    from eval.report.writing import write_report
+
+    with evaluating(given) as cluster:
+        if not cluster.leads:
+            return
+        report = write_report(
+            arguments.runs,
+            arguments.out or fresh_path("report", ".html"),
+            episodes=given.get("num_eval_episodes"),
+            seed=given.get("seed", 0),
+            device=given.get("device", "auto"),
+            progress=lambda title: note(f"{title}..."),
+        )
+    for problem in report.problems:
+        note(problem)
+    for title, lines in report.commands.items():
+        print("\n  ".join([f"{title}:", *lines]))
+    print(f"Wrote {report.page}\nWrote {len(report.files)} files in {report.folder}")
