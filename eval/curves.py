@@ -29,7 +29,7 @@ def read_metrics(run: Path) -> dict[str, np.ndarray]:
 
 def team_names(metrics: dict[str, np.ndarray]) -> list[str]:
     """The teams that have a curve, in the order of their first mention."""
-    parts = (key.rpartition("/") for key in metrics)
+    parts = (key.rpartition("/") for key in metrics if "/exploiter/" not in key)
     return list(dict.fromkeys(team for team, _, name in parts if team and name in ("win_rate", "return", "held_out")))
 
 

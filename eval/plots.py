@@ -36,7 +36,7 @@ def plot_learning_curve(run: Path, out: Path) -> Figure:
     with saved_figure(out, 3.5 + 3.5 * len(panels), 4.2) as figure:
         (row,) = figure.subplots(1, len(panels), sharex=True, squeeze=False, gridspec_kw={"wspace": 0.06})
         legend = {}
-        for team, colour in zip(teams, _team_colours(teams), strict=True):
+        for team, colour in zip(teams, team_colours(teams), strict=True):
             for axes, (_, trained, judged) in zip(row, panels, strict=True):
                 legend[team] = noisy_line(
                     axes, steps, metrics.get(f"{team}/{trained}", missing), episodes, color=colour
@@ -106,7 +106,7 @@ def plot_cross_play(
         raise InputError(f"win rates have shape {win.shape}: give one or more, with a name for each row and column")
     if ((win < 0) | (win > 1)).any():
         raise InputError("win rates must lie from 0 to 1")
-    first, second = _team_colours(teams)
+    first, second = team_colours(teams)
     colours = LinearSegmentedColormap.from_list("win", [second, palette.FIELD, first])
     cell = float(np.clip(4 / max(rows, columns), 0.48, 1.2))  # inches
 
@@ -156,7 +156,7 @@ def plot_exploit(curves: Mapping[str, tuple[np.ndarray, np.ndarray]], out: Path)
     return figure
 
 
-def _team_colours(teams: Sequence[str]) -> list[str]:
+def team_colours(teams: Sequence[str]) -> list[str]:
     """Guards and attackers keep their colours from the replays, and other teams take those that are left."""
     taken = {palette.TEAM.get(team) for team in teams}
     spare = itertools.cycle(colour for colour in palette.SERIES if colour not in taken)

@@ -90,11 +90,11 @@ def write_cells_csv(table: CrossPlay, path: Path) -> None:
         _write_csv(path, ([f"{getattr(cell, name):.2f}" for name in _ORIGINAL_COLUMNS] for cell in table.cells))
     else:
         rows = [_named_figures(cell) for cell in table.cells]
-        _write_csv(path, [list(map(_text, rows[0])), *(list(row.values()) for row in rows)])
+        _write_csv(path, [list(map(as_text, rows[0])), *(list(row.values()) for row in rows)])
 
 
 def _named_figures(cell: Cell) -> dict[str, object]:
-    row: dict[str, object] = {f"{team}_player": _text(name) for team, name in cell.players.items()}
+    row: dict[str, object] = {f"{team}_player": as_text(name) for team, name in cell.players.items()}
     row |= {"episodes": cell.episodes, "independent": cell.independent, "length": cell.length}
     names = "wins", "draws", "losses", "score", "score_low", "score_high", "return", "return_low", "return_high"
     for team in cell.players:
@@ -108,11 +108,11 @@ def write_summary_csv(summaries: Sequence[Summary], path: Path) -> None:
     rows: list[Sequence[object]] = [["team", "opponent", "seeds", "episodes", "iqm", "low", "high"]]
     for row in summaries:
         ends = [f"{end:.4f}" for end in row.iqm_ci] if row.iqm_ci else ["", ""]
-        rows.append([_text(row.team), _text(row.opponent), row.seeds, row.episodes, f"{row.iqm:.4f}", *ends])
+        rows.append([as_text(row.team), as_text(row.opponent), row.seeds, row.episodes, f"{row.iqm:.4f}", *ends])
     _write_csv(path, rows)
 
 
-def _text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run a name such as =1+1 as a formula."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
 

@@ -16,5 +16,5 @@ def run(arguments: argparse.Namespace) -> None:
     from eval.outputs import check_outputs
     from master.exporting import export
 
-    check_outputs(arguments.out.with_suffix(".draft"))  # for the folder: other results may not be named .pt
+    check_outputs(arguments.out.parent / ".draft")  # for the folder: other results may not be named .pt
     print(f"Wrote {export(arguments.player, arguments.out, arguments.attackers)}")

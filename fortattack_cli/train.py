@@ -27,7 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
     given = given_settings(arguments)
     if arguments.seeds and "seed" in given:
         raise InputError("--seed and --seeds contradict each other: drop one")
-    settings = overlaid(read_settings(arguments.config) if arguments.config else {}, given)
+    filed = read_settings(arguments.config) if arguments.config else {}
+    if given.get("continue_training"):  # the file's budget is the one that the run has, not a further one
+        filed = {name: value for name, value in filed.items() if name not in ("num_frames", "time_limit")}
+    settings = overlaid(filed, given)
     if not settings.get("continue_training"):
         Config.of(**settings)  # most mistakes show here, before torch has loaded
     return _train_seeds(settings, arguments.seeds) if arguments.seeds else _train(settings)

@@ -10,6 +10,7 @@ import torch
 
 from fortattack.arena import Arena, Venue
 from fortattack.errors import InputError
+from fortattack.settings import check_count
 from master.a2c import A2C
 from master.casting import Cast
 from master.cluster import Cluster
@@ -23,11 +24,12 @@ from master.players import load_policy
 from master.policy import NetworkPolicy
 from master.ppo import PPO
 from master.roster import Player, Roster
-from models.build import build_network
+from models.build import build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _AGENT_STEPS_PER_UPDATE = {"cpu": 40_960, "cuda": 16 * 40_960}
-_OUTSIDE_GAMES = 32
+_OUTSIDE_GAMES, _MOST_OUTSIDE_GAMES = 32, 4096
+_COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
 _BYTES_PER_AGENT_STEP = 400  # of FortAttack's rollout, the batches made from it, and their temporaries
 
 
@@ -52,17 +54,19 @@ def load_start(cast: Cast, team: str, arena: Arena, device: torch.device) -> Net
     return policy
 
 
-def open_arena(config: Config, venue: Venue, device: torch.device, update: int) -> Arena:
+def open_arena(config: Config, venue: Venue, device: torch.device, update: int, state: bool = False) -> Arena:
     """`update` is where the run goes on from: games that cannot be resumed must not replay its first episodes."""
     run, agents = config.run, config.game.num_guards + config.game.num_attackers
     if config.is_outside:
-        num_games = run.num_games or _OUTSIDE_GAMES
+        num_games = check_count(
+            "num_games of an outside game", run.num_games or _OUTSIDE_GAMES, most=_MOST_OUTSIDE_GAMES
+        )
     else:  # enough to fill a batch of the usual number of agents, so that memory does not grow with the teams
         batch = _AGENT_STEPS_PER_UPDATE[device.type] * (2 if config.league.league else 1)  # a league shares it out
         num_games = run.num_games or max(1, batch // (max(agents, 10) * run.num_steps))
         _check_memory(num_games * run.num_steps * agents * _BYTES_PER_AGENT_STEP, "--num-games or --num-steps")
     seed = [_seeds(config, 0)[0], Cluster.current().rank, *([update] if config.is_outside else [])]
-    state = any(each.network.critic == "state" for each in (config, *map(config.for_team, config.teams)))
+    state |= any(each.network.critic == "state" for each in (config, *map(config.for_team, config.teams)))
     return venue.open(num_games, seed, state=state)
 
 
@@ -91,6 +95,8 @@ def assemble(
             if set(cast.stand_ins) >= set(range(arena.team_sizes[team])):
                 raise InputError(f"stand-ins fill every slot of the {team}, which leaves none to train")
             architecture = architecture_for(config.for_team(team).network, arena, team)
+            if team not in starts:
+                _check_network(architecture, config)
             policy = starts.get(team) or NetworkPolicy(build_network(architecture, seed), device)
             check_fits(policy, "the checkpoint", arena, team)
             players.insert(0, Player("learner", policy, recruit(team, policy, seed)))
@@ -112,6 +118,11 @@ def _check_storage(config: Config, arena: Arena) -> None:
         _check_memory(4 * step * config.run.num_steps, "--num-games or --num-steps")
         if learner.algo == "dqn":
             _check_memory(3 * step // arena.num_games * learner.replay_size, "--replay-size")
+
+
+def _check_network(architecture: dict[str, Any], config: Config) -> None:
+    copies = _COPIES_IN_TRAINING * (1 + config.league.league) + config.league.league * config.league.pool_size
+    _check_memory(4 * copies * count_weights(architecture), "--width, --heads or --rounds")
 
 
 def _check_memory(needed: int, flags: str) -> None:

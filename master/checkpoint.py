@@ -16,7 +16,7 @@ from fortattack.files import atomic_write
 from fortattack.rules import ATTACKERS, GUARDS
 from fortattack.settings import check_count
 from master.policy import NetworkPolicy
-from models.build import build_network
+from models.build import count_weights
 
 FORMAT, VERSION = "fortattack", 1
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
@@ -131,9 +131,9 @@ def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) 
     groups = architecture.get("groups", [architecture])
     agents, rounds = sum(check_count("agents", g.get("agents", 1)) for g in groups), architecture.get("rounds", 1)
     is_unshared = architecture.get("unshared") or architecture["kind"] == "unshared"
-    if (agents if is_unshared else len(groups)) * check_count("rounds", rounds) <= len(weights):
-        with torch.device("meta"):
-            needed = sum(tensor.numel() for tensor in build_network(architecture).state_dict().values())
-        if needed <= sum(tensor.untyped_storage().nbytes() for tensor in weights.values()):
-            return
-    raise InputError("an architecture is larger than its weights")
+    layers = (agents if is_unshared else len(groups)) * check_count("rounds", rounds)
+    stored = {
+        storage.data_ptr(): storage.nbytes() for storage in (tensor.untyped_storage() for tensor in weights.values())
+    }
+    if layers > len(weights) or count_weights(architecture) > sum(stored.values()):
+        raise InputError("an architecture is larger than its weights")

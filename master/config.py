@@ -80,6 +80,8 @@ class Config:
                 raise InputError(f"{name} is a setting of {owner}, not of {self.game.env_name}: drop it")
         if network.network == "published" and network != NetworkSettings(network="published"):
             raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and the like")
+        if not self.is_outside and any(table.get("agents") for table in self.teams.values()):
+            raise InputError("FortAttack's teams are fixed: drop agents from their tables")
         if network.network == "mlp" and network.unshared and not self.is_outside:
             raise InputError("FortAttack's mlp is always shared: drop --unshared")
         if self.game.rewards == "team" and not (self.learner.team_reward or self.is_outside):
@@ -95,10 +97,8 @@ class Config:
         common = cls(**{name: _group(group, values) for name, group in GROUPS.items()})
         teams = {}
         for team, table in tables.items():
-            own = with_presets(given | table)
-            teams[team] = {
-                name: own[name] for name in _OF_A_LEARNER & own.keys() if own[name] != values.get(name)
-            } | table
+            own, shared = _learner_values(given | table), _learner_values(given)
+            teams[team] = {name: value for name, value in own.items() if value != shared[name]} | table
         config = replace(common, teams=teams)
         for team in teams:
             config.for_team(team)  # which checks it
@@ -134,6 +134,12 @@ class Config:
 
 def _names(*groups: type[Settings]) -> set[str]:
     return {setting.name for group in groups for setting in declared(group)}
+
+
+def _learner_values(given: dict[str, Any]) -> dict[str, Any]:
+    """Every setting that a team may have of its own, after the presets."""
+    values = with_presets(given)
+    return {name: values.get(name, SETTINGS[name].default) for name in sorted(_OF_A_LEARNER)}
 
 
 def _group(group: Any, values: Mapping[str, Any]) -> Any:
@@ -197,8 +203,10 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     kept, given = dict(earlier), dict(given)
     if "env_args" in given and given.get("env_name", earlier.get("env_name")) == earlier.get("env_name"):
         given["env_args"] = earlier.get("env_args", {}) | given["env_args"]
+    if "teams" in earlier and "algo" in earlier:  # a table holds its algorithm's defaults, which must give way too
+        kept["teams"] = {team: _less_defaults(table, given, earlier) for team, table in earlier["teams"].items()}
     if "teams" in given:
-        tables = earlier.get("teams", {})
+        tables = kept.get("teams", {})
         given["teams"] = tables | {team: tables.get(team, {}) | table for team, table in given["teams"].items()}
     if "num_frames" in given:
         kept.pop("time_limit", None)
@@ -220,6 +228,14 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
             if not any((kept | given).get(name) for name in ("league", f"train_{rival}_only")):
                 kept.pop(team, None)  # its frozen players have no place now
     return kept | given
+
+
+def _less_defaults(table: dict[str, Any], given: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
+    """A team's table, less what is now `given` for the whole run and was only a default of the team's algorithm."""
+    defaults = _learner_values({"env_name": run.get("env_name", NAME), "algo": table.get("algo", run["algo"])})
+    return {
+        k: v for k, v in table.items() if k == "algo" or "algo" not in table or k not in given or v != defaults.get(k)
+    }
 
 
 def _team_sizes(total: int, given: Mapping[str, Any]) -> dict[str, int]:

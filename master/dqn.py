@@ -76,8 +76,8 @@ class DQN:
         errors = batch["importance"].clone()
 
         def loss(part: Inputs) -> tuple[Tensor, Tensor]:
-            weight, q = part["weight"], _q(self.policy.network, part).gather(-1, part["actions"][..., None])[..., 0]
             target = part["returns"] + part["discount"] * self._next_value(part)
+            weight, q = part["weight"], _q(self.policy.network, part).gather(-1, part["actions"][..., None])[..., 0]
             huber = torch.nn.functional.huber_loss(q, target, reduction="none")
             with torch.no_grad():
                 errors[part["row"]] = ((q - target).abs() * weight).sum(-1) / weight.sum(-1)

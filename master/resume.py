@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from fortattack.errors import InputError
+from fortattack.rules import NAME
 from master.casting import Cast
 from master.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.config import Config, overlaid
@@ -16,7 +17,7 @@ from master.players import checkpoint_of, parse_slots, stored_players
 from master.run import Run
 from master.saving import restore
 from master.settings import TeamSettings
-from master.venues import check_game_is_named, harmless
+from master.venues import check_game_is_named
 
 # These describe one launch and not the run, so they are not inherited.
 _OF_A_LAUNCH = (
@@ -75,8 +76,7 @@ class Resumption:
         if given.get("preset", self.config.run.preset) != self.config.run.preset:
             raise InputError("--preset cannot change a run that has begun: give the settings themselves")
         earlier = {name: value for name, value in before.items() if name not in _OF_A_LAUNCH}
-        if "env_args" in given:  # the user vouches for these alone, so text among the others is not passed on
-            earlier["env_args"] = harmless(self.config.outside.env_args)
+        earlier["env_name"] = given.get("env_name", NAME)  # the same game, perhaps by another path
         settings = overlaid(earlier, given)
         for team in self.checkpoint.policies:
             if Config.of(**settings).for_team(team).learner.algo != self.config.for_team(team).learner.algo:
@@ -139,7 +139,7 @@ def _who_plays(config: Config) -> tuple[object, ...]:
 
 
 def _game(config: Config) -> tuple[object, ...]:
-    return config.game, config.sight, config.outside.env_args
+    return msgspec.structs.replace(config.game, env_name=NAME), config.sight, config.outside.env_args
 
 
 def _what_is_played(config: Config) -> tuple[object, ...]:

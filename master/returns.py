@@ -29,8 +29,7 @@ def n_step_returns(
     """From `reward` and `discount` [T, B, N]: up to n steps' discounted rewards, the discount on the value that
     follows them, and the last step taken [T, B]. A sum stops early at a step that is `cut` [T, B], or at the edge.
     """
-    last, games = np.indices(cut.shape, sparse=True)
-    last = np.broadcast_to(last, cut.shape)
+    last, games = np.meshgrid(*map(np.arange, cut.shape), indexing="ij")
     total, remaining = reward.copy(), discount.copy()
     for _ in range(n - 1):
         goes_on = ~cut[last, games] & (last < len(cut) - 1)

@@ -5,11 +5,14 @@ import os
 import signal
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
 
 from fortattack.errors import InputError
 from fortattack.threads import allowed_cores
+from master.config import overlaid, read_settings
 from master.run import Run, dated_name
+from master.venues import check_game_is_named
 
 
 def settings_for_seeds(settings: dict[str, Any], seeds: Sequence[int]) -> list[dict[str, Any]]:
@@ -22,10 +25,26 @@ def settings_for_seeds(settings: dict[str, Any], seeds: Sequence[int]) -> list[d
     if settings.get("continue_training") and settings.get("load_dir"):
         parents["load_dir"] = Run.find(settings["load_dir"]).path
     parents = parents or {"save_dir": Run.place(dated_name("seeds"))}
-    return [
+    runs = [
         settings | {"seed": seed} | {key: str(parent.absolute() / f"seed{seed}") for key, parent in parents.items()}
         for seed in seeds
     ]
+    return _with_late_starters(runs) if "load_dir" in parents else runs
+
+
+def _with_late_starters(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Seeds whose turn had not come when a study was stopped start now, with the settings of one that had begun."""
+    begun = [file for run in runs if (file := Path(run["load_dir"], "params.json")).exists()]
+    if not begun:
+        return runs
+
+    def started(run: dict[str, Any]) -> dict[str, Any]:
+        params = read_settings(begun[0])
+        check_game_is_named(params, run, begun[0])
+        own = {name: value for name, value in run.items() if name not in ("continue_training", "load_dir")}
+        return overlaid(params, {"save_dir": run["load_dir"]} | own)
+
+    return [run if Path(run["load_dir"]).exists() else started(run) for run in runs]
 
 
 def run_side_by_side(

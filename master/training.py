@@ -1,7 +1,7 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -46,20 +46,31 @@ class Training:
         asked = Config.of(**settings)
         _check_folders(asked)
         self.venue, device = venue_of(asked, factory), choose_device(asked.run.device)
-        arena = open_arena(asked, self.venue, device, self._from.clock.update if self._from else 0)
-        try:
-            self._prepare(arena, settings | {"num_games": arena.num_games}, given, device)
-        except BaseException:
-            arena.close()
-            raise
+        with ExitStack() as on_error:
 
-    def _prepare(self, arena: Arena, settings: dict[str, Any], given: dict[str, Any], device: torch.device) -> None:
+            def opened(state: bool = False) -> Arena:
+                on_error.close()
+                arena = open_arena(asked, self.venue, device, self._from.clock.update if self._from else 0, state)
+                return on_error.enter_context(closing(arena))
+
+            self._prepare(opened, settings, given, device)
+            on_error.pop_all()
+
+    def _prepare(
+        self, opened: Callable[..., Arena], settings: dict[str, Any], given: dict[str, Any], device: torch.device
+    ) -> None:
+        arena = opened()
+        settings = settings | {"num_games": arena.num_games}
         asked, teams = Config.of(**settings), list(arena.team_sizes)
         if unknown := asked.teams.keys() - set(teams):
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
         casts = {team: self._cast(asked, team) for team in teams}
         starts = {team: start for team in teams if (start := self._start(casts[team], team, arena, device))}
         fresh = [team for team in teams if casts[team].learns and team not in starts]
+        for team, start in starts.items():
+            implied_settings([start], asked.teams.get(team, {}), any_fresh=False)  # which refuses a table that differs
+            if start.network.architecture.get("state_size") and not arena.spaces[team].state_size:
+                arena = opened(state=True)  # its critic reads the state, which no setting had asked for
 
         # A team whose table shapes its network says nothing of the others'.
         common = [start for team, start in starts.items() if asked.for_team(team).network == asked.network]
@@ -74,6 +85,8 @@ class Training:
         if self._from:
             self.budget = self._from.further_budget(self.config, given)
             restored = ", ".join(["weights", *self._from.restore(self.master, self.config)])
+            if isinstance(arena, FortArena):
+                arena.handicaps |= {team: min(x, self.config.players.handicap) for team, x in arena.handicaps.items()}
             self.notes.append(f"{'Resuming' if self._home else 'Forking'} {self._from.path}, with {restored}.")
         if not self.config.run.test:
             (self._home or Run.vacant(self.config.run.save_dir)).check_writable()

@@ -1,5 +1,6 @@
 """From settings to the game that they name."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -30,11 +31,17 @@ def venue_of(config: Config, factory: Callable[..., Any] | None = None) -> Venue
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
     """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
     name = stored.get("env_name", NAME)
-    if given.get("env_name", NAME) != name:
+    if _short(given.get("env_name", NAME)) != _short(name):
         raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name")
     arguments = stored.get("env_args") or {}
-    if "env_args" not in given and harmless(arguments) != arguments:
-        raise InputError(f"{source} gave its game {arguments}: if you trust that, repeat it in --env-args or --config")
+    vouched = harmless(arguments).keys() | given.get("env_args", {}).keys()
+    if others := {key: value for key, value in arguments.items() if key not in vouched}:
+        raise InputError(f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config")
+
+
+def _short(name: str) -> str:
+    """What stays the same when a game's file moves, or is named as a module."""
+    return re.split(r"[./\\]", re.sub(r"\.py(?=:|$)", "", name.removesuffix(":parallel_env")))[-1]
 
 
 def harmless(arguments: Mapping[str, Any]) -> dict[str, Any]:

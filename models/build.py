@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from models.central import CentralCritic
 from models.flat import FlatNetwork
 from models.general import GeneralNetwork
@@ -28,3 +30,9 @@ def build_network(architecture: dict[str, Any], seed: int | None = None) -> Netw
         critic_seed = None if seed is None else seed + 2**20
         return CentralCritic(build_network(actor, seed), build_network(arguments | {"recurrent": False}, critic_seed))
     return _KINDS[arguments.pop("kind")](**arguments, seed=seed)
+
+
+def count_weights(architecture: dict[str, Any]) -> int:
+    """Without allocating any."""
+    with torch.device("meta"):
+        return sum(tensor.numel() for tensor in build_network(architecture).state_dict().values())

@@ -13,7 +13,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from eval.tables import _text
+from eval.tables import as_text
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -97,7 +97,7 @@ def as_csv(rows: Rows) -> bytes:
     def cell(value: Any) -> Any:
         if isinstance(value, float):
             return "" if value != value else f"{value:.10g}"
-        return _text(value) if isinstance(value, str) else value
+        return as_text(value) if isinstance(value, str) else value
 
     columns, file = list(dict.fromkeys(column for row in rows for column in row)), io.StringIO()
     writer = csv.writer(file)  # only with its own line ending does it quote a carriage return

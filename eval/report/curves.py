@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from eval.analysis.history import Curves, read_history
 from eval.curves import team_names, wins_tell
 from eval.figures import series_style
-from eval.plots import _team_colours
+from eval.plots import team_colours
 from eval.report.bands import Band, band_of, plot_bands
 from eval.report.blocks import Block, Chart, Problem, Text, chart
 from eval.report.sources import Source, experiments
@@ -45,7 +45,7 @@ def learning_curves(sources: Sequence[Source]) -> Iterator[Block]:
     histories = [history for seeds in groups.values() for history in seeds]
     x_name = "env_steps" if all("env_steps" in history for history in histories) else "update"
     teams = list(dict.fromkeys(team for history in histories for team in _teams(history)))
-    colours = dict(zip(teams, _team_colours(teams), strict=True))
+    colours = dict(zip(teams, team_colours(teams), strict=True))
 
     for curve in _CURVES:
         bands = _bands(groups, teams, curve, x_name)
@@ -63,7 +63,7 @@ def learning_curves(sources: Sequence[Source]) -> Iterator[Block]:
 
 def _teams(history: Curves) -> list[str]:
     """A league's exploiters log as if they were teams."""
-    logged = [team for team in team_names(history) if not team.endswith("/exploiter")]
+    logged = team_names(history)
     return logged or [team for team in TEAMS if f"{team}/reward" in history]
 
 

@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from benchmarks.kills import outcome
 from fortattack_cli import main
 from master import load_policy
 from master.run import Run
@@ -40,8 +42,8 @@ sys.exit(main(sys.argv[2:]))
 """
 
 
-def launch(run, limit=0, **streams):
-    command = [sys.executable, "-c", LAUNCHER, str(limit), *TINY, "--save-dir", str(run)]
+def launch(run, limit=0, *flags, **streams):
+    command = [sys.executable, "-c", LAUNCHER, str(limit), *TINY, *flags, "--save-dir", str(run)]
     return subprocess.run(command, text=True, timeout=200, **streams)
 
 
@@ -56,6 +58,21 @@ def test_a_full_disk_ends_the_run_in_one_line_and_it_resumes(tmp_path, limit, mo
     monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
     assert main(["train", "--continue-training", "--load-dir", f"{tmp_path}/", "--threads", "1"]) == 0
     assert len((tmp_path / "metrics.jsonl").read_text().splitlines()) == 4
+
+
+def test_a_league_that_another_process_resumes_ends_bit_identical(tmp_path, monkeypatch):
+    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
+    league = ["--league", "--snapshot-interval", "1", "--exploiter-interval", "2", "--num-env-steps", "5"]
+    assert launch(tmp_path / "halves", 1, *league, capture_output=True).returncode == 1
+    assert main(["train", "--continue-training", "--load-dir", str(tmp_path / "halves"), "--threads", "1"]) == 0
+    assert main([*TINY, *league, "--save-dir", str(tmp_path / "whole")]) == 0
+    assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
+
+
+@pytest.mark.skipif(not Path("/sys").is_dir(), reason="needs a folder that even root cannot write to")
+def test_a_read_only_folder_is_refused_at_once(capsys):
+    assert main([*TINY, "--save-dir", "/sys/fortattack-run"]) == 2
+    assert "cannot write to /sys/fortattack-run" in capsys.readouterr().err
 
 
 def test_training_outlasts_whoever_read_its_output(tmp_path):

@@ -29,7 +29,9 @@ def test_one_file_gives_each_team_its_own_learner_or_script(tmp_path, capsys):
     assert {"first/epsilon", "second/entropy", "third/return"} <= last.keys()
     assert (load_policy(run, "first").greedy, load_policy(run, "second").memory_size) == (True, 8)
     assert main([*config, "--continue-training", "--load-dir", str(run)]) == 0
-    assert max(Run(run).checkpoints()) == 6
+    assert max(Run(run).checkpoints()) == 3  # the file's budget is spent
+    assert main([*config, "--continue-training", "--load-dir", str(run), "--num-frames", "1"]) == 0
+    assert max(Run(run).checkpoints()) == 4
 
 
 def test_a_league_runs_with_each_teams_own_kind_of_learner(tmp_path):
@@ -56,9 +58,21 @@ def test_a_checkpoint_starts_no_game_that_the_user_has_not_named(tmp_path):
         Training(**resume)
     with pytest.raises(InputError, match="--env-args"):
         Training(**resume, env_name=DUEL)
-    training = Training(**resume, env_name=DUEL, env_args={"length": 1})
+    with pytest.raises(InputError, match="/bin/anything"):
+        Training(**resume, env_name=DUEL, env_args={"length": 1})
+    training = Training(**resume, env_name=DUEL.replace("/tiny", "/./tiny"), env_args={"program": "mine"})
     training.close()
-    assert training.config.outside.env_args == {"length": 1}
+    assert training.config.outside.env_args == {"program": "mine"}
+
+
+def test_a_start_keeps_its_central_critic_learning_and_its_shape(tmp_path):
+    Training(**SMALL | {"num_frames": 1}, critic="state", normalize_observations=True, save_dir=tmp_path).run()
+    training = Training(**SMALL, teams={"red": {"start": tmp_path}}, test=True)
+    training.run()
+    before, after = load_policy(tmp_path, "red"), training.master.rosters["red"].players[0].policy
+    assert not next(before.network.critic.parameters()).equal(next(after.network.critic.parameters()))
+    with pytest.raises(InputError, match="recurrent cannot change"):
+        Training(**SMALL, teams={"red": {"start": tmp_path, "recurrent": True}}, test=True)
 
 
 def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers():
@@ -81,6 +95,8 @@ def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers(
         ({"teams": {"green": {"lr": 0.1}}}, "no team green"),
         ({"teams": {"red": {"players": ["bot:rush"]}}}, "bot:random"),
         ({"teams": {"red": {"players": ["bot:idle"]}, "blue": {"players": ["bot:idle"]}}}, "nobody to train"),
+        ({"num_games": 10**9}, "4096"),
+        ({"width": 4096, "heads": 64, "rounds": 16, "league": True, "pool_size": 256}, "--width"),
         ({"algo": "dqn", "recurrent": True}, "dqn needs"),
         ({"league": True, "env_args": {"possible_agents": ["red_0"]}}, "two teams"),
         ({"teams": {"guards": {"start": "zoo:guards"}}, "env_args": {"possible_agents": ["guards_0"]}}, "another game"),

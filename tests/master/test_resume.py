@@ -10,6 +10,8 @@ from eval import sweep
 from fortattack.errors import InputError
 from master import Callback, Training, load_policy
 from master.checkpoint import Checkpoint
+from master.run import Run
+from master.seeds import settings_for_seeds
 
 TINY = {"num_games": 8, "num_steps": 4, "num_frames": 64, "num_agents": 4, "num_env_steps": 6, "threads": 1}
 TINY |= {"device": "cpu", "save_interval": 1}
@@ -82,6 +84,25 @@ def test_dqn_ends_the_same_whether_or_not_it_was_stopped():
     (halted.path / ".ep4.123.pt").write_text("half a save")
     assert outcome(resumed("halves").run()) == whole
     assert not list(halted.path.glob(".ep*"))
+
+
+def test_a_handicap_ends_when_a_resumed_run_has_none():
+    assert tiny(**LEAGUE, num_frames=320, save_dir="run").run([StopAt(5)])
+    assert any(resumed("run").master.arena.handicaps.values())
+    assert not any(resumed("run", handicap=0).master.arena.handicaps.values())
+
+
+def test_seeds_that_had_not_begun_start_when_their_study_resumes():
+    tiny(**settings_for_seeds({"save_dir": "study"}, [0, 1])[0], lr=0.123).run([StopAt(1)])
+    first, second = (
+        Training(**run) for run in settings_for_seeds({"continue_training": True, "load_dir": "study"}, [0, 1])
+    )
+    assert (first.master.clock.update, second.master.clock.update) == (1, 0)
+    assert (second.config.run.seed, second.config.learner.lr, second.run().path.name) == (1, 0.123, "seed1")
+
+
+def test_a_games_name_gives_a_folder_name_that_windows_accepts():
+    assert Run.create("", 'pkg:Env/v1 <"a">|?*\\ .').path.name.endswith("-pkg-Env-v1-a")
 
 
 def test_a_new_budget_counts_from_the_checkpoint_and_nothing_is_overwritten():
