@@ -23,7 +23,8 @@ def strength(name: str, seed: int, threads: int) -> None:
     with tempfile.TemporaryDirectory() as run:
         training = Training(**_settings(name), seed=seed, threads=threads, save_dir=run)
         training.run()
-        teams = {team: [run, "bot:random"] for team in training.master.rosters}
+        learnt = {team: bool(roster.players[0].learner) for team, roster in training.master.rosters.items()}
+        teams = {team: [run] * learns + ["bot:random"] for team, learns in learnt.items()}
         table = match(teams=teams, episodes=_EPISODES, venue=training.venue, seed=EVALUATION_SEED + seed)
     clock = training.master.clock
     print(f"{name}: {clock.env_steps:,} steps in {clock.seconds:.0f} s; {_EPISODES} episodes a row")

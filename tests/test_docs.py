@@ -28,6 +28,14 @@ def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, m
     assert trained > 0.38 > random  # against a random keeper, the best is a half and chance is a quarter
 
 
+def test_the_quick_start_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in blocks("README.md", "sh")[2].splitlines():
+        shorter = re.sub(r"episodes \d+", "episodes 4", line.replace("1e6", "1e4"))
+        assert main(shlex.split(shorter)[1:]) == 0
+    assert all(Path(name).stat().st_size for name in ("replay.html", "report.html", "marlsave/first/attention.gif"))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):

@@ -23,7 +23,7 @@ def parser():
         ("--no-cuda --no-clipped-value-loss", {"device": "cpu", "clipped_value_loss": False}),
         ("--league --no-normalize-values", {"league": True, "normalize_values": False}),
         ("-l 1 2 --attacker-ckpts 3", {"attacker_ckpts": ("1", "2", "3")}),
-        ("--mask-dist 1 --identity-size 0", {}),
+        ("--arena-size 1 --identity-size 0", {}),
     ],
 )
 def test_only_given_flags_become_settings(parser, line, settings):

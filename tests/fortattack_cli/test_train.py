@@ -94,7 +94,7 @@ def test_the_originals_flags_reach_the_run_and_params_json_repeats_it(no_picture
 
 def test_flags_override_a_config_file_and_the_paper_preset(no_pictures):
     Path("c.toml").write_text(
-        'preset = "paper"\nseed = 5\ntime_limit = 900\n[ppo]\nppo_epoch = 1\nnum_mini_batch = 1\n'
+        'preset = "paper"\nseed = 5\ntime_limit = 900\n[learner]\nppo_epoch = 1\nnum_mini_batch = 1\n'
     )
     assert train("--config c.toml --seed 6 --save-dir run") == 0
     assert (read("run")["seed"], [m["guards/lr"] for m in metrics_of("run")]) == (6, [1e-4, 1e-4])
@@ -148,7 +148,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
         ("--num-agents 1", "--num-agents"),
         ("--lr fast", "--lr"),
         ("--algo sarsa", "--algo"),
-        ("--env-name pong", "--env-name"),
+        ("--env-name pong", "cannot import pong"),
         ("--num-games 1e15", "--num-games"),
         ("--device cuda", "needs a GPU"),
         *[(flag, flag) for flag in ("--entity-mp",)],

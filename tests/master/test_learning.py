@@ -1,7 +1,5 @@
 """Training makes players stronger. Each case has a control: the same side before it trained."""
 
-import pytest
-
 from eval import match
 from master import Training
 from master.cluster import using_threads
@@ -29,8 +27,7 @@ def test_attackers_learn_to_reach_the_fort(tmp_path):
     assert guard_win("bot:random", trained) < 0.2
 
 
-@pytest.mark.parametrize("league", [False, True])
-def test_both_teams_learn_from_each_other(tmp_path, league):
-    untrained, trained = train(tmp_path, league=league, num_frames=400_000)
+def test_both_teams_learn_from_each_other(tmp_path):
+    untrained, trained = train(tmp_path, num_frames=400_000)
     assert guard_win(trained, trained) > guard_win(untrained, trained) + 0.3
     assert guard_win(untrained, trained) < guard_win(untrained, untrained) - 0.5

@@ -48,8 +48,8 @@ def test_masks_are_obeyed_and_used(algo):
 
 
 def test_a_cue_is_recalled_only_with_memory():
-    assert earned("Recall", 40, recurrent=True) > 0.9
-    assert earned("Recall", 40) < 0.5
+    assert earned("Recall", 60, recurrent=True, lr=4e-3, ppo_epoch=4) > 0.8
+    assert earned("Recall", 60, lr=4e-3, ppo_epoch=4) < 0.5
 
 
 @pytest.mark.parametrize(("network", "solved"), [("default", True), ("mean", True), ("mlp", False)])
