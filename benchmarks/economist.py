@@ -18,7 +18,8 @@ from eval.statistics import mean_interval
 from fortattack.arena import Venue
 from master import Training
 from master.cluster import using_threads
-from master.config import Config, read_settings
+from master.config import Config
+from master.config_files import read_settings
 from master.venues import venue_of
 
 EXAMPLE = ROOT / "examples" / "economist.toml"

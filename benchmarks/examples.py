@@ -12,7 +12,7 @@ from eval import match
 from fortattack.threads import allowed_cores
 from master import Training
 from master.cluster import using_threads
-from master.config import read_settings
+from master.config_files import read_settings
 
 EXAMPLES = ("simple_tag", "simple_push", "simple_spread", "battle")
 _EPISODES, _SECONDS = 300, 5

@@ -12,7 +12,7 @@ from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
 from master import Training
 from master.cluster import using_threads
-from master.config import read_settings
+from master.config_files import read_settings
 from master.venues import venue_of
 
 RANDOM = "bot:random"

@@ -13,7 +13,8 @@ from eval.cells import Cell
 from eval.statistics import wilson_interval
 from master import Training
 from master.cluster import using_threads
-from master.config import Config, read_settings
+from master.config import Config
+from master.config_files import read_settings
 from master.venues import venue_of
 
 SETTINGS = read_settings(ROOT / "examples" / "microrts.toml")

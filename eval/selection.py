@@ -8,7 +8,7 @@ from eval.lineup import Options
 from eval.venues import GAME_SETTINGS, game_config
 from fortattack.errors import InputError
 from fortattack.rules import GUARDS, NAME, TEAMS
-from master.config import overlaid
+from master.config_files import overlaid
 from master.players import ensemble_players, starting_player
 from master.venues import venue_of
 

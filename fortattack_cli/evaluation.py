@@ -10,7 +10,8 @@ from fortattack.errors import InputError
 from fortattack.settings import declared
 from fortattack.sight import Sight
 from fortattack_cli.flags import add_inert, add_setting, add_team_flag, flag, given_settings
-from master.config import NUM_AGENTS, SETTINGS, read_settings
+from master.config import NUM_AGENTS, SETTINGS
+from master.config_files import read_settings
 
 if TYPE_CHECKING:
     from master.cluster import Cluster

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from fortattack_cli.console import episode_bar, note
 from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
 from fortattack_cli.flags import add_setting
-from master.config import SETTINGS, read_settings
+from master.config import SETTINGS
+from master.config_files import read_settings
 
 if TYPE_CHECKING:
     from master.demonstrations import Demonstrations

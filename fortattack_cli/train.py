@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from fortattack.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_settings, add_team_flag, count, given_settings
-from master.config import Config, overlaid, read_settings
+from master.config import Config
+from master.config_files import overlaid, read_settings
 
 if TYPE_CHECKING:
     from master.run import Run

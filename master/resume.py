@@ -10,7 +10,8 @@ from fortattack.errors import InputError
 from fortattack.rules import NAME
 from master.casting import Cast
 from master.checkpoint import Checkpoint, refused_as_damaged, update_of
-from master.config import Config, overlaid
+from master.config import Config
+from master.config_files import overlaid
 from master.experience import restore_experience
 from master.master import Budget, Clock, Master
 from master.players import checkpoint_of, parse_slots, stored_players

@@ -10,7 +10,7 @@ from typing import Any
 
 from fortattack.errors import InputError
 from fortattack.threads import allowed_cores
-from master.config import overlaid, read_settings
+from master.config_files import overlaid, read_settings
 from master.run import Run, dated_name
 from master.venues import check_game_is_named
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fortattack.errors import InputError
-from master.config import Config, canonical, overlaid, read_settings
+from master.config import Config, canonical
+from master.config_files import overlaid, read_settings
 
 
 @pytest.mark.parametrize(

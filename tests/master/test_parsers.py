@@ -9,7 +9,8 @@ import pytest
 
 from fortattack.errors import InputError
 from master import load_policy
-from master.config import ALIASES, INERT, SETTINGS, SWITCHES, Config, read_settings
+from master.config import ALIASES, INERT, SETTINGS, SWITCHES, Config
+from master.config_files import read_settings
 from master.players import parse_slots
 
 ODD = [

@@ -14,7 +14,7 @@ from fortattack.adapters.economist import INSTALL, SMALL_WORLD, parallel_env
 from fortattack.errors import InputError
 from fortattack.outside import PettingZooVenue
 from master import Callback, Training
-from master.config import read_settings
+from master.config_files import read_settings
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLE = read_settings(ROOT / "examples" / "economist.toml")
