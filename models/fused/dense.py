@@ -5,7 +5,7 @@ At these widths, a BLAS call and the two passes over memory that follow it take 
 
 import numpy as np
 
-from models.fused.simd import LANES, inline, kernel, load, splat, store, where_positive
+from models.fused.simd import LANES, inline, kernel, load, multiply_add, splat, store, where_positive
 
 ROW_STEP = 4
 _ROWS_IN_CACHE = 32
@@ -17,8 +17,8 @@ def _tile(left: np.ndarray, right: np.ndarray, row: int, column: int, span: tupl
     a, b, c, d = sums
     for k in range(span[0], span[1]):
         lanes = load(right, (k, column))
-        a, b = a + splat(left[row, k]) * lanes, b + splat(left[row + 1, k]) * lanes
-        c, d = c + splat(left[row + 2, k]) * lanes, d + splat(left[row + 3, k]) * lanes
+        a, b = multiply_add(splat(left[row, k]), lanes, a), multiply_add(splat(left[row + 1, k]), lanes, b)
+        c, d = multiply_add(splat(left[row + 2, k]), lanes, c), multiply_add(splat(left[row + 3, k]), lanes, d)
     return a, b, c, d
 
 

@@ -14,7 +14,6 @@ from numba.extending import models, overload, register_model
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_FLAGS = ("contract", "reassoc", "nsz")
 
 # Numba's decorators are `Any` here, because their own annotations do not describe calls from compiled code.
 intrinsic: Any = extending.intrinsic
@@ -71,7 +70,7 @@ def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
         reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
-        return builder.call(reduce, [ir.FloatType()(0), arguments[0]], fastmath=_FLAGS)
+        return builder.call(reduce, [ir.FloatType()(0), arguments[0]], fastmath=("reassoc", "nsz"))
 
     return types.float32(vector), emit
 
@@ -87,10 +86,23 @@ def where_positive(_: Any, gate: Any, vector: Any) -> Any:
     return _vector(gate, vector), emit
 
 
+@intrinsic
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left · right + addend, in one instruction where the processor has it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32"), arguments
+        )
+
+    return _vector(left, right, addend), emit
+
+
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
-        return _vector(left, right), lambda *call: getattr(call[1], instruction)(*call[3], flags=_FLAGS)
+        return _vector(left, right), lambda *call: getattr(call[1], instruction)(*call[3])
 
     @overload(symbol)
     def _(left, right):  # type: ignore[no-untyped-def]  # Numba compares this signature with the lambda's
@@ -101,7 +113,8 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
-# All of fast math but its promise of finite numbers: a diverged network must still show as NaN.
-_FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
+# The compiler may not reorder or fuse arithmetic. It would do so differently in a kernel just compiled and in one
+# loaded from the cache, and a run would not repeat bit for bit.
+_FAST = {"nsz", "afn"}
 kernel: Any = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 inline: Any = njit(inline="always", fastmath=_FAST, error_model="numpy")
