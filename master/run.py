@@ -140,9 +140,9 @@ class Run:
         if which == "":
             return found[max(found)]
         if which == "best":
-            records = self.read("best.json")
+            records = self.best()
             best = records.get(team) or next(iter(records.values()), None)
-            if not isinstance(best, dict) or "update" not in best:
+            if not best:
                 raise InputError(f"{self.path} has no best checkpoint: train with --eval-interval to get one")
             which = best["update"]
         number = re.fullmatch(r"(?:ep)?([0-9]{1,18})(?:\.pt)?", str(which))
@@ -150,6 +150,17 @@ class Run:
             known = ", ".join(map(str, found)) if len(found) <= 8 else f"{len(found)} from {min(found)} to {max(found)}"
             raise InputError(f"{self.path} has no checkpoint {which}; it has {known}")
         return found[int(number[1])]
+
+    def best(self) -> dict[str, dict[str, Any]]:
+        """By team, its record in best.json, or the `previous` one if a crash came before that record's checkpoint."""
+
+        def is_saved(record: Any) -> bool:
+            update = record.get("update") if isinstance(record, dict) else None
+            return isinstance(update, int) and update <= max(self.checkpoints())
+
+        records = {team: record for team, record in self.read("best.json").items() if isinstance(record, dict)}
+        standing = {team: record if is_saved(record) else record.get("previous") for team, record in records.items()}
+        return {team: record for team, record in standing.items() if record and is_saved(record)}
 
     def read(self, name: str) -> dict[str, Any]:
         """The object in one of the run's JSON files, or an empty one if there is no such file."""

@@ -97,30 +97,35 @@ class Checkpoints(Callback):
 
     def __init__(self, run: Run, config: Config, budget: Budget, saved: int | None = None) -> None:
         self._run, self._config, self._budget, self._saved = run, config, budget, saved
-        self._best = run.read("best.json")
+        self._best = run.best()
 
     def on_start(self, master: Master) -> None:
         self._best = master.cluster.gather(self._best)[0]  # ranks must save together, and may not share a disk
+        self._write_best(master)  # without any record whose checkpoint a crash lost
         self._save(master)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         records = {}
         for team in master.rosters:
             figures = {name: metrics[f"{team}/{name}"] for name in _MERITS if f"{team}/{name}" in metrics}
-            if figures and _merit(figures) > _merit(self._best.get(team, {})):
-                records[team] = {"update": master.clock.update, **figures}
+            previous = {name: value for name, value in self._best.get(team, {}).items() if name != "previous"}
+            if figures and _merit(figures) > _merit(previous):
+                records[team] = {"update": master.clock.update, **figures, "previous": previous or None}
+        if records:  # before the checkpoint, from which a resumed run would never judge this update again
+            self._best |= records
+            self._write_best(master)
         if records or master.clock.update % self._config.run.save_interval == 0:
             self._save(master)
-        if records:
-            self._best |= records
-            if master.cluster.leads:
-                self._run.write("best.json", self._best)
 
     def on_end(self, master: Master) -> None:
         self._save(master)
 
     def on_failure(self, master: Master) -> None:
         self._save(master, games=False)
+
+    def _write_best(self, master: Master) -> None:
+        if master.cluster.leads and self._best != self._run.read("best.json"):
+            self._run.write("best.json", self._best)
 
     def _save(self, master: Master, games: bool = True) -> None:
         if self._saved == master.clock.update:
