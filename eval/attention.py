@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from master.collector import Turn
+from master.policy import Insight
 from master.roster import Roster
 
 
@@ -21,15 +22,20 @@ class Attention:
         return cls(np.concatenate([s.teammates for s in steps]), np.concatenate([s.opponents for s in steps]))
 
 
-def attention_of(roster: Roster, turn: Turn, memory: np.ndarray) -> Attention | None:
-    """The weights behind a turn in one game, given the `memory` before it. Asking draws nothing, so changes no play.
+def insights_of(roster: Roster, turn: Turn, memory: np.ndarray) -> dict[int, Insight]:
+    """What lies behind a turn in one game, given the `memory` before it, for each of `roster.everyone` who has a seat.
 
-    Each agent's rows come from whoever plays its slot, and are zero if that is a script or an MLP.
+    Asking draws nothing, so changes no play.
     """
+    policies = {int(index): roster.everyone[index].policy for index in np.unique(turn.seats[0])}
+    return {i: policy.explain(turn.seen, memory[..., : policy.memory_size].copy()) for i, policy in policies.items()}
+
+
+def attention_of(turn: Turn, insights: Mapping[int, Insight]) -> Attention | None:
+    """Each agent's rows come from whoever plays its slot, and are zero if that is a script or an MLP."""
     seats, merged = turn.seats[0], None
-    for index in np.unique(seats)[::-1]:  # the team's own player comes first, and sets the rounds and heads
-        policy = roster.everyone[index].policy
-        insight = policy.explain(turn.seen, memory[..., : policy.memory_size].copy())
+    for index in sorted(insights, reverse=True):  # the team's own player comes first, and sets the rounds and heads
+        insight = insights[index]
         if (teammates := insight.team_attention) is None:
             continue
         own = teammates, teammates[..., :0] if insight.opponent_attention is None else insight.opponent_attention

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eval.attention import Attention, attention_of
+from eval.attention import Attention, attention_of, insights_of
 from eval.footage import Footage, packed
 from eval.lineup import Lineup
 from eval.play import seat, steps
@@ -22,7 +22,7 @@ def footage_of(lineup: Lineup, pairing: tuple[int, ...], index: int) -> Footage:
         views += view()
         for team, turn in step.turns.items():
             moves[team].append((turn.actions[0], turn.seen["alive"][0]))
-            if attended := attention_of(lineup.rosters[team], turn, step.memory[team]):
+            if attended := attention_of(turn, insights_of(lineup.rosters[team], turn, step.memory[team])):
                 weights.setdefault(team, []).append(attended)
 
     actions, alive = (

@@ -4,12 +4,12 @@ A wave is seeded by its index, so the same call to `seat` gives the same episode
 speed and keep nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from eval.attention import Attention, attention_of
+from eval.attention import Attention, attention_of, insights_of
 from eval.lineup import Lineup
 from eval.play import Step, seat, steps
 from eval.replay import Replay
@@ -18,7 +18,7 @@ from fortattack.fort_arena import FortArena
 from fortattack.rules import ATTACKERS, GUARDS, Action, Outcome
 from fortattack.sight import Sight
 from master.collector import Turn
-from master.policy import NetworkPolicy, Policy
+from master.policy import Insight, NetworkPolicy, Policy
 from master.roster import Roster
 
 
@@ -52,11 +52,12 @@ class _Take:
         only, moves = slice(self.game, self.game + 1), []
         for team, whole in step.turns.items():
             arrays = {name: array[only] for name, array in vars(whole).items() if name != "seen"}
-            turn, memory = Turn(select_games(whole.seen, only), **arrays), step.memory[team][only]
-            moves.append(_move(self.lineup.rosters[team], turn, memory))
+            roster, turn = self.lineup.rosters[team], Turn(select_games(whole.seen, only), **arrays)
+            insights = insights_of(roster, turn, step.memory[team][only])
+            moves.append(_move(roster, turn, insights))
             if self.arena.sight != Sight():
                 moves[-1]["visible"] = _visible(team, turn, sees_all=np.isnan(moves[-1]["values"][:, 0]))
-            if attended := attention_of(self.lineup.rosters[team], turn, memory):
+            if attended := attention_of(turn, insights):
                 self.attention.setdefault(team, []).append(attended)
         self.moves.append({name: np.concatenate([move[name] for move in moves]) for name in moves[0]})
         self.states.append(self.arena.game.state[self.game].copy())
@@ -83,14 +84,14 @@ class _Take:
         )
 
 
-def _move(roster: Roster, turn: Turn, memory: np.ndarray) -> dict[str, np.ndarray]:
+def _move(roster: Roster, turn: Turn, insights: Mapping[int, Insight]) -> dict[str, np.ndarray]:
     """A team's rows in one game, each from whoever plays the slot."""
     seats = turn.seats[0]
     probs, values = np.zeros((len(seats), len(Action)), np.float32), turn.values[0].copy()
-    for index in np.unique(seats):
-        policy, slots = roster.everyone[index].policy, seats == index
-        probs[slots] = policy.explain(turn.seen, memory[..., : policy.memory_size].copy()).probs[0, slots]
-        values[slots, _critics(policy) :] = np.nan
+    for index, insight in insights.items():
+        slots = seats == index
+        probs[slots] = insight.probs[0, slots]
+        values[slots, _critics(roster.everyone[index].policy) :] = np.nan
     return {"actions": turn.actions[0], "probs": probs, "values": values}
 
 

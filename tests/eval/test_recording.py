@@ -95,7 +95,7 @@ def test_a_recurrent_player_is_explained_with_the_memory_that_it_acts_on():
 
     acted, explained = [], []
     replay = recorded(Player("spy", Spy(TeamNetwork(width=16, recurrent=True, seed=0))), "bot:idle", max_steps=3)
-    np.testing.assert_array_equal(explained, np.repeat(acted, 2, axis=0))  # for the probabilities, and the attention
+    np.testing.assert_array_equal(explained, acted)
     assert not acted[0].any() and acted[1].any() and len(replay.attention["guards"].teammates) == 3
 
 
