@@ -16,7 +16,7 @@ from master.checkpoint import Checkpoint, refused_as_damaged
 from master.config import Config, canonical
 from master.players import checkpoint_of
 from master.roster import Player
-from master.venues import check_game_is_named, harmless
+from master.venues import check_game_is_named
 
 SIGHT = tuple(setting.name for setting in declared(Sight))
 _OF_FORTATTACK = ("num_guards", "num_attackers", *SIGHT)
@@ -28,14 +28,15 @@ GAME_SETTINGS = ("env_name", *_OF_FORTATTACK, *_OF_OUTSIDE_GAMES, "workers", "wo
 def game_config(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Config:
     """The game among the `given` settings, for `venue_of`. FortAttack gets the paper's rules.
 
-    What they leave open comes from the first checkpoint among `sides`. One of a game that they do not name is refused.
+    What they leave open comes from the first checkpoint among `sides`. One of a game that they do not name is refused,
+    as is a first one with an argument that could name a file or a program, unless they replace that argument.
     """
     given = canonical({name: given[name] for name in (*GAME_SETTINGS, "threads", "teams") if name in given})
     trained = list(_trained_games(sides, given))
     first = trained[0] if trained else {}
     settings = first | given | {"teams": _grouping(given) or _grouping(first)}
-    if "env_args" in given:  # the user vouches for these alone, so text among the others is not passed on
-        settings["env_args"] = harmless(first.get("env_args", {})) | given["env_args"]
+    if "env_args" in given:
+        settings["env_args"] = first.get("env_args", {}) | given["env_args"]
     return Config.of(**settings, rewards="paper" if given.get("env_name", NAME) == NAME else None)
 
 

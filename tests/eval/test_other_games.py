@@ -17,10 +17,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from eval import match, render, sweep
 from eval.experiment import watchers
 from eval.tables import cells_text
+from eval.venues import game_config
 from fortattack.errors import InputError
 from fortattack.outside import PettingZooVenue
 from fortattack_cli import main
 from master import Training
+from master.checkpoint import Checkpoint
+from master.venues import venue_of
 
 TINY = "--num-games 2 --num-steps 3 --num-frames 12 --width 8 --threads 1 --num-eval-episodes 4"
 COLOURS = [[200, 31 + 50 * step, 123] for step in range(4)]
@@ -123,6 +126,7 @@ def test_the_game_comes_from_the_checkpoint_but_its_text_must_be_repeated(fortat
     line = "match --load-dir run --num-eval-episodes 4"
     assert "if you trust that game, name it with --env-name" in fortattack(line)[2]
     assert "repeat it in --env-args" in fortattack(f"{line} --env-name race")[2]
+    assert "repeat it in --env-args" in fortattack(f"{line} --env-name race --env-args prize=3")[2]
     assert "was trained on race" in fortattack(f"{line} --env-name other")[2]
     assert not Path("imports.txt").exists()
 
@@ -130,6 +134,13 @@ def test_the_game_comes_from_the_checkpoint_but_its_text_must_be_repeated(fortat
     status, out, _ = fortattack(f"{line} {named} --team first bot:idle --deterministic --heat-map h.png")
     assert status == 0 and "race: first (1) against crew (2)" in out and "prize=2" in out
     assert "likeliest" in out and "count as one" in out and Path("h.png").exists()
+
+
+def test_no_text_from_any_checkpoint_reaches_the_game():
+    for name, arguments in {"first": {"prize": 2, "log": "theirs"}, "second": {"launch": ["theirs"]}}.items():
+        Checkpoint({}, {"env_name": "elsewhere/race.py", "env_args": arguments}).save(Path(f"{name}.pt"))
+    venue = venue_of(game_config({"env_name": "race", "env_args": {"log": "mine"}}, {"red": ["first.pt", "second.pt"]}))
+    assert venue == venue_of(game_config({"env_name": "race", "env_args": {"prize": 2, "log": "mine"}}, {}))
 
 
 def test_a_training_file_gives_the_game_and_its_frozen_players(fortattack):
