@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from eval.demonstrate import record
     from eval.exploits import exploit
     from eval.matches import CrossPlay, match
-    from eval.recording import render
+    from eval.rendering import render
     from eval.report.writing import write_report
     from eval.sweeps import sweep
 
@@ -41,7 +41,7 @@ __getattr__ = lazy_exports(
         "demonstrate": ["record"],
         "exploits": ["exploit"],
         "matches": ["CrossPlay", "match"],
-        "recording": ["render"],
+        "rendering": ["render"],
         "report.writing": ["write_report"],
         "sweeps": ["sweep"],
     },

@@ -13,7 +13,7 @@ from eval.held_out import is_due
 from eval.lineup import Lineup
 from eval.media import as_gif
 from eval.play import seat, steps
-from eval.recording import record
+from eval.rendering import watch
 from eval.venues import for_judging
 from eval.window import Window
 from fortattack.drawing import draw_frame
@@ -52,7 +52,7 @@ def latest(master: Master, court: Court) -> Lineup:
 def film(lineup: Lineup, episodes: int) -> Iterator[np.ndarray]:
     most = None if lineup.court.is_fortattack else _MOST_FRAMES
     for index in range(episodes):
-        yield from itertools.islice(record(lineup, lineup.pairings[0], index).frames(), most)
+        yield from itertools.islice(watch(lineup, lineup.pairings[0], index).frames(), most)
 
 
 class Replays(Camera):

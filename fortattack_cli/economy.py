@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from eval.economy import GAME, log_economy
-    from eval.selection import match_options
+    from eval.flags import match_options
 
     given = {"env_name": GAME} | evaluation_settings(arguments)
     if given.get("num_eval_episodes", 1) != 1:

@@ -75,7 +75,7 @@ def add_sight_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_evaluation_flags`, over the config file, for `eval.selection.match_options`."""
+    """The flags of `add_evaluation_flags`, over the config file, for `eval.flags.match_options`."""
     given = given_settings(arguments)
     for team, *slots in arguments.slots:
         if not slots:
@@ -83,7 +83,7 @@ def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:
         given.setdefault("teams", {}).setdefault(team, {}).setdefault("slots", []).extend(slots)
     if arguments.config:
         file = read_settings(arguments.config)
-        from eval.selection import over_file
+        from eval.flags import over_file
 
         given = over_file(given, file)
     return given | {"deterministic": arguments.deterministic}

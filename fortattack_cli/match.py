@@ -38,10 +38,10 @@ def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
     if arguments.summary_csv and not arguments.over_seeds:
         raise InputError("--summary-csv needs --over-seeds TEAM")
+    from eval.flags import match_options
     from eval.lineup import lined_up
     from eval.matches import cross_play
     from eval.seeds import over_seeds
-    from eval.selection import match_options
 
     _check_files(arguments)
     episodes, options = given.get("num_eval_episodes", _EPISODES), match_options(given)

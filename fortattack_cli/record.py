@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
     from eval.demonstrate import record
+    from eval.flags import match_options
     from eval.outputs import check_outputs
-    from eval.selection import match_options
     from master.demonstration_files import check_vacant, save_demonstrations
 
     check_outputs(arguments.out)

@@ -46,9 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _render(arguments: argparse.Namespace, given: dict) -> None:
+    from eval.flags import match_options
     from eval.picking import Pick
-    from eval.recording import render
-    from eval.selection import match_options
+    from eval.rendering import render
     from eval.window import open_window
 
     options = match_options(given)

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
-    from eval.selection import game_options, sweep_opponents, swept_run
+    from eval.flags import game_options, sweep_opponents, swept_run
     from eval.sweeps import sweep, swept_checkpoints
     from eval.venues import conditions
     from master.run import Run

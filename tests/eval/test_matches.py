@@ -5,9 +5,9 @@ import pytest
 
 from eval import match
 from eval.cells import Cell
+from eval.flags import match_options
 from eval.matches import CrossPlay
 from eval.seeds import over_seeds
-from eval.selection import match_options
 from eval.tables import cells_text, write_summary_csv
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortVenue

@@ -1,6 +1,6 @@
 import pytest
 
-from eval.selection import match_players, over_file
+from eval.flags import match_players, over_file
 from fortattack.errors import InputError
 
 

@@ -90,7 +90,7 @@ def render(
     return Rendering(replays, [media, *files] if media else files, notes)
 
 
-def record(lineup: Lineup, pairing: tuple[int, ...], index: int) -> Replay | Footage:
+def watch(lineup: Lineup, pairing: tuple[int, ...], index: int) -> Replay | Footage:
     """One episode, on a court for one game. The moves are those of any match."""
     if lineup.court.is_fortattack:
         return retake(lineup, np.array([pairing]), index, [0])[0]
@@ -101,7 +101,7 @@ def _played(lineup: Lineup, episodes: int, pick: Pick | None) -> tuple[list[Any]
     """The episodes to show, and a line on each search."""
     if pick is None:
         pairings = [pairing for pairing in lineup.pairings for _ in range(episodes)]
-        return [record(lineup, pairing, index) for index, pairing in enumerate(pairings)], []
+        return [watch(lineup, pairing, index) for index, pairing in enumerate(pairings)], []
     searches = [search(lineup, pairing, pick, episodes) for pairing in lineup.pairings]
     if not any(each.replays for each in searches):
         raise InputError(
