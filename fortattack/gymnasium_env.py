@@ -52,7 +52,7 @@ class FortAttackEnv(gymnasium.Env[np.ndarray, int]):
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         me = self.agent
         if me not in self._env.agents:
-            raise InputError(f"{me} has no episode in progress: call reset before step")
+            raise InputError(f"no episode is under way for {me}: call reset")
         actions = {me: check_action(me, action)}  # checked first, so that a mistake costs the others no random draw
         actions |= {other: self._others(self._observations[other]) for other in self._env.agents if other != me}
         self._observations, rewards, terminations, truncations, infos = self._env.step(actions)

@@ -75,7 +75,7 @@ class FortAttackParallelEnv(ParallelEnv[str, np.ndarray, int]):
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         """Play an action for each of `agents`. Actions for the dead are ignored."""
         if not self.agents:
-            raise InputError("no game is in progress: call reset before step")
+            raise InputError("no episode is under way: call reset")
         joint = self._joint_action(actions)
         self._last_move = self.game.state[0].copy(), joint
         result = self.game.step(joint[None])

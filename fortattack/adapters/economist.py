@@ -85,6 +85,8 @@ class Economy(ParallelEnv):
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
         """Agents see the clock, and what they own at the end is what counts: so that end is no truncation."""
+        if not self.agents:
+            raise InputError("no episode is under way: call reset")
         with _drawing_from(self._bits):
             seen, paid, done, _ = self.engine.step({self._keys[name]: action for name, action in actions.items()})
         names, over = self.possible_agents, bool(done["__all__"])

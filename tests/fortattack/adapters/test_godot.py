@@ -16,6 +16,7 @@ from pettingzoo.test import parallel_api_test
 
 from fortattack import InputError, PettingZooVenue
 from fortattack.adapters.godot import parallel_env
+from fortattack.adapters.godot.settings import GodotSettings, command_for
 from fortattack.errors import GameError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
@@ -191,7 +192,7 @@ def test_a_game_that_never_connects(stand_in, fault, seconds, cause):
 
 
 def test_a_game_that_will_not_close_is_killed(stand_in, monkeypatch):
-    monkeypatch.setattr("fortattack.adapters.godot_client._TIME_TO_QUIT", 0.3)
+    monkeypatch.setattr("fortattack.adapters.godot.client._TIME_TO_QUIT", 0.3)
     env = stand_in.env({"close": ["freeze"]})
     env.reset()
     env.close()
@@ -275,6 +276,16 @@ def test_bad_arguments_get_one_line(arguments, cause, monkeypatch, tmp_path):
     with pytest.raises(InputError, match=cause) as caught:
         parallel_env(**arguments)
     assert "\n" not in str(caught.value)
+
+
+def test_paths_may_start_with_a_tilde(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "project.godot").touch()
+    (tmp_path / "godot").touch(0o755)
+    command = command_for(GodotSettings(game="~", engine="~/godot"))
+    assert command[:3] == [str(tmp_path / "godot"), "--path", str(tmp_path)]
+    with pytest.raises(InputError, match="is no Godot game"):
+        parallel_env(game="~no-such-user/game")
 
 
 def test_a_file_that_is_no_program(tmp_path):

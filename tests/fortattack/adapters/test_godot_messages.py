@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from fortattack import InputError
-from fortattack.adapters.godot_client import read_message, write_message
-from fortattack.adapters.godot_messages import Cast, Nonsense
+from fortattack.adapters.godot.cast import Cast
+from fortattack.adapters.godot.client import read_message, write_message
+from fortattack.adapters.godot.messages import Nonsense
 from fortattack.outside.teams import form_teams
 
 INFO = {

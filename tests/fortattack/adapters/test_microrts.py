@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fortattack.adapters import microrts_engine as rts
-from fortattack.adapters.microrts import parallel_env
-from fortattack.adapters.microrts_engine import ACTIONS, Action
+from fortattack.adapters.microrts import board as rts
+from fortattack.adapters.microrts import java, parallel_env
+from fortattack.adapters.microrts.board import ACTIONS, Action
+from fortattack.adapters.microrts.engine import BOTS
 from fortattack.errors import InputError
 
 UP, RIGHT, DOWN, LEFT = rts.DIRECTIONS
@@ -54,7 +55,7 @@ def test_missing_java_gives_the_install_line(monkeypatch, tmp_path):
 
     errors = {"JVMNotFoundException": LookupError, "JVMNotSupportedException": LookupError}
     monkeypatch.setitem(sys.modules, "jpype", SimpleNamespace(isJVMStarted=bool, startJVM=no_java, **errors))
-    monkeypatch.setattr(rts, "_home", lambda: tmp_path)
+    monkeypatch.setattr(java, "_home", lambda: tmp_path)
     with pytest.raises(InputError, match="apt install default-jre"):
         parallel_env()
 
@@ -81,6 +82,8 @@ def test_bad_maps_bots_and_actions_are_refused():
         start(bots={"red": "workerRush"})
     with pytest.raises(InputError, match="the action of blue_0 cannot be -1"):
         start()[0].step({"blue_0": -1})
+    with pytest.raises(InputError, match="the action of blue_1 cannot be None"):
+        start()[0].step({"blue_0": 0})
 
 
 @world
@@ -216,7 +219,7 @@ def test_a_seed_repeats_whatever_the_neighbouring_games_do(bot):
 
 
 @world
-@pytest.mark.parametrize("bot", rts.BOTS)
+@pytest.mark.parametrize("bot", BOTS)
 def test_every_bot_gives_orders(bot):
     env, _ = start(bots={"red": bot}, max_ticks=50)
     while env.agents and not any(unit.order > rts.WAIT for unit in env._board.units.values()):

@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from fortattack.adapters.godot_messages import Nonsense
+from fortattack.adapters.godot.messages import Nonsense
 from fortattack.errors import GameError, InputError
 from fortattack.outside import guard
 

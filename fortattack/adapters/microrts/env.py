@@ -1,7 +1,4 @@
-"""microRTS as a PettingZoo game whose agents are its units. docs/microrts.md describes it.
-
-Red's board is turned half round, in what it sees and in what it does, so both teams play from the top left.
-"""
+"""The PettingZoo face: which unit each agent is, what it may do, and what it is paid."""
 
 import math
 from collections.abc import Mapping
@@ -11,24 +8,28 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from fortattack.adapters import microrts_engine as rts
-from fortattack.adapters.microrts_engine import ACTIONS, BOTS, Board, Engine, Unit
+from fortattack.adapters.microrts.board import (
+    ACTIONS,
+    ATTACK,
+    IDLE,
+    MOVE,
+    PRODUCE,
+    TAKES_CELL,
+    WAIT,
+    WORKER,
+    Board,
+    Unit,
+)
+from fortattack.adapters.microrts.engine import BOTS, Engine
+from fortattack.adapters.microrts.views import AS_SEEN, OPPONENT_SIZE, VECTOR_SIZE, views
 from fortattack.errors import InputError, did_you_mean
 from fortattack.settings import check_count
-
-__all__ = ["parallel_env"]
 
 TEAMS = "blue", "red"
 _HIT_REWARD, _WORK_REWARD, _DEATH_COST = 0.1, 0.04, 0.1
 _LONGEST_STEP = 20  # ticks; or a game between two slow bots would be one step, and look hung
-_ORDER, _DX, _DY, _PRODUCT = np.array(ACTIONS).T
-_TAKES_CELL = rts.MOVE, rts.PRODUCE
-_TURNED = np.array([ACTIONS.index(action._replace(dx=-action.dx, dy=-action.dy)) for action in ACTIONS])
-_AS_SEEN = np.arange(len(ACTIONS)), _TURNED  # by player: between its actions and the engine's, either way
-_ONLY_WAIT = _ORDER == rts.WAIT
-_AROUND = np.array(rts.offsets_within(2))
-_BODY, _OFFSET, _CELL = 18, 6, 6  # features of a unit, of the way to one, and of a cell
-_VECTOR = _BODY + 2 + len(_AROUND) * _CELL + 4 * _OFFSET + 5
+_ORDER, _, _, _PRODUCT = np.array(ACTIONS).T
+_ONLY_WAIT = _ORDER == WAIT
 
 
 class MicroRTS(ParallelEnv):
@@ -53,10 +54,10 @@ class MicroRTS(ParallelEnv):
         if not (isinstance(shaping, int | float) and 0 <= shaping < math.inf):
             raise InputError(f"shaping cannot be {shaping!r}: expected a number of 0 or more")
         if render_mode not in (None, "rgb_array"):
-            raise InputError(f"render_mode cannot be {render_mode!r}: expected rgb_array or none")
+            raise InputError(f"render_mode cannot be {render_mode!r}: choose None or 'rgb_array'")
         self._engine, self._rng = Engine(str(map_name)), np.random.default_rng()
         self._board = self._engine.board()
-        fewest, needed = sorted(len(self._units(player)) for player in (0, 1))
+        fewest, needed = sorted(len(self._board.units_of(player)) for player in (0, 1))
         if not fewest:
             raise InputError(f"{map_name} has units for only one team: choose another map")
         if needed > max_units:
@@ -64,7 +65,10 @@ class MicroRTS(ParallelEnv):
         self._player = {f"{team}_{slot}": player for player, team in enumerate(TEAMS) for slot in range(max_units)}
         self.possible_agents = list(self._player)
         self.agents: list[str] = []
-        shapes = {"vector": (_VECTOR,), "opponents": (max_opponents, _OFFSET + _BODY)}
+        self._bots: dict[int, str] = {}  # by player
+        self._seated: dict[str, int] = {}  # each agent's unit
+        self._masks: dict[int, np.ndarray] = {}  # by unit, for those that have a choice
+        shapes = {"vector": (VECTOR_SIZE,), "opponents": (max_opponents, OPPONENT_SIZE)}
         seen: dict[str, spaces.Space] = {name: spaces.Box(-1, 1, shape) for name, shape in shapes.items()}
         self._blank = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
         self._blank["action_mask"], seen["action_mask"] = _ONLY_WAIT.astype(np.int8), spaces.MultiBinary(len(ACTIONS))
@@ -88,7 +92,7 @@ class MicroRTS(ParallelEnv):
         self._bots = {TEAMS.index(team): name for team, name in bots.items()}
         self._engine.restart(int(self._rng.integers(2**63)), self._bots)
         self._look()
-        self._seated: dict[str, int] = {}  # each agent's unit
+        self._seated = {}
         self._seat_newborns()
         self.agents = list(self._seated)
         return self._observations(), {agent: {} for agent in self.agents}
@@ -104,7 +108,9 @@ class MicroRTS(ParallelEnv):
         rewards = {a: self._shaping * (earned.get(u, 0.0) - _DEATH_COST * dead[a]) for a, u in self._seated.items()}
         infos: dict[str, dict[str, Any]] = {agent: {} for agent in dead}
         for agent in dead if over or time_up else ():
-            ours, theirs = (bool(self._units(player)) for player in (self._player[agent], 1 - self._player[agent]))
+            ours, theirs = (
+                bool(self._board.units_of(player)) for player in (self._player[agent], 1 - self._player[agent])
+            )
             infos[agent]["score"] = (1 + ours - theirs) / 2
             rewards[agent] += over and not dead[agent]
         observations, terminated = self._observations(), {agent: over or died for agent, died in dead.items()}
@@ -121,10 +127,9 @@ class MicroRTS(ParallelEnv):
         for agent, key in self._seated.items():
             if key in self._masks:
                 unit = self._board.units[key]
-                index = _AS_SEEN[unit.player][
-                    check_count(f"the action of {agent}", actions[agent], 0, len(ACTIONS) - 1)
-                ]
-                produces = ACTIONS[index].order == rts.PRODUCE
+                chosen = check_count(f"the action of {agent}", actions.get(agent), least=0, most=len(ACTIONS) - 1)
+                index = AS_SEEN[unit.player][chosen]
+                produces = ACTIONS[index].order == PRODUCE
                 if self._masks[key][index] and room[unit.player] >= produces:
                     orders[unit] = index
                     room[unit.player] -= produces
@@ -139,7 +144,7 @@ class MicroRTS(ParallelEnv):
             before, over, orders = self._engine.board(), self._engine.run(last_tick), {}
             self._look()
             for unit in before.units.values():
-                if unit.order > rts.MOVE and unit.due <= self._board.tick:
+                if unit.order > MOVE and unit.due <= self._board.tick:
                     earned[unit.id] = earned.get(unit.id, 0.0) + _wage(unit, before, self._board)
             if over or self._masks or self._board.tick >= last_tick:
                 return earned, over
@@ -147,91 +152,45 @@ class MicroRTS(ParallelEnv):
     def _look(self) -> None:
         """Read the board, and the masks of the units that have a choice, less what orders under way have claimed."""
         board = self._board = self._engine.board()
-        self._masks: dict[int, np.ndarray] = {}
-        claimed = {unit.target for unit in board.units.values() if unit.order in _TAKES_CELL}
+        self._masks = {}
+        claimed = {unit.target for unit in board.units.values() if unit.order in TAKES_CELL}
         for player in {0, 1}.difference(self._bots):
             budget = board.stocks[player] if self._room(player) else 0
-            affordable = (_ORDER != rts.PRODUCE) | (self._engine.costs[_PRODUCT] <= budget)
-            for unit in (unit for unit in self._units(player) if unit.order == rts.IDLE):
+            affordable = (_ORDER != PRODUCE) | (self._engine.costs[_PRODUCT] <= budget)
+            for unit in (unit for unit in self._board.units_of(player) if unit.order == IDLE):
                 mask = self._engine.legal(unit) & affordable
                 for index in np.flatnonzero(mask).tolist():
                     order, dx, dy, _ = ACTIONS[index]
-                    mask[index] = not (order in _TAKES_CELL and (unit.x + dx, unit.y + dy) in claimed)
+                    mask[index] = not (order in TAKES_CELL and (unit.x + dx, unit.y + dy) in claimed)
                 if mask[1:].any():
                     self._masks[unit.id] = mask
 
     def _seat_newborns(self) -> None:
         """Only a bot can outgrow its slots. Its extra units play on, and are seen, without being agents."""
         for player in (0, 1):
-            if newborns := [unit.id for unit in self._units(player) if unit.id not in self._seated.values()]:
+            if newborns := [unit.id for unit in self._board.units_of(player) if unit.id not in self._seated.values()]:
                 free = [agent for agent, side in self._player.items() if side == player and agent not in self._seated]
                 self._seated.update(zip(free, newborns, strict=False))
 
     def _observations(self) -> dict[str, dict[str, np.ndarray]]:
         """The dead see nothing. Nor do a bot's units, as nobody would read it."""
         seen = {}
-        for player in filter(self._units, {0, 1}.difference(self._bots)):
-            views = _features(self._board, self._engine.walls, player, self._rows, self._max_ticks)
-            for unit, vector, opponents in zip(self._units(player), *views, strict=True):
-                mask = self._masks.get(unit.id, _ONLY_WAIT)[_AS_SEEN[player]].astype(np.int8)
+        for player in filter(self._board.units_of, {0, 1}.difference(self._bots)):
+            own = views(self._board, self._engine.walls, player, self._rows, self._max_ticks)
+            for unit, vector, opponents in zip(self._board.units_of(player), *own, strict=True):
+                mask = self._masks.get(unit.id, _ONLY_WAIT)[AS_SEEN[player]].astype(np.int8)
                 seen[unit.id] = {"vector": vector, "opponents": opponents, "action_mask": mask}
         return {agent: seen.get(unit, self._blank) for agent, unit in self._seated.items()}
 
-    def _units(self, player: int) -> list[Unit]:
-        return [unit for unit in self._board.units.values() if unit.player == player]
-
     def _room(self, player: int) -> int:
-        return self._slots - sum(1 + (unit.order == rts.PRODUCE) for unit in self._units(player))
-
-
-parallel_env = MicroRTS
+        return self._slots - sum(1 + (unit.order == PRODUCE) for unit in self._board.units_of(player))
 
 
 def _wage(unit: Unit, before: Board, after: Board) -> float:
     """For an order that took effect between the boards. An attack misses a target that has moved on."""
-    if unit.order == rts.ATTACK:
+    if unit.order == ATTACK:
         victims = (u for u in before.units.values() if (u.x, u.y) == unit.target and u.player == 1 - unit.player)
         return _HIT_REWARD * any(u.id not in after.units or after.units[u.id].health < u.health for u in victims)
-    if unit.order == rts.PRODUCE:
-        return _WORK_REWARD * (unit.product >= rts.WORKER)
+    if unit.order == PRODUCE:
+        return _WORK_REWARD * (unit.product >= WORKER)
     return _WORK_REWARD * (after.units.get(unit.id, unit).load != unit.load)
-
-
-def _features(board: Board, walls: np.ndarray, player: int, rows: int, max_ticks: int) -> list[np.ndarray]:
-    """What the n units of `player` see, of U on the board: [n, _VECTOR] and [n, rows, _OFFSET + _BODY]."""
-    table = np.array([*board.units.values()], np.int64)
-    _, owner, kind, _, _, health, load, due, order, *_ = table.T
-    place, aim, size = table[:, 3:5], table[:, 9:11], np.array(walls.shape[::-1])
-    if player:
-        place, aim, walls = size - 1 - place, -aim, walls[::-1, ::-1]
-    ours, theirs, piles = owner == player, owner == 1 - player, kind == rts.RESOURCE
-    count = int(ours.sum())
-    left = np.maximum(due - board.tick, 0)
-    one_hots = kind[:, None] == rts.KINDS[rts.BASE :], order[:, None] == range(rts.WAIT, rts.ATTACK + 1)
-    bodies = np.column_stack([*one_hots, health / 10, load > 0, left / 10, left / 100, aim])
-
-    # Channels: wall, friend, enemy, pile, and a cell that a friend or an enemy is about to fill.
-    grid = np.zeros((*(size + 4), _CELL))
-    grid[..., 0], grid[2:-2, 2:-2, 0] = 1, walls.T
-    grid[*(place + 2).T, 1 + theirs + 2 * piles] = 1
-    coming = (order == rts.MOVE) | (order == rts.PRODUCE)
-    grid[*(place + aim + 2)[coming].T, 4 + theirs[coming]] = 1
-    around = grid[*(place[ours, None] + 2 + _AROUND).transpose(2, 0, 1)]
-
-    offset = place - place[ours, None]  # [n, U, 2]
-    distance = np.abs(offset).sum(-1)
-    steps = distance[..., None]
-    ways = np.concatenate([offset / size, offset / 2, steps / size.sum(), 1 / np.maximum(steps, 1)], axis=-1)
-    each = np.arange(count)[:, None]
-    sought = np.array([theirs, piles, ours & (kind == rts.BASE), theirs & (kind == rts.BASE)])
-    nearest = ways[each, np.where(sought, distance[:, None], np.inf).argmin(-1)] * sought.any(-1, keepdims=True)
-    enemies = np.flatnonzero(theirs)[distance[:, theirs].argsort(kind="stable")[:, :rows]]
-    opponents = np.zeros((count, rows, _OFFSET + _BODY))
-    opponents[:, : enemies.shape[1]] = np.concatenate([ways[each, enemies], bodies[enemies]], axis=-1)
-
-    totals = board.stocks[player] / 10, board.stocks[1 - player] / 10, count / 16, theirs.sum() / 16
-    common = np.broadcast_to([*totals, board.tick / max_ticks], (count, 5))
-    vector = np.hstack(
-        [bodies[ours], place[ours] / size, around.reshape(count, -1), nearest.reshape(count, -1), common]
-    )
-    return [array.clip(-1, 1).astype(np.float32) for array in (vector, opponents)]
