@@ -1,6 +1,8 @@
-"""Two teams that train against each other, against pools of frozen players, and against exploiters."""
+"""Teams that train against each other, against pools of frozen players, and against exploiters."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from math import comb
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from master.policy import NetworkPolicy
 from master.pool import WEIGHTS, most_redundant
 from master.roster import Player, Roster
 from master.settings import LeagueSettings
+from master.solvers import Pair
 
 if TYPE_CHECKING:
     from master.master import Master
@@ -29,6 +32,7 @@ class League(Matchmaker):
     """A roster holds its main learner, its exploiter, any outside players, and then snapshots of the first two.
 
     A team with no learner has outside players alone. `recruit` makes a learner, given a team, a policy and a seed.
+    A side is a team's index, and a line-up has a player's index for each side.
     """
 
     def __init__(
@@ -36,32 +40,35 @@ class League(Matchmaker):
         rosters: dict[str, Roster],
         settings: LeagueSettings,
         recruit: Callable[[str, NetworkPolicy, int], Learner],
-        seed: Any = 0,
+        seed: int = 0,
     ) -> None:
-        if len(rosters) != 2:
-            raise InputError(f"a league needs two teams, and this game has {', '.join(rosters)}: regroup its agents")
+        if len(rosters) < 2:
+            raise InputError(
+                f"a league needs at least two teams, and {', '.join(rosters)} has nobody to play against: "
+                "drop --league, or split its agents into teams with [teams.NAME] tables in a --config file"
+            )
         self._teams, self._players = list(rosters), [roster.players for roster in rosters.values()]
         self._settings, self._recruit = settings, recruit
         self._rng = np.random.default_rng(seed)  # the same on every rank, so that all keep the same pools
-        self._learning = [side for side in (0, 1) if self._players[side][_MAIN].learner]
-        self._exploiting = self._learning if len(self._learning) == 2 and settings.exploiter_share else []
+        self._sides = range(len(rosters))
+        self._learning = [side for side in self._sides if self._players[side][_MAIN].learner]
+        self._exploiting = self._learning if len(self._learning) > 1 and settings.exploiter_share else []
         for side in self._exploiting:
             self._players[side].insert(_EXPLOITER, self._new_exploiter(side, _MAIN))
-        self._first_snapshot = [len(players) for players in self._players]
-        self._born = [[0] * len(players) for players in self._players]  # the update at which each joined
-        self._payoffs = Payoffs(np.zeros((*self._first_snapshot, 2)))
-        self._odds = self._plan(self._payoffs.standings(), update=0)
+        self._first_snapshot = self._sizes()
+        self._born = [[0] * size for size in self._sizes()]  # the update at which each joined
+        self._payoffs = Payoffs(self._sizes())
+        self._lineups, self._odds = self._plan(self._payoffs.standings(), update=0)
 
     def draw(self, rosters: dict[str, Roster], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         cumulative = self._odds.cumsum()
-        cells = cumulative.searchsorted((1 - rng.random(count)) * cumulative[-1])
-        return dict(zip(self._teams, np.divmod(cells, self._odds.shape[1]), strict=True))
+        drawn = cumulative.searchsorted((1 - rng.random(count)) * cumulative[-1])
+        return dict(zip(self._teams, self._lineups[drawn].T, strict=True))
 
     def record(self, master: "Master", episodes: Episodes) -> dict[str, float]:
         update, fair = master.clock.update, episodes.select(episodes.fair)
-        rows, columns = (np.array([bool(player.learner) for player in players]) for players in self._players)
-        self._payoffs.counts[rows[:, None] | columns] *= _FADE
-        self._payoffs.add(fair.players[self._teams[0]], fair.players[self._teams[1]], fair.scores[self._teams[0]])
+        self._payoffs.fade([np.array([bool(player.learner) for player in own]) for own in self._players], _FADE)
+        self._payoffs.add([fair.players[team] for team in self._teams], [fair.scores[team] for team in self._teams])
 
         snapshots_due = self._learning if update % self._settings.snapshot_interval == 0 else []
         exploiters_due = self._exploiting if update % self._settings.exploiter_interval == 0 else []
@@ -74,35 +81,62 @@ class League(Matchmaker):
         if update % _SHIFT_UPDATES and not snapshots_due and not exploiters_due:
             return {}
         standings = self._payoffs.standings()
-        self._odds = self._plan(standings, update)
+        self._lineups, self._odds = self._plan(standings, update)
         return self._metrics(standings)
 
-    def _plan(self, standings: Standings, update: int) -> np.ndarray:
-        """The odds [R, C] of each pairing, for the next shift."""
-        odds, settings = np.zeros(standings.win_rate.shape), self._settings
-        if len(self._learning) == 2:
-            odds[_MAIN, _MAIN] = 1 - settings.pool_share - settings.exploiter_share
+    def _plan(self, standings: Standings, update: int) -> tuple[np.ndarray, np.ndarray]:
+        """The line-ups [L, sides] of the next shift, and their odds [L]."""
+        odds: dict[tuple[int, ...], float] = defaultdict(float)
+        settings, contested = self._settings, len(self._learning) > 1
+        if contested:
+            mains = [_MAIN if side in self._learning else self._anyone(side) for side in self._sides]
+            odds[tuple(mains)] = 1 - settings.pool_share - settings.exploiter_share
         for side in self._learning:
-            own_view, win_rates = odds.swapaxes(0, side), standings.win_rates(side)[_MAIN]
-            need = np.clip(1 - win_rates[_MAIN], 0.25, 0.75)  # the side that is losing gets more of the games
-            pool = np.array(self._pool(1 - side) or [_MAIN])
-            ages = update - np.array(self._born[1 - side])[pool]
-            weights = WEIGHTS[settings.matchmaker](win_rates[pool], standings.mixtures[1 - side][pool], ages)
-            on_duty = self._rng.choice(pool, _ON_DUTY, p=weights / weights.sum())
-            share = settings.pool_share * need if len(self._learning) == 2 else 1
-            np.add.at(own_view[_MAIN], on_duty, share / _ON_DUTY)
+            need = self._need(standings, side) if contested else 1
+            share = settings.pool_share * need if contested else 1
+            for opponents in zip(*(self._on_duty(standings, side, r, update) for r in self._rivals(side)), strict=True):
+                odds[*opponents[:side], _MAIN, *opponents[side:]] += share / _ON_DUTY
             if self._exploiting:
-                own_view[_EXPLOITER, _MAIN] += settings.exploiter_share * need
-        return odds.clip(min=0)
+                odds[*mains[:side], _EXPLOITER, *mains[side + 1 :]] += settings.exploiter_share * need
+        lineups = sorted(odds)
+        return np.array(lineups), np.array([odds[lineup] for lineup in lineups], float).clip(min=0)
+
+    def _need(self, standings: Standings, side: int) -> float:
+        """The side's part of the games against pools and of the exploiters' games: more if it is losing."""
+        losses = 1 - self._against_mains(standings, side)[_MAIN]
+        return losses.clip(0.25, 0.75).sum() / comb(len(self._learning), 2)  # each pair of learners shares out one
+
+    def _on_duty(self, standings: Standings, side: int, rival: int, update: int) -> np.ndarray:
+        """The players of the rival's pool whom the side's main learner meets next."""
+        pool = np.array(self._pool(rival) or [_MAIN])
+        win_rates, ages = standings.win_rates(side, rival)[_MAIN], update - np.array(self._born[rival])
+        weigh = WEIGHTS[self._settings.matchmaker]
+        weights = weigh(win_rates[pool], standings.mixture(rival, side)[pool], ages[pool])
+        return self._rng.choice(pool, _ON_DUTY, p=weights / weights.sum())
+
+    def _anyone(self, side: int) -> int:
+        return int(self._rng.integers(len(self._players[side])))
+
+    def _against_mains(self, standings: Standings, side: int) -> np.ndarray:
+        """Win rates [the side's players, the other sides' main learners]."""
+        return np.stack([standings.win_rates(side, r)[:, _MAIN] for r in self._learning if r != side], axis=1)
+
+    def _rivals(self, side: int) -> list[int]:
+        return [rival for rival in self._sides if rival != side]
 
     def _pool(self, side: int) -> list[int]:
         return [index for index, player in enumerate(self._players[side]) if not player.learner]
+
+    def _sizes(self) -> list[int]:
+        return [len(players) for players in self._players]
 
     def _retire(self, master: "Master", side: int, learner: int, name: str) -> None:
         """Put a snapshot of a learner in its pool. In a full pool it replaces the most redundant one."""
         first, index = self._first_snapshot[side], len(self._players[side])
         if index - first >= self._settings.pool_size:
-            index = first + most_redundant(self._payoffs.standings().win_rates(side)[first:])
+            standings = self._payoffs.standings()
+            win_rates = np.hstack([standings.win_rates(side, rival) for rival in self._rivals(side)])
+            index = first + most_redundant(win_rates[first:])
         self._seat(master, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
 
     def _seat(self, master: "Master", side: int, index: int, player: Player, source: int) -> None:
@@ -113,9 +147,9 @@ class League(Matchmaker):
         master.collector.spoiled |= master.collector.drawn[self._teams[side]] == index
 
     def _promising_snapshot(self, side: int) -> int:
-        """Drawn by its win rate against the other main learner: from a hopeless start, there is no signal."""
+        """Drawn by its win rate against the other main learners: from a hopeless start, there is no signal."""
         first = self._first_snapshot[side]
-        promise = self._payoffs.standings().win_rates(side)[first:, _MAIN] + 0.01
+        promise = self._against_mains(self._payoffs.standings(), side)[first:].mean(axis=1) + 0.01
         return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
 
     def _new_exploiter(self, side: int, start: int) -> Player:
@@ -123,31 +157,41 @@ class League(Matchmaker):
         return Player("exploiter", policy, self._recruit(self._teams[side], policy, int(self._rng.integers(2**62))))
 
     def _metrics(self, standings: Standings) -> dict[str, float]:
-        metrics = {"league/value": standings.value}
+        metrics = {"league/value": standings.equilibrium((0, 1)).value} if len(self._teams) == 2 else {}
         for side in self._learning:
-            team, win_rates = self._teams[side], standings.win_rates(side)
+            team = self._teams[side]
             metrics[f"{team}/rating"] = float(standings.ratings[side][_MAIN])
             metrics[f"{team}/pool_size"] = len(self._pool(side))
             if self._exploiting:
-                metrics[f"{team}/exploiter/win_rate"] = float(win_rates[_EXPLOITER, _MAIN])
+                metrics[f"{team}/exploiter/win_rate"] = float(self._against_mains(standings, side)[_EXPLOITER].mean())
         return metrics
 
     def summary(self) -> dict[str, Any]:
+        """The table of the two teams. With more, everyone's rating and such a table for each pair."""
         standings = self._payoffs.standings()
-        teams = {
-            team: [
-                {"name": player.name, "rating": round(float(rating), 1), "nash": round(float(weight), 4)}
-                for player, rating, weight in zip(players, ratings, mixture, strict=True)
+        pairs = [self._pair_summary(standings, pair) for pair in standings.tables]
+        if len(pairs) == 1:
+            return pairs[0]
+        return {"players": {self._teams[side]: self._rated(standings, side) for side in self._sides}, "pairs": pairs}
+
+    def _pair_summary(self, standings: Standings, pair: Pair) -> dict[str, Any]:
+        players = {
+            self._teams[side]: [
+                player | {"nash": round(float(weight), 4)}
+                for player, weight in zip(self._rated(standings, side), standings.mixture(side, rival), strict=True)
             ]
-            for team, players, ratings, mixture in zip(
-                self._teams, self._players, standings.ratings, standings.mixtures, strict=True
-            )
+            for side, rival in (pair, pair[::-1])
         }
-        table = {
-            "win_rate": standings.win_rate.round(4).tolist(),
-            "games": self._payoffs.counts[..., 1].round(1).tolist(),
+        return {
+            "players": players,
+            "value": standings.equilibrium(pair).value,
+            "win_rate": standings.tables[pair].round(4).tolist(),
+            "games": self._payoffs.counts[pair][..., 1].round(1).tolist(),
         }
-        return {"players": teams, "value": standings.value, **table}
+
+    def _rated(self, standings: Standings, side: int) -> list[dict[str, Any]]:
+        rated = zip(self._players[side], standings.ratings[side], strict=True)
+        return [{"name": player.name, "rating": round(float(rating), 1)} for player, rating in rated]
 
     def state_dict(self) -> dict[str, Any]:
         snapshots = [
@@ -157,7 +201,8 @@ class League(Matchmaker):
         return {
             "snapshots": snapshots,
             "born": [list(born) for born in self._born],
-            "payoffs": self._payoffs.counts.copy(),
+            "payoffs": self._payoffs.cells(),
+            "lineups": self._lineups,
             "odds": self._odds,
             "rng": self._rng.bit_generator.state,
         }
@@ -169,9 +214,20 @@ class League(Matchmaker):
                 Player(kept["name"], NetworkPolicy.from_state_dict(kept["policy"], device))
                 for kept in state["snapshots"][side]
             ]
-        self._born, self._odds = [list(born) for born in state["born"]], state["odds"]
-        self._payoffs = Payoffs(state["payoffs"].copy())
+        sizes, self._odds = self._sizes(), state["odds"].ravel()
+        self._born = [[int(update) for update in born] for born in state["born"]]
+        self._payoffs = Payoffs.from_cells(sizes, state["payoffs"])
+        # Where no line-ups are listed, the odds are a table of them all.
+        self._lineups = state["lineups"] if "lineups" in state else np.array(list(np.ndindex(state["odds"].shape)))
         self._rng.bit_generator.state = state["rng"]
+        if not (
+            [len(born) for born in self._born] == sizes
+            and self._lineups.shape == (len(self._odds), len(sizes))
+            and ((self._lineups >= 0) & (self._lineups < sizes)).all()
+            and (self._odds >= 0).all()
+            and np.isclose(self._odds.sum(), 1)
+        ):
+            raise ValueError("the league's plan does not fit its players")
 
 
 def _network(player: Player) -> NetworkPolicy:

@@ -1,45 +1,88 @@
-"""A running table of results between the players of two teams."""
+"""Running results between the players of any number of teams, as a zero-sum table for each pair of teams.
 
-from dataclasses import dataclass
+A table of whole line-ups would grow exponentially with the teams, and stay empty. Instead an episode counts for a pair
+as far as one of the two won it. If teams win in proportion to their strengths, as ratings assume, then the share of
+those wins that each takes does not depend on who else was playing. A side is a team's index.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
-from master.solvers import ELO_PER_LOGIT, bradley_terry, nash
+from master.solvers import ELO_PER_LOGIT, Equilibrium, Pair, joint_ratings, nash
 
 _PRIOR_GAMES = 2.0
 
 
 @dataclass(frozen=True)
 class Standings:
-    """What a table says. Pairs hold the first team's players, then the second's."""
+    """What the tables say."""
 
-    win_rate: np.ndarray  # [R, C], of the first team; cells with few games lean on the ratings
-    ratings: tuple[np.ndarray, np.ndarray]
-    mixtures: tuple[np.ndarray, np.ndarray]  # the Nash equilibrium
-    value: float
+    ratings: list[np.ndarray]  # by side, on one scale
+    tables: dict[Pair, np.ndarray]  # [R, C]: the rows' win rates; cells with few games lean on the ratings
+    _solved: dict[Pair, Equilibrium] = field(default_factory=dict)
 
-    def win_rates(self, side: int) -> np.ndarray:
-        """[own players, opponents], for side 0 or 1."""
-        return 1 - self.win_rate.T if side else self.win_rate
+    def win_rates(self, side: int, rival: int) -> np.ndarray:
+        """[the side's players, the rival's]"""
+        return self.tables[side, rival] if side < rival else 1 - self.tables[rival, side].T
+
+    def equilibrium(self, pair: Pair) -> Equilibrium:
+        """Solved on demand, because it costs far more than the rest."""
+        if pair not in self._solved:
+            self._solved[pair] = nash(self.tables[pair])
+        return self._solved[pair]
+
+    def mixture(self, side: int, rival: int) -> np.ndarray:
+        """The Nash mixture of the side's players, in its table with the rival."""
+        return self.equilibrium((side, rival)).rows if side < rival else self.equilibrium((rival, side)).columns
 
 
-@dataclass
 class Payoffs:
-    counts: np.ndarray  # [R, C, 2]: the first team's wins, and the games. Side 0 has the rows, and side 1 the columns
+    def __init__(self, sizes: Sequence[int]) -> None:
+        """Empty tables, for sides with `sizes` players each."""
+        self._sizes = list(sizes)
+        # [R, C, 2]: the rows' wins, and the games. The lower side has the rows.
+        self.counts = {(a, b): np.zeros((sizes[a], sizes[b], 2)) for a, b in combinations(range(len(sizes)), 2)}
 
-    def add(self, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
-        np.add.at(self.counts, (rows, columns), np.stack([scores, np.ones_like(scores)], axis=-1))
+    def add(self, players: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> None:
+        """Count E episodes, given each side's players [E] and scores [E]."""
+        if len(scores) == 2:  # as in a match's table, whatever the first team does not win goes to the second
+            scores = scores[0], 1 - scores[0]
+        for (a, b), counts in self.counts.items():
+            np.add.at(counts, (players[a], players[b]), np.stack([scores[a], scores[a] + scores[b]], axis=-1))
+
+    def fade(self, changed: Sequence[np.ndarray], factor: float) -> None:
+        """Discount the records of the players who have `changed`: a mask for each side."""
+        for (a, b), counts in self.counts.items():
+            counts[changed[a][:, None] | changed[b]] *= factor
 
     def inherit(self, side: int, heir: int, source: int) -> None:
         """Give player `heir`, who may be one past the last, the record of `source`."""
-        order = list(range(self.counts.shape[side]))
+        order = list(range(self._sizes[side]))
         order[heir : heir + 1] = [source]
-        self.counts = self.counts.take(order, axis=side)
+        self._sizes[side] = len(order)
+        for pair, counts in self.counts.items():
+            if side in pair:
+                self.counts[pair] = counts.take(order, axis=pair.index(side))
 
     def standings(self) -> Standings:
-        wins, games = self.counts[..., 0], self.counts[..., 1]
-        rows, columns = bradley_terry(wins, games)
-        expected = 1 / (1 + np.exp((columns - rows[:, None]) / ELO_PER_LOGIT))
-        win_rate = (wins + _PRIOR_GAMES * expected) / (games + _PRIOR_GAMES)
-        equilibrium = nash(win_rate)
-        return Standings(win_rate, (rows, columns), (equilibrium.rows, equilibrium.columns), equilibrium.value)
+        records = {pair: (counts[..., 0], counts[..., 1]) for pair, counts in self.counts.items()}
+        ratings, tables = joint_ratings(self._sizes, records), {}
+        for (a, b), (wins, games) in records.items():
+            expected = 1 / (1 + np.exp((ratings[b] - ratings[a][:, None]) / ELO_PER_LOGIT))
+            tables[a, b] = (wins + _PRIOR_GAMES * expected) / (games + _PRIOR_GAMES)
+        return Standings(ratings, tables)
+
+    def cells(self) -> np.ndarray:
+        """A copy of every table's cells, one after another: [cells, 2]."""
+        return np.concatenate([counts.reshape(-1, 2) for counts in self.counts.values()])
+
+    @classmethod
+    def from_cells(cls, sizes: Sequence[int], cells: np.ndarray) -> "Payoffs":
+        payoffs = cls(sizes)
+        ends = np.cumsum([counts.size for counts in payoffs.counts.values()])
+        for counts, kept in zip(payoffs.counts.values(), np.split(cells.ravel(), ends[:-1]), strict=True):
+            counts[:] = kept.reshape(counts.shape)
+        return payoffs

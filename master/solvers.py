@@ -1,5 +1,7 @@
-"""Mixtures and ratings for a game of two different roles, from tables [row players, column players]."""
+"""Mixtures and ratings for a game of different roles, from tables [row players, column players]."""
 
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +11,13 @@ from fortattack.errors import InputError
 ELO_PER_LOGIT = 400 / np.log(10)
 PRIOR_ELO = 800.0  # the standard deviation of the prior on each rating
 
+_PRECISION = (ELO_PER_LOGIT / PRIOR_ELO) ** 2
 _TEMPERATURES = np.geomspace(1, 1e-7, 13)
 _NEGLIGIBLE_WEIGHT = 1e-5
 _MOST_STEPS = 100
 _STEP_SIZES = 0.5 ** np.arange(30)
+
+Pair = tuple[int, int]  # of roles: the one with a table's rows, and the one with its columns
 
 
 class Equilibrium(NamedTuple):
@@ -48,37 +53,64 @@ def bradley_terry(wins: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, np.n
     wins, games = _table(wins, "wins"), _table(games, "games")
     if wins.shape != games.shape:
         raise InputError(f"wins are {wins.shape} but games are {games.shape}; give tables of one shape")
-    if (wins < 0).any() or (wins > games * (1 + 1e-6)).any():  # decayed counts carry rounding errors
-        raise InputError("some wins are negative or exceed their games; give counts with 0 <= wins <= games")
-    num_rows = len(wins)
-    losses = np.maximum(games - wins, 0)
-    precision = (ELO_PER_LOGIT / PRIOR_ELO) ** 2
+    rows, columns = joint_ratings(wins.shape, {(0, 1): (wins, games)})
+    return rows, columns
 
-    def surprises(skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Minus the log-probability of a win, and of a loss, in each cell."""
-        lead = skills[:num_rows, None] - skills[num_rows:]
-        at_win = np.logaddexp(0, -lead)
-        return at_win, at_win + lead
+
+def joint_ratings(sizes: Sequence[int], tables: Mapping[Pair, tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+    """`bradley_terry` for any number of roles, with `sizes` players each, from the wins and games of pairs of them."""
+    spans = [slice(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
+    records = []
+    for (first, second), (wins, games) in tables.items():
+        if not ((wins >= 0) & (wins <= games * (1 + 1e-6))).all():  # decayed counts carry rounding errors
+            raise InputError("some wins are negative or exceed their games; give counts with 0 <= wins <= games")
+        records.append(_Record(spans[first], spans[second], wins, np.maximum(games - wins, 0), games))
 
     def cost(skills: np.ndarray) -> float:
-        at_win, at_loss = surprises(skills)
-        return float((wins * at_win + losses * at_loss).sum() + precision / 2 * skills @ skills)
+        return float(sum(record.cost(skills) for record in records) + _PRECISION / 2 * skills @ skills)
 
-    skills = np.zeros(sum(wins.shape))
+    skills = np.zeros(sum(sizes))
     for _ in range(_MOST_STEPS):  # Newton's method on a strictly convex cost
-        win_chance, loss_chance = (np.exp(-surprise) for surprise in surprises(skills))
-        excess = wins * loss_chance - losses * win_chance
-        weight = games * win_chance * loss_chance
-        descent = np.concatenate([excess.sum(1), -excess.sum(0)]) - precision * skills
-        hessian = np.diag(np.concatenate([weight.sum(1), weight.sum(0)]) + precision)
-        hessian[:num_rows, num_rows:], hessian[num_rows:, :num_rows] = -weight, -weight.T
-        step = np.linalg.solve(hessian, descent)
-        before = cost(skills)
+        step, before = _newton_step(records, skills), cost(skills)
         size = next((size for size in _STEP_SIZES if cost(skills + size * step) <= before), 0)
         skills = skills + size * step
         if size * np.abs(step).max() < 1e-6:
             break
-    return ELO_PER_LOGIT * skills[:num_rows], ELO_PER_LOGIT * skills[num_rows:]
+    return [ELO_PER_LOGIT * skills[span] for span in spans]
+
+
+class _Record(NamedTuple):
+    """The results [R, C] between two roles, and where their players are among the skills."""
+
+    rows: slice
+    columns: slice
+    wins: np.ndarray
+    losses: np.ndarray
+    games: np.ndarray
+
+    def surprises(self, skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Minus the log-probability of a win, and of a loss, in each cell."""
+        lead = skills[self.rows, None] - skills[self.columns]
+        at_win = np.logaddexp(0, -lead)
+        return at_win, at_win + lead
+
+    def cost(self, skills: np.ndarray) -> float:
+        at_win, at_loss = self.surprises(skills)
+        return (self.wins * at_win + self.losses * at_loss).sum()
+
+
+def _newton_step(records: list[_Record], skills: np.ndarray) -> np.ndarray:
+    descent, curvature, coupling = np.zeros_like(skills), np.zeros_like(skills), np.zeros((len(skills), len(skills)))
+    for record in records:
+        rows, columns, wins, losses, games = record
+        win_chance, loss_chance = (np.exp(-surprise) for surprise in record.surprises(skills))
+        excess, weight = wins * loss_chance - losses * win_chance, games * win_chance * loss_chance
+        descent[rows] += excess.sum(1)
+        descent[columns] -= excess.sum(0)
+        curvature[rows] += weight.sum(1)
+        curvature[columns] += weight.sum(0)
+        coupling[rows, columns], coupling[columns, rows] = weight, weight.T
+    return np.linalg.solve(np.diag(curvature + _PRECISION) - coupling, descent - _PRECISION * skills)
 
 
 def _logit_equilibrium(payoff: np.ndarray, temperature: float, logits: list[np.ndarray]) -> list[np.ndarray]:

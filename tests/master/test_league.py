@@ -1,14 +1,20 @@
 import copy
 import gc
 import weakref
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from torch.testing import assert_close
 
-from master import Budget, Player, load_policy
+from fortattack.errors import InputError
+from master import PPO, Budget, Player, Roster, Training, load_policy
 from master.episodes import Episodes
+from master.league import League
+from master.master import Clock
 from master.pool import most_redundant
+from master.settings import LeagueSettings
 
 
 def results(guards, attackers, wins, fair=True):
@@ -20,16 +26,25 @@ def results(guards, attackers, wins, fair=True):
     return Episodes(np.arange(count), np.ones(count), np.full(count, fair), players, scores, returns, {})
 
 
+def victories(master, lineup, counts):
+    """Episodes of one line-up, of which each team wins its count."""
+    teams, winners = list(master.rosters), np.repeat(range(len(counts)), counts)
+    count, lineup = len(winners), np.broadcast_to(lineup, len(teams))
+    players = {team: np.full(count, player) for team, player in zip(teams, lineup, strict=True)}
+    scores = {team: (winners == side).astype(float) for side, team in enumerate(teams)}
+    return Episodes(np.arange(count), np.ones(count), np.ones(count, bool), players, scores, scores, {})
+
+
 def record(master, update, episodes=None):
     master.clock.update = update
-    return master.matchmaker.record(master, episodes or results(0, 0, []))
+    return master.matchmaker.record(master, episodes or victories(master, 0, [0] * len(master.rosters)))
 
 
 def pairings(master, count=20_000):
-    """The share [guards, attackers] of new episodes that each pair of players gets."""
+    """The share of new episodes that each line-up gets, with an axis for each team."""
     drawn = master.matchmaker.draw(master.rosters, count, np.random.default_rng(master.clock.update))
     shares = np.zeros([len(roster.players) for roster in master.rosters.values()])
-    np.add.at(shares, (drawn["guards"], drawn["attackers"]), 1 / count)
+    np.add.at(shares, tuple(drawn[team] for team in master.rosters), 1 / count)
     return shares
 
 
@@ -43,6 +58,20 @@ def weights(player):
 
 def outsiders(count):
     return [Player(f"outsider{number}", load_policy("bot:idle", "attackers")) for number in range(count)]
+
+
+@pytest.fixture
+def melee(learner):
+    """Makes a league of any teams, with as much of a Master as it needs. A team is its players, or else a learner."""
+
+    def make(seed=0, league=None, **teams):
+        rosters = {team: Roster(players or [learner()]) for team, players in teams.items()}
+        settings = {"matchmaker": "uniform", "snapshot_interval": 10**6, "pool_share": 0.6, "exploiter_share": 0}
+        matchmaker = League(rosters, LeagueSettings(**settings | (league or {})), lambda _, p, __: PPO(p), seed)
+        collector = SimpleNamespace(spoiled=False, drawn=dict.fromkeys(teams, 0))
+        return SimpleNamespace(rosters=rosters, matchmaker=matchmaker, collector=collector, clock=Clock())
+
+    return make
 
 
 def test_a_snapshot_stays_as_it_was_while_training_goes_on(contest):
@@ -144,6 +173,110 @@ def test_a_restored_league_goes_on_as_the_original_does(contest):
         episodes = results(0, [0, 2, 3], [1, 0, 1])
         assert record(restored, update, episodes) == record(original, update, episodes)
     assert restored.matchmaker.summary() == original.matchmaker.summary()
+
+
+def test_a_lone_team_is_refused(melee):
+    with pytest.raises(InputError, match=r"crew has nobody to play against: drop --league"):
+        melee(crew=[])
+
+
+def test_three_teams_are_rated_by_their_odds_of_winning(melee):
+    master = melee(red=[], green=[], blue=[])
+    metrics = record(master, 16, victories(master, 0, [600, 300, 100]))
+    ratings = np.array([metrics[f"{team}/rating"] for team in master.rosters])
+    np.testing.assert_allclose(10 ** ((ratings - ratings[2]) / 400), [6, 3, 1], rtol=0.01)
+    pairs = {tuple(pair["players"]): (pair["value"], pair["games"]) for pair in master.matchmaker.summary()["pairs"]}
+    assert pairs == {
+        ("red", "green"): (pytest.approx(2 / 3, abs=0.001), [[900]]),
+        ("red", "blue"): (pytest.approx(6 / 7, abs=0.001), [[700]]),
+        ("green", "blue"): (pytest.approx(3 / 4, abs=0.001), [[400]]),
+    }
+
+
+def test_three_teams_share_the_games_as_set_and_the_losers_get_more(melee):
+    master = melee(red=[], green=[], blue=[], league={"snapshot_interval": 1, "exploiter_share": 0.3})
+    record(master, 1, victories(master, 0, [800, 100, 100]))
+    expected, needs = np.zeros((3, 3, 3)), np.array([2, 5, 5]) / 12
+    expected[0, 0, 0] = 0.1
+    expected[[1, 0, 0], [0, 1, 0], [0, 0, 1]] = 0.3 * needs  # an exploiter, and the other learners
+    expected[[0, 2, 2], [2, 0, 2], [2, 2, 0]] = 0.6 * needs  # a learner, and the other pools
+    np.testing.assert_allclose(pairings(master), expected, atol=0.015)
+
+
+def test_a_frozen_third_team_fields_all_its_players_against_the_two_learners(melee):
+    master, shares = melee(red=[], green=outsiders(2), blue=[], league={"exploiter_share": 0.2}), []
+    for shift in range(1, 21):
+        record(master, 16 * shift)
+        shares.append(pairings(master, 300))
+    assert (np.mean(shares, axis=0)[[1, 0], :, [0, 1]] > 0.01).all()
+    assert names(master, "green") == ["outsider0", "outsider1"]
+
+
+def test_nash_takes_the_hardest_player_of_each_rival(melee):
+    master = melee(red=outsiders(2), green=[], blue=outsiders(2), league={"matchmaker": "nash"})
+    record(master, 1, victories(master, [1, 0, 0], [40, 20, 40]))
+    record(master, 2, victories(master, [0, 0, 1], [10, 80, 10]))
+    shares = []
+    for shift in range(1, 6):
+        record(master, 16 * shift)
+        shares.append(pairings(master, 100)[1, 0, 0])
+    assert np.mean(shares) > 0.75
+
+
+def test_a_snapshot_that_is_strong_against_only_the_third_team_stays(melee):
+    master = melee(red=[], green=outsiders(1), blue=outsiders(1), league={"snapshot_interval": 2, "pool_size": 3})
+    for update in (2, 4, 6):
+        record(master, update)
+    for snapshot, counts in enumerate([[100, 900, 10], [400, 100, 400], [300, 100, 600]], start=1):
+        record(master, 7, victories(master, [snapshot, 0, 0], counts))
+    record(master, 8)
+    assert names(master, "red") == ["learner", "ep2", "ep4", "ep8"]
+
+
+def test_a_league_of_twelve_teams_is_restored_exactly(melee):
+    """A table of all their line-ups would have over a hundred million cells."""
+    teams, league = [f"team{side}" for side in range(12)], {"snapshot_interval": 1, "pool_size": 1}
+    original, restored = (
+        melee(seed, league, **{team: outsiders(side) if side > 2 else [] for side, team in enumerate(teams)})
+        for seed in (0, 1)
+    )
+    record(original, 1, victories(original, 0, range(12)))
+    restored.matchmaker.load_state_dict(copy.deepcopy(original.matchmaker.state_dict()))
+
+    def next_shift(master):
+        drawn = master.matchmaker.draw(master.rosters, 50, np.random.default_rng(0))
+        metrics = record(master, 2, victories(master, 1, range(12)))
+        return drawn, metrics, [master.matchmaker.state_dict()[key] for key in ("payoffs", "lineups", "odds")]
+
+    np.testing.assert_equal(next_shift(restored), next_shift(original))
+
+
+@pytest.mark.parametrize("damage", [{"born": [[0], []]}, {"odds": np.array([np.nan])}, {"lineups": np.array([[0, 1]])}])
+def test_a_state_that_does_not_fit_the_players_is_refused_at_once(melee, damage):
+    league = melee(red=[], blue=[]).matchmaker
+    with pytest.raises(ValueError, match="does not fit"):
+        league.load_state_dict(league.state_dict() | damage)
+
+
+def test_three_teams_learn_a_game_in_a_league_and_are_rated_as_they_deserve(tmp_path):
+    """Who names the cue beats two random players outright in 4 games of 9, and shares the others with at least one.
+
+    So it scores 13/18 to the 3/18 of each. The tables keep a trace of the games before it learnt.
+    """
+    teams = ["red", "green", "blue"]
+    game = f"{Path(__file__).with_name('tiny_games.py')}:Echo"
+    settings = {"num_games": 64, "num_steps": 1, "num_frames": 64 * 60, "width": 16, "threads": 1, "workers": 1}
+    settings |= {"lr": 0.02, "ppo_epoch": 2, "num_mini_batch": 1}
+    settings |= {"league": True, "pool_share": 0.9, "exploiter_share": 0, "snapshot_interval": 10**6}
+    agents, pools = [f"{team}_0" for team in teams], {team: {"pool": ["bot:random"]} for team in teams}
+    run = Training(
+        env_name=game, env_args={"possible_agents": agents}, teams=pools, save_dir=tmp_path, **settings
+    ).run()
+    league = run.read("league.json")
+    assert [pair["win_rate"][0][1] for pair in league["pairs"]] == pytest.approx([13 / 16] * 3, abs=0.07)
+    assert [pair["win_rate"][1][0] for pair in league["pairs"]] == pytest.approx([3 / 16] * 3, abs=0.07)
+    for trained, random in league["players"].values():
+        assert trained["rating"] > random["rating"] + 100
 
 
 @pytest.mark.parametrize(

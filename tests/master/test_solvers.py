@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
 from fortattack.errors import InputError
-from master.solvers import bradley_terry, nash
+from master.solvers import bradley_terry, joint_ratings, nash
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0, 1], [1, 0.5, 0], [0, 1, 0.5]])
 THIRDS = [1 / 3] * 3
@@ -58,6 +58,13 @@ def test_planted_ratings_are_recovered_from_a_table_with_holes():
     games[0, 0] = games[3, 1] = 0
     wins = np.random.default_rng(0).binomial(games, 1 / (1 + 10 ** ((columns - rows[:, None]) / 400)))
     assert_allclose(np.concatenate(bradley_terry(wins, games)), [*rows, *columns], atol=8)
+
+
+def test_roles_that_never_met_are_rated_on_one_scale_through_a_third():
+    """The middle role's two players are ten to one apart, and so is each from the next role."""
+    tables = {(0, 1): ([[10, 100]], [[11, 101]]), (1, 2): ([[100], [10]], [[101], [11]])}
+    ratings = joint_ratings([1, 2, 1], {pair: tuple(1000 * np.array(table)) for pair, table in tables.items()})
+    assert_allclose(np.concatenate(ratings), [600, 200, -200, -600], atol=0.5)
 
 
 def test_draws_and_decayed_counts_give_equal_ratings():
