@@ -86,18 +86,13 @@ def assemble(
         return _LEARNERS[settings.algo](policy, settings, seed)
 
     def roster(team: str, seed: int) -> Roster:
-        cast, load = (
-            casts[team],
-            functools.partial(load_policy, team=team, device=device, rules=config.rules, arena=arena),
-        )
+        cast = casts[team]
+        load = functools.partial(load_policy, team=team, device=device, rules=config.rules, arena=arena)
         players = [Player(name, load(player)) for name, player in cast.frozen.items()]
         if cast.learns:
             if set(cast.stand_ins) >= set(range(arena.team_sizes[team])):
                 raise InputError(f"stand-ins fill every slot of the {team}, which leaves none to train")
-            architecture = architecture_for(config.for_team(team).network, arena, team)
-            if team not in starts:
-                _check_network(architecture, config)
-            policy = starts.get(team) or NetworkPolicy(build_network(architecture, seed), device)
+            policy = starts.get(team) or _fresh_policy(config, arena, team, seed, device)
             check_fits(policy, "the checkpoint", arena, team)
             players.insert(0, Player("learner", policy, recruit(team, policy, seed)))
         return Roster(players, {slot: Player(player, load(player)) for slot, player in cast.stand_ins.items()})
@@ -120,9 +115,11 @@ def _check_storage(config: Config, arena: Arena) -> None:
             _check_memory(3 * step // arena.num_games * learner.replay_size, "--replay-size")
 
 
-def _check_network(architecture: dict[str, Any], config: Config) -> None:
+def _fresh_policy(config: Config, arena: Arena, team: str, seed: int, device: torch.device) -> NetworkPolicy:
+    architecture = architecture_for(config.for_team(team).network, arena, team)
     copies = _COPIES_IN_TRAINING * (1 + config.league.league) + config.league.league * config.league.pool_size
     _check_memory(4 * copies * count_weights(architecture), "--width, --heads or --rounds")
+    return NetworkPolicy(build_network(architecture, seed), device)
 
 
 def _check_memory(needed: int, flags: str) -> None:

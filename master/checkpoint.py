@@ -1,5 +1,7 @@
 """Checkpoint files, ours and the original's. docs/formats.md describes them."""
 
+import functools
+import json
 import re
 import warnings
 from collections.abc import Iterator
@@ -44,7 +46,7 @@ class Checkpoint:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
             if version == VERSION and all(isinstance(part, dict) for part in parts):
                 with refused_as_damaged(path, "contents"):
-                    return cls(*map(_decoded, parts))
+                    return cls(_decoded(content["policies"]), content["settings"], _decoded(content["training"]))
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
             return cls._from_original(content["models"])
         raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
@@ -135,5 +137,11 @@ def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) 
     stored = {
         storage.data_ptr(): storage.nbytes() for storage in (tensor.untyped_storage() for tensor in weights.values())
     }
-    if layers > len(weights) or count_weights(architecture) > sum(stored.values()):
+    if layers > len(weights) or _weights_in(json.dumps(architecture)) > sum(stored.values()):
         raise InputError("an architecture is larger than its weights")
+
+
+@functools.lru_cache(maxsize=64)
+def _weights_in(architecture: str) -> int:
+    """A league's snapshots and a run's checkpoints share an architecture, so each one is measured once."""
+    return count_weights(json.loads(architecture))

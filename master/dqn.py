@@ -60,7 +60,7 @@ class DQN:
         new, stored = zip(*cluster.gather((len(self._new["weight"]), len(self.replay))), strict=True)
         if not (max(new) and min(stored)):
             return {}
-        lr, reports = settings.lr * (1 - progress if settings.lr_schedule == "linear" else 1), []
+        lr, reports = settings.lr * settings.lr_share(progress), []
         for _ in range(math.ceil(settings.replay_ratio * max(new) / settings.replay_batch)):
             reports.append(self._step(lr, correction=_FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * progress))
             self._steps += 1

@@ -1,8 +1,7 @@
 """Between settings, a team's spaces and a network's architecture."""
 
-from typing import Any
+from typing import Any, Protocol
 
-from fortattack.arena import Arena
 from fortattack.errors import InputError
 from fortattack.spaces import Actions, TeamSpace
 from master.policy import NetworkPolicy, Policy
@@ -12,10 +11,20 @@ Architecture = dict[str, Any]
 _POOLING = {"default": "attention", "mean": "mean", "mlp": "none"}
 
 
-def architecture_for(settings: NetworkSettings, arena: Arena, team: str) -> Architecture:
+class Teams(Protocol):
+    """All that a network's shape takes from a game. An arena has it, and so does a recording."""
+
+    @property
+    def team_sizes(self) -> dict[str, int]: ...
+
+    @property
+    def spaces(self) -> dict[str, TeamSpace]: ...
+
+
+def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Architecture:
     if settings.network == "published":
         return {"kind": "published"}
-    space, agents = arena.spaces[team], arena.team_sizes[team]
+    space, agents = game.spaces[team], game.team_sizes[team]
     shape = {name: getattr(settings, name) for name in ("width", "rounds", "recurrent", "critic")}
     attention = {"heads": settings.heads, "pooling": _POOLING[settings.network]}
     if space.kinds:
@@ -23,7 +32,7 @@ def architecture_for(settings: NetworkSettings, arena: Arena, team: str) -> Arch
         state = {"state_size": space.state_size} if settings.critic == "state" else {}
         return {"kind": "general", **_described(space), **shape, **attention, **options, **state}
     if settings.network == "mlp":
-        return {"kind": "flat", "agents": agents, "opponents": sum(arena.team_sizes.values()) - agents, **shape}
+        return {"kind": "flat", "agents": agents, "opponents": sum(game.team_sizes.values()) - agents, **shape}
     return ({"kind": "unshared", "agents": agents} if settings.unshared else {"kind": "team"}) | shape | attention
 
 
@@ -41,16 +50,16 @@ def settings_of(architecture: Architecture) -> dict[str, Any]:
     }
 
 
-def check_fits(policy: Policy, name: object, arena: Arena, team: str) -> None:
-    """Refuse a network that was built for other spaces than the team has in this arena."""
+def check_fits(policy: Policy, name: object, game: Teams, team: str) -> None:
+    """Refuse a network that was built for other spaces than the team has in this game."""
     if not isinstance(policy, NetworkPolicy):
         return
-    architecture, space, agents = policy.network.architecture, arena.spaces[team], arena.team_sizes[team]
+    architecture, space, agents = policy.network.architecture, game.spaces[team], game.team_sizes[team]
     if (architecture["kind"] == "general") != bool(space.kinds):
         raise InputError(f"{name} was trained on another game: name that one with --env-name, or choose another player")
     if architecture["kind"] == "flat":
         sizes = architecture["agents"], architecture["opponents"]
-        if sizes != (agents, sum(arena.team_sizes.values()) - agents):
+        if sizes != (agents, sum(game.team_sizes.values()) - agents):
             raise InputError(
                 f"{name} is an MLP, which plays only {sizes[0]} {team} against {sizes[1]}: give those sizes"
             )

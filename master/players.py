@@ -4,6 +4,7 @@ A PLAYER is a checkpoint file (ours or the original's), a run (its newest checkp
 zoo:NAME.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from master.scripted import BlindPolicy, ScriptedPolicy
 
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
+_STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
 _PAPER_START, _PAPER_ENSEMBLE = {GUARDS: 2520}, {ATTACKERS: (220, 650, 1240, 1600, 2520)}
 
 
@@ -109,7 +111,7 @@ def starting_player(run: str, ckpt: str, team: str) -> str:
     """The PLAYER that a pretrained team starts from: by default the paper's choice if the run has it, or the newest."""
     if ckpt:
         return f"{run}@{ckpt}"
-    has_paper_start = locate(run).is_dir() and (locate(run) / f"ep{_PAPER_START.get(team)}.pt").exists()
+    has_paper_start = team in _PAPER_START and (locate(run) / f"ep{_PAPER_START[team]}.pt").exists()
     return f"{run}@{_PAPER_START[team]}" if has_paper_start and not _is_ours(Run.find(run)) else run
 
 
@@ -154,6 +156,6 @@ def store_players(run: Run, rosters: dict[str, Roster]) -> None:
 def stored_players(run: Run, key: str) -> dict[str, str]:
     """PLAYERs that `store_players` kept: by name under a team's key, and by slot under "<team>/slots"."""
     entries = run.read(_OPPONENTS).get(key, {})
-    if not isinstance(entries, dict) or not all(str(k).startswith(("bot:", "opponents/")) for k in entries.values()):
+    if not isinstance(entries, dict) or not all(_STORED.fullmatch(str(kept)) for kept in entries.values()):
         raise InputError(f"{run.path / _OPPONENTS} is damaged: it should name bots, or files under opponents/")
     return {name: kept if kept.startswith("bot:") else str(run.path.resolve() / kept) for name, kept in entries.items()}

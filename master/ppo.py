@@ -67,7 +67,7 @@ class PPO:
             return {}
         explained_variance = self._explained_variance()
         batch, decisions = self._standardised()
-        remaining = 1 - progress if settings.lr_schedule == "linear" else 1
+        remaining = settings.lr_share(progress)
         lr = settings.lr * remaining
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.

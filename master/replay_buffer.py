@@ -49,8 +49,5 @@ class ReplayBuffer:
         self._added = 0
         if state["rows"]:
             self.add(state["rows"])
-        self._priorities[:], self._added, self._highest = (
-            state["priorities"],
-            int(state["added"]),
-            float(state["highest"]),
-        )
+        self._priorities[:] = state["priorities"]
+        self._added, self._highest = int(state["added"]), float(state["highest"])

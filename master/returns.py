@@ -1,4 +1,4 @@
-"""Generalised advantage estimation."""
+"""Returns as pure functions: generalised advantage estimation, and n-step sums."""
 
 import numpy as np
 

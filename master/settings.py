@@ -142,6 +142,10 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
         float, Meta(gt=0, le=1, description="dqn: share of the budget over which that chance falls from 1")
     ] = 0.3
 
+    def lr_share(self, progress: float) -> float:
+        """What is left of `lr` at this `progress`, which runs from 0 to 1 over the budget."""
+        return 1 - progress if self.lr_schedule == "linear" else 1
+
 
 class PlayerSettings(Settings, frozen=True, kw_only=True):
     """Who learns, from what start, and against whom."""

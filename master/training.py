@@ -9,7 +9,6 @@ import torch
 
 from fortattack.arena import Arena
 from fortattack.errors import InputError
-from fortattack.fort_arena import FortArena
 from fortattack.outside.factory import name_of
 from master.assembly import assemble, implied_settings, load_start, open_arena
 from master.casting import Cast, cast_of
@@ -85,22 +84,19 @@ class Training:
         if self._from:
             self.budget = self._from.further_budget(self.config, given)
             restored = ", ".join(["weights", *self._from.restore(self.master, self.config)])
-            if isinstance(arena, FortArena):
-                arena.handicaps |= {team: min(x, self.config.players.handicap) for team, x in arena.handicaps.items()}
             self.notes.append(f"{'Resuming' if self._home else 'Forking'} {self._from.path}, with {restored}.")
         if not self.config.run.test:
             (self._home or Run.vacant(self.config.run.save_dir)).check_writable()
 
     def run(self, callbacks: Sequence[Callback] = ()) -> Run | None:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
-        settings, arena, most = self.config.run, self.master.arena, self.config.players.handicap
-        handicap = [Handicap(arena, most)] if most and isinstance(arena, FortArena) else []
+        settings, handicap = self.config.run, Handicap(self.config.players.handicap)
         with closing(self), using_threads(settings.threads):
             if settings.wandb and not settings.test and self.master.cluster.leads:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
                 recorders = self._recorders(run, callbacks) if run else []
-                self.master.train(self.budget, [*handicap, *callbacks, *recorders, WarmUp()])
+                self.master.train(self.budget, [handicap, *callbacks, *recorders, WarmUp()])
         return run
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """From settings to the game that they name."""
 
-import re
 from collections.abc import Callable, Mapping
+from pathlib import PureWindowsPath
 from typing import Any
 
 from fortattack.arena import Venue
@@ -31,7 +31,7 @@ def venue_of(config: Config, factory: Callable[..., Any] | None = None) -> Venue
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
     """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
     name = stored.get("env_name", NAME)
-    if _short(given.get("env_name", NAME)) != _short(name):
+    if not _is_same_game(given.get("env_name", NAME), name):
         raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name")
     arguments = stored.get("env_args") or {}
     vouched = harmless(arguments).keys() | given.get("env_args", {}).keys()
@@ -39,9 +39,17 @@ def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], sou
         raise InputError(f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config")
 
 
-def _short(name: str) -> str:
-    """What stays the same when a game's file moves, or is named as a module."""
-    return re.split(r"[./\\]", re.sub(r"\.py(?=:|$)", "", name.removesuffix(":parallel_env")))[-1]
+def _is_same_game(one: str, other: str) -> bool:
+    """A game's file may have moved, or be named as a module, whose packages depend on the current folder."""
+    shorter, longer = sorted(map(_address, (one, other)), key=len)
+    return longer[-len(shorter) :] == shorter
+
+
+def _address(name: str) -> list[str]:
+    """a.b:make -> [a, b, make], and any/where/b.py -> [b, parallel_env]"""
+    source, _, factory = name.rpartition(":") if ":" in name and not name.endswith(".py") else (name, "", "")
+    modules = [PureWindowsPath(source).stem] if source.endswith(".py") else source.split(".")  # either separator
+    return [*modules, factory or "parallel_env"]
 
 
 def harmless(arguments: Mapping[str, Any]) -> dict[str, Any]:

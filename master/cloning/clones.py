@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from fortattack.arena import Arena
 from fortattack.errors import InputError, did_you_mean
 from fortattack.settings import declared
 from master.checkpoint import Checkpoint
@@ -65,7 +64,7 @@ def clone(
     config, space = Config.of(**game, **network), recordings[0].spaces[team]
     if config.network.critic == "state" and space.kinds and "state" not in recordings[0].teams[team].seen:
         raise InputError("--critic state needs the game's global state, which was not recorded: record with --state")
-    architecture = architecture_for(config.network, cast(Arena, recordings[0]), team)  # it reads only the spaces
+    architecture = architecture_for(config.network, recordings[0], team)
     steps, (draw, order) = Steps.of(recordings, team, own.gamma), np.random.default_rng(own.seed).spawn(2)
     episodes = _set_aside(steps, own.held_out_share, draw)
 

@@ -34,6 +34,12 @@ def test_any_architecture_comes_back_with_its_weights(tmp_path, architecture):
     torch.testing.assert_close(loaded["weights"], state["weights"], rtol=0, atol=0)
 
 
+def test_a_games_arguments_are_not_taken_for_a_network(tmp_path):
+    settings = {"env_args": {"architecture": "gothic"}}
+    Checkpoint({}, settings).save(tmp_path / "a.pt")
+    assert Checkpoint.load(tmp_path / "a.pt").settings == settings
+
+
 def test_a_checkpoint_is_never_overwritten(path):
     before = path.read_bytes()
     with pytest.raises(InputError, match="never overwritten"):

@@ -5,7 +5,8 @@ from master.handicap import Handicap
 
 
 def settle(master, attackers_win, progress=0.0):
-    handicap = Handicap(master.arena, most=0.6)
+    handicap = Handicap(most=0.6)
+    handicap.on_start(master)
     for _ in range(80):
         metrics = {"guards/win_rate": 1 - attackers_win, "attackers/win_rate": attackers_win, "progress": progress}
         handicap.on_update(master, metrics)

@@ -12,6 +12,7 @@ from master import Callback, Training, load_policy
 from master.checkpoint import Checkpoint
 from master.run import Run
 from master.seeds import settings_for_seeds
+from master.venues import check_game_is_named
 
 TINY = {"num_games": 8, "num_steps": 4, "num_frames": 64, "num_agents": 4, "num_env_steps": 6, "threads": 1}
 TINY |= {"device": "cpu", "save_interval": 1}
@@ -88,8 +89,10 @@ def test_dqn_ends_the_same_whether_or_not_it_was_stopped():
 
 def test_a_handicap_ends_when_a_resumed_run_has_none():
     assert tiny(**LEAGUE, num_frames=320, save_dir="run").run([StopAt(5)])
-    assert any(resumed("run").master.arena.handicaps.values())
-    assert not any(resumed("run", handicap=0).master.arena.handicaps.values())
+    for settings, is_kept in [({}, True), ({"handicap": 0}, False)]:
+        training = resumed("run", test=True, **settings)
+        training.run([StopAt(6)])
+        assert any(training.master.arena.handicaps.values()) == is_kept
 
 
 def test_seeds_that_had_not_begun_start_when_their_study_resumes():
@@ -211,3 +214,21 @@ def test_a_resumption_that_another_has_overtaken_changes_nothing():
     with pytest.raises(InputError, match="meanwhile"):
         late.run()
     assert contents(run.path) == before
+
+
+@pytest.mark.parametrize(
+    ("stored", "given"),
+    [("a.env", "a.env:parallel_env"), ("a.env", "env"), ("a.env:make", "new/env.py:make"), (r"C:\a\env.py", "env.py")],
+)
+def test_a_game_may_move_or_be_named_another_way(stored, given):
+    check_game_is_named({"env_name": stored}, {"env_name": given}, "run")
+    with pytest.raises(InputError, match="was trained on"):
+        check_game_is_named({"env_name": stored}, {}, "run")
+
+
+@pytest.mark.parametrize(
+    ("stored", "given"), [("a.env", "b.env"), ("a.py", "b.py"), ("a:Red.make", "a:Blue.make"), ("a:make", "a")]
+)
+def test_another_game_is_not_taken_for_the_one_that_was_trained_on(stored, given):
+    with pytest.raises(InputError, match="was trained on"):
+        check_game_is_named({"env_name": stored}, {"env_name": given}, "run")
