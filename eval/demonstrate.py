@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from eval.entrants import Side
-from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides
+from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides, with_venue
 from eval.play import Progress, Step, seat, steps
 from fortattack.arena import Arena, Venue
 from fortattack.errors import InputError
@@ -42,8 +42,7 @@ def record(
     sides = dict.fromkeys(TEAMS, () if callable(others) else others) | named_sides(guards, attackers, options)
     venue = _paying(chosen_venue(sides, options), rewards)
     settings, opened = _settings(venue), _WithState(venue) if state and not isinstance(venue, FortVenue) else venue
-    options = {**options, "venue": opened, "num_guards": None, "num_attackers": None, "max_steps": None}
-    with lined_up(guards, attackers, episodes, shard=False, **options) as lineup:
+    with lined_up(guards, attackers, episodes, shard=False, **with_venue(options, opened)) as lineup:
         pairings, games, waves = np.repeat(lineup.pairings, episodes, axis=0), lineup.court.games, []
         for wave, first in enumerate(range(0, len(pairings), games)):
             seated = pairings[first : first + games]

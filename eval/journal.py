@@ -1,4 +1,4 @@
-"""A long evaluation's results so far, kept beside its output, so that the same command goes on where it was."""
+"""A sweep's results so far, kept beside its output, so that the same command goes on where it was."""
 
 import hashlib
 import time
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from eval.lineup import Lineup
+from eval.play import Batch
 from fortattack.files import atomic_write
 from master.policy import NetworkPolicy
 
@@ -15,17 +16,22 @@ _SECONDS_BETWEEN_SAVES = 2
 
 
 class Journal:
-    """`rows` has one for each episode, of which the first `done` are filled. Only the first rank uses the disk."""
+    """Each episode has one of `rows`: every agent's return, then the score of `team`. The first `done` are filled.
 
-    def __init__(self, out: Path, lineup: Lineup, episodes: int, columns: int) -> None:
-        self.rows, self.done = np.zeros((len(lineup.pairings) * episodes, columns)), 0
-        self._path, self._key = out.with_name(f".{out.stem}.partial.npz"), _fingerprint(lineup, episodes)
+    Only the first rank uses the disk.
+    """
+
+    def __init__(self, out: Path, lineup: Lineup, episodes: int, team: str) -> None:
+        self.rows = np.zeros((len(lineup.pairings) * episodes, sum(lineup.sizes.values()) + 1))
+        self.done, self._team = 0, team
+        self._path, self._key = out.with_name(f".{out.stem}.partial.npz"), _fingerprint(lineup, episodes, team)
         self._leads, self._saved_at = lineup.court.cluster.leads, time.monotonic()
         kept = lineup.court.cluster.gather(self._read() if self._leads else None)[0]
         if kept is not None:
             self.rows[: len(kept)], self.done = kept, len(kept)
 
-    def add(self, rows: np.ndarray) -> None:
+    def add(self, batch: Batch) -> None:
+        rows = np.column_stack([batch.returns, batch.episodes.scores[self._team]])
         self.rows[self.done : self.done + len(rows)] = rows
         self.done += len(rows)
         if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
@@ -42,7 +48,7 @@ class Journal:
             self._path.unlink(missing_ok=True)
 
     def _read(self) -> np.ndarray | None:
-        """A journal that is missing, damaged or of another evaluation only means starting from the beginning."""
+        """A journal that is missing, damaged or of another sweep only means starting from the beginning."""
         try:
             with np.load(self._path, allow_pickle=False) as kept:
                 rows = kept["rows"].astype(float) if str(kept["key"]) == self._key else None
@@ -51,10 +57,10 @@ class Journal:
         return rows if rows is not None and rows.shape == self.rows[: len(rows)].shape else None
 
 
-def _fingerprint(lineup: Lineup, episodes: int) -> str:
+def _fingerprint(lineup: Lineup, episodes: int, team: str) -> str:
     """Of all that decides the results. Players count by their weights, so a run may have moved."""
     court = lineup.court
-    digest = hashlib.sha256(repr((court.venue, court.seed, court.games, episodes, lineup.deterministic)).encode())
+    digest = hashlib.sha256(repr((court.venue, court.seed, court.games, episodes, team, lineup.deterministic)).encode())
     for roster in lineup.rosters.values():
         digest.update(repr(([*roster.stand_ins], len(roster.players))).encode())
         for player in roster.everyone:

@@ -115,6 +115,11 @@ def chosen_venue(sides: Mapping[str, Side], options: Options) -> Venue:
     return venue_of(game_config(short | {"num_env_steps": short.get("max_steps")}, sides))
 
 
+def with_venue(options: Options, venue: Venue) -> Options:
+    """The `options` once `chosen_venue` has spent their short forms."""
+    return options | {"venue": venue, "num_guards": None, "num_attackers": None, "max_steps": None}
+
+
 def _by_team(named: Mapping[str, Value], guards: Value, attackers: Value) -> dict[str, Value]:
     short = {team: value for team, value in zip(TEAMS, (guards, attackers), strict=True) if value}
     if twice := [team for team in short if named.get(team)]:

@@ -10,12 +10,12 @@ import numpy as np
 
 from eval.entrants import Side
 from eval.journal import Journal
-from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides
+from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides, with_venue
 from eval.outputs import check_outputs
 from eval.play import Progress, play
 from eval.plots import plot_sweep
 from fortattack.errors import InputError
-from fortattack.files import atomic_write
+from fortattack.files import atomic_write, expanded
 from fortattack.rules import GUARDS
 from master.checkpoint import Checkpoint, update_of
 from master.cluster import Cluster
@@ -61,15 +61,13 @@ def sweep(
     team, files, learned = swept_checkpoints(folder, team, checkpoints)
     if team in named:
         raise InputError(f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team")
-    array_file, plot_file = _output_files(Path(out or folder.path / "reward_data_ensemble.npy"), overwrite)
-    options |= {
-        "venue": chosen_venue({team: files[min(files)]}, options),
+    array_file, plot_file = _output_files(expanded(out or folder.path / "reward_data_ensemble.npy"), overwrite)
+    options = with_venue(options, chosen_venue({team: files[min(files)]}, options)) | {
         "teams": {team: list(files.values()), **named},
         "others": options.get("others") or (lambda rival: _training_opponents(folder, rival, team, learned)),
     }
-    options |= {"num_guards": None, "num_attackers": None, "max_steps": None}  # the venue has them now
     with lined_up(episodes=episodes, **options) as lineup:
-        journal = Journal(array_file, lineup, episodes, columns=sum(lineup.sizes.values()) + 1)
+        journal = Journal(array_file, lineup, episodes, team)
         returns, scores = _play(lineup, team, episodes, progress, journal)
         rivals = {rival: names for rival, names in lineup.players.items() if rival != team}
         first = sum(lineup.sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, lineup.sizes))
@@ -106,7 +104,7 @@ def _play(
     counts = [len(names) for names in lineup.players.values()]
     try:
         for batch in play(lineup, episodes, progress, journal.done):
-            journal.add(np.column_stack([batch.returns, batch.episodes.scores[team]]))
+            journal.add(batch)
     except KeyboardInterrupt:
         journal.save()
         raise

@@ -46,6 +46,12 @@ def test_an_interrupted_sweep_goes_on_where_it_was_to_the_same_result(make_run, 
     assert not list(run.glob(".*partial*"))
 
 
+def test_the_journal_of_the_other_teams_sweep_is_not_used(make_run):
+    run = make_run(updates=(1, 2))  # so few that both sweeps play the same pairings
+    interrupted(run, episodes=4, max_steps=2)
+    assert not sweep(run, episodes=4, max_steps=2, team="attackers").scores.any()
+
+
 @pytest.mark.parametrize("change", ["seed", "damage"])
 def test_the_journal_of_another_sweep_or_a_damaged_one_is_not_used(make_run, waves, change):
     run = make_run(updates=(1, 2))
