@@ -21,7 +21,7 @@ from eval.retake import retake
 from eval.venues import conditions
 from eval.window import Window
 from fortattack.errors import InputError
-from fortattack.files import atomic_write
+from fortattack.files import atomic_write, expanded
 from fortattack.fort_arena import FortVenue
 from fortattack.settings import check_count
 
@@ -58,7 +58,7 @@ def render(
     or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of attention are
     numbered. It plays on this process alone, even under torchrun.
     """
-    episodes, media = check_count("episodes", episodes), None if out is None else Path(out)
+    episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
     is_outside = not isinstance(options.get("venue") or FortVenue(), FortVenue)
@@ -148,5 +148,5 @@ def _numbered(file: str | Path | None, suffix: str, count: int) -> list[Path]:
     """X.npy for one episode, and X_0.npy, X_1.npy and so on for several."""
     if file is None:
         return []
-    stem = str(file).removesuffix(suffix)
+    stem = str(expanded(file)).removesuffix(suffix)
     return [Path(f"{stem}_{index}{suffix}" if count > 1 else stem + suffix) for index in range(count)]

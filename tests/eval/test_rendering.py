@@ -5,9 +5,10 @@ from PIL import Image
 from eval import match, render
 from fortattack import Game, Outcome
 from fortattack.errors import InputError
-from master.players import load_policy
+from master.players import load_policy, store_players
 from master.policy import NetworkPolicy
-from master.roster import Player
+from master.roster import Player, Roster
+from master.run import Run
 from models import TeamNetwork
 
 
@@ -105,3 +106,29 @@ def test_deterministic_play_takes_the_likeliest_action_and_leaves_the_player_as_
     probs = player.policy.action_probs(replay.states[:-1, :5], replay.states[:-1, 5:], np.arange(8), max_steps=8)
     np.testing.assert_array_equal(replay.actions[:, :5], probs.argmax(-1))
     assert not player.policy.greedy
+
+
+@pytest.mark.parametrize("frozen", ["bot:rush", "zoo:attackers"])
+def test_a_team_that_was_frozen_in_a_run_goes_by_the_name_of_whoever_plays(make_run, frozen):
+    run = make_run(teams=["guards"])
+    store_players(
+        Run(run), {"attackers": Roster([Player(n, load_policy(n, "attackers")) for n in ("bot:idle", frozen)])}
+    )
+    names = {"guards": str(run), "attackers": frozen}
+    assert recorded((), (), others=run, max_steps=1).players == names
+    assert match(run, run, 1, max_steps=1).cells[0].players == names
+
+
+def test_a_learner_keeps_its_name_beside_a_pool_or_a_damaged_list_of_one(make_run):
+    run = make_run()
+    store_players(Run(run), {"attackers": Roster([Player("bot:rush", load_policy("bot:rush", "attackers"))])})
+    assert recorded(run, run, max_steps=1).players["attackers"] == str(run)
+    (run / "opponents.json").write_text("[")
+    assert recorded(run, run, max_steps=1).players["attackers"] == str(run)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    files = render("bot:idle", "bot:idle", "~/x.html", states_file="~/s", max_steps=1).files
+    assert sorted(files) == sorted((tmp_path / "home").iterdir()) and len(files) == 2
