@@ -30,7 +30,7 @@ def log_economy(out: Path, plot: Path | None = None, **options: Unpack[Options])
     """Play one episode, and save its log to `out`. The `options` are those of `match`, with one player a team."""
     venue = options.get("venue")
     if not (isinstance(venue, PettingZooVenue) and venue.name.partition(":")[0] == GAME):
-        raise InputError(f"only the AI Economist keeps a dense log: give --env-name {GAME}, or its --config")
+        raise InputError(f"only the AI Economist keeps a dense log: name {GAME} as the game")
     if out.suffix.lower() != ".json":
         raise InputError(f"cannot save the log as {out}: name a file that ends in .json")
     if plot:

@@ -1,36 +1,45 @@
 """Save the dense log of one episode of the AI Economist, and plot its income, equality and productivity."""
 
 import argparse
-import sys
 
-from fortattack.errors import InputError
-from fortattack_cli import guarded
-from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.evaluation import (
+    FROM_A_RUN,
+    add_config_flag,
+    add_outside_flags,
+    add_player_flags,
+    evaluating,
+    evaluation_settings,
+    output_path,
+)
+from fortattack_cli.flags import add_setting
+from master.config import SETTINGS
+
+_GAME = {
+    "num_env_steps": "an episode's limit, which must not cut it short (default: as the first checkpoint was trained)",
+    **dict.fromkeys(("seed", "device", "threads")),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_evaluation_flags(parser, 1)
+    add_player_flags(parser, FROM_A_RUN)
+    game = parser.add_argument_group("game")
+    add_config_flag(game)
+    for name, about in _GAME.items():
+        add_setting(game, SETTINGS[name], about)
+    add_outside_flags(parser)
     add = parser.add_argument_group("results").add_argument
-    add("--out", type=output_path, required=True, metavar="FILE", help="save the log to FILE.json")
-    add("--plot", type=output_path, metavar="FILE", help="save the plot to FILE.png, .pdf or .svg")
+    add("--out", type=output_path, metavar="FILE.json", help="the log (default: a fresh name)")
+    add("--plot", type=output_path, metavar="FILE", help="draw the episode: .png, .pdf or .svg")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    given = evaluation_settings(arguments)
     from eval.economy import GAME, log_economy
     from eval.flags import match_options
+    from eval.outputs import fresh_path
 
-    given = {"env_name": GAME} | evaluation_settings(arguments)
-    if given.get("num_eval_episodes", 1) != 1:
-        raise InputError("a log is of one episode: drop --num-eval-episodes, and vary --seed")
+    out = arguments.out or fresh_path("economy", ".json")
     with evaluating(given) as cluster:
         if cluster.leads:
-            log_economy(arguments.out, arguments.plot, **match_options(given))
-            print("\n".join(f"Wrote {file}" for file in (arguments.out, arguments.plot) if file))
-
-
-if __name__ == "__main__":  # it serves one game, so it is not among the commands of `fortattack`
-    from fortattack_cli.parser import Parser
-
-    parser = Parser(prog="python -m fortattack_cli.economy", description=__doc__, usage="%(prog)s [flags]")
-    add_arguments(parser)
-    sys.exit(guarded(lambda: run(parser.parse_args())))
+            log_economy(out, arguments.plot, **match_options({"env_name": GAME} | given))
+            print("\n".join(f"Wrote {file}" for file in (out, arguments.plot) if file))

@@ -1,28 +1,32 @@
-"""What `match`, `sweep` and `render` share: the flags for players and the game, and the processes that they run on."""
+"""What the commands that play episodes share: the flags for players and the game, and the processes to run on."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fortattack.errors import InputError
+from fortattack.files import expanded
 from fortattack.settings import declared
 from fortattack.sight import Sight
-from fortattack_cli.flags import add_inert, add_setting, add_team_flag, flag, given_settings
+from fortattack_cli.flags import Flags, add_inert, add_setting, add_team_flag, flag, given_settings
 from master.config import NUM_AGENTS, SETTINGS
 from master.config_files import read_settings
 
 if TYPE_CHECKING:
     from master.cluster import Cluster
 
+FROM_A_RUN = {
+    "load_dir": "the run of each team that is not named otherwise",
+    "ckpt": "its checkpoint: a number, or best (default: the newest)",
+}
 _PLAYERS = {
     "guards": "each a checkpoint file, a run, RUN@N, bot:NAME or zoo:NAME (default: zoo:guards)",
     "attackers": "the same for the attackers (default: zoo:attackers)",
     "guard_slots": "players for single slots, such as 0=bot:hold",
     "attacker_slots": "the same for the attackers",
-    "load_dir": "the run of each team that is not named otherwise",
-    "ckpt": "its checkpoint (default: the newest)",
+    **FROM_A_RUN,
     "guard_load_dir": "the guards' run",
     "guard_ckpts": "its checkpoints (default: the paper's, else the newest)",
     "attacker_load_dir": "the attackers' run",
@@ -39,43 +43,55 @@ _OUTSIDE = ("env_args", "winner", "workers", "worker_timeout")
 # The original's command lines carry these. Here the flags for players say everything that they said.
 _IMPLIED = ("test", "train_guards_only", "pretrained_guard")
 _RENDER_ONLY = ("out_file", "render", "record", "record_video", "video_format")
-_INHERITED = "What is not given is as the first checkpoint among the players was trained."
 
 
-def add_evaluation_flags(parser: argparse.ArgumentParser, episodes: int, **about: str | None) -> None:
-    """`about` gives a flag for players other help or, with None, drops it. `evaluation_settings` reads them."""
-    players = parser.add_argument_group("players")
-    add_team_flag(players, "the players of a team in any game: --team guards is --guards")
-    slots: dict[str, Any] = {"nargs": "+", "action": "append", "default": [], "metavar": ("NAME", "SLOT=PLAYER")}
-    players.add_argument("--slots", help="players for single slots of a team in any game", **slots)
-    players.add_argument("--deterministic", action="store_true", help="networks take their likeliest actions")
-    for name, text in (_PLAYERS | about).items():
-        if text:
-            add_setting(players, SETTINGS[name], text)
+def add_evaluation_flags(parser: argparse.ArgumentParser, episodes: int, **about: str) -> None:
+    """All the flags for players and the game. `about` gives other help for some that name players."""
+    add_player_flags(parser, _PLAYERS | about)
     game = parser.add_argument_group("game")
-    from_file = "a training file: its game, and its teams' agents, players and slots; flags override them"
-    game.add_argument("--config", type=Path, metavar="FILE", help=from_file)
+    add_config_flag(game)
     add_setting(game, SETTINGS["num_eval_episodes"], f"episodes for each pairing of players (default: {episodes})")
     add_setting(game, NUM_AGENTS, NUM_AGENTS.meta.description)
     for name, text in _GAME.items():
         add_setting(game, SETTINGS[name], text)
-    outside = parser.add_argument_group("outside games", _INHERITED)
-    for name in _OUTSIDE:
-        add_setting(outside, SETTINGS[name])
-    add_sight_flags(parser)
+    add_outside_flags(parser)
+    add_sight_flags(parser, "the first checkpoint among the players")
     for name in _IMPLIED:
         add_setting(parser, SETTINGS[name], argparse.SUPPRESS)
     add_inert(parser)
 
 
-def add_sight_flags(parser: argparse.ArgumentParser) -> None:
-    sight = parser.add_argument_group("FortAttack's sight", _INHERITED)
+def add_player_flags(parser: argparse.ArgumentParser, settings: Mapping[str, str]) -> None:
+    """Those for any game's teams, and one for each of `settings`, with its help."""
+    players = parser.add_argument_group("players")
+    add_team_flag(players, "the players of a team in any game")
+    slots: dict[str, Any] = {"nargs": "+", "action": "append", "default": [], "metavar": ("NAME", "SLOT=PLAYER")}
+    players.add_argument("--slots", help="players for single slots of a team in any game", **slots)
+    players.add_argument("--deterministic", action="store_true", help="networks take their likeliest actions")
+    for name, text in settings.items():
+        add_setting(players, SETTINGS[name], text)
+
+
+def add_config_flag(flags: Flags) -> None:
+    about = "a training file: its game, and its teams' agents, players and slots; flags override them"
+    flags.add_argument("--config", type=Path, metavar="FILE", help=about)
+
+
+def add_outside_flags(parser: argparse.ArgumentParser) -> None:
+    about = "The arguments and the winner, where not given, are as the first checkpoint among the players was trained."
+    outside = parser.add_argument_group("outside games", about)
+    for name in _OUTSIDE:
+        add_setting(outside, SETTINGS[name])
+
+
+def add_sight_flags(parser: argparse.ArgumentParser, source: str) -> None:
+    sight = parser.add_argument_group("FortAttack's sight", f"What is not given is as {source} was trained.")
     for setting in declared(Sight):
         add_setting(sight, setting)
 
 
 def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_evaluation_flags`, over the config file, for `eval.flags.match_options`."""
+    """The flags for players and the game, over the config file, for `eval.flags.match_options`."""
     given = given_settings(arguments)
     for team, *slots in arguments.slots:
         if not slots:
@@ -112,7 +128,4 @@ def output_path(text: str) -> Path:
     """An argparse `type`. An empty name, as from a shell variable that is not set, would mean the current folder."""
     if not text:
         raise argparse.ArgumentTypeError("the name is empty")
-    try:
-        return Path(text).expanduser()
-    except RuntimeError:
-        raise argparse.ArgumentTypeError(f"{text} is in no user's home folder") from None
+    return expanded(text)

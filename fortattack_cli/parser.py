@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from fortattack.errors import InputError, did_you_mean
-from fortattack_cli import clone, exploit, export, match, record, render, report, sweep, train
+from fortattack_cli import clone, economy, exploit, export, match, record, render, report, sweep, train
 
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
 COMMANDS = {
@@ -17,6 +17,7 @@ COMMANDS = {
     "record": record,
     "clone": clone,
     "export": export,
+    "economy": economy,
 }
 
 
@@ -39,7 +40,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="fortattack", description="Train, judge and watch teams that play FortAttack.")
+    parser = Parser(prog="fortattack", description="Train, judge and watch teams in FortAttack or any PettingZoo game.")
     parser.set_defaults(run=lambda _: parser.error(f"name a command: {', '.join(COMMANDS)}"))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, command in COMMANDS.items():

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fortattack.errors import InputError
 from fortattack.rules import GUARDS, NAME, TEAMS, Outcome
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
             _render(arguments, given)
 
 
-def _render(arguments: argparse.Namespace, given: dict) -> None:
+def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
     from eval.flags import match_options
     from eval.picking import Pick
     from eval.rendering import render

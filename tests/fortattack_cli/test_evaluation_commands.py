@@ -96,6 +96,9 @@ def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
         (f"render {BOTS} --out x.gif --video-format mp4", "contradicts"),
         (f"render {BOTS} --out new --save-attention w", "no attention"),
         (f"render {BOTS} --out-file marlsave/a/ep1.pt/s", "cannot write"),
+        ("economy --guards a", "unknown flag --guards"),
+        ("economy --load-dir a", "was trained on fortattack-v1"),
+        ("economy --team worker bot:idle --out log.txt", "ends in .json"),
         ("render --load-dir a --num-env-steps 1 --out new --out-file s --agent 3", "from 0 to 2"),
     ],
 )

@@ -13,6 +13,7 @@ from eval.economy import GAME, coin, equality, log_economy
 from fortattack.adapters.economist import INSTALL, SMALL_WORLD, parallel_env
 from fortattack.errors import InputError
 from fortattack.outside import PettingZooVenue
+from fortattack_cli import main
 from master import Callback, Training
 from master.config_files import read_settings
 
@@ -210,6 +211,14 @@ def test_a_run_learns_from_each_tax_decision_and_can_be_judged_and_logged(tmp_pa
     assert coin(log).shape == (21, 4)
     assert coin(log)[-1].sum() == pytest.approx(log["metrics"]["social/productivity"])
     assert 1 > equality(coin(log))[-1] == pytest.approx(log["metrics"]["social/equality"])
+
+
+@world
+def test_the_command_needs_no_name_for_the_game_or_the_log(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    line = "economy --team worker bot:random --team planner bot:random --env-args episode_length=5 --threads 1"
+    assert main(line.split()) == 0 and capsys.readouterr().out == "Wrote economy.json\n"
+    assert coin(json.loads(Path("economy.json").read_text())).shape == (6, 4)
 
 
 @world
