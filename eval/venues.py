@@ -18,11 +18,10 @@ from master.players import checkpoint_of
 from master.roster import Player
 from master.venues import check_game_is_named
 
-SIGHT = tuple(setting.name for setting in declared(Sight))
-_OF_FORTATTACK = ("num_guards", "num_attackers", *SIGHT)
+OF_FORTATTACK = ("num_guards", "num_attackers", *(setting.name for setting in declared(Sight)))
 _OF_OUTSIDE_GAMES = ("env_args", "winner", "num_env_steps")
 # The settings that say what is played. A team's table adds its `agents`.
-GAME_SETTINGS = ("env_name", *_OF_FORTATTACK, *_OF_OUTSIDE_GAMES, "workers", "worker_timeout")
+GAME_SETTINGS = ("env_name", *OF_FORTATTACK, *_OF_OUTSIDE_GAMES, "workers", "worker_timeout")
 
 
 def game_config(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Config:
@@ -83,7 +82,7 @@ def _changes(venue: FortVenue) -> list[str]:
 
 def _trained_games(sides: Mapping[str, Side], given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """What each checkpoint would hand down."""
-    inherited = _OF_FORTATTACK if given.get("env_name", NAME) == NAME else (*_OF_OUTSIDE_GAMES, "teams")
+    inherited = OF_FORTATTACK if given.get("env_name", NAME) == NAME else (*_OF_OUTSIDE_GAMES, "teams")
     for index, (path, stored) in enumerate(checkpoint_settings(sides)):
         check_game_is_named(stored | ({"env_args": {}} if index else {}), given, path)  # only the first's are used
         yield {name: stored[name] for name in inherited if name in stored}
