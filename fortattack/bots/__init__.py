@@ -20,7 +20,6 @@ class Bot:
     """
 
     teams: tuple[str, ...]
-    about: str
     script: Callable[[Observation, Rules], np.ndarray]
     noise: float = 0.0  # the chance of a random action instead of the script's
 
@@ -40,13 +39,13 @@ def _idle(observation: Observation, rules: Rules) -> np.ndarray:
 
 
 BOTS: dict[str, Bot] = {
-    "rush": Bot((ATTACKERS,), "runs straight at the door", attackers.rush),
-    "flank": Bot((ATTACKERS,), "climbs the nearer side wall, then comes in along the fort's wall", attackers.flank),
-    "decoy": Bot((ATTACKERS,), "half draw the guards' aim to one side, half run in from the other", attackers.decoy),
-    "snipe": Bot((ATTACKERS,), "picks guards off with the laser's far corner, then walks in", attackers.snipe),
-    "hold": Bot((GUARDS,), "stands on an arc round the door and tracks the nearest attacker", guards.hold),
-    "patrol": Bot((GUARDS,), "circles in front of the fort and stops to face whoever comes near", guards.patrol),
-    "hunt": Bot((GUARDS,), "leaves the fort to chase the nearest attacker", guards.hunt),
-    "random": Bot(TEAMS, "takes every action with equal chance", _idle, noise=1.0),
-    "idle": Bot(TEAMS, "always waits", _idle),
+    "rush": Bot((ATTACKERS,), attackers.rush),
+    "flank": Bot((ATTACKERS,), attackers.flank),
+    "decoy": Bot((ATTACKERS,), attackers.decoy),
+    "snipe": Bot((ATTACKERS,), attackers.snipe),
+    "hold": Bot((GUARDS,), guards.hold),
+    "patrol": Bot((GUARDS,), guards.patrol),
+    "hunt": Bot((GUARDS,), guards.hunt),
+    "random": Bot(TEAMS, _idle, noise=1.0),
+    "idle": Bot(TEAMS, _idle),
 }

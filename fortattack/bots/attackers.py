@@ -24,11 +24,13 @@ _LAST_CALL = 0.3
 
 
 def rush(observation: Observation, rules: Rules) -> np.ndarray:
+    """Run straight at the door."""
     attackers, guards = both_teams(observation)
     return first_of(shoot(attackers, guards, rules), _run_in(attackers, rules))
 
 
 def flank(observation: Observation, rules: Rules) -> np.ndarray:
+    """Climb the nearer side wall, then come in along the fort's wall."""
     attackers, guards = both_teams(observation)
     side = np.where(attackers.position.real < 0, -1, 1)
     at_top = resting_point(attackers, rules).imag > rules.half_height - 2 * rules.fort_radius

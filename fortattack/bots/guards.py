@@ -20,6 +20,7 @@ from fortattack.rules import Rules
 
 
 def hold(observation: Observation, rules: Rules) -> np.ndarray:
+    """Stand on an arc round the door, and track the nearest attacker."""
     guards, attackers = both_teams(observation)
     threat = _towards(guards, nearest(guards, attackers), rules)
     aim = face(guards, threat, rules)
@@ -32,6 +33,7 @@ def hold(observation: Observation, rules: Rules) -> np.ndarray:
 
 
 def patrol(observation: Observation, rules: Rules) -> np.ndarray:
+    """Circle in front of the fort, and stop to face whoever comes near."""
     guards, attackers = both_teams(observation)
     threat = _towards(guards, nearest(guards, attackers), rules)
     # Everyone heads for a point further round the same ring, so no direction has to be remembered.
@@ -45,6 +47,7 @@ def patrol(observation: Observation, rules: Rules) -> np.ndarray:
 
 
 def hunt(observation: Observation, rules: Rules) -> np.ndarray:
+    """Leave the fort to chase the nearest attacker."""
     guards, attackers = both_teams(observation)
     prey = _towards(guards, nearest(guards, attackers), rules)
     within_range = guards.position + prey - 0.7 * reach(rules) * np.sign(prey)
