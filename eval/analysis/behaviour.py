@@ -12,6 +12,7 @@ from eval.entrants import Side
 from eval.lineup import Options, lined_up
 from eval.play import Progress
 from fortattack.errors import InputError
+from fortattack.files import expanded
 from fortattack.rules import ALIVE, GUARDS, TEAMS, VX, VY, Action, X, Y
 
 # Each lies from about 0 to 1 (`x` from -1), so distances between them need no scaling. The first five are means over
@@ -60,7 +61,7 @@ class Behaviour:
         """A histogram of each feature for each team, over all pairings, as PNG, PDF or SVG."""
         from eval.analysis.behaviour_plot import plot_behaviour  # matplotlib is slow to import
 
-        plot_behaviour(self, Path(out))
+        plot_behaviour(self, expanded(out))
 
 
 def measure_behaviour(

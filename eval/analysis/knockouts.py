@@ -15,6 +15,7 @@ from eval.lineup import Lineup, Options, lined_up
 from eval.play import Progress
 from eval.statistics import Interval, mean_interval, score_interval, wilson_interval
 from fortattack.errors import InputError
+from fortattack.files import expanded
 from master.roster import Player, Roster
 
 _COMPARED_EPISODES = 100  # each has hundreds of moves, so probabilities need fewer episodes than win rates do
@@ -38,6 +39,16 @@ class Effect:
     win_change: float
     win_change_ci: Interval
 
+    def row(self) -> dict[str, Any]:
+        """With each interval as two columns."""
+        row = {}
+        for name, value in vars(self).items():
+            if (stem := name.removesuffix("_ci")) == name:
+                row[name] = value
+            else:
+                row[f"{stem}_low"], row[f"{stem}_high"] = value or (None, None)
+        return row
+
 
 @dataclass(frozen=True)
 class KnockOuts:
@@ -45,19 +56,14 @@ class KnockOuts:
     skipped: list[str]  # a sentence on each player that has no attention
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each effect, with an interval as two columns."""
-
-        def columns(name: str, value: Any) -> dict[str, Any]:
-            ends = f"{name[:-3]}_low", f"{name[:-3]}_high"
-            return dict(zip(ends, value or (None, None), strict=True)) if name.endswith("_ci") else {name: value}
-
-        return [{k: v for field in vars(each).items() for k, v in columns(*field).items()} for each in self.effects]
+        """One for each effect."""
+        return [effect.row() for effect in self.effects]
 
     def plot(self, out: str | Path) -> None:
         """Both changes with their intervals, for each player, as PNG, PDF or SVG."""
         from eval.analysis.knockouts_plot import plot_knock_outs  # matplotlib is slow to import
 
-        plot_knock_outs(self, Path(out))
+        plot_knock_outs(self, expanded(out))
 
 
 def knock_out(
@@ -98,9 +104,8 @@ def _effects(lineup: Lineup, team: str, index: int, episodes: int) -> Iterator[E
     player = roster.players[index]
     others, intact = knock_outs_of(player.policy), wins(lineup, pairings, team)
     compared = shifts(lineup, pairings[: _COMPARED_EPISODES * len(pairings) // episodes], team, player.policy, others)
-    for other, moves, variation, weight in zip(
-        others, compared.moves, compared.variation, compared.weight, strict=True
-    ):
+    sums = zip(others, compared.moves, compared.variation, compared.weight, strict=True)
+    for other, moves, variation, weight in sums:
         changed = Roster([Player(player.name, other)] * len(roster.players), roster.stand_ins)
         changes = wins(replace(lineup, rosters=lineup.rosters | {team: changed}), pairings, team) - intact
         count = moves.sum()

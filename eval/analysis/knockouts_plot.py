@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from eval.analysis.hiding import KINDS, OPPONENTS, SIDES, TEAMMATES
@@ -14,31 +15,29 @@ from eval.statistics import Interval
 from fortattack.drawing import palette
 
 _COLOURS = {OPPONENTS: palette.OPPONENT, TEAMMATES: palette.TEAMMATE}
+_MOVE_LABEL = "change in action probabilities\n(total variation on the same states)"
 _WIN_LABEL = "change in win rate, in points\n(hollow where the 95% interval holds 0)"
 _HEADING = 1.3  # rows kept for a side's name
 
 
-def plot_knock_outs(found: KnockOuts, out: Path) -> None:
+def plot_knock_outs(found: KnockOuts, out: Path) -> Figure:
     players = [list(group) for _, group in itertools.groupby(found.effects, lambda each: (each.team, each.player))]
     most_varied = max([0.1, *(each.variation_ci[1] for each in found.effects if each.variation_ci)])
     ends = [0.03, -0.03, *(end for each in found.effects for end in each.win_change_ci)]
     margin = 0.15 * (max(ends) - min(ends))
     with saved_figure(out, 10.5, 4.1 * len(players)) as figure:
         rows = figure.subfigures(len(players), squeeze=False, hspace=0.06)[:, 0]
-        for row, effects, name in zip(
-            rows, players, short_names([each[0].player for each in players], 44), strict=True
-        ):
+        names = short_names([each[0].player for each in players], 44)
+        for row, effects, name in zip(rows, players, names, strict=True):
             first = effects[0]
             title = f"{first.team.capitalize()}: {name} wins {first.intact_win:.0%} of {first.episodes:,} episodes"
             row.suptitle(title, x=0.005, ha="left", size=13, weight="bold")
             moves, wins = row.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
             _draw(moves, wins, effects)
-            moves.set(
-                xlim=(0, 1.15 * most_varied),
-                xlabel="change in action probabilities\n(total variation on the same states)",
-            )
+            moves.set(xlim=(0, 1.15 * most_varied), xlabel=_MOVE_LABEL)
             wins.set(xlim=(min(ends) - margin, max(ends) + margin), xlabel=_WIN_LABEL)
             wins.xaxis.set_major_formatter(FuncFormatter(lambda change, _: _points(change)))
+    return figure
 
 
 def _draw(moves: Axes, wins: Axes, effects: Sequence[Effect]) -> None:
@@ -48,11 +47,8 @@ def _draw(moves: Axes, wins: Axes, effects: Sequence[Effect]) -> None:
         ticks[top] = side.capitalize(), colour, "bold"
         for each in (each for each in effects if each.side == side):
             y = top + 1 + list(KINDS).index(each.kind)
-            ticks[y] = (
-                KINDS[each.kind] + f" (weight {each.weight or 0:.2f})" * (each.weight is not None),
-                palette.INK,
-                "normal",
-            )
+            weighed = "" if each.weight is None else f" (weight {each.weight:.2f})"
+            ticks[y] = KINDS[each.kind] + weighed, palette.INK, "normal"
             if each.variation is None or each.variation_ci is None:
                 _label(moves, "never two in sight", 0, y)
             else:

@@ -15,6 +15,7 @@ from eval.lineup import Lineup, Options, lined_up
 from eval.play import Progress
 from eval.replay import Replay
 from eval.retake import retake
+from fortattack.files import expanded
 from fortattack.rules import X, Y
 
 _MAP_CELLS = 40, 50  # rows and columns
@@ -71,7 +72,7 @@ class Roles:
         """For each player, the spread, the gap and a map of each role, as PNG, PDF or SVG."""
         from eval.analysis.roles_plot import plot_roles  # matplotlib is slow to import
 
-        plot_roles(self, Path(out))
+        plot_roles(self, expanded(out))
 
 
 def find_roles(

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 from scipy.ndimage import gaussian_filter
 
@@ -19,7 +20,7 @@ _SPREAD = "width", "advance", "speed", "shooting", "lifetime"
 _MAP, _PANEL = 3.7, 3.2  # inches across
 
 
-def plot_roles(found: Roles, out: Path) -> None:
+def plot_roles(found: Roles, out: Path) -> Figure:
     casts, most = found.casts, max(len(cast.roles) for cast in found.casts)
     with saved_figure(out, _MAP * most + 2 * _PANEL, 4.1 * len(casts)) as figure:
         rows = figure.subfigures(len(casts), squeeze=False, hspace=0.06)[:, 0]
@@ -37,6 +38,7 @@ def plot_roles(found: Roles, out: Path) -> None:
                 _gap(row.add_subplot(grid[1]), cast, colours)
             if cast.spread:
                 _spread(row.add_subplot(grid[0]), cast)
+    return figure
 
 
 def _map(axes: Axes, role: Role, colour: str, team_size: int) -> None:

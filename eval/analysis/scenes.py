@@ -1,18 +1,15 @@
-"""One picture that stands for a strategy: a typical episode at its turning point, with the paths that led there."""
+"""The moment that stands for a strategy: a typical episode at its turning point, with the paths that led there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from eval.analysis.behaviour import features_of
 from eval.analysis.series import Series
 from eval.analysis.tracks import Tracks, track
 from eval.lineup import lined_up
-from fortattack.drawing import palette
-from fortattack.drawing.field import View, draw_field
-from fortattack.rules import ALIVE, ATTACKERS, GUARDS, Rules, X, Y
+from fortattack.rules import ALIVE, Rules
 
 _EPISODES = 15  # to choose from
 
@@ -25,27 +22,10 @@ class Scene:
     num_guards: int
     rules: Rules
 
-    def draw(self, axes: Axes) -> None:
-        view = View(self.rules)
-        axes.imshow(draw_field(self.states[-1].astype(float), self.num_guards, self.rules, self.actions, None))
-        for agent, rows in enumerate(self.states.swapaxes(0, 1)):
-            team = GUARDS if agent < self.num_guards else ATTACKERS
-            path = np.array([view.point(row[X], row[Y]) for row in rows])
-            path[np.abs(path - path[-1]) < view.radius] = np.nan  # it stops at the agent's rim
-            width, alpha = (1.2, 0.85) if team == self.team else (0.6, 0.4)
-            axes.plot(path.real, path.imag, color=palette.TEAM[team], lw=width, alpha=alpha, scalex=False, scaley=False)
-        axes.set_axis_off()
-
 
 def typical_scenes(series: Series, wanted: Sequence[tuple[str, int]], seed: int) -> list[Scene]:
     """For each team and update, the episode nearest its mean behaviour against the opponents of its own time."""
-    pairings = [
-        [
-            series.updates.index(update) if team in series.learned else len(own) - 1
-            for team, own in series.players.items()
-        ]
-        for _, update in wanted
-    ]
+    pairings = [_contemporaries(series, update) for _, update in wanted]
     with lined_up(teams=series.players, venue=series.venue, seed=seed, shard=False) as lineup:
         waves = list(track(lineup, np.repeat(pairings, _EPISODES, axis=0)))
     episodes = [(tracks, episode) for tracks in waves for episode in range(len(tracks.states))]
@@ -58,6 +38,12 @@ def typical_scenes(series: Series, wanted: Sequence[tuple[str, int]], seed: int)
         tracks, episode = episodes[first + int(np.square(own - own.mean(axis=0)).sum(axis=1).argmin())]
         scenes.append(_scene(tracks, episode, team))
     return scenes
+
+
+def _contemporaries(series: Series, update: int) -> list[int]:
+    """Each team's player at that update, or a frozen team's last."""
+    index = series.updates.index(update)
+    return [index if team in series.learned else len(own) - 1 for team, own in series.players.items()]
 
 
 def _scene(tracks: Tracks, episode: int, team: str) -> Scene:

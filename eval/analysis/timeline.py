@@ -18,6 +18,7 @@ from eval.analysis.series import MOST_CHECKPOINTS, Series, load_series
 from eval.analysis.strategies import Strategy, measured, strategies_of
 from eval.play import Progress
 from fortattack.errors import InputError
+from fortattack.files import expanded
 from fortattack.rules import GUARDS
 from fortattack.settings import check_count
 
@@ -64,7 +65,7 @@ class Timeline:
         """Both teams' reward curves, with the changes marked and a frame of each strategy, as PNG, PDF or SVG."""
         from eval.analysis.timeline_plot import plot_timeline  # which imports this module
 
-        plot_timeline(self, Path(out))
+        plot_timeline(self, expanded(out))
 
     def _of(self, team: str) -> list[Strategy]:
         if team not in self.strategies:

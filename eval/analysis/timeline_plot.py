@@ -16,8 +16,9 @@ from eval.analysis.strategies import Strategy
 from eval.analysis.timeline import Timeline
 from eval.figures import check_plot_path, noisy_line, percent_axis, saved_figure
 from fortattack.drawing import palette
+from fortattack.drawing.field import View, draw_field
 from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from fortattack.rules import ATTACKERS, GUARDS, TEAMS, X, Y
 from master.run import Run
 
 # In inches. The frames are placed by hand, since a layout engine would not keep them over their strategies.
@@ -100,7 +101,7 @@ def _add_frames(
     width, is_above = min(_FRAME[0], pitch), team == GUARDS
     for index, (strategy, scene) in enumerate(zip(strategies, scenes, strict=True)):
         frame = _placed(figure, (index + 0.5) * pitch - width / 2, level, width, _FRAME[1])
-        scene.draw(frame)
+        _draw_scene(frame, scene)
         height, align = (1.02, "bottom") if is_above else (-0.01, "top")
         caption = f"{label(team, index)}  ·  {strategy.span}"
         frame.text(0.5, height, caption, transform=frame.transAxes, ha="center", va=align, weight="bold", size=10)
@@ -113,6 +114,18 @@ def _add_frames(
         badge = {"boxstyle": "circle,pad=0.22", "facecolor": palette.TEAM[team], "edgecolor": palette.PAPER}
         ink = palette.ON_TEAM[team]
         curve.text(*point, str(index + 1), bbox=badge, color=ink, ha="center", va="center", weight="bold", size=9)
+
+
+def _draw_scene(axes: Axes, scene: Scene) -> None:
+    view = View(scene.rules)
+    axes.imshow(draw_field(scene.states[-1].astype(float), scene.num_guards, scene.rules, scene.actions, None))
+    for agent, rows in enumerate(scene.states.swapaxes(0, 1)):
+        team = GUARDS if agent < scene.num_guards else ATTACKERS
+        path = np.array([view.point(row[X], row[Y]) for row in rows])
+        path[np.abs(path - path[-1]) < view.radius] = np.nan  # it stops at the agent's rim
+        width, alpha = (1.2, 0.85) if team == scene.team else (0.6, 0.4)
+        axes.plot(path.real, path.imag, color=palette.TEAM[team], lw=width, alpha=alpha, scalex=False, scaley=False)
+    axes.set_axis_off()
 
 
 def label(team: str, index: int) -> str:

@@ -59,9 +59,7 @@ def plot_bands(
         for band, look in zip(bands.values(), looks, strict=True):
             axes.plot(band.x, band.unsmoothed, color=look["color"], linewidth=0.6, alpha=0.22)
             axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
-            axes.plot(
-                band.x, band.mean, linewidth=0.9, color=look["color"]
-            )  # all that shows where some seeds had stopped
+            axes.plot(band.x, band.mean, linewidth=0.9, color=look["color"])  # shows alone where some seeds had stopped
             whole = np.where(band.runs == band.runs.max(), band.mean, np.nan)
             lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)
         if is_share:

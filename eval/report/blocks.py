@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from eval.tables import as_text
@@ -67,8 +68,8 @@ class Section:
     blocks: list[Block]
 
 
-def chart(name: str, caption: str, plot: Callable[[Path], Figure | None], **tables: Rows) -> Chart:
-    """Have `plot` save NAME.pdf, and an SVG for the page. The table `rows` is NAME.csv, and any other NAME-KEY.csv."""
+def chart(name: str, caption: str, plot: Callable[[Path], Figure], **tables: Rows) -> Chart:
+    """`plot` saves NAME.pdf, and returns the figure. The table `rows` is NAME.csv, and any other NAME-KEY.csv."""
     pdf, svg = _drawn(plot)
     files = {f"{name}{'' if key == 'rows' else '-' + key}.csv": as_csv(rows) for key, rows in tables.items()}
     # Comments repeat each label, and a name may hold what XML forbids. Shrunk frames should be smoothed.
@@ -79,16 +80,15 @@ def chart(name: str, caption: str, plot: Callable[[Path], Figure | None], **tabl
     return Chart(caption, image, float(width[1]), {f"{name}.pdf": pdf} | files)
 
 
-def _drawn(plot: Callable[[Path], Figure | None]) -> tuple[bytes, bytes]:
+def _drawn(plot: Callable[[Path], Figure]) -> tuple[bytes, bytes]:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page spells out every name as well
-        pdf, svg = Path(folder, "chart.pdf"), Path(folder, "chart.svg")
-        if figure := plot(pdf):  # laying a figure out is most of its cost, so that is not done again
-            figure.set_layout_engine("none")
-            figure.savefig(svg, dpi=200, bbox_inches=figure.get_tightbbox().padded(0.1))
-        else:
-            plot(svg)
-        return pdf.read_bytes(), svg.read_bytes()
+        pdf, svg = Path(folder, "chart.pdf"), io.BytesIO()
+        figure = plot(pdf)
+        with style.context("default"):  # a user's matplotlibrc could leave fonts and images out of the SVG
+            figure.set_layout_engine(None)  # laying a figure out is most of its cost, so that is not done again
+            figure.savefig(svg, format="svg", dpi=200, bbox_inches=figure.get_tightbbox().padded(0.1))
+        return pdf.read_bytes(), svg.getvalue()
 
 
 def as_csv(rows: Rows) -> bytes:

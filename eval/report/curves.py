@@ -62,9 +62,8 @@ def learning_curves(sources: Sequence[Source]) -> Iterator[Block]:
 
 
 def _teams(history: Curves) -> list[str]:
-    """A league's exploiters log as if they were teams."""
-    logged = team_names(history)
-    return logged or [team for team in TEAMS if f"{team}/reward" in history]
+    """The original's logs have only rewards."""
+    return team_names(history) or [team for team in TEAMS if f"{team}/reward" in history]
 
 
 def _bands(groups: dict[str, list[Curves]], teams: list[str], curve: str, x_name: str) -> dict[str, dict[str, Band]]:

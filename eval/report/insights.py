@@ -1,11 +1,14 @@
 """The sections on how the newest players play each other."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from eval.analysis.knockouts import knock_out
+from eval.analysis.knockouts_plot import plot_knock_outs
 from eval.analysis.roles import Cast, Roles, find_roles
+from eval.analysis.roles_plot import plot_roles
 from eval.lineup import lined_up
 from eval.page import fragment
 from eval.picking import Pick, search
@@ -24,7 +27,7 @@ def knock_outs(subject: Subject) -> Iterator[Block]:
         "mean something, hiding the most attended does more than hiding the least."
     )
     caption = "The newest players against each other. Every knock-out is played on the same seeds."
-    yield chart("knock-outs", caption, found.plot, rows=found.rows())
+    yield chart("knock-outs", caption, partial(plot_knock_outs, found), rows=found.rows())
     yield from map(Problem, found.skipped)
 
 
@@ -59,7 +62,8 @@ def _roles_chart(cast: Cast) -> Chart:
             for (episode, slot), offset in np.ndenumerate(cast.cut.offsets)
         ]
     caption = f"Whether the {cast.team} fall into groups, and where each group goes."
-    return chart(f"roles-{cast.team}", caption, own.plot, **{name: rows for name, rows in tables.items() if rows})
+    filled = {name: rows for name, rows in tables.items() if rows}
+    return chart(f"roles-{cast.team}", caption, partial(plot_roles, own), **filled)
 
 
 def replays(subject: Subject) -> Iterator[Block]:

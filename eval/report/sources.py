@@ -13,7 +13,8 @@ from fortattack.rules import NAME
 from master.checkpoint import Checkpoint, update_of
 from master.run import Run
 
-_MARKS_OF_A_RUN = ("ep*.pt", "metrics.jsonl", "params.json", "logs/events.out.*", "reward_data_ensemble.npy")
+SWEEP_FILE = "reward_data_ensemble.npy"
+_MARKS_OF_A_RUN = ("ep*.pt", "metrics.jsonl", "params.json", "logs/events.out.*", SWEEP_FILE)
 # Runs that differ in no other setting are seeds of one experiment.
 _INCIDENTAL = {"seed", "save_dir", "log_dir", "log_interval", "save_interval", "device", "threads", "workers", "wandb"}
 
@@ -38,9 +39,8 @@ class Source:
     @property
     def summary(self) -> str:
         updates = [update for path in self.run.path.iterdir() if (update := update_of(path)) is not None]
-        saved = f"{len(updates)} checkpoint{'s' * (len(updates) != 1)}" + (
-            f", to update {max(updates):,}" if updates else ""
-        )
+        saved = f"{len(updates)} checkpoint{'s' * (len(updates) != 1)}"
+        saved += f", to update {max(updates):,}" if updates else ""
         return " · ".join([self.game, saved, *["from the original program"] * self.is_original])
 
 
@@ -67,7 +67,8 @@ def experiments(sources: Sequence[Source]) -> dict[str, list[Source]]:
     groups: dict[object, list[Source]] = {}
     for source in sources:
         essence = repr(sorted((name, value) for name, value in source.settings.items() if name not in _INCIDENTAL))
-        groups.setdefault(source.study or (essence, source.is_original), []).append(source)
+        kin = (essence, source.is_original) if source.settings else source.name  # unknown settings are not equal ones
+        groups.setdefault(source.study or kin, []).append(source)
     return {_name_of(group): group for group in groups.values()}
 
 

@@ -15,7 +15,7 @@ from eval.outputs import check_outputs
 from eval.page import base_css
 from eval.report import contests, curves, insights, records
 from eval.report.blocks import Block, Chart, Commands, Problem, Section, Table
-from eval.report.sources import Source, experiments, find_sources
+from eval.report.sources import SWEEP_FILE, Source, experiments, find_sources
 from eval.report.subject import Subject
 from fortattack.errors import InputError
 from fortattack.files import atomic_write, expanded
@@ -95,7 +95,7 @@ def write_report(
 def _plan(sources: list[Source], subject: Subject) -> dict[str, Maker]:
     plan: dict[str, Maker] = {"Learning curves": partial(curves.learning_curves, sources)}
     if ours := [source for source in sources if source.game == NAME]:
-        if swept := [source for source in ours if (source.run.path / records.SWEEP_FILE).exists()]:
+        if swept := [source for source in ours if (source.run.path / SWEEP_FILE).exists()]:
             plan["Saved sweep"] = partial(records.saved_sweep, swept[0])
         plan |= {title: partial(make, subject) for title, make in _PLAYED.items()}
     return plan | {"Settings": partial(records.settings, sources)}

@@ -45,7 +45,8 @@ def test_chosen_pairings_keep_their_order_across_waves(monkeypatch, tmp_path):
     rows = found.rows()
     assert len(rows) == 2 * 5 * 5
     assert (rows[-1]["attackers"], rows[-1]["width"]) == ("bot:flank", found.feature("attackers", "width")[1, 4, 2])
-    found.plot(tmp_path / "behaviour.svg")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    found.plot("~/behaviour.svg")
     assert "Shooting" in (tmp_path / "behaviour.svg").read_text()
 
 

@@ -42,6 +42,10 @@ def test_only_runs_that_differ_in_seed_alone_share_a_band():
     assert rows == {("a and 1 more", "1", "3"), ("c", "9", "9")}
 
 
+def test_runs_whose_settings_are_unknown_are_not_taken_for_seeds():
+    assert list(experiments(find_sources([logged("a"), logged("b")]))) == ["a", "b"]
+
+
 def test_a_folder_of_seeds_stands_for_its_runs_in_numeric_order():
     for seed in (10, 2):
         logged(f"marlsave/study/seed{seed}", num_frames=seed)
