@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fortattack.errors import InputError
 from fortattack.rules import ATTACKERS, GUARDS
-from master.config import Config
+from master.config import OF_A_LEARNER, Config
 from master.players import ensemble_players, parse_slots, starting_player
 from master.settings import PlayerSettings
 
@@ -25,6 +25,10 @@ def cast_of(config: Config, team: str) -> Cast:
     learns, start = flagged.learns and not table.players, table.start or flagged.start
     if start and not learns:
         raise InputError(f"team {team} is frozen, so it cannot start learning from {start}: drop one")
+    if not learns and (idle := [name for name in config.teams.get(team, {}) if name in OF_A_LEARNER]):
+        raise InputError(
+            f"team {team} is frozen, so its {idle[0]} would have no effect: drop it, or let the team learn"
+        )
     if table.pool and not (league and learns):
         raise InputError(
             f"only a team that learns in a league has a pool: add --league, or give {team} players instead"

@@ -1,8 +1,8 @@
 """A run's settings as a whole: from names and presets, and back to a flat record."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 
@@ -89,10 +89,7 @@ class Config:
         given = canonical(settings)
         tables, values = given.pop("teams", {}), with_presets(given)
         common = cls(**{name: _group(group, values) for name, group in GROUPS.items()})
-        teams = {}
-        for team, table in tables.items():
-            own, shared = learner_values(given | table), learner_values(given)
-            teams[team] = {name: value for name, value in own.items() if value != shared[name]} | table
+        teams = {team: _with_implied(team, table, given) for team, table in tables.items()}
         config = replace(common, teams=teams)
         for team in teams:
             config.for_team(team)  # which checks it
@@ -133,7 +130,22 @@ def _names(*groups: type[Settings]) -> set[str]:
 def learner_values(given: dict[str, Any]) -> dict[str, Any]:
     """Every setting that a team may have of its own, after the presets."""
     values = with_presets(given)
-    return {name: values.get(name, SETTINGS[name].default) for name in sorted(_OF_A_LEARNER)}
+    return {name: values.get(name, SETTINGS[name].default) for name in sorted(OF_A_LEARNER)}
+
+
+def algorithms_of(name: str) -> Sequence[str]:
+    """Those that read this setting of a learner."""
+    return (SETTINGS[name].meta.extra or {}).get("algorithms", get_args(SETTINGS["algo"].kind))
+
+
+def _with_implied(team: str, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A team's table, with the defaults in which its algorithm and network differ from the run's."""
+    own, shared = learner_values(given | table), learner_values(given)
+    idle = {name for name in OF_A_LEARNER if own["algo"] not in algorithms_of(name)}
+    if name := min(idle & table.keys(), default=""):
+        readers = " or ".join(algorithms_of(name))
+        raise InputError(f"team {team} learns by {own['algo']}, and {name} is for {readers}: drop it, or change algo")
+    return table | {name: value for name, value in own.items() if value != shared[name] and name not in idle}
 
 
 def _group(group: Any, values: Mapping[str, Any]) -> Any:
@@ -142,7 +154,7 @@ def _group(group: Any, values: Mapping[str, Any]) -> Any:
 
 GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config) if group.name != "teams"}
 SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
-_OF_A_LEARNER = _names(NetworkSettings, LearnerSettings)
+OF_A_LEARNER = _names(NetworkSettings, LearnerSettings)
 _OF_FORTATTACK = _names(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"}
 _OF_OUTSIDE_GAMES = _names(OutsideSettings) | {"normalize_observations"}
 
@@ -180,7 +192,7 @@ def _proper_name(key: object) -> str:
 def _team_tables(tables: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(tables, Mapping) or not all(isinstance(table, Mapping) for table in tables.values()):
         raise InputError("teams must hold a table for each team, such as [teams.red]")
-    known = {s.name: s for s in declared(TeamSettings)} | {name: SETTINGS[name] for name in sorted(_OF_A_LEARNER)}
+    known = {s.name: s for s in declared(TeamSettings)} | {name: SETTINGS[name] for name in sorted(OF_A_LEARNER)}
     result: dict[str, dict[str, Any]] = {str(team): {} for team in tables}
     for team, table in tables.items():
         for key, value in table.items():

@@ -8,7 +8,7 @@ from typing import Any
 from fortattack.errors import InputError
 from fortattack.files import expanded
 from fortattack.rules import NAME, TEAMS
-from master.config import GROUPS, Config, canonical, learner_values
+from master.config import GROUPS, OF_A_LEARNER, Config, canonical, learner_values
 from master.original import is_original, translated
 
 _KIND_OF_RUN = ("preset", "network", "rewards", "algo", "league", "train_guards_only", "train_attackers_only")
@@ -44,6 +44,8 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         given["env_args"] = earlier.get("env_args", {}) | given["env_args"]
     if "teams" in earlier and "algo" in earlier:  # a table holds its algorithm's defaults, which must give way too
         kept["teams"] = {team: _less_defaults(table, given, earlier) for team, table in earlier["teams"].items()}
+    if "teams" in kept:
+        kept["teams"] = {t: _less_learner(table) if freezes(given, t) else table for t, table in kept["teams"].items()}
     if "teams" in given:
         tables = kept.get("teams", {})
         given["teams"] = tables | {team: tables.get(team, {}) | table for team, table in given["teams"].items()}
@@ -67,6 +69,15 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
             if not any((kept | given).get(name) for name in ("league", f"train_{rival}_only")):
                 kept.pop(team, None)  # its frozen players have no place now
     return kept | given
+
+
+def freezes(settings: dict[str, Any], team: str) -> bool:
+    is_left_out = team in TEAMS and any(settings.get(f"train_{rival}_only") for rival in TEAMS if rival != team)
+    return is_left_out or bool(settings.get("teams", {}).get(team, {}).get("players"))
+
+
+def _less_learner(table: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in table.items() if name not in OF_A_LEARNER}
 
 
 def _less_defaults(table: dict[str, Any], given: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:

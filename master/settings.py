@@ -10,6 +10,11 @@ from fortattack.settings import Settings
 Names = tuple[str, ...]
 
 
+def _only(algorithms: str, description: str, **limits: Any) -> Meta:
+    """For a setting of the learner that only some algorithms read."""
+    return Meta(description=f"{algorithms}: {description}", extra={"algorithms": algorithms.split(", ")}, **limits)
+
+
 class RunSettings(Settings, frozen=True, kw_only=True):
     """How long to train, on what, and where to write."""
 
@@ -106,40 +111,40 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
 
 
 class LearnerSettings(Settings, frozen=True, kw_only=True):
-    """The learner."""
+    """The learner. A setting that names algorithms has no effect on the others."""
 
     algo: Annotated[Literal["ppo", "a2c", "dqn"], Meta(description="the learning algorithm")] = "ppo"
     lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 6e-3
     lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
     gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
-    gae_lambda: Annotated[float, Meta(ge=0, le=1, description="the decay of the advantage estimate")] = 0.9
-    clip_param: Annotated[float, Meta(gt=0, description="how far a probability ratio or value may move")] = 0.2
-    entropy_coef: Annotated[float, Meta(ge=0, description="weight of the entropy bonus")] = 0.01
+    gae_lambda: Annotated[float, _only("ppo, a2c", "the decay of the advantage estimate", ge=0, le=1)] = 0.9
+    clip_param: Annotated[float, _only("ppo", "how far a probability ratio or value may move", gt=0)] = 0.2
+    entropy_coef: Annotated[float, _only("ppo, a2c", "weight of the entropy bonus", ge=0)] = 0.01
     entropy_floor: Annotated[
-        float, Meta(ge=0, le=2, description="below this entropy the bonus grows; it falls with the learning rate")
+        float, _only("ppo, a2c", "below this entropy the bonus grows; it falls with the learning rate", ge=0, le=2)
     ] = 1.0
-    value_loss_coef: Annotated[float, Meta(ge=0, description="weight of the value loss")] = 0.2
+    value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
-    ppo_epoch: Annotated[int, Meta(ge=1, description="passes over each rollout")] = 1
-    num_mini_batch: Annotated[int, Meta(ge=1, description="minibatches in a pass")] = 4
-    clipped_value_loss: Annotated[bool, Meta(description="clip the value's move as the policy's is")] = False
-    normalize_values: Annotated[bool, Meta(description="let the critic predict standardised returns")] = True
+    ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1)] = 1
+    num_mini_batch: Annotated[int, _only("ppo", "minibatches in a pass", ge=1)] = 4
+    clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's move as the policy's is")] = False
+    normalize_values: Annotated[bool, _only("ppo, a2c", "let the critic predict standardised returns")] = True
     advantage_norm: Annotated[
-        Literal["team", "agent"], Meta(description="standardise advantages over a team, or for each agent")
+        Literal["team", "agent"], _only("ppo, a2c", "standardise advantages over a team, or for each agent")
     ] = "team"
     team_reward: Annotated[
         float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
     ] = 0.25
     win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
-    n_step: Annotated[int, Meta(ge=1, le=100, description="dqn: rewards in a target before it bootstraps")] = 3
-    replay_size: Annotated[int, Meta(ge=1, description="dqn: steps that the replay keeps")] = 50_000
-    replay_batch: Annotated[int, Meta(ge=1, le=2**20, description="dqn: steps in a minibatch")] = 256
-    replay_ratio: Annotated[float, Meta(gt=0, description="dqn: how often a step is replayed, on average")] = 4.0
-    priority_exponent: Annotated[float, Meta(ge=0, le=1, description="dqn: how far replay favours errors")] = 0.6
-    target_interval: Annotated[int, Meta(ge=1, description="dqn: minibatches between copies to the target")] = 100
-    final_epsilon: Annotated[float, Meta(ge=0, le=1, description="dqn: the last chance of a random action")] = 0.05
+    n_step: Annotated[int, _only("dqn", "rewards in a target before it bootstraps", ge=1, le=100)] = 3
+    replay_size: Annotated[int, _only("dqn", "steps that the replay keeps", ge=1)] = 50_000
+    replay_batch: Annotated[int, _only("dqn", "steps in a minibatch", ge=1, le=2**20)] = 256
+    replay_ratio: Annotated[float, _only("dqn", "how often a step is replayed, on average", gt=0)] = 4.0
+    priority_exponent: Annotated[float, _only("dqn", "how far replay favours errors", ge=0, le=1)] = 0.6
+    target_interval: Annotated[int, _only("dqn", "minibatches between copies to the target", ge=1)] = 100
+    final_epsilon: Annotated[float, _only("dqn", "the last chance of a random action", ge=0, le=1)] = 0.05
     exploration_share: Annotated[
-        float, Meta(gt=0, le=1, description="dqn: share of the budget over which that chance falls from 1")
+        float, _only("dqn", "share of the budget over which that chance falls from 1", gt=0, le=1)
     ] = 0.3
 
     def lr_share(self, progress: float) -> float:

@@ -66,6 +66,9 @@ def test_each_team_has_its_own_learner_with_that_learners_defaults():
         ({"env_name": "game", "env_args": ["size"]}, "KEY=VALUE"),
         ({"teams": {"guards": {"gama": 1}}}, "did you mean gamma"),
         ({"teams": {"guards": {"seed": 1}}}, "for the whole run"),
+        ({"teams": {"guards": {"replay_size": 9}}}, "guards learns by ppo, and replay_size is for dqn"),
+        ({"teams": {"guards": {"algo": "a2c", "ppo_epoch": 2}}}, "ppo_epoch is for ppo"),
+        ({"algo": "dqn", "teams": {"guards": {"tau": 0.5}}}, "gae_lambda is for ppo or a2c"),
         ({"network": "published", "unshared": True}, "fixed shape"),
         ({"pool_share": 0.8, "exploiter_share": 0.8}, "pool_share"),
     ],
@@ -121,3 +124,8 @@ def test_a_teams_algorithm_brings_its_own_defaults_which_a_later_flag_overrides(
     assert record.for_team("guards").learner == Config.of().learner
     later = Config.of(**overlaid(record.flat(), {"lr": 1e-5}))
     assert [later.for_team(team).learner.lr for team in ("guards", "attackers")] == [1e-5, 0.5]
+
+
+def test_a_record_holds_no_default_that_its_teams_algorithm_would_refuse():
+    config = Config.of(rewards="paper", teams={"guards": {"network": "published", "algo": "dqn"}})
+    assert Config.of(**config.flat()) == config
