@@ -46,34 +46,51 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
 
     threads, stopper = settings.get("threads", 0), StopOnSignal()
     with joined_cluster() as cluster, using_threads(threads), closing(Training(**settings)) as training:
-        if training.is_finished:
-            note("This run has spent its budget. To train further, give --num-frames or --time-limit.")
-            return 0
-        callbacks = [stopper, *watchers(training)]
-        if cluster.leads:
-            for text in training.notes:
-                note(text)
-            callbacks.append(TrainingProgress(label))
-        folder = training.run(callbacks)
+        if not (was_finished := training.is_finished):
+            callbacks = [stopper, *watchers(training)]
+            if cluster.leads:
+                for text in training.notes:
+                    note(text)
+                callbacks.append(TrainingProgress(label))
+            folder = training.run(callbacks)
     if cluster.leads:  # alone by now, so that drawing waits for no other rank
         with using_threads(threads):
-            _conclude(training, folder)
+            if was_finished:
+                note("This run has spent its budget. To train further, give --num-frames or --time-limit.")
+                _draw_if_missing(training)
+            else:
+                _conclude(training, folder)
     return stopper.exit_status
 
 
 def _conclude(training: "Training", folder: "Run | None") -> None:
     """Draw the pictures and say where the run is. It is saved already, which no failure here may hide."""
-    from eval.experiment import draw_results
     from fortattack_cli.progress import closing_words
 
     pictures: list[Path] = []
     try:
         if folder and training.is_finished:
-            pictures = draw_results(training, folder)
-    except Exception as error:
-        note(f"fortattack: the run is saved, but drawing its pictures failed: {error!r}")
+            pictures = _draw(training, folder)
     finally:
         print(closing_words(training, folder, pictures))
+
+
+def _draw_if_missing(training: "Training") -> None:
+    """A run may have been killed, or have filled its disk, after its last checkpoint. The replay is drawn last."""
+    if training.home and not training.config.run.test and not any(training.home.path.glob("[!.]*.gif")):
+        for picture in _draw(training, training.home):
+            print(f"Wrote {picture}")
+
+
+def _draw(training: "Training", folder: "Run") -> list[Path]:
+    from eval.experiment import draw_results
+
+    try:
+        return draw_results(training, folder)
+    except Exception as error:
+        cause = str(error) if isinstance(error, OSError) else repr(error)
+        note(f"fortattack: the run is saved, but drawing its pictures failed: {cause}. Resuming it tries again.")
+        return []
 
 
 def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:

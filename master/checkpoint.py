@@ -1,6 +1,7 @@
 """Checkpoint files, ours and the original's. docs/formats.md describes them."""
 
 import functools
+import io
 import json
 import re
 import warnings
@@ -33,9 +34,7 @@ class Checkpoint:
     def save(self, path: Path, replace: bool = False) -> None:
         if path.exists() and not replace:
             raise InputError(f"{path} exists, and a checkpoint is never overwritten")
-        # Through a Python file, so that a full disk is an OSError.
-        with atomic_write(path) as draft, draft.open("wb") as file:
-            torch.save({"format": FORMAT, "version": VERSION, **_encoded(vars(self))}, file)
+        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self))}, path)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -78,6 +77,13 @@ def refused_as_damaged(source: object, part: str) -> Iterator[None]:
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         detail = f" ({error})" if isinstance(error, InputError) else ""
         raise InputError(f"{source} is damaged or foreign: its {part} cannot be read{detail}; use another") from None
+
+
+def save_tensors(content: dict[str, Any], path: Path, **options: Any) -> None:
+    """`torch.save`, atomically. It goes by way of memory, as torch can turn a full disk into a RuntimeError."""
+    torch.save(content, buffer := io.BytesIO(), **options)
+    with atomic_write(path) as draft:
+        draft.write_bytes(buffer.getbuffer())
 
 
 def update_of(path: Path) -> int | None:

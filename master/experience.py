@@ -1,36 +1,48 @@
-"""The learners' replay buffers, in one file that each save replaces: they are too large for every checkpoint."""
+"""The learners' replay buffers. They are too large for every checkpoint, so only the newest has a file of them."""
+
+import re
+from pathlib import Path
 
 from master.checkpoint import Checkpoint, refused_as_damaged
 from master.master import Master
 from master.replay_buffer import ReplayBuffer
 from master.run import Run
 
-_FILE = "replay.pt"
-
 
 def save_experience(master: Master, run: Run) -> None:
     if buffers := _buffers(master):
         states = {name: buffer.state_dict() for name, buffer in buffers.items()}
-        Checkpoint({}, {}, {"update": master.clock.update, "buffers": states}).save(run.path / _FILE, replace=True)
+        Checkpoint({}, {}, states).save(_file(master, run), replace=True)
+
+
+def drop_other_experience(master: Master, run: Run) -> None:
+    """Call it once the checkpoint is saved. Until then, a resume would need the file before."""
+    for path in run.path.glob("replay*.pt") if _buffers(master) else ():
+        if re.fullmatch(r"replay[0-9]+\.pt", path.name) and path != _file(master, run):
+            path.unlink()
 
 
 def restore_experience(master: Master, run: Run) -> bool:
-    """Whether the file was of the update that `master` is at. If not, the buffers fill anew."""
-    buffers, path = _buffers(master), run.path / _FILE
-    kept = Checkpoint.load(path).training if buffers and path.exists() else {}
-    if kept.get("update") != master.clock.update:
+    """Whether the run had buffers of these sizes, for the update that `master` is at. If not, they fill anew."""
+    buffers, path = _buffers(master), _file(master, run)
+    if not (buffers and path.exists()):
         return False
+    states = Checkpoint.load(path).training
     with refused_as_damaged(path, "replay"):
-        if any(len(kept["buffers"][name]["priorities"]) != buffer.capacity for name, buffer in buffers.items()):
+        if any(len(states[name]["priorities"]) != buffer.capacity for name, buffer in buffers.items()):
             return False
         for name, buffer in buffers.items():
-            buffer.load_state_dict(kept["buffers"][name])
+            buffer.load_state_dict(states[name])
     return True
 
 
+def _file(master: Master, run: Run) -> Path:
+    return run.path / f"replay{master.clock.update}.pt"
+
+
 def _buffers(master: Master) -> dict[str, ReplayBuffer]:
-    """Only where a run resumes exactly: in one process, on a game that can be kept."""
-    if master.cluster.size > 1 or not master.arena.state_dict():
+    """None on several ranks, as each has its own and only one writes."""
+    if master.cluster.size > 1:
         return {}
     players = ((team, player) for team, roster in master.rosters.items() for player in roster.players)
     return {f"{team}/{p.name}": p.learner.replay for team, p in players if p.learner and p.learner.replay is not None}

@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 
 from fortattack.errors import InputError
-from fortattack.files import atomic_write, expanded
+from fortattack.files import expanded
 from fortattack.rules import TEAMS
-from master.checkpoint import Checkpoint, refused_as_damaged
+from master.checkpoint import Checkpoint, refused_as_damaged, save_tensors
 from master.config import Config
 from master.players import checkpoint_of, load_policy
 from master.policy import NetworkPolicy
@@ -25,8 +25,7 @@ def export(player: str | Path, out: str | Path, attackers: str | Path | None = N
     with refused_as_damaged(source, "settings"):
         game = Config.of(**settings).game
     models = [weights[0]] * game.num_guards + [weights[1]] * game.num_attackers
-    with atomic_write(out) as draft, draft.open("wb") as file:  # in the format that torch had in 2020
-        torch.save({"models": models, "ob_rms": (None, None)}, file, _use_new_zipfile_serialization=False)
+    save_tensors({"models": models, "ob_rms": (None, None)}, out, _use_new_zipfile_serialization=False)  # as in 2020
     return out
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fortattack.errors import InputError
-from fortattack.files import atomic_write
+from fortattack.files import atomic_write, writing
 from master.master import Callback, Master
 from master.metrics import Metrics
 
@@ -35,7 +35,7 @@ class MetricsFile(Callback):
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         record = {key: value if math.isfinite(value) else None for key, value in metrics.items()}  # JSON has no NaN
-        with self._path.open("a") as file:
+        with writing(self._path), self._path.open("a") as file:
             file.write(json.dumps(record) + "\n")
 
 
@@ -86,10 +86,10 @@ class TensorBoard(Board):
         super().__init__(interval)
         folder.mkdir(parents=True, exist_ok=True)
         name = f"events.out.tfevents.{int(time.time())}.{update:09}.{os.getpid()}"  # readers go by the names' order
-        self._event, self._writer = Event, RecordWriter(str(folder.absolute() / name))
+        self._folder, self._event, self._writer = folder, Event, RecordWriter(str(folder.absolute() / name))
         self._write(file_version="brain.Event:2")
-        if update:  # this hides whatever the run logged between its last checkpoint and a crash
-            self._write(step=update + 1, session_log={"status": "START"})
+        # TensorBoard takes every start but the first for a restart, and hides what was logged past the checkpoint.
+        self._write(step=update + 1, session_log={"status": "START"})
 
     def add_metrics(self, metrics: Metrics, update: int) -> None:
         self._write(step=update, summary={"value": [{"tag": tag, "simple_value": x} for tag, x in metrics.items()]})
@@ -101,11 +101,13 @@ class TensorBoard(Board):
         self._write(step=update, summary={"value": [{"tag": _REPLAY_TAG, "image": image}]})
 
     def close(self) -> None:
-        self._writer.close()
+        with writing(self._folder):
+            self._writer.close()
 
     def _write(self, **fields: Any) -> None:
-        self._writer.write(self._event(wall_time=time.time(), **fields).SerializeToString())
-        self._writer.flush()
+        with writing(self._folder):
+            self._writer.write(self._event(wall_time=time.time(), **fields).SerializeToString())
+            self._writer.flush()
 
 
 class WeightsAndBiases(Board):

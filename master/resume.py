@@ -11,30 +11,31 @@ from fortattack.rules import NAME
 from master.casting import Cast
 from master.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.config import Config
-from master.config_files import overlaid
+from master.config_files import freezes, overlaid, read_settings
 from master.experience import restore_experience
 from master.master import Budget, Clock, Master
 from master.players import checkpoint_of, parse_slots, stored_players
-from master.run import Run
+from master.run import LAUNCH, Run, locate
 from master.saving import restore
 from master.settings import TeamSettings
 from master.venues import check_game_is_named
 
 # These describe one launch and not the run, so they are not inherited.
-_OF_A_LAUNCH = (
-    "save_dir",
-    "load_dir",
-    "ckpt",
-    "continue_training",
-    "test",
-    "render",
-    "device",
-    "threads",
-    "workers",
-    "wandb",
-)
+_OF_A_PROCESS = ("save_dir", "test", "render", "device", "threads", "workers", "wandb")
+_OF_A_SOURCE = ("continue_training", "load_dir", "ckpt")
 # All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
 _OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers", "env_args", "winner", "teams")
+
+
+def relaunched(given: dict[str, Any]) -> dict[str, Any]:
+    """`given`, unless it resumes a run that died before its first checkpoint: then what launched that run, again."""
+    name = given.get("load_dir") or given.get("save_dir")
+    if not (given.get("continue_training") and name and (run := Run(locate(name))).is_launching) or given.get("ckpt"):
+        return given
+    launch = read_settings(run.path / LAUNCH)
+    check_game_is_named(launch, given, run.path)
+    earlier = _without(launch, _OF_A_PROCESS) | {"env_name": given.get("env_name", NAME)}
+    return overlaid(earlier, {"save_dir": f"{run.path}/"} | _without(given, _OF_A_SOURCE))
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,12 @@ class Resumption:
             return {name: before[name] for name in _OF_WEIGHTS if name in before} | given
         if given.get("preset", self.config.run.preset) != self.config.run.preset:
             raise InputError("--preset cannot change a run that has begun: give the settings themselves")
-        earlier = {name: value for name, value in before.items() if name not in _OF_A_LAUNCH}
+        earlier = _without(before, _OF_A_PROCESS + _OF_A_SOURCE)
         earlier["env_name"] = given.get("env_name", NAME)  # the same game, perhaps by another path
         settings = overlaid(earlier, given)
         for team in self.checkpoint.policies:
-            if Config.of(**settings).for_team(team).learner.algo != self.config.for_team(team).learner.algo:
+            was, now = (config.for_team(team).learner.algo for config in (self.config, Config.of(**settings)))
+            if now != was and not freezes(settings, team):
                 raise InputError(
                     f"--algo cannot change a run that has begun: give a new run's {team} this one to start from"
                 )
@@ -130,6 +132,10 @@ class Resumption:
         with refused_as_damaged(self.path, "training state"):
             restored = restore(master, self.checkpoint.training, self.has_same_players(config), same_games)
         return restored + ["the replay"] * ("games in progress" in restored and restore_experience(master, self.run))
+
+
+def _without(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in names}
 
 
 def _who_plays(config: Config) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,9 @@ from master.checkpoint import update_of
 
 RUNS = Path("marlsave")
 _LOCK = ".lock"
+LAUNCH = ".launch.json"  # the settings as they were given, kept until the first checkpoint stands in for them
+_WRITTEN_AT_LAUNCH = ("params.json", "metrics.jsonl", "league.json", "opponents.json", "opponents/*.pt")
+_DRAFT = re.compile(r"\.(ep[0-9]+|replay[0-9]+|metrics|params|league|best|opponents|\.launch)\.[0-9]+\.(pt|jsonl?)")
 
 
 def _is_path(name: str) -> bool:
@@ -67,10 +70,10 @@ class Run:
 
     @classmethod
     def vacant(cls, name: str) -> "Run":
-        """The place for a new run, if nothing is there and it can be written to. With no name, the folder of runs."""
+        """The place for a new run, if it is vacant and can be written to. With no name, the folder of runs."""
         run = cls(cls.place(name))
         run.check_writable()
-        if name and not run.is_empty:
+        if name and not run.is_vacant:
             cure = "choose another --save-dir, or resume it with train --continue-training --load-dir"
             raise InputError(f"{run.path} exists: {cure}")
         return run
@@ -81,20 +84,37 @@ class Run:
         run = cls.vacant(name)
         if name:
             run.path.mkdir(parents=True, exist_ok=True)
+            run._clear_failed_launch()
             return run
         stem = dated_name(label)
         for attempt in itertools.count(1):
             path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
-            try:
+            with suppress(FileExistsError):
                 path.mkdir(parents=True)
-            except FileExistsError:
-                continue
-            break
+                break
         return cls(path)
 
     @property
-    def is_empty(self) -> bool:
-        return not self.path.exists() or all(path.name == _LOCK for path in self.path.iterdir())
+    def is_vacant(self) -> bool:
+        """Whether a new run here would lose nothing."""
+        entries = self.path.iterdir() if self.path.exists() else ()
+        return self.is_launching or all(path.name == _LOCK or _DRAFT.fullmatch(path.name) for path in entries)
+
+    @property
+    def is_launching(self) -> bool:
+        """Whether a training began here and has saved no checkpoint: it is only starting, or it was killed."""
+        return (self.path / LAUNCH).exists() and not self._checkpoints()
+
+    def end_launch(self) -> None:
+        (self.path / LAUNCH).unlink(missing_ok=True)
+
+    def _clear_failed_launch(self) -> None:
+        if not self.is_launching:
+            return
+        with self.locked():
+            for pattern in _WRITTEN_AT_LAUNCH if self.is_launching else ():  # it may have saved one just now
+                for path in self.path.glob(pattern):
+                    path.unlink()
 
     def check_writable(self) -> None:
         """Permission bits miss read-only mounts, so try a file that leaves no trace, in the nearest folder there is."""
@@ -120,19 +140,19 @@ class Run:
     def clear_drafts(self) -> None:
         """Remove what a killed training left half written. Hold the lock."""
         for path in self.path.iterdir():
-            if re.fullmatch(r"\.(ep[0-9]+|replay|metrics|params|league|best)\.[0-9]+\.(pt|jsonl?)", path.name):
+            if _DRAFT.fullmatch(path.name):
                 path.unlink()
 
     def checkpoints(self) -> dict[int, Path]:
         """By update, in order. There is at least one."""
-        found = {
-            update: path
-            for path in self.path.iterdir()
-            if (update := update_of(path)) is not None and not path.is_dir()
-        }
-        if not found:
-            raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt")
-        return dict(sorted(found.items()))
+        if not (found := self._checkpoints()):
+            cure = ": repeat the command that was to fill it" if self.is_vacant else ""
+            raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt{cure}")
+        return found
+
+    def _checkpoints(self) -> dict[int, Path]:
+        updates = {path: update_of(path) for path in self.path.iterdir() if not path.is_dir()}
+        return dict(sorted((update, path) for path, update in updates.items() if update is not None))
 
     def checkpoint(self, which: str | int = "", team: str = "") -> Path:
         """The file for 220, ep220.pt or a team's best, or by default the newest."""

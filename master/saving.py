@@ -9,7 +9,7 @@ import torch
 
 from master.checkpoint import Checkpoint
 from master.config import Config
-from master.experience import save_experience
+from master.experience import drop_other_experience, save_experience
 from master.master import Budget, Callback, Master
 from master.metrics import Metrics
 from master.policy import NetworkPolicy
@@ -29,15 +29,14 @@ def capture(master: Master, config: Config, budget: Budget, games: bool = True) 
                     policies[team] = player.policy.state_dict()
                 else:
                     others[f"{team}/{player.name}"] = player.policy.state_dict()
+    collector = master.collector.state_dict() if games else {}
     training = {
         "clock": asdict(master.clock),
         "budget": asdict(budget),
         "learners": learners,
         "other_policies": others,
         "matchmaker": master.matchmaker.state_dict(),
-        "collectors": master.cluster.gather(master.collector.state_dict())
-        if games and master.arena.state_dict()
-        else [],
+        "collectors": master.cluster.gather(collector) if collector.get("arena") else [],
     }
     return Checkpoint(policies, config.flat(), training)
 
@@ -103,6 +102,8 @@ class Checkpoints(Callback):
         self._best = master.cluster.gather(self._best)[0]  # ranks must save together, and may not share a disk
         self._write_best(master)  # without any record whose checkpoint a crash lost
         self._save(master)
+        if master.cluster.leads:
+            self._run.end_launch()
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         records = {}
@@ -131,8 +132,11 @@ class Checkpoints(Callback):
         if self._saved == master.clock.update:
             return
         self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games)
-        if master.cluster.leads:
+        if not master.cluster.leads:
+            return
+        if checkpoint.training["collectors"]:  # a replay is worth its size only where a run resumes exactly
             save_experience(master, self._run)
-            if summary := master.matchmaker.summary():
-                self._run.write("league.json", {"update": self._saved, **summary})
-            checkpoint.save(self._run.path / f"ep{self._saved}.pt")  # last, so that a crash never leaves it alone
+        if summary := master.matchmaker.summary():
+            self._run.write("league.json", {"update": self._saved, **summary})
+        checkpoint.save(self._run.path / f"ep{self._saved}.pt")  # after those, so that a crash never leaves it alone
+        drop_other_experience(master, self._run)

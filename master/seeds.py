@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -44,7 +45,8 @@ def _with_late_starters(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
         own = {name: value for name, value in run.items() if name not in ("continue_training", "load_dir")}
         return overlaid(params, {"save_dir": run["load_dir"]} | own)
 
-    return [run if Path(run["load_dir"]).exists() else started(run) for run in runs]
+    folders = [Run(Path(run["load_dir"])) for run in runs]
+    return [started(run) if f.is_vacant and not f.is_launching else run for run, f in zip(runs, folders, strict=True)]
 
 
 def run_side_by_side(
@@ -54,6 +56,7 @@ def run_side_by_side(
 
     One core a run is the most efficient, so they go in waves, and a last wave of fewer runs takes more cores each.
     If this process is interrupted or terminated, the runs in progress are told to stop and waited for.
+    If it is killed, they stop by themselves.
     """
     cores = cores or allowed_cores()
     spawn = multiprocessing.get_context("spawn")
@@ -62,7 +65,8 @@ def run_side_by_side(
     try:
         for first in range(0, len(runs), cores):
             wave = runs[first : first + cores]
-            processes = [spawn.Process(target=train, args=(run | {"threads": cores // len(wave)},)) for run in wave]
+            share = {"threads": cores // len(wave)}
+            processes = [spawn.Process(target=_child, args=(train, run | share)) for run in wave]
             try:
                 for process in processes:
                     process.start()
@@ -79,3 +83,13 @@ def run_side_by_side(
     finally:
         signal.signal(signal.SIGTERM, before)
     return codes
+
+
+def _child(train: Callable[[dict[str, Any]], None], settings: dict[str, Any]) -> None:
+    def stop_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    train(settings)

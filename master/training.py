@@ -9,6 +9,7 @@ import torch
 
 from fortattack.arena import Arena
 from fortattack.errors import InputError
+from fortattack.files import NO_ROOM
 from fortattack.outside.factory import name_of
 from master.assembly import assemble, implied_settings, load_start, open_arena
 from master.casting import Cast, cast_of
@@ -20,10 +21,11 @@ from master.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiase
 from master.master import Budget, Callback, Master
 from master.players import store_players
 from master.policy import NetworkPolicy
-from master.resume import Resumption
+from master.resume import Resumption, relaunched
 from master.roster import Roster
-from master.run import Run
+from master.run import LAUNCH, Run
 from master.saving import Checkpoints
+from master.surprises import idle_notes, start_notes
 from master.venues import venue_of
 from master.warm_up import WarmUp
 
@@ -39,7 +41,7 @@ class Training:
 
     def __init__(self, **settings: Any) -> None:
         factory = settings.get("env_name") if callable(settings.get("env_name")) else None
-        given = canonical(settings | ({"env_name": name_of(factory)} if factory else {}))
+        given = self._given = relaunched(canonical(settings | ({"env_name": name_of(factory)} if factory else {})))
         self._from = Resumption.find(given) if given.get("continue_training") else None
         settings = self._from.settings(given) if self._from else given
         asked = Config.of(**settings)
@@ -52,20 +54,19 @@ class Training:
                 arena = open_arena(asked, self.venue, device, self._from.clock.update if self._from else 0, state)
                 return on_error.enter_context(closing(arena))
 
-            self._prepare(opened, settings, given, device)
+            self._prepare(opened, settings, device)
             on_error.pop_all()
 
-    def _prepare(
-        self, opened: Callable[..., Arena], settings: dict[str, Any], given: dict[str, Any], device: torch.device
-    ) -> None:
-        arena = opened()
+    def _prepare(self, opened: Callable[..., Arena], settings: dict[str, Any], device: torch.device) -> None:
+        arena, given = opened(), self._given
         settings = settings | {"num_games": arena.num_games}
         asked, teams = Config.of(**settings), list(arena.team_sizes)
         if unknown := asked.teams.keys() - set(teams):
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
         casts = {team: self._cast(asked, team) for team in teams}
         starts = {team: start for team in teams if (start := self._start(casts[team], team, arena, device))}
-        fresh = [team for team in teams if casts[team].learns and team not in starts]
+        learning = [team for team in teams if casts[team].learns]
+        fresh = [team for team in learning if team not in starts]
         for team, start in starts.items():
             implied_settings([start], asked.teams.get(team, {}), any_fresh=False)  # which refuses a table that differs
             if start.network.architecture.get("state_size") and not arena.spaces[team].state_size:
@@ -76,17 +77,18 @@ class Training:
         self.config = Config.of(**settings | implied_settings(common, given, bool(fresh)))
         self.master: Master = assemble(self.config, arena, casts, starts, device)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
-        self.notes = [] if asked.is_outside else _surprises(asked, self.config, fresh)
+        self.notes = start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
-        self._home = self._from.run if self._from and self._from.is_in_place(self.config) else None
+        # The run that this goes on with, in its own folder. A new run and a fork have none.
+        self.home = self._from.run if self._from and self._from.is_in_place(self.config) else None
 
         if self._from:
             self.budget = self._from.further_budget(self.config, given)
             restored = ", ".join(["weights", *self._from.restore(self.master, self.config)])
-            self.notes.append(f"{'Resuming' if self._home else 'Forking'} {self._from.path}, with {restored}.")
+            self.notes.append(f"{'Resuming' if self.home else 'Forking'} {self._from.path}, with {restored}.")
         if not self.config.run.test:
-            (self._home or Run.vacant(self.config.run.save_dir)).check_writable()
+            (self.home or Run.vacant(self.config.run.save_dir)).check_writable()
 
     def run(self, callbacks: Sequence[Callback] = ()) -> Run | None:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
@@ -125,12 +127,13 @@ class Training:
             yield cluster.gather(Run(Path()))[0]
             return
         label = game.env_name if self.config.is_outside else f"{game.num_guards}v{game.num_attackers}"
-        run = self._home or Run.create(self.config.run.save_dir, f"{label}-seed{self.config.run.seed}")
-        with run.locked():
-            if not (self._from.is_newest() if self._from and self._home else run.is_empty):
+        run = self.home or Run.create(self.config.run.save_dir, f"{label}-seed{self.config.run.seed}")
+        with run.locked(), _resumable(run):
+            if not (self._from.is_newest() if self._from and self.home else run.is_vacant):
                 raise InputError(f"{run.path} has been trained in meanwhile: resume it, or choose another --save-dir")
             run.clear_drafts()
-            if not self._home:
+            if not self.home:
+                run.write(LAUNCH, self._given)
                 store_players(run, self._outsiders)
             run.write("params.json", self._params(run))
             yield cluster.gather(run)[0]
@@ -148,7 +151,7 @@ class Training:
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
-        checkpoints = Checkpoints(run, self.config, self.budget, saved=update if self._home else None)
+        checkpoints = Checkpoints(run, self.config, self.budget, saved=update if self.home else None)
         if not self.master.cluster.leads:
             return [checkpoints]
         history = (self._from.run if self._from else run).path / "metrics.jsonl"
@@ -158,6 +161,18 @@ class Training:
         for camera in (callback for callback in callbacks if isinstance(callback, Camera)):
             camera.boards = boards
         return [MetricsFile(run.path / "metrics.jsonl", history), *boards, checkpoints]
+
+
+@contextmanager
+def _resumable(run: Run) -> Iterator[None]:
+    """Add the cure to the error of a full disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            cure = "repeat the command" if run.is_vacant else f"resume with --continue-training --load-dir {run.path}"
+            error.strerror = f"{error.strerror}; free some space, and {cure}"
+        raise
 
 
 def _check_folders(config: Config) -> None:
@@ -176,18 +191,6 @@ def _check_folders(config: Config) -> None:
     )
     if run.load_dir and not any(uses):
         raise InputError("--load-dir needs --continue-training, or a flag that says what to take from it")
-
-
-def _surprises(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
-    notes = []
-    for team in fresh:
-        role = team.removesuffix("s")
-        if getattr(asked.players, f"{role}_load_dir") or getattr(asked.players, f"{role}_ckpts"):
-            pool = f", and --{team} RUN@N would put one in their pool" if asked.league.league else ""
-            notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint{pool}.")
-    if settled.network.network == "published" and settled.learner != asked.learner:
-        notes.append("The start is a published network, so the learner's defaults are the paper's.")
-    return notes
 
 
 def _frozen_part(roster: Roster) -> Roster:

@@ -1,71 +1,104 @@
 """The real command, when the world around it fails."""
 
 import os
+import shlex
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from benchmarks.kills import outcome
-from fortattack_cli import main
-from master import load_policy
-from master.run import Run
-
-TINY = [
-    "train",
-    "--num-agents",
-    "4",
-    "--num-games",
-    "8",
-    "--num-frames",
-    "256",
-    "--save-interval",
-    "1",
-    "--threads",
-    "1",
-]
-# It draws no pictures, and can fill its disk: from the third update on, no file may grow past `limit` bytes.
-LAUNCHER = """
-import resource, sys
 from eval import experiment
 from fortattack_cli import main
-from master import Master
+from master import load_policy
+from master.logs import MetricsFile, TensorBoard
+from master.run import Run
+from master.saving import Checkpoints
 
-def update(self, progress, update=Master.update, limit=int(sys.argv[1])):
-    if limit and self.clock.update == 2:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-    return update(self, progress)
-
-Master.update, experiment.draw_results = update, lambda *_: []
-sys.exit(main(sys.argv[2:]))
-"""
+TINY = shlex.split(
+    "train --num-agents 4 --num-games 8 --num-frames 256 --num-env-steps 5 --save-interval 2 --threads 1"
+)
 
 
-def launch(run, limit=0, *flags, **streams):
-    command = [sys.executable, "-c", LAUNCHER, str(limit), *TINY, *flags, "--save-dir", str(run)]
-    return subprocess.run(command, text=True, timeout=200, **streams)
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr(experiment, "draw_results", lambda *_: [])
 
 
-@pytest.mark.parametrize("limit", [1, 50_000], ids=["logs", "checkpoint"])
-def test_a_full_disk_ends_the_run_in_one_line_and_it_resumes(tmp_path, limit, monkeypatch):
-    pytest.importorskip("resource")
-    result = launch(tmp_path, limit, capture_output=True)
-    assert result.returncode == 1
-    assert "Traceback" not in result.stderr
-    assert "File too large" in result.stderr.splitlines()[-1]
-    assert list(Run(tmp_path).checkpoints()) == [0, 1, 2]
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
-    assert main(["train", "--continue-training", "--load-dir", f"{tmp_path}/", "--threads", "1"]) == 0
-    assert len((tmp_path / "metrics.jsonl").read_text().splitlines()) == 4
+def resume(run):
+    return ["train", "--continue-training", "--load-dir", f"{run}/", "--threads", "1"]
 
 
-def test_a_league_that_another_process_resumes_ends_bit_identical(tmp_path, monkeypatch):
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
-    league = ["--league", "--snapshot-interval", "1", "--exploiter-interval", "2", "--num-env-steps", "5"]
-    assert launch(tmp_path / "halves", 1, *league, capture_output=True).returncode == 1
-    assert main(["train", "--continue-training", "--load-dir", str(tmp_path / "halves"), "--threads", "1"]) == 0
-    assert main([*TINY, *league, "--save-dir", str(tmp_path / "whole")]) == 0
+@contextmanager
+def disk_filling(owner, name, call, room):
+    """From that call of a function on, writes are cut short at `room()` bytes a file, as a full disk cuts them.
+
+    The limit holds for pytest's own files too, so capture the output in memory, with `capsys`.
+    """
+    resource, function, calls = pytest.importorskip("resource"), getattr(owner, name), []
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def filling(*arguments):
+        calls.append(arguments)
+        if len(calls) == call:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room(), limits[1]))
+        return function(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, name, filling)
+        patch.setattr(sys, "dont_write_bytecode", True)
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize(
+    ("writer", "call", "file", "kept"),
+    [(MetricsFile, 2, "metrics.jsonl", [0]), (TensorBoard, 4, "logs", [0, 2]), (Checkpoints, 4, "ep4.pt", [0, 2])],
+)
+def test_a_full_disk_ends_the_run_in_one_line_and_it_resumes(tmp_path, no_pictures, capsys, writer, call, file, kept):
+    def room():  # for a part of the next entry
+        return 100 + sum(path.stat().st_size for path in [*tmp_path.glob(f"{file}/*"), *tmp_path.glob(f"{file}")][:1])
+
+    with disk_filling(writer, "on_update", call, room):
+        assert main([*TINY, "--save-dir", str(tmp_path)]) == 1
+    complaint = capsys.readouterr().err.splitlines()[-1]
+    assert complaint.startswith(f"fortattack: {tmp_path / file}: File too large; free some space, and resume")
+    assert list(Run(tmp_path).checkpoints()) == kept
+
+    assert main(resume(tmp_path)) == 0
+    assert [metrics["update"] for metrics in outcome(tmp_path)[1]] == [1, 2, 3, 4]
+    assert [event.step for event in EventAccumulator(str(tmp_path / "logs")).Reload().Tensors("update")] == [1, 2, 3, 4]
+
+
+def test_pictures_that_found_no_room_are_drawn_on_resuming(tmp_path, capsys):
+    import eval.plots  # noqa: F401  # matplotlib may write a cache when it is imported
+
+    with disk_filling(experiment, "draw_results", 1, lambda: 100):
+        assert main([*TINY, "--num-frames", "1", "--num-env-steps", "1", "--save-dir", str(tmp_path)]) == 0
+    assert f"File too large: '{tmp_path}/learning_curve.png'" in capsys.readouterr().err
+    assert not list(tmp_path.glob("*.png"))
+    for printed in (f"Wrote {tmp_path}/learning_curve.png\nWrote {tmp_path}/attention.gif\n", ""):
+        assert main(resume(tmp_path)) == 0
+        assert capsys.readouterr().out == printed
+
+
+def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(tmp_path, no_pictures, capsys):
+    league = [*TINY, "--league", "--snapshot-interval", "1", "--exploiter-interval", "2", "--save-dir"]
+    assert main([*league, str(tmp_path / "whole")]) == 0
+    with disk_filling(MetricsFile, "on_update", 3, lambda: 1):
+        assert main([*league, str(tmp_path / "halves")]) == 1
+
+    script = "import fortattack_cli, eval.experiment as e; e.draw_results = lambda *_: []; exit(fortattack_cli.main())"
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", script, *resume(tmp_path / "halves")]
+    assert subprocess.run(command, stdout=writer, stderr=writer, timeout=200).returncode == 141
+    os.close(writer)
     assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
 
 
@@ -75,26 +108,17 @@ def test_a_read_only_folder_is_refused_at_once(capsys):
     assert "cannot write to /sys/fortattack-run" in capsys.readouterr().err
 
 
-def test_training_outlasts_whoever_read_its_output(tmp_path):
-    reader, writer = os.pipe()
-    os.close(reader)
-    assert launch(tmp_path, stdout=writer, stderr=writer).returncode == 141
-    os.close(writer)
-    assert max(Run(tmp_path).checkpoints()) == 4
-
-
 def test_a_loss_that_is_not_finite_stops_the_run_with_every_checkpoint_good(tmp_path, capsys):
-    assert main([*TINY, "--lr", "1e30", "--save-dir", str(tmp_path)]) == 1
+    assert main([*TINY, "--lr", "1e30", "--save-interval", "1", "--save-dir", str(tmp_path)]) == 1
     assert "--lr" in capsys.readouterr().err.splitlines()[-1]
     assert list(Run(tmp_path).checkpoints()) == [0]
     assert load_policy(tmp_path, "guards").network.last.weight.isfinite().all()
 
 
-def test_stray_files_in_a_run_do_no_harm(tmp_path, monkeypatch):
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
+def test_stray_files_in_a_run_do_no_harm(tmp_path, no_pictures):
     assert main([*TINY, "--save-dir", str(tmp_path)]) == 0
-    for name in (".DS_Store", "._ep9.pt", "ep9 (copy).pt", "ep9.pt.bak", "ep09.pt", "epoch.pt", "replay.pt"):
+    for name in (".DS_Store", "._ep9.pt", "ep9 (copy).pt", "ep9.pt.bak", "ep09.pt", "epoch.pt", "replay4.pt"):
         (tmp_path / name).write_text("junk")
     (tmp_path / "ep99.pt").mkdir()
-    assert main(["train", "--continue-training", "--load-dir", str(tmp_path), "--num-frames", "1"]) == 0
-    assert list(Run(tmp_path).checkpoints()) == [0, 1, 2, 3, 4, 5]
+    assert main([*resume(tmp_path), "--num-frames", "1"]) == 0
+    assert list(Run(tmp_path).checkpoints()) == [0, 2, 4, 5]

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +44,21 @@ class StopAt(Callback):
             master.stop()
 
 
+@contextmanager
+def dying_at(name):
+    """End the block as a kill would, just when a file of this name is half written."""
+
+    def replace(draft, path, replace=Path.replace):
+        if path.name == name:
+            draft.with_name(draft.name.replace(str(os.getpid()), "1")).write_text("half")
+            raise SystemExit
+        return replace(draft, path)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Path, "replace", replace)
+        yield
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
@@ -81,10 +98,55 @@ def test_a_league_ends_the_same_whether_or_not_it_was_stopped_or_forked():
 def test_dqn_ends_the_same_whether_or_not_it_was_stopped():
     dqn = {"algo": "dqn", "replay_size": 80, "replay_batch": 32, "target_interval": 3, "num_frames": 192}
     whole = outcome(tiny(**dqn, dropout_masking=True, save_dir="whole").run())
-    halted = tiny(**dqn, dropout_masking=True, save_dir="halves").run([StopAt(3)])
-    (halted.path / ".ep4.123.pt").write_text("half a save")
+    with dying_at("ep4.pt"):  # when that update's replay is already saved
+        tiny(**dqn, dropout_masking=True, save_dir="halves").run()
+    halted = Run.find("halves")
     assert outcome(resumed("halves").run()) == whole
     assert not list(halted.path.glob(".ep*"))
+    assert [path.name for path in halted.path.glob("replay*")] == ["replay6.pt"]
+
+
+FROZEN = {"train_guards_only": True, "attackers": ["zoo:attackers"], "num_frames": 32}
+
+
+@pytest.mark.parametrize("file", ["attackers-0.pt", "params.json", "ep0.pt"])
+def test_a_run_that_dies_before_its_first_checkpoint_can_be_repeated_or_resumed(file):
+    whole = tiny(**FROZEN, save_dir="whole").run()
+    for name in ("repeated", "resumed"):
+        with dying_at(file):
+            tiny(**FROZEN, save_dir=name).run()
+    for run in (tiny(**FROZEN, save_dir="repeated").run(), resumed("resumed").run()):
+        assert outcome(run) == outcome(whole)
+        assert {path.name for path in run.path.iterdir()} == {path.name for path in whole.path.iterdir()}
+
+
+def test_another_run_may_take_the_folder_of_one_that_never_began():
+    for file in (".launch.json", "ep0.pt"):
+        with dying_at(file):
+            tiny(**FROZEN, league=True, save_dir="run").run()
+    Path("marlsave/run/notes.txt").write_text("mine")
+    run = tiny(save_dir="run").run()
+    assert (run.read("opponents.json"), run.read("league.json")) == ({}, {})
+    assert (run.path / "notes.txt").read_text() == "mine"
+
+    for path in run.checkpoints().values():  # this one did begin, and its metrics are worth keeping
+        path.unlink()
+    with pytest.raises(InputError, match="exists"):
+        tiny(save_dir="run")
+
+
+def test_a_fork_that_dies_before_its_first_checkpoint_resumes_as_that_fork():
+    whole = outcome(tiny(save_dir="run").run())
+    with dying_at("ep1.pt"):
+        resumed("run", ckpt=1, save_dir="fork").run()
+    fork = resumed("fork").run()
+    assert (fork.path.name, list(fork.checkpoints()), outcome(fork)) == ("fork", [1, 2], whole)
+
+
+def test_a_launch_alone_starts_no_game():
+    Run(Path("run")).write(".launch.json", {"env_name": "strangers_game"})
+    with pytest.raises(InputError, match="if you trust that game"):
+        resumed("run")
 
 
 def test_a_handicap_ends_when_a_resumed_run_has_none():
@@ -131,7 +193,7 @@ def test_metrics_past_the_last_checkpoint_are_replaced_after_a_crash():
 
 @pytest.mark.parametrize("change", [{"num_agents": 6}, {"train_guards_only": True}, {"league": True}])
 def test_other_games_or_players_fork(change):
-    source = tiny(save_dir="run").run()
+    source = tiny(save_dir="run", teams={"attackers": {"algo": "a2c"}}).run()
     before = contents(source.path)
     assert list(resumed("run", num_frames=1, **change).run().checkpoints()) == [2, 3]
     assert contents(source.path) == before

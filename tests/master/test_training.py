@@ -9,6 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from eval import sweep
 from fortattack.errors import InputError
 from master import Callback, Training, load_policy
+from master.config_files import overlaid
 
 TINY = {"num_games": 8, "num_steps": 4, "num_frames": 128, "num_agents": 4, "num_env_steps": 3, "threads": 1}
 TINY |= {"device": "cpu", "handicap": 0}
@@ -117,6 +118,26 @@ def test_one_team_may_start_from_load_dir_but_keeps_its_architecture():
     assert not same_weights(attackers, load_policy("source", "attackers"))
     with pytest.raises(InputError, match="--width cannot change"):
         tiny(load_dir="source", pretrained_guard=True, train_guards_only=True, width=16)
+
+
+@pytest.mark.parametrize(
+    "freezing",
+    [{"train_guards_only": True, "attackers": ["bot:rush"]}, {"teams": {"attackers": {"players": ["bot:rush"]}}}],
+)
+def test_a_frozen_team_takes_no_settings_of_a_learner_unless_a_flag_froze_it(freezing):
+    table = {"algo": "a2c"}
+    with pytest.raises(InputError, match="attackers is frozen, so its algo would have no effect"):
+        tiny(**freezing | {"teams": {"attackers": freezing.get("teams", {}).get("attackers", {}) | table}})
+    assert names(tiny(**overlaid({"teams": {"attackers": table}}, freezing)), "attackers") == ["bot:rush"]
+
+
+def test_settings_of_the_run_that_nothing_reads_are_noted():
+    assert tiny(replay_size=9, matchmaker="nash").notes == [
+        "Of no effect with ppo: --replay-size.",
+        "Of no effect without --league: --matchmaker.",
+    ]
+    assert not tiny(replay_size=9, teams={"guards": {"algo": "dqn"}}).notes
+    assert not Training(**tiny(algo="dqn", preset="paper").config.flat()).notes
 
 
 def test_a_stand_in_plays_its_slot_alone():
