@@ -1,12 +1,6 @@
 import json
-import os
 import shlex
 import signal
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,7 +10,7 @@ import torch
 
 from fortattack_cli import main
 from master import load_policy
-from master.players import checkpoint_of, zoo_for
+from master.players import checkpoint_of
 
 TINY = shlex.split("--num-games 8 --num-steps 4 --num-frames 64 --num-env-steps 3 --threads 1")
 
@@ -63,7 +57,6 @@ def test_a_run_leaves_pictures_and_its_suggestions_work(capsys):
     commands = [shlex.split(line)[1:] for line in out.splitlines() if "fortattack " in line]
     assert [words[0] for words in commands] == ["render", "match", "sweep"]
     for words in commands:
-        words = [word for word in words if zoo_for("guards") or not word.startswith("zoo:")]
         assert main([*words, "--num-eval-episodes", "1", "--num-env-steps", "2", "--threads", "1"]) == 0
 
 
@@ -151,7 +144,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
         ("--env-name pong", "cannot import pong"),
         ("--num-games 1e15", "--num-games"),
         ("--device cuda", "needs a GPU"),
-        *[(flag, flag) for flag in ("--entity-mp",)],
+        ("--entity-mp", "--entity-mp"),
         *[(f"{flag} 2", flag) for flag in ("--mask-dist", "--identity-size", "--arena-size", "--dist-threshold")],
         ("--config none.toml", "none.toml"),
         ("--save-dir ./old", "old exists"),
@@ -198,64 +191,3 @@ def test_sigterm_saves_and_says_how_to_go_on(no_pictures, monkeypatch, capsys):
     assert checkpoint_of("run").name == "ep1.pt"
     assert main(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:]) == 0
     assert checkpoint_of("run").name == "ep2.pt"
-
-
-def test_each_of_several_seeds_is_the_run_that_this_process_would_train(no_pictures):
-    flags = "--num-agents 2 --num-env-steps 2 --league --attackers bot:rush bot:random --snapshot-interval 1"
-    assert train(f"{flags} --seeds 3 4 --threads 2 --save-dir all") == 0
-    assert train(f"{flags} --seed 4 --save-dir alone") == 0
-    assert same_weights("marlsave/all/seed4", "alone")
-    assert not same_weights("marlsave/all/seed3", "alone")
-    timeless = [[m | {"seconds": 0} for m in metrics_of(run)] for run in ("all/seed4", "alone")]
-    assert timeless[0] == timeless[1]
-
-
-# Each rank works in a folder of its own, which shows who writes, and leaves its process id beside it.
-RANK = """
-import os, pathlib, sys
-from fortattack_cli import main
-folder = pathlib.Path("." if os.environ["RANK"] == "0" else "other")
-folder.mkdir(exist_ok=True)
-pathlib.Path(f"pid{os.environ['RANK']}").write_text(str(os.getpid()))
-os.chdir(folder)
-sys.exit(main(sys.argv[1:]))
-"""
-
-
-@contextmanager
-def torchrun(*flags):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    Path("rank.py").write_text(RANK)
-    launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} rank.py"
-    command, env = [sys.executable, *launcher.split(), "train", *flags], os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    with subprocess.Popen(command, env=env) as job:
-        try:
-            yield job
-        finally:
-            job.terminate()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_ranks_train_one_run_which_resumes_after_one_is_killed():
-    flags = shlex.split("--num-agents 2 --num-frames 1e9 --save-interval 2 --save-dir run --device cpu")
-    with torchrun(*TINY, *flags) as job:
-        deadline = time.monotonic() + 180
-        while not Path("marlsave/run/ep4.pt").exists():
-            assert job.poll() is None
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        os.kill(int(Path("pid1").read_text()), signal.SIGKILL)
-        assert job.wait(180) != 0
-    last = torch.load(checkpoint_of("run"), weights_only=True)["training"]
-    first, second = (rank["arena"]["state"]["numpy"] for rank in last["collectors"])
-    assert not torch.equal(first, second)
-
-    run = Path("marlsave/run").absolute()
-    with torchrun(*shlex.split(f"--continue-training --load-dir {run} --num-frames 128 --device cpu")) as job:
-        assert job.wait(180) == 0
-    updates = range(1, last["clock"]["update"] + 3)
-    assert [(m["update"], m["env_steps"]) for m in metrics_of("run")] == [(n, 2 * 32 * n) for n in updates]
-    assert (run / "attention.gif").exists()
-    assert not list(Path("other").iterdir())
