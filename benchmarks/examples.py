@@ -2,9 +2,6 @@
 
 import argparse
 import tempfile
-import time
-from contextlib import closing
-from importlib import import_module
 from typing import Any
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
@@ -15,13 +12,13 @@ from master.cluster import using_threads
 from master.config_files import read_settings
 
 EXAMPLES = ("simple_tag", "simple_push", "simple_spread", "battle")
-_EPISODES, _SECONDS = 300, 5
+_EPISODES = 300
 
 
 def strength(name: str, seed: int, threads: int) -> None:
     """Every team's trained player and a random one, in every pairing."""
     with tempfile.TemporaryDirectory() as run:
-        training = Training(**_settings(name), seed=seed, threads=threads, save_dir=run)
+        training = Training(**example_settings(name), seed=seed, threads=threads, save_dir=run)
         training.run()
         learnt = {team: bool(roster.players[0].learner) for team, roster in training.master.rosters.items()}
         teams = {team: [run] * learns + ["bot:random"] for team, learns in learnt.items()}
@@ -37,54 +34,20 @@ def strength(name: str, seed: int, threads: int) -> None:
         print("  " + "".join(column.ljust(56) for column in columns).rstrip(), flush=True)
 
 
-def collection(name: str, seed: int, threads: int) -> None:
-    """Acting, stepping, storing and resetting, against one bare game on one core times the workers."""
-    settings = _settings(name)
-    with closing(Training(**settings, seed=seed, threads=threads, test=True)) as training:
-        master, steps, spent = training.master, 0, 0.0
-        while spent < _SECONDS:
-            started = time.perf_counter()
-            for _ in range(master.num_steps):
-                master.update_rollout(master.arena.step(master.act()))
-            spent, steps = spent + time.perf_counter() - started, steps + master.num_steps * master.arena.num_games
-            master.wrap_horizon()
-            master.update()
-    raw, workers = _raw_speed(settings, seed), threads
-    print(
-        f"{name}: {steps / spent:,.0f} steps/s, {steps / spent / raw / workers:.0%} of {workers} × {raw:,.0f}",
-        flush=True,
-    )
-
-
-def _raw_speed(settings: dict[str, Any], seed: int) -> float:
-    """Steps/s with resets, not counting the time that it takes to draw the actions."""
-    env, steps, spent = import_module(settings["env_name"]).parallel_env(**settings.get("env_args", {})), 0, 0.0
-    env.reset(seed=seed)
-    while spent < _SECONDS:
-        actions = {agent: env.action_space(agent).sample() for agent in env.agents}
-        started = time.perf_counter()
-        env.step(actions)
-        if not env.agents:
-            env.reset()
-        steps, spent = steps + 1, spent + time.perf_counter() - started
-    return steps / spent
-
-
-def _settings(name: str) -> dict[str, Any]:
+def example_settings(name: str) -> dict[str, Any]:
     return read_settings(ROOT / "examples" / f"{name}.toml")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(EXAMPLES)} (default: all)")
-    parser.add_argument("--collection", action="store_true", help="only compare collecting with the bare game's speed")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=allowed_cores())
     given = parser.parse_args()
     print(hardware(), flush=True)
     with using_threads(given.threads):
         for name in given.names or EXAMPLES:
-            (collection if given.collection else strength)(name, given.seed, given.threads)
+            strength(name, given.seed, given.threads)
 
 
 if __name__ == "__main__":

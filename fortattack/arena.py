@@ -70,7 +70,10 @@ class Venue(Protocol):
     def name(self) -> str: ...
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False) -> Arena:
-        """`seed` is for `numpy.random.default_rng`. With `state`, observations hold what a central critic needs."""
+        """`seed` is for `numpy.random.default_rng`. With `state`, observations hold what a central critic needs.
+
+        A game that draws itself also takes `frames=True`, and its arena then has `frame(game)`.
+        """
 
 
 def select_games(observation: Observation, games: np.ndarray | slice) -> Observation:

@@ -28,7 +28,7 @@ from models.build import build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _AGENT_STEPS_PER_UPDATE = {"cpu": 40_960, "cuda": 16 * 40_960}
-_OUTSIDE_GAMES, _MOST_OUTSIDE_GAMES = 32, 4096
+_OUTSIDE_GAMES, _MOST_OUTSIDE_GAMES = 64, 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
 _BYTES_PER_AGENT_STEP = 400  # of FortAttack's rollout, the batches made from it, and their temporaries
 

@@ -85,7 +85,7 @@ class Master:
         self.cluster, self.clock = Cluster.current(), Clock()
         self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
         self._restart(np.ones(arena.num_games, bool))
-        self.rollouts = {team: Rollout(num_steps, arena.observe(team), arena.spaces[team].actions) for team in rosters}
+        self.rollouts = {team: self._new_rollout(team) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
         self._turns: dict[str, Turn] = {}
         self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
@@ -186,6 +186,11 @@ class Master:
             for callback in callbacks:
                 callback.on_step(self, actions)
             self._timed("game", self.update_rollout, self._timed("game", self.arena.step, actions))
+
+    def _new_rollout(self, team: str) -> Rollout:
+        """What a team saw is kept only if it learns."""
+        seen, learns = self.arena.observe(team), any(player.learner for player in self.rosters[team].everyone)
+        return Rollout(self.num_steps, seen if learns else {"alive": seen["alive"]}, self.arena.spaces[team].actions)
 
     def _restart(self, mask: np.ndarray) -> None:
         self.collector.restart(mask, self.matchmaker.draw(self.rosters, int(mask.sum()), self.collector.rng))

@@ -20,7 +20,7 @@ from models.actions import Categorical, Product
 from models.build import build_network
 from models.network import Inputs, Network, Output
 
-# On a CPU, a forward pass needs this many agents to pay for its Python, and past this many it falls out of cache.
+# On a CPU, a forward pass needs this many agents of cost 1 to pay for its Python. Past this many, it leaves the cache.
 _FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
 
 
@@ -124,7 +124,8 @@ class NetworkPolicy(Policy):
         """How to cut a batch into forward passes."""
         if self.device.type != "cpu":
             return [slice(games)]
-        return split(games, least=_FEWEST_AGENTS // agents, most=_MOST_AGENTS // agents)
+        cost = agents * self.network.cost
+        return split(games, least=_FEWEST_AGENTS // cost, most=max(_MOST_AGENTS // cost, 1))
 
     def to_device(self, arrays: dict[str, np.ndarray]) -> Inputs:
         tensors: dict[str, Tensor] = {key: torch.from_numpy(array) for key, array in arrays.items()}

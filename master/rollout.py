@@ -8,6 +8,8 @@ from master.collector import Turn
 
 
 class Rollout:
+    """It keeps those parts of each observation that `first` has."""
+
     def __init__(self, num_steps: int, first: Observation, actions: Actions) -> None:
         shape = (num_steps, *first["alive"].shape)  # [T, B, N]
         self.observations = {key: np.zeros((num_steps, *array.shape), array.dtype) for key, array in first.items()}
@@ -39,16 +41,16 @@ class Rollout:
         """[T, B, ...]: what each step led to. After a termination, that may be the next episode's start."""
         shifted = {key: np.roll(array, -1, axis=0) for key, array in self.observations.items()}
         for step, seen in self._led_to.items():
-            for key, array in seen.items():
-                shifted[key][step] = array
+            for key, array in shifted.items():
+                array[step] = seen[key]
         return shifted
 
     def begin(self, memory: np.ndarray) -> None:
         self.first_memory, self._led_to = memory.copy(), {}
 
     def store(self, step: int, turn: Turn, result: TeamStep, done: np.ndarray) -> None:
-        for key, array in turn.seen.items():
-            self.observations[key][step] = array
+        for key, array in self.observations.items():
+            array[step] = turn.seen[key]
         self.seats[step], self.actions[step] = turn.seats, turn.actions
         self.log_prob[step], self.values[step] = turn.log_prob, turn.values
         self.reward[step], self.terminated[step] = result.reward, result.terminated

@@ -25,7 +25,7 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     num_frames: Annotated[int, Meta(ge=1, description="steps to train for; further steps when resuming")] = 4_000_000
     time_limit: Annotated[float, Meta(ge=0, description="seconds to train for, in place of steps (0: off)")] = 0.0
     num_games: Annotated[
-        int, Meta(ge=0, description="games at once, in each process (0: to suit the team sizes and the device)")
+        int, Meta(ge=0, description="games at once, in each process (0: to suit the game and the device)")
     ] = 0
     num_steps: Annotated[int, Meta(ge=1, description="steps of each game between updates")] = 8
     device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"

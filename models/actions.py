@@ -46,51 +46,52 @@ class Categorical:
 
 
 class Gaussian:
-    """A number that the arena clips to [-1, 1]. Where `used` is false, it is 0 and counts for nothing."""
+    """Numbers [..., C] that the arena clips to [-1, 1]. Where `used` is false, one is 0 and counts for nothing."""
 
     def __init__(self, mean: Tensor, log_std: Tensor, used: Tensor | float = 1.0) -> None:
         self._mean, self._log_std, self._used = mean, log_std, used
 
     def probs(self) -> Tensor:
-        """[..., 1]: the mean, as a number has no probability."""
-        return (self._mean * self._used)[..., None]
+        """The means, as a number has no probability."""
+        return self._mean * self._used
 
     def sample(self, noise: Tensor) -> Tensor:
         return (self._mean + self._log_std.exp() * torch.special.ndtri(noise.clamp(min=1e-7))) * self._used
 
     def log_prob(self, actions: Tensor) -> Tensor:
         distance = (actions - self._mean) / self._log_std.exp()
-        return -(distance.square() / 2 + self._log_std + math.log(2 * math.pi) / 2) * self._used
+        return -((distance.square() / 2 + self._log_std + math.log(2 * math.pi) / 2) * self._used).sum(-1)
 
     def entropy(self) -> Tensor:
-        return (self._log_std + math.log(2 * math.pi * math.e) / 2) * self._used
+        return ((self._log_std + math.log(2 * math.pi * math.e) / 2) * self._used).sum(-1)
 
-    def greedy(self, epsilon: float = 0.0) -> "Gaussian":
+    def greedy(self) -> "Gaussian":
         """The mean, with a spread far below what float32 can show."""
         return Gaussian(self._mean, torch.full_like(self._log_std, -60), self._used)
 
 
 class Product:
-    """Independent parts, whose actions lie side by side: [..., parts]."""
+    """Independent choices and then numbers, whose actions lie side by side: [..., choices + numbers]."""
 
-    def __init__(self, parts: Sequence[Categorical | Gaussian]) -> None:
-        self._parts = parts
+    def __init__(self, choices: Sequence[Categorical], numbers: Gaussian) -> None:
+        self._choices, self._numbers = choices, numbers
 
     def probs(self) -> Tensor:
-        return torch.cat([part.probs() for part in self._parts], dim=-1)
+        return torch.cat([*(choice.probs() for choice in self._choices), self._numbers.probs()], dim=-1)
 
     def sample(self, noise: Tensor) -> Tensor:
-        return torch.stack([part.sample(own) for part, own in zip(self._parts, noise.unbind(-1), strict=True)], dim=-1)
+        chosen = (choice.sample(noise[..., part])[..., None] for part, choice in enumerate(self._choices))
+        return torch.cat([*chosen, self._numbers.sample(noise[..., len(self._choices) :])], dim=-1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        pairs = zip(self._parts, actions.unbind(-1), strict=True)
-        return torch.stack([p.log_prob(own.long() if isinstance(p, Categorical) else own) for p, own in pairs]).sum(0)
+        chosen = (choice.log_prob(actions[..., part].long()) for part, choice in enumerate(self._choices))
+        return sum(chosen, self._numbers.log_prob(actions[..., len(self._choices) :]))
 
     def entropy(self) -> Tensor:
-        return torch.stack([part.entropy() for part in self._parts]).sum(0)
+        return sum((choice.entropy() for choice in self._choices), self._numbers.entropy())
 
     def greedy(self, epsilon: float = 0.0) -> "Product":
-        return Product([part.greedy(epsilon) for part in self._parts])
+        return Product([choice.greedy(epsilon) for choice in self._choices], self._numbers.greedy())
 
 
 def distribution(
@@ -102,10 +103,9 @@ def distribution(
     *logits, means, spreads = outputs.split([*choices, continuous, continuous], dim=-1)
     log_stds = _LEAST_LOG_STD + _LOG_STD_SPAN * (spreads + _LOG_STD_OFFSET).sigmoid()
     if mask is None:
-        return Product([*map(Categorical, logits), *map(Gaussian, means.unbind(-1), log_stds.unbind(-1))])
+        return Product([*map(Categorical, logits)], Gaussian(means, log_stds))
     *allowed, used = mask.split([*choices, continuous], dim=-1)
-    numbers = map(Gaussian, means.unbind(-1), log_stds.unbind(-1), used.unbind(-1))
-    return Product([*map(Categorical, logits, allowed), *numbers])
+    return Product([*map(Categorical, logits, allowed)], Gaussian(means, log_stds, used))
 
 
 def masked(logits: Tensor, mask: Tensor | None) -> Tensor:

@@ -19,6 +19,7 @@ class CentralCritic(Network):
         if self._needs_state:
             self.architecture["state_size"] = critic.architecture["state_size"]
         self.choices, self.continuous, self.memory_size = actor.choices, actor.continuous, actor.memory_size
+        self.cost = actor.cost
 
     @property
     def _needs_state(self) -> bool:

@@ -33,7 +33,7 @@ class MapEncoder(nn.Module):
         maps = maps.movedim(-1, 1)
         for kernel, stride in zip(self.kernels, self.strides, strict=True):
             weight = kernel.weight.unflatten(1, (3, 3, -1)).movedim(-1, 1)
-            maps = nn.functional.conv2d(maps, weight, kernel.bias, stride, padding=1).relu()
+            maps = nn.functional.conv2d(maps, weight, kernel.bias, stride, padding=1).relu_()
         return self.last(maps.movedim(1, -1).flatten(1))
 
 

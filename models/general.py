@@ -1,5 +1,6 @@
 """The network for any game: an encoder for what each agent sees, attention between teammates, and perhaps memory."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from models.attention import MessageRound, visible_teammates
 from models.encoders import Encoder
 from models.memory import Memory
 from models.network import Inputs, Network, Output, linear, seeded
+
+_INPUTS_PER_COST = 80
 
 
 class GeneralNetwork(Network):
@@ -42,6 +45,7 @@ class GeneralNetwork(Network):
             **{"unshared": unshared, "normalise": normalise, "state_size": state_size},
         }
         self.choices, self.continuous, self.memory_size = tuple(choices), continuous, width * recurrent
+        self.cost = 1 + max(sum(map(math.prod, group["shapes"].values())) for group in groups) // _INPUTS_PER_COST
         generator = seeded(seed)
         self.members: Any = nn.ModuleList(_Member(self.architecture, generator, *place) for place in self._places())
         if pooling == "mean":
@@ -50,14 +54,14 @@ class GeneralNetwork(Network):
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         encoded = [member.encode(inputs) for member in self.members]
-        hidden, visible = torch.cat([own for own, _ in encoded], dim=1), visible_teammates(inputs)
+        hidden, visible = _side_by_side([own for own, _ in encoded]), visible_teammates(inputs)
         on_team = []
         for index in range(self.architecture["rounds"]):
             heard = [member.listen(index, hidden, visible) for member in self.members]
-            hidden = torch.cat([own for own, _ in heard], dim=1)
+            hidden = _side_by_side([own for own, _ in heard])
             on_team.append(_joined([weights for _, weights in heard]) if attention else None)
         decided = [member.decide(hidden, inputs) for member in self.members]
-        outputs, memory = (torch.cat(parts, dim=1) for parts in zip(*decided, strict=True))
+        outputs, memory = map(_side_by_side, zip(*decided, strict=True))
         on_rivals = _joined([weights for _, weights in encoded]) if attention else None
         return Output(
             outputs[..., :-2],
@@ -127,9 +131,12 @@ class _Member(nn.Module):
     def encode(self, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         """[B, n, width], and the attention on opponents [B, H, n, M]. A GPU would have to wait to skip the dead."""
         alive = inputs["alive"][:, self.slots]
-        chosen = alive if alive.is_cpu and not alive.all() else None
+        everyone = alive.is_cpu and bool(alive.all())
+        chosen = alive if alive.is_cpu and not everyone else None
 
         def grid(rows: Tensor) -> Tensor:
+            if everyone:
+                return rows.unflatten(0, alive.shape)
             if chosen is not None:
                 return rows.new_zeros(*alive.shape, *rows.shape[1:]).index_put((chosen,), rows)
             return (rows.movedim(0, -1) * alive.flatten()).movedim(-1, 0).unflatten(0, alive.shape)
@@ -158,6 +165,11 @@ class _Member(nn.Module):
 
 def _branch(width: int, outputs: int, generator: torch.Generator | None) -> nn.Module:
     return nn.Sequential(linear(width, width, generator), nn.ReLU(), linear(width, outputs, generator, gain=0.01))
+
+
+def _side_by_side(parts: Sequence[Tensor]) -> Tensor:
+    """The members' [B, n, ...] as the team's [B, N, ...]. Most teams have one member, which needs no copy."""
+    return parts[0] if len(parts) == 1 else torch.cat(list(parts), dim=1)
 
 
 def _joined(weights: list[Tensor | None]) -> Tensor | None:

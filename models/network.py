@@ -33,6 +33,7 @@ class Network(nn.Module):
     choices: tuple[int, ...] = (NUM_ACTIONS,)  # the options of each discrete part of an action
     continuous = 0  # how many numbers follow those
     memory_size = 0
+    cost = 1  # roughly how long an agent takes on a CPU, where one of FortAttack's default network takes 1
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         raise NotImplementedError

@@ -55,8 +55,8 @@ def majority_guess(batches: Iterable[Inputs], actions: Actions) -> Guess:
         choices = [
             Categorical(torch.as_tensor(n).log().expand(m.shape), m) for n, m in zip(counts, allowed, strict=True)
         ]
-        numbers = map(Gaussian, means.float(), log_stds.float(), used.unbind(-1))
-        return Product([*choices, *numbers]) if actions.shape else choices[0], 0 * batch["targets"][..., 0]
+        numbers = Gaussian(means.float(), log_stds.float(), used)
+        return Product(choices, numbers) if actions.shape else choices[0], 0 * batch["targets"][..., 0]
 
     return guess
 

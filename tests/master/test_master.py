@@ -6,8 +6,9 @@ import torch
 from torch.testing import assert_close
 
 from fortattack.errors import InputError
-from master import Budget, Callback, Decision, Player, Policy, Roster
+from master import Budget, Callback, Decision, NetworkPolicy, Player, Policy, Roster
 from master.cluster import using_threads
+from models import GeneralNetwork
 
 
 class Always(Policy):
@@ -178,3 +179,23 @@ def test_metrics_describe_the_episodes_that_ended(contest, collect):
 def test_a_roster_that_does_not_fit_is_refused(contest, roster, cause):
     with pytest.raises(InputError, match=cause):
         contest(roster)
+
+
+def test_only_a_team_with_a_learner_stores_what_it_saw(contest, collect, learner):
+    master = collect(contest(Roster([always(0)], {1: learner()}), always(0)))
+    assert master.rollouts["guards"].observations["own"].any()
+    assert list(master.rollouts["attackers"].following()) == ["alive"]
+
+
+def test_a_network_for_maps_shares_fewer_games_between_threads_and_plays_the_same():
+    def policy(shapes):
+        return NetworkPolicy(GeneralNetwork([{"agents": 6, "shapes": shapes}], choices=[4], continuous=2))
+
+    on_maps, rng = policy({"map0": [13, 13, 5]}), np.random.default_rng(0)
+    seen = {"alive": rng.random((40, 6)) < 0.9, "0/map0": rng.random((40, 6, 13, 13, 5), np.float32)}
+    decisions = []
+    for threads in (1, 2):
+        with using_threads(threads):
+            assert (len(on_maps.jobs(40, 6)), len(policy({"vector": [16]}).jobs(40, 6))) == (threads, 1)
+            decisions.append(on_maps.act(seen, on_maps.blank_memory(40, 6), np.random.default_rng(1)))
+    assert_close(*(vars(decision) for decision in decisions))
