@@ -1,6 +1,6 @@
 """python -m benchmarks.kills: SIGKILL `fortattack train` at random moments, and compare it with a run left alone.
 
-It saves at every update, and every other kill waits until a checkpoint is half written.
+It saves at every update. The kills take turns: while it starts or resumes, while it trains, and while it saves.
 """
 
 import argparse
@@ -20,24 +20,34 @@ from master.run import Run
 
 _TRAIN = [sys.executable, "-m", "fortattack_cli", "train", "--threads", "1"]
 _LEAGUE = "--league --num-games 16 --num-env-steps 20 --snapshot-interval 5 --exploiter-interval 12 --save-interval 1"
-_STEPS_AN_UPDATE, _UPDATES_A_KILL = 128, 10
+_STEPS_AN_UPDATE, _UPDATES_A_KILL, _SECONDS_TO_START = 128, 6, 4
+_MOMENTS = "starting", "training", "saving"
 
 
-def kill_once(command: list[str], run: Path, rng: np.random.Generator, in_a_save: bool) -> bool:
-    """Returns whether the kill left a file half written."""
-    before = len(list(run.glob("ep*.pt")))
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+def kill_once(command: list[str], run: Path, moment: str, chance: float) -> bool:
+    """`chance`, from 0 to 1, says how far into its `moment` the blow falls. Returns whether it tore a file."""
+    before, launched = len(list(run.glob("ep*.pt"))), time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
-        def wait_for(condition: Callable[[], bool]) -> None:
-            while not condition():
-                if process.poll() is not None:
-                    raise SystemExit(f"training ended by itself, with status {process.returncode}")
-                time.sleep(0.001)
+    def has_saved() -> bool:
+        return len(list(run.glob("ep*.pt"))) > before
 
-        wait_for(lambda: len(list(run.glob("ep*.pt"))) > before)
-        wait_for(lambda: any(run.glob(".ep*"))) if in_a_save else time.sleep(rng.uniform(0, 0.1))
+    def wait_for(condition: Callable[[], bool]) -> None:
+        while not condition():
+            if process.poll() is not None:
+                raise SystemExit(f"training ended by itself, with status {process.returncode}")
+            time.sleep(0.001)
+
+    try:
+        if moment == "starting":
+            wait_for(lambda: has_saved() or time.monotonic() > launched + chance * _SECONDS_TO_START)
+        else:
+            wait_for(has_saved)
+            wait_for(lambda: any(run.glob(".ep*"))) if moment == "saving" else time.sleep(chance / 10)
+    finally:
         process.kill()
-    return any(run.glob(".*.*.*"))
+        process.wait()
+    return any(run.glob(".*.[0-9]*.*"))
 
 
 def outcome(run: Path) -> Any:
@@ -62,7 +72,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         calm, killed = Path(folder, "calm"), Path(folder, "killed")
         resume = [*_TRAIN, "--continue-training", "--load-dir", str(killed)]
-        torn = sum(kill_once(resume if n else [*start, str(killed)], killed, rng, n % 2 == 1) for n in range(kills))
+        torn = 0
+        for kill in range(kills):
+            command = resume if any(killed.glob("ep*.pt")) else [*start, str(killed)]
+            torn += kill_once(command, killed, _MOMENTS[kill % len(_MOMENTS)], rng.random())
         for command in (resume, [*start, str(calm)]):
             subprocess.run(command, check=True, capture_output=True)
         same = outcome(killed) == outcome(calm)
