@@ -1,19 +1,16 @@
 """The forms in which players can be named, and from those to rosters."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fortattack.arena import Arena
 from fortattack.errors import InputError
 from fortattack.rules import Rules
-from master.checkpoint import Checkpoint
 from master.networks import check_fits
-from master.players import checkpoint_of, load_policy, parse_slots, stored_players
-from master.policy import NetworkPolicy, Policy
+from master.players import load_player, parse_slots
+from master.policy import NetworkPolicy
 from master.roster import Player, Roster
-from master.run import Run
 
 # A PLAYER as people type it, or one that is ready to play. A side has one or several, perhaps under other names.
 Entrant = str | Path | Player
@@ -37,8 +34,8 @@ def load_roster(
 
     def player(entrant: Entrant, name: str | None = None) -> Player:
         if not isinstance(entrant, Player):
-            policy = load_policy(entrant, team, device=device, rules=rules, arena=arena, deterministic=deterministic)
-            return Player(name or _name_of(entrant, team, policy), policy)
+            loaded = load_player(entrant, team, device, rules, arena, deterministic)
+            return Player(name or loaded.name, loaded.policy)
         check_fits(entrant.policy, entrant.name, arena, team)
         return Player(name or entrant.name, (frozen(entrant, greedy=True) if deterministic else entrant).policy)
 
@@ -56,14 +53,3 @@ def frozen(player: Player, name: str | None = None, greedy: bool = False) -> Pla
         policy = policy.snapshot()
         policy.greedy |= greedy
     return Player(name or player.name, policy)
-
-
-def _name_of(player: str | Path, team: str, policy: Policy) -> str:
-    """The PLAYER as it was typed, unless that is a run in which `team` was frozen: then whoever plays in its place."""
-    if policy.script:
-        return f"bot:{policy.script}"
-    with suppress(InputError):  # the policy has loaded, so a damaged list of frozen players had no part in it
-        path = checkpoint_of(player, team)
-        if path and (names := stored_players(Run(path.parent), team)) and team not in Checkpoint.load(path).policies:
-            return list(names)[-1]
-    return str(player)

@@ -45,11 +45,20 @@ def draw_results(training: Training, run: Run) -> list[Path]:
     """Write the learning curve into the run and, if the game can draw, a replay of the last players."""
     from eval.plots import plot_learning_curve  # matplotlib would add a second before the first update
 
-    is_outside = training.config.is_outside
-    curve, replay = run.path / "learning_curve.png", run.path / ("replay.gif" if is_outside else "attention.gif")
+    curve, replay = run.path / "learning_curve.png", _replay_of(training, run)
     plot_learning_curve(run.path, curve)
     if not (court := studio(training)):
         return [curve]
     with closing(court):
-        write_frames(film(latest(training.master, court), 3), replay, any_colours=is_outside)
+        write_frames(film(latest(training.master, court), 3), replay, any_colours=training.config.is_outside)
     return [curve, replay]
+
+
+def has_results(training: Training, run: Run) -> bool:
+    """Whether `draw_results` has run to its end since the newest checkpoint. It draws the replay last."""
+    replay = _replay_of(training, run)
+    return replay.exists() and replay.stat().st_mtime >= run.checkpoint().stat().st_mtime
+
+
+def _replay_of(training: Training, run: Run) -> Path:
+    return run.path / ("replay.gif" if training.config.is_outside else "attention.gif")

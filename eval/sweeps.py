@@ -20,7 +20,7 @@ from fortattack.rules import GUARDS
 from master.checkpoint import Checkpoint, update_of
 from master.cluster import Cluster
 from master.players import ensemble_players, stored_players
-from master.run import Run
+from master.run import Run, as_typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,19 +130,14 @@ def _training_opponents(run: Run, team: str, swept: str, learned: list[str]) -> 
     if team not in learned and (stored := stored_players(run, team)):
         return stored
     if not params.get(f"train_{swept}_only"):
-        return ensemble_players(_as_typed(run.path), (), team)
+        return ensemble_players(as_typed(run.path), (), team)
     # The original's checkpoints hold only the attacker drawn last. Its folder is looked for where it was, then nearby.
     recorded = Path(str(params.get(f"{role}_load_dir") or ""))
     for folder in (recorded, run.path.absolute().parent / recorded.name):
         if recorded.name and folder.is_dir():
             ckpts = params.get(f"{role}_ckpts")
-            return ensemble_players(_as_typed(folder), ckpts if isinstance(ckpts, list) else (), team)
+            return ensemble_players(as_typed(folder), ckpts if isinstance(ckpts, list) else (), team)
     raise InputError(
         f"{run.path} trained against frozen {team} from {params.get(f'{role}_load_dir')}, which is not to be "
         f"found: name them with --{role}-load-dir RUN or --{team} PLAYER..."
     )
-
-
-def _as_typed(folder: Path) -> str:
-    """A RUN that can only mean this folder: a bare name would be looked for under marlsave/ first."""
-    return str(folder) if len(folder.parts) > 1 else f"./{folder}"

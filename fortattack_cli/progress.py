@@ -17,7 +17,7 @@ from fortattack_cli.console import note
 from master.config import Config
 from master.master import Callback, Master
 from master.metrics import Metrics
-from master.run import Run
+from master.run import Run, as_typed
 from master.training import Training
 from master.venues import harmless
 
@@ -79,7 +79,7 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     summary = f"{verb} {clock.env_steps:,} steps (to update {clock.update:,}) in {clock.seconds:,.0f} s."
     if run is None:
         return f"{summary} Nothing was saved, because of --test."
-    name = shlex.quote(str(run.path) if len(run.path.parts) > 1 else f"./{run.path}")
+    name = shlex.quote(as_typed(run.path))
     command, game = _program("fortattack"), _game_flags(training.config)
     if not training.is_finished:
         return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}{game}"

@@ -76,8 +76,10 @@ def _conclude(training: "Training", folder: "Run | None") -> None:
 
 
 def _draw_if_missing(training: "Training") -> None:
-    """A run may have been killed, or have filled its disk, after its last checkpoint. The replay is drawn last."""
-    if training.home and not training.config.run.test and not any(training.home.path.glob("[!.]*.gif")):
+    """A run may have been killed, or have filled its disk, after its last checkpoint."""
+    from eval.experiment import has_results
+
+    if training.home and not training.config.run.test and not has_results(training, training.home):
         for picture in _draw(training, training.home):
             print(f"Wrote {picture}")
 

@@ -44,18 +44,26 @@ def load_policy(
 
     Given the `arena`, it refuses a network that does not fit, and knows the bots of an outside game.
     """
+    return load_player(player, team, device, rules, arena, deterministic).policy
+
+
+def load_player(
+    player: str | Path, team: str, device: Any, rules: Rules | None, arena: Arena | None, deterministic: bool
+) -> Player:
+    """It is named as it was typed, unless that is a run in which `team` was frozen: then as whoever played there."""
     path = checkpoint_of(player, team)
     if path is None:
-        return _bot(str(player), team, rules or Rules(), arena.spaces[team] if arena else SPACE)
+        return Player(str(player), _bot(str(player), team, rules or Rules(), arena.spaces[team] if arena else SPACE))
     checkpoint = Checkpoint.load(path)
     if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
-        last = [*frozen.values()][-1]  # the team was frozen in this run
-        return load_policy(last, team, device=device, rules=rules, arena=arena, deterministic=deterministic)
+        name, last = [*frozen.items()][-1]
+        stored = load_player(last, team, device, rules, arena, deterministic)
+        return stored if stored.policy.script else Player(name, stored.policy)
     policy = restore_policy(checkpoint, team, player if str(player).startswith("zoo:") else path, device)
     policy.greedy |= deterministic
     if arena:
         check_fits(policy, player, arena, team)
-    return policy
+    return Player(str(player), policy)
 
 
 def checkpoint_of(player: str | Path, team: str = "") -> Path | None:

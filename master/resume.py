@@ -15,7 +15,7 @@ from master.config_files import freezes, overlaid, read_settings
 from master.experience import restore_experience
 from master.master import Budget, Clock, Master
 from master.players import checkpoint_of, parse_slots, stored_players
-from master.run import LAUNCH, Run, locate
+from master.run import LAUNCH, Run, as_typed, locate
 from master.saving import restore
 from master.settings import TeamSettings
 from master.venues import check_game_is_named
@@ -35,7 +35,7 @@ def relaunched(given: dict[str, Any]) -> dict[str, Any]:
     launch = read_settings(run.path / LAUNCH)
     check_game_is_named(launch, given, run.path)
     earlier = _without(launch, _OF_A_PROCESS) | {"env_name": given.get("env_name", NAME)}
-    return overlaid(earlier, {"save_dir": f"{run.path}/"} | _without(given, _OF_A_SOURCE))
+    return overlaid(earlier, _without(given, _OF_A_SOURCE) | {"save_dir": given.get("save_dir") or as_typed(run.path)})
 
 
 @dataclass(frozen=True)

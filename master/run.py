@@ -42,6 +42,12 @@ def locate(name: str) -> Path:
     return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
 
 
+def as_typed(folder: Path) -> str:
+    """A RUN that can mean only this folder. A bare name may be one under marlsave/, or pass for a flag or a bot."""
+    is_plain = len(folder.parts) > 1 and not str(folder).startswith(("-", "~", "bot:", "zoo:"))
+    return str(folder) if is_plain else f"./{folder}"
+
+
 def portable(label: str) -> str:
     """A file name that Windows accepts too."""
     return re.sub(r"[^\w-]+", "-", label).strip("-")[-100:]

@@ -43,7 +43,7 @@ def _with_late_starters(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
         params = read_settings(begun[0])
         check_game_is_named(params, run, begun[0])
         own = {name: value for name, value in run.items() if name not in ("continue_training", "load_dir")}
-        return overlaid(params, {"save_dir": run["load_dir"]} | own)
+        return overlaid(params, own | {"save_dir": run.get("save_dir") or run["load_dir"]})
 
     folders = [Run(Path(run["load_dir"])) for run in runs]
     return [started(run) if f.is_vacant and not f.is_launching else run for run, f in zip(runs, folders, strict=True)]

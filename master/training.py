@@ -1,5 +1,6 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
@@ -23,7 +24,7 @@ from master.players import store_players
 from master.policy import NetworkPolicy
 from master.resume import Resumption, relaunched
 from master.roster import Roster
-from master.run import LAUNCH, Run
+from master.run import LAUNCH, Run, as_typed
 from master.saving import Checkpoints
 from master.surprises import idle_notes, start_notes
 from master.venues import venue_of
@@ -170,7 +171,8 @@ def _resumable(run: Run) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in NO_ROOM:
-            cure = "repeat the command" if run.is_vacant else f"resume with --continue-training --load-dir {run.path}"
+            resume = f"resume with --continue-training --load-dir {shlex.quote(as_typed(run.path))}"
+            cure = "repeat the command" if run.is_vacant else resume
             error.strerror = f"{error.strerror}; free some space, and {cure}"
         raise
 

@@ -16,7 +16,7 @@ from master.checkpoint import Checkpoint, restore_policy
 from master.cluster import choose_device
 from master.players import bots_for, load_policy, stored_players
 from master.roster import Player
-from master.run import Run
+from master.run import Run, as_typed
 
 MOST_CHECKPOINTS = 24
 _MOST_OPPONENTS = 5  # of those that the original's checkpoints happen to hold
@@ -64,12 +64,6 @@ def load_series(run: str | Path, most: int = MOST_CHECKPOINTS, device: Any = "cp
 
 def evenly(items: Sequence[Any], most: int) -> list[Any]:
     return [items[round(index)] for index in np.linspace(0, len(items) - 1, min(most, len(items)))]
-
-
-def as_typed(folder: Path) -> str:
-    """A bare name would be looked for under marlsave/ first, and some others would pass for a flag or a bot."""
-    is_plain = len(folder.parts) > 1 and not str(folder).startswith(("-", "~", "bot:", "zoo:"))
-    return str(folder) if is_plain else f"./{folder}"
 
 
 def _frozen(run: Run) -> list[str]:

@@ -1,10 +1,11 @@
 """The real command, when the world around it fails."""
 
+import io
 import os
 import shlex
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 import pytest
@@ -85,6 +86,35 @@ def test_pictures_that_found_no_room_are_drawn_on_resuming(tmp_path, capsys):
     for printed in (f"Wrote {tmp_path}/learning_curve.png\nWrote {tmp_path}/attention.gif\n", ""):
         assert main(resume(tmp_path)) == 0
         assert capsys.readouterr().out == printed
+
+    with disk_filling(experiment, "draw_results", 1, lambda: 100):  # the pictures of its first end are now stale
+        assert main([*resume(tmp_path), "--num-frames", "1"]) == 0
+    assert main(resume(tmp_path)) == 0
+    assert capsys.readouterr().out.endswith(f"Wrote {tmp_path}/attention.gif\n")
+
+
+def test_a_run_that_died_before_its_first_checkpoint_resumes_in_its_own_folder(tmp_path, no_pictures, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with disk_filling(Checkpoints, "on_start", 1, lambda: 100), redirect_stderr(io.StringIO()):
+        assert main([*TINY, "--save-dir", "./run"]) == 1
+    assert main([*resume("run"), "--config", "run/params.json"]) == 0
+    assert (list(Run(tmp_path / "run").checkpoints()), Path("marlsave").exists()) == ([0, 2, 4], False)
+
+
+@pytest.mark.parametrize("moment", ["on_start", "on_update"])
+def test_a_second_command_aimed_at_a_folder_in_use_is_refused(tmp_path, no_pictures, monkeypatch, capsys, moment):
+    save, statuses = getattr(Checkpoints, moment), []
+
+    def intrude_first(*arguments):
+        monkeypatch.setattr(Checkpoints, moment, save)
+        statuses.extend([main([*TINY, "--seed", "2", "--save-dir", str(tmp_path)]), main(resume(tmp_path))])
+        save(*arguments)
+
+    monkeypatch.setattr(Checkpoints, moment, intrude_first)
+    assert main([*TINY, "--seed", "1", "--save-dir", str(tmp_path)]) == 0
+    assert (statuses, Run(tmp_path).read("params.json")["seed"]) == ([2, 2], 1)
+    assert "another process is training" in capsys.readouterr().err
+    assert [metrics["update"] for metrics in outcome(tmp_path)[1]] == [1, 2, 3, 4]
 
 
 def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(tmp_path, no_pictures, capsys):

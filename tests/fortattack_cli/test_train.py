@@ -143,6 +143,8 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
         ("--algo sarsa", "--algo"),
         ("--env-name pong", "cannot import pong"),
         ("--num-games 1e15", "--num-games"),
+        ("--algo dqn --replay-size 1e12", "--replay-size"),
+        ("--league --width 4096 --rounds 16", "--width"),
         ("--device cuda", "needs a GPU"),
         ("--entity-mp", "--entity-mp"),
         *[(f"{flag} 2", flag) for flag in ("--mask-dist", "--identity-size", "--arena-size", "--dist-threshold")],
@@ -175,6 +177,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
 )
 def test_bad_input_gets_one_line_and_changes_nothing(flags, named, capsys, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr("os.sysconf", lambda _: 2**17, raising=False)  # pages, and bytes in each: 17 GB
     Path("old").mkdir()
     Path("old/ep1.pt").write_bytes(b"PK\x03\x04")
     before = on_disk()
@@ -184,10 +187,27 @@ def test_bad_input_gets_one_line_and_changes_nothing(flags, named, capsys, monke
     assert named in err
 
 
-def test_sigterm_saves_and_says_how_to_go_on(no_pictures, monkeypatch, capsys):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_says_how_to_go_on(no_pictures, monkeypatch, capsys, number):
     with monkeypatch.context() as patch:
-        patch.setattr("master.logs.TensorBoard.on_update", lambda *_: signal.raise_signal(signal.SIGTERM))
-        assert train("--save-dir run --save-interval 9") == 128 + signal.SIGTERM
+        patch.setattr("master.logs.TensorBoard.on_update", lambda *_: signal.raise_signal(number))
+        assert train("--save-dir run --save-interval 9") == 128 + number
     assert checkpoint_of("run").name == "ep1.pt"
     assert main(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:]) == 0
     assert checkpoint_of("run").name == "ep2.pt"
+
+
+def test_a_second_ctrl_c_does_not_wait_for_a_save(monkeypatch):
+    monkeypatch.setattr("master.logs.TensorBoard.on_update", lambda *_: [signal.raise_signal(2) for _ in range(2)])
+    assert train("--save-dir run --save-interval 9") == 128 + signal.SIGINT
+    assert checkpoint_of("run").name == "ep0.pt"
+
+
+def test_paths_and_checkpoints_as_people_type_them(no_pictures, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert train("--save-dir '~/mes essais/été 1/' --save-interval 1") == 0
+    first = tmp_path / "home" / "mes essais" / "été 1" / "ep1.pt"
+    assert {checkpoint_of(f"~/mes essais/été 1/@{which}") for which in ("1", "ep1", "ep1.pt")} == {first}
+    fork = "train --continue-training --load-dir '~/mes essais/été 1' --ckpt ep1.pt --save-dir b"
+    assert main(shlex.split(fork)) == 0
+    assert same_weights("b", first.parent)

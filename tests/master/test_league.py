@@ -1,5 +1,6 @@
 import copy
 import gc
+import tracemalloc
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
@@ -96,6 +97,22 @@ def test_pools_stay_bounded_over_500_snapshots_and_keep_their_outsiders(learner,
     assert names(master, "attackers")[:2] == ["learner", "outsider0"]
     assert "ep250" in names(master, "guards")
     assert np.shape(master.matchmaker.summary()["games"]) == (3, 4)
+
+
+def test_100_000_short_episodes_leave_nothing_behind(contest, collect):
+    master = contest(*(Player(t, load_policy("bot:idle", t)) for t in ("guards", "attackers")), 1000, max_steps=1)
+
+    def memory_after(updates):
+        assert sum(collect(master).update()["episodes"] for _ in range(updates)) == 4000 * updates
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        before, after = memory_after(2), memory_after(25)
+    finally:
+        tracemalloc.stop()
+    assert after - before < 50_000  # half a byte for each
 
 
 @pytest.mark.parametrize(
