@@ -81,13 +81,13 @@ def add_outside_flags(parser: argparse.ArgumentParser) -> None:
     about = "The arguments and the winner, where not given, are as the first checkpoint among the players was trained."
     outside = parser.add_argument_group("outside games", about)
     for name in _OUTSIDE:
-        add_setting(outside, SETTINGS[name])
+        add_setting(outside, SETTINGS[name], SETTINGS[name].meta.description if name == "winner" else None)
 
 
 def add_sight_flags(parser: argparse.ArgumentParser, source: str) -> None:
     sight = parser.add_argument_group("FortAttack's sight", f"What is not given is as {source} was trained.")
     for setting in declared(Sight):
-        add_setting(sight, setting)
+        add_setting(sight, setting, setting.meta.description)  # training's defaults do not apply
 
 
 def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:

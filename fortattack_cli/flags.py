@@ -23,6 +23,10 @@ _PLACEHOLDERS = {
     "ckpt": "N",
     "ckpts": "N",
     "time_limit": "SECONDS",
+    "timeout": "SECONDS",
+    "env_name": "GAME",
+    "winner": "RULE",
+    "wandb": "PROJECT",
 }
 
 
@@ -122,6 +126,8 @@ def _help(setting: Setting) -> str:
     about, default = str(setting.meta.description), setting.default
     if default is False or default in ("", (), {}):
         return about
+    if default == 0 and "(0: " in about:
+        return about.replace("(0: ", "(default 0: ")
     return f"{about} (default: {'on' if default is True else default})"
 
 

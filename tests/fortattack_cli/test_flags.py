@@ -1,6 +1,7 @@
 import pytest
 
 from fortattack.errors import InputError
+from fortattack_cli import main
 from fortattack_cli.flags import add_settings, flag, given_settings
 from fortattack_cli.parser import Parser
 from master.config import SETTINGS
@@ -50,3 +51,11 @@ def test_help_has_every_setting_and_shows_defaults(parser):
     text = " ".join(parser.format_help().split())
     assert all(flag(name) in text for name in SETTINGS)
     assert f"the discount (default: {SETTINGS['gamma'].default})" in text
+    assert "in place of steps (default 0: off) --" in text
+
+
+def test_help_gives_no_default_for_what_a_checkpoint_hands_down(capsys):
+    assert main(["match", "--help"]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert "the range of masking --" in text
+    assert "the game's score, else return --" in text
