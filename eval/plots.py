@@ -84,7 +84,7 @@ def plot_sweep(
         if count > 1:
             lines.append(noisy_line(axes, checkpoints, returns.mean(axis=1), color=palette.INK, linewidth=3))
             names.append("mean of all")
-        title = f"Team {team}" + " against each opponent" * bool(rivals)
+        title = f"Team {team}" + " against each opponent" * (count > 1)
         axes.set(title=title, xlabel="checkpoint", ylabel="an agent's mean return")
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
         if rivals:

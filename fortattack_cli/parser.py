@@ -35,8 +35,15 @@ class Parser(argparse.ArgumentParser):
             hint = did_you_mean(flags[0], self._option_string_actions) or f": see {self.prog} --help"
             self.error(f"unknown flag {flags[0]}{hint}")
         if unknown:
-            self.error(f"{unknown[0]!r} belongs to no flag: see {self.prog} --help")
+            self.error(f"{unknown[0]!r} belongs to no flag: {self._where_runs_go()}see {self.prog} --help")
         return arguments, unknown
+
+    def _where_runs_go(self) -> str:
+        """`sweep` and `report` take a bare RUN, so people give one to the other commands too."""
+        flags = [flag for flag in ("--save-dir", "--load-dir") if flag in self._option_string_actions]
+        if "--load-dir" not in flags or self._get_positional_actions():
+            return ""
+        return f"a run goes after {' or '.join(flags)}; "
 
 
 def build_parser() -> Parser:

@@ -73,7 +73,8 @@ def _summary(result: "Sweep", is_fortattack: bool) -> list[str]:
     lines = [f"{rivals}: {', '.join(result.opponents)}"] * any(result.opponents)
     scores, returns = result.scores.mean(axis=1), result.returns.mean(axis=1)
     best = max(range(len(scores)), key=lambda index: (scores[index], returns[index]))
-    for label, index in (("best", best), ("last", -1)):
+    shown = {"best and last": best} if best == len(scores) - 1 else {"best": best, "last": -1}
+    for label, index in shown.items():
         figures = [f"wins {scores[index]:.1%} on average and {result.scores[index].min():.1%} at worst"]
         if not is_fortattack:
             figures = figures * bool((result.scores != 0.5).any()) + [f"has a mean return of {returns[index]:.4g}"]

@@ -59,6 +59,11 @@ def test_sweep_takes_the_originals_flags(fortattack):
     assert np.load("marlsave/a/reward_data_ensemble.npy").shape == (2, 10, 4)
 
 
+def test_sweep_names_a_checkpoint_once_if_it_is_both_best_and_last(fortattack):
+    status, out, _ = fortattack("sweep a --ckpt 2 --attackers bot:idle --num-env-steps 1")
+    assert status == 0 and "The best and last checkpoint, 2, wins 100.0%" in out and out.count("checkpoint") == 1
+
+
 def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
     line = "render --load-dir a --ckpt 1 --num-env-steps 2"
     assert "Wrote replay.gif" in fortattack(line)[1]
@@ -75,7 +80,8 @@ def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
         ("mach", "invalid choice"),
         ("match --gaurds x", "did you mean --guards?"),
         ("match --num-eval 3", "unknown flag --num-eval"),
-        ("match stray", "belongs to no flag"),
+        ("match stray", "belongs to no flag: a run goes after --load-dir;"),
+        ("sweep run stray", "belongs to no flag: see"),
         ("match --seed", "expected one argument"),
         ("match --num-eval-episodes 0", "--num-eval-episodes: cannot be 0"),
         ("match --entity-mp", "--entity-mp is not supported"),
