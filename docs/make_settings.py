@@ -37,7 +37,8 @@ def page() -> str:
 
 def _row(setting: Setting) -> str:
     names = [setting.name, *(alias for alias, name in ALIASES.items() if name == setting.name)]
-    limits = [f"{sign} {bound:g}" for key, sign in _LIMITS.items() if (bound := getattr(setting.meta, key)) is not None]
+    bounds = {sign: getattr(setting.meta, key) for key, sign in _LIMITS.items()}
+    limits = [f"{sign} {_shown(bound)}" for sign, bound in bounds.items() if bound is not None]
     choices = [choice for choice in get_args(setting.kind) if isinstance(choice, str)]
     flags = ", ".join(f"`{flag(name)}`" for name in names)
     return f"| {flags} | {_shown(setting.default)} | {', '.join(limits or choices)} | {setting.meta.description} |"
