@@ -20,9 +20,7 @@ def hardware() -> str:
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     versions = ", ".join(f"{package} {version(package)}" for package in ("torch", "numba", "numpy"))
     processor = model[1] if model else platform.processor()
-    return (
-        f"{allowed_cores()} cores of {processor}; {platform.system()}; Python {platform.python_version()}, {versions}"
-    )
+    return f"{allowed_cores()} × {processor}; {platform.system()}; Python {platform.python_version()}, {versions}"
 
 
 def add_reference_flag(parser: argparse.ArgumentParser) -> None:

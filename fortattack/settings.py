@@ -61,6 +61,8 @@ class Setting:
     def _expected(self, error: msgspec.ValidationError) -> str:
         if "enum" in str(error):
             return "choose from " + ", ".join(get_args(self.kind))
+        if self.kind is int and ", got " in str(error):
+            return "expected a whole number, such as 8 or 1e6"
         return re.sub(r"`|, got .*| - at .*", "", str(error)).lower()
 
 

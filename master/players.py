@@ -22,7 +22,7 @@ from master.checkpoint import Checkpoint, restore_policy
 from master.networks import check_fits
 from master.policy import NetworkPolicy, Policy
 from master.roster import Player, Roster
-from master.run import Run, locate, portable
+from master.run import RUNS, Run, locate, portable
 from master.scripted import BlindPolicy, ScriptedPolicy
 
 ZOO = Path(models.__file__).parent / "zoo"
@@ -82,7 +82,8 @@ def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
     run, at, which = text.rpartition("@")
     if at and run and which:
         return Run.find(run).checkpoint(which, team)
-    hint = did_you_mean(text, [f"bot:{name}" for name in BOTS])
+    runs = [path.name for path in RUNS.glob("[!.]*")]
+    hint = did_you_mean(text, [*runs, *(f"bot:{name}" for name in BOTS), *zoo_for("")])
     raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
 
 

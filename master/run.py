@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shlex
 import tempfile
 import time
 from collections.abc import Iterator
@@ -80,8 +81,8 @@ class Run:
         run = cls(cls.place(name))
         run.check_writable()
         if name and not run.is_vacant:
-            cure = "choose another --save-dir, or resume it with train --continue-training --load-dir"
-            raise InputError(f"{run.path} exists: {cure}")
+            resume = f"train --continue-training --load-dir {shlex.quote(as_typed(run.path))}"
+            raise InputError(f"{run.path} exists: choose another --save-dir, or resume it with {resume}")
         return run
 
     @classmethod

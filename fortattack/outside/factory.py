@@ -20,6 +20,7 @@ import cloudpickle
 from fortattack.errors import InputError, did_you_mean
 
 _IMPORTING = "FORTATTACK_IMPORTING_GAME"  # set in a worker while a game's module runs
+_EXTRAS = "mpe2", "magent2"  # of any other module, a package by the same name may be a stranger's
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ class Recipe:
         try:
             env = self._call(*self._load())
         except ImportError as error:
-            raise InputError(
-                f"cannot import {self.name}: {error}; check the name, or install what is missing"
-            ) from None
+            cure = (
+                f"pip install {error.name}" if error.name in _EXTRAS else "check the name, or install what is missing"
+            )
+            raise InputError(f"cannot import {self.name}: {error}; {cure}") from None
         if hasattr(env, "agent_iter"):
             raise InputError(
                 f"{self.name} makes an AEC game: use its parallel_env, or wrap it in PettingZoo's aec_to_parallel "

@@ -30,7 +30,7 @@ def test_a_list_may_be_given_as_one_value_or_many():
     ("group", "name", "value", "cure"),
     [
         (Example, "count", 0, ">= 1"),
-        (Example, "count", 1.5, "int"),
+        (Example, "count", 1.5, "a whole number"),
         (Example, "mode", "quick", "fast, slow"),
         (Rules, "radius", 0, "> 0"),
         (Rules, "radius", "wide", "float"),

@@ -140,6 +140,8 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
     [
         ("--num-agents 1", "--num-agents"),
         ("--lr fast", "--lr"),
+        ("--num-frames 1M", "a whole number"),
+        ("--train-guards-only --attackers zoo-attackers", "did you mean zoo:attackers?"),
         ("--algo sarsa", "--algo"),
         ("--env-name pong", "cannot import pong"),
         ("--num-games 1e15", "--num-games"),
@@ -149,7 +151,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
         ("--entity-mp", "--entity-mp"),
         *[(f"{flag} 2", flag) for flag in ("--mask-dist", "--identity-size", "--arena-size", "--dist-threshold")],
         ("--config none.toml", "none.toml"),
-        ("--save-dir ./old", "old exists"),
+        ("--save-dir ./old", "--load-dir ./old"),
         ("--save-dir old/ep1.pt/run", "cannot write to old/ep1.pt/run"),
         ("--log-dir ../logs", "--log-dir"),
         ("--log-dir params.json", "--log-dir"),
