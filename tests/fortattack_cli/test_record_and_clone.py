@@ -116,6 +116,7 @@ def test_mistakes_write_nothing(command):
 
 def test_the_manuals_example_runs(command):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "cloning.md").read_text(encoding="utf-8"), re.DOTALL)
-    exec(code, {})
-    assert len(load_demonstrations("demos.npz").lengths) == 40
-    assert load_policy("hunter", "guards").network.architecture["kind"] == "team"
+    exec(code, names := {})
+    assert names["result"].held_out.accuracy > 2 * names["result"].baseline.accuracy
+    assert len(load_demonstrations("few.npz").lengths) == 200
+    assert load_policy("novice", "guards").network.architecture["kind"] == "team"
