@@ -47,7 +47,7 @@ def kill_once(command: list[str], run: Path, moment: str, chance: float) -> bool
     finally:
         process.kill()
         process.wait()
-    return any(run.glob(".*.[0-9]*.*"))
+    return any(run.glob(f".*.{process.pid}.*"))  # an earlier kill's draft may still be there
 
 
 def outcome(run: Path) -> Any:
