@@ -9,7 +9,7 @@ from eval.play import seat, steps
 from eval.replay import Replay
 from eval.retake import retake
 from fortattack.errors import InputError
-from fortattack.rules import GUARDS, TEAMS
+from fortattack.rules import GUARDS, check_team
 from fortattack.settings import check_count
 
 _SCORES = {"wins": 1, "losses": 0}
@@ -27,8 +27,7 @@ class Pick:
     def __post_init__(self) -> None:
         if self.result not in _SCORES:
             raise InputError(f"cannot pick {self.result!r}: choose from {', '.join(_SCORES)}")
-        if self.team not in TEAMS:
-            raise InputError(f"there is no team {self.team}: choose from {', '.join(TEAMS)}")
+        check_team(self.team)
         if self.among is not None:
             check_count("among", self.among)
 

@@ -20,7 +20,7 @@ from fortattack.rules import GUARDS
 from master.checkpoint import Checkpoint, update_of
 from master.cluster import Cluster
 from master.players import ensemble_players, stored_players
-from master.run import Run, as_typed
+from master.run import SWEEP_FILE, Run, as_typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def sweep(
     team, files, learned = swept_checkpoints(folder, team, checkpoints)
     if team in named:
         raise InputError(f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team")
-    array_file, plot_file = _output_files(expanded(out or folder.path / "reward_data_ensemble.npy"), overwrite)
+    array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), overwrite)
     options = with_venue(options, chosen_venue({team: files[min(files)]}, options)) | {
         "teams": {team: list(files.values()), **named},
         "others": options.get("others") or (lambda rival: _training_opponents(folder, rival, team, learned)),

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from fortattack.errors import InputError
 from fortattack.settings import Settings
 
 NAME = "fortattack-v1"
@@ -14,6 +15,11 @@ MAX_TEAM_SIZE = 256
 
 # The columns of an agent's row.
 ALIVE, X, Y, HEADING, VX, VY = range(6)
+
+
+def check_team(team: str) -> None:
+    if team not in TEAMS:
+        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
 
 
 class Action(IntEnum):

@@ -17,7 +17,7 @@ from fortattack_cli.console import note
 from master.config import Config
 from master.master import Callback, Master
 from master.metrics import Metrics
-from master.run import Run, as_typed
+from master.run import SWEEP_FILE, Run, as_typed
 from master.training import Training
 from master.venues import harmless
 
@@ -83,7 +83,7 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     command, game = _program("fortattack"), _game_flags(training.config)
     if not training.is_finished:
         return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}{game}"
-    again = " --overwrite" if (run.path / "reward_data_ensemble.npy").exists() else ""
+    again = " --overwrite" if (run.path / SWEEP_FILE).exists() else ""
     commands = [*_watch_and_match(training, name, pictures), f"sweep {name}{again}"]
     lines = [f"{summary} The run is {run.path}:", *(f"  {path}" for path in (run.checkpoint(), *pictures)), "Next:"]
     lines += [f"  {command} {words}{game}" for words in commands]

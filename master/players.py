@@ -16,7 +16,7 @@ from fortattack.arena import Arena
 from fortattack.bots import BOTS
 from fortattack.errors import InputError, did_you_mean
 from fortattack.fort_arena import SPACE
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS, Rules
+from fortattack.rules import ATTACKERS, GUARDS, Rules, check_team
 from fortattack.spaces import TeamSpace
 from master.checkpoint import Checkpoint, restore_policy
 from master.networks import check_fits
@@ -88,8 +88,8 @@ def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
 
 
 def _bot(player: str, team: str, rules: Rules, space: TeamSpace) -> Policy:
-    if not space.kinds and team not in TEAMS:
-        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
+    if not space.kinds:
+        check_team(team)
     if player not in bots_for(team, space):
         raise InputError(f"{player} is no player for the {team}: choose from {', '.join(bots_for(team, space))}")
     name = player.removeprefix("bot:")

@@ -20,6 +20,7 @@ from fortattack.files import atomic_write, expanded
 from master.checkpoint import update_of
 
 RUNS = Path("marlsave")
+SWEEP_FILE = "reward_data_ensemble.npy"
 _LOCK = ".lock"
 LAUNCH = ".launch.json"  # the settings as they were given, kept until the first checkpoint stands in for them
 _WRITTEN_AT_LAUNCH = ("params.json", "metrics.jsonl", "league.json", "opponents.json", "opponents/*.pt")

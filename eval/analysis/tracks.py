@@ -9,7 +9,7 @@ from eval.lineup import Lineup, Options
 from eval.play import Progress, seat, steps
 from fortattack.errors import InputError
 from fortattack.fort_arena import FortArena, FortVenue
-from fortattack.rules import GUARDS, TEAMS, Rules
+from fortattack.rules import GUARDS, TEAMS, Rules, check_team
 from master.collector import Collector
 from master.episodes import Episodes
 
@@ -46,8 +46,8 @@ def check_fortattack(options: Options, analysis: str) -> None:
 
 
 def chosen_teams(team: str | None) -> Sequence[str]:
-    if team is not None and team not in TEAMS:
-        raise InputError(f"there is no team {team}: choose from {', '.join(TEAMS)}")
+    if team is not None:
+        check_team(team)
     return [team] if team else TEAMS
 
 

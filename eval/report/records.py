@@ -9,9 +9,10 @@ import numpy as np
 
 from eval.plots import plot_sweep
 from eval.report.blocks import Block, Problem, Table, Text, as_csv, chart
-from eval.report.sources import SWEEP_FILE, Source
+from eval.report.sources import Source
 from fortattack.errors import InputError
 from master.config import Config
+from master.run import SWEEP_FILE
 
 
 def saved_sweep(source: Source) -> Iterator[Block]:

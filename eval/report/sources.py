@@ -11,9 +11,8 @@ from typing import Any
 from fortattack.errors import InputError
 from fortattack.rules import NAME
 from master.checkpoint import Checkpoint, update_of
-from master.run import Run
+from master.run import SWEEP_FILE, Run
 
-SWEEP_FILE = "reward_data_ensemble.npy"
 _MARKS_OF_A_RUN = ("ep*.pt", "metrics.jsonl", "params.json", "logs/events.out.*", SWEEP_FILE)
 # Runs that differ in no other setting are seeds of one experiment.
 _INCIDENTAL = {"seed", "save_dir", "log_dir", "log_interval", "save_interval", "device", "threads", "workers", "wandb"}

@@ -15,13 +15,14 @@ from eval.outputs import check_outputs
 from eval.page import base_css
 from eval.report import contests, curves, insights, records
 from eval.report.blocks import Block, Chart, Commands, Problem, Section, Table
-from eval.report.sources import SWEEP_FILE, Source, experiments, find_sources
+from eval.report.sources import Source, experiments, find_sources
 from eval.report.subject import Subject
 from fortattack.errors import InputError
 from fortattack.files import atomic_write, expanded
 from fortattack.rules import NAME
 from fortattack.settings import check_count
 from master.cluster import choose_device
+from master.run import SWEEP_FILE
 
 Maker = Callable[[], Iterator[Block]]
 
