@@ -6,7 +6,7 @@ import time
 
 from benchmarks.common import EPISODES, EVALUATION_SEED, hardware
 from eval import match, record
-from fortattack.rules import GUARDS
+from fortattack.game.rules import GUARDS
 from master import Player, clone
 from master.cluster import using_threads
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from fortattack.threads import allowed_cores
+from fortattack.utils.threads import allowed_cores
 
 ROOT = Path(__file__).resolve().parents[1]
 EPISODES = 1000  # a cell

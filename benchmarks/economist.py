@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
-from eval.lineup import lined_up
-from eval.play import seat, steps
-from eval.statistics import mean_interval
-from fortattack.arena import Venue
+from eval.play.matchup import open_matchup
+from eval.play.waves import start_games, steps
+from eval.scoring.statistics import mean_interval
+from fortattack.envs.arena import Venue
 from master import Training
 from master.cluster import using_threads
-from master.config import Config
-from master.config_files import read_settings
-from master.venues import venue_of
+from master.config.config import Config
+from master.config.files import read_settings
+from master.config.venues import venue_of
 
 EXAMPLE = ROOT / "examples" / "economist.toml"
 RATES = np.linspace(0, 1, 21)  # a bracket's options, after the first, which keeps its rate
@@ -43,11 +43,11 @@ def played(venue: Venue, worker: str, planner: str, episodes: int, seed: int) ->
     One seed gives every pairing the same maps and skills, so differences can be taken episode by episode.
     """
     teams = {"worker": worker, "planner": planner}
-    with lined_up(episodes=episodes, venue=venue, teams=teams, seed=seed) as lineup:
-        policy, rewards, rates = lineup.rosters["planner"].players[0].policy, [], []
-        for step in steps(seat(lineup, np.zeros((episodes, 2), int), wave=0)):
+    with open_matchup(episodes=episodes, venue=venue, teams=teams, seed=seed) as matchup:
+        policy, rewards, rates = matchup.rosters["planner"].players[0].policy, [], []
+        for step in steps(start_games(matchup, np.zeros((episodes, 2), int), wave=0)):
             rewards.append([step.transition.teams[team].reward.mean(axis=1) for team in teams])
-            if (seen := step.turns["planner"].seen)["action_mask"].all():
+            if (seen := step.moves["planner"].seen)["action_mask"].all():
                 probs = policy.explain(seen, step.memory["planner"]).probs.reshape(episodes, BRACKETS, -1)[..., 1:]
                 rates.append(probs @ RATES / probs.sum(-1))
     return dict(zip(teams, np.sum(rewards, axis=0), strict=True)) | {"rates": np.mean(rates, axis=0)}

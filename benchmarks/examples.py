@@ -6,10 +6,10 @@ from typing import Any
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
-from fortattack.threads import allowed_cores
+from fortattack.utils.threads import allowed_cores
 from master import Training
 from master.cluster import using_threads
-from master.config_files import read_settings
+from master.config.files import read_settings
 
 EXAMPLES = ("simple_tag", "simple_push", "simple_spread", "battle")
 _EPISODES = 300

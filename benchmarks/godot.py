@@ -12,8 +12,8 @@ from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
 from master import Training
 from master.cluster import using_threads
-from master.config_files import read_settings
-from master.venues import venue_of
+from master.config.files import read_settings
+from master.config.venues import venue_of
 
 RANDOM = "bot:random"
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from master.run import Run
+from master.runs.folder import Run
 
 _TRAIN = [sys.executable, "-m", "fortattack_cli", "train", "--threads", "1"]
 _LEAGUE = "--league --num-games 16 --num-env-steps 20 --snapshot-interval 5 --exploiter-interval 12 --save-interval 1"

@@ -17,7 +17,7 @@ from benchmarks.common import ROOT, published_attackers
 from benchmarks.strength import ensemble
 from eval import render, sweep
 from fortattack import Game
-from fortattack.threads import allowed_cores, parallel_map
+from fortattack.utils.threads import allowed_cores, parallel_map
 from master import Budget, Callback, Master, Training
 from master.cluster import using_threads
 from models import TeamNetwork

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
-from eval.cells import Cell
-from eval.statistics import wilson_interval
+from eval.scoring.cells import Cell
+from eval.scoring.statistics import wilson_interval
 from master import Training
 from master.cluster import using_threads
-from master.config import Config
-from master.config_files import read_settings
-from master.venues import venue_of
+from master.config.config import Config
+from master.config.files import read_settings
+from master.config.venues import venue_of
 
 SETTINGS = read_settings(ROOT / "examples" / "microrts.toml")
 BOTS = "passiveAI", "randomAI", "randomBiasedAI", "workerRushAI", "lightRushAI", "coacAI"

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from eval.analysis.roles import find_roles
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 from master.cluster import using_threads
 
 _GUARDS, _ATTACKERS = ("hold", "patrol", "hunt"), ("rush", "flank", "snipe")

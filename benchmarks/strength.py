@@ -26,7 +26,7 @@ from benchmarks.common import (
 from eval import exploit, match
 from master import Training
 from master.cluster import using_threads
-from master.players import bots_for
+from master.runs.loading import bots_for
 
 Figures = dict[str, float]
 

@@ -2,10 +2,10 @@
 
 import argparse
 
-from fortattack.rules import TEAMS
-from master.checkpoint import Checkpoint
-from master.players import ZOO
-from master.run import Run
+from fortattack.game.rules import TEAMS
+from master.runs.checkpoint import Checkpoint
+from master.runs.folder import Run
+from master.runs.loading import ZOO
 
 
 def main() -> None:

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any, get_args
 
-from fortattack.settings import Setting, declared
+from fortattack.utils.settings import Setting, declared
 from fortattack_cli.flags import flag
-from master.config import ALIASES, GROUPS, NUM_AGENTS
-from master.presets import PRESETS
-from master.settings import TeamSettings
+from master.config.config import ALIASES, GROUPS, NUM_AGENTS
+from master.config.presets import PRESETS
+from master.config.settings import TeamSettings
 
 _HEAD = """# Settings
 

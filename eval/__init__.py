@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from fortattack.lazy import lazy_exports
+from fortattack.utils.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from eval.analysis.behaviour import measure_behaviour
     from eval.analysis.knockouts import knock_out
     from eval.analysis.roles import find_roles
     from eval.analysis.timeline import strategy_timeline
-    from eval.demonstrate import record
     from eval.exploits import exploit
     from eval.matches import CrossPlay, match
+    from eval.recording import record
     from eval.rendering import render
     from eval.report.writing import write_report
     from eval.sweeps import sweep
@@ -38,7 +38,7 @@ __getattr__ = lazy_exports(
         "analysis.knockouts": ["knock_out"],
         "analysis.roles": ["find_roles"],
         "analysis.timeline": ["strategy_timeline"],
-        "demonstrate": ["record"],
+        "recording": ["record"],
         "exploits": ["exploit"],
         "matches": ["CrossPlay", "match"],
         "rendering": ["render"],

@@ -12,14 +12,14 @@ from typing import Any, Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
-from eval.figures import check_plot_path, percent_axis, saved_figure, series_style, short_names
-from eval.lineup import Options, lined_up
 from eval.outputs import check_outputs
-from eval.play import seat, steps
-from fortattack.drawing import palette
-from fortattack.errors import InputError
-from fortattack.files import atomic_write
-from fortattack.outside import PettingZooVenue
+from eval.play.matchup import Options, open_matchup
+from eval.play.waves import start_games, steps
+from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style, short_names
+from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.game.drawing import palette
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write
 
 GAME = "fortattack.adapters.economist"
 Log = dict[str, Any]
@@ -92,12 +92,12 @@ def _played(venue: PettingZooVenue, options: Options) -> Log:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "log.json")
         logging: Options = {"venue": replace(venue, arguments={**venue.arguments, "dense_log": str(file)})}
-        with lined_up(shard=False, watched=True, **options | logging) as lineup:
-            if len(lineup.pairings) > 1:
+        with open_matchup(shard=False, watched=True, **options | logging) as matchup:
+            if len(matchup.pairings) > 1:
                 raise InputError("a log is of one episode: name one player for each team")
-            length = sum(1 for _ in steps(seat(lineup, np.array(lineup.pairings), wave=0)))
+            length = sum(1 for _ in steps(start_games(matchup, np.array(matchup.pairings), wave=0)))
         if not file.exists():
             raise InputError(
                 f"the episode was cut at step {length}, before its log was complete: raise --num-env-steps"
             )
-        return {"players": lineup.names(lineup.pairings[0]), **json.loads(file.read_bytes())}
+        return {"players": matchup.names(matchup.pairings[0]), **json.loads(file.read_bytes())}

@@ -7,15 +7,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from eval.cells import Cell, FortCell, Tally
-from eval.entrants import Side
-from eval.lineup import Lineup, Options, lined_up
-from eval.play import Progress, play
-from eval.statistics import Interval, rating_intervals
-from eval.venues import conditions
-from fortattack.errors import InputError
-from fortattack.rules import GUARDS, NAME
-from master import solvers
+from eval.play.conditions import conditions
+from eval.play.matchup import Matchup, Options, open_matchup
+from eval.play.sides import Side
+from eval.play.waves import Progress, play
+from eval.scoring.cells import Cell, FortCell, Tally
+from eval.scoring.statistics import Interval, rating_intervals
+from fortattack.game.rules import GUARDS, NAME
+from fortattack.utils.errors import InputError
+from master.league import solvers
 
 
 @dataclass(frozen=True)
@@ -98,18 +98,18 @@ def match(
     The game is `venue`, or else FortAttack under the paper's rules, with the team sizes and sight of the first
     checkpoint among the players. Under torchrun every rank must make this call, unless `shard` is off.
     """
-    with lined_up(guards, attackers, episodes, shard=shard, **options) as lineup:
-        return cross_play(lineup, episodes, progress)
+    with open_matchup(guards, attackers, episodes, shard=shard, **options) as matchup:
+        return cross_play(matchup, episodes, progress)
 
 
-def cross_play(lineup: Lineup, episodes: int, progress: Progress | None = None) -> CrossPlay:
-    court, pairings, episodes = lineup.court, lineup.pairings, int(episodes)
-    tally, kind = Tally(len(pairings), episodes), FortCell if court.is_fortattack else Cell
-    for batch in play(lineup, episodes, progress):
+def cross_play(matchup: Matchup, episodes: int, progress: Progress | None = None) -> CrossPlay:
+    envs, pairings, episodes = matchup.envs, matchup.pairings, int(episodes)
+    tally, kind = Tally(len(pairings), episodes), FortCell if envs.is_fortattack else Cell
+    for batch in play(matchup, episodes, progress):
         tally.add(batch)
-    cells = [tally.cell(index, lineup.names(pairing), kind) for index, pairing in enumerate(pairings)]
-    about = court.venue.name, conditions(court.venue, lineup.deterministic)
-    return CrossPlay(lineup.players, dict(lineup.sizes), episodes, court.seed, cells, *about)
+    cells = [tally.cell(index, matchup.names(pairing), kind) for index, pairing in enumerate(pairings)]
+    about = envs.venue.name, conditions(envs.venue, matchup.deterministic)
+    return CrossPlay(matchup.players, dict(matchup.sizes), episodes, envs.seed, cells, *about)
 
 
 def two_teams(teams: Collection[str], wanted: str) -> tuple[str, str]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.errors import InputError
-from fortattack.files import atomic_write
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write
 
 
 def check_outputs(*paths: Path | None, folders: bool = False) -> None:

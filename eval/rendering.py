@@ -8,22 +8,22 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from eval.entrants import Side
-from eval.filming import footage_of
-from eval.footage import Footage
-from eval.lineup import Lineup, Options, lined_up
-from eval.media import check_media_path, write_frames
 from eval.outputs import check_outputs
 from eval.page import inline, standalone
-from eval.picking import Pick, search
-from eval.replay import Replay
-from eval.retake import retake
-from eval.venues import conditions
-from eval.window import Window
-from fortattack.errors import InputError
-from fortattack.files import atomic_write, expanded
-from fortattack.fort_arena import FortVenue
-from fortattack.settings import check_count
+from eval.play.conditions import conditions
+from eval.play.matchup import Matchup, Options, open_matchup
+from eval.play.sides import Side
+from eval.replays.filming import footage_of
+from eval.replays.footage import Footage
+from eval.replays.media import check_media_path, write_frames
+from eval.replays.picking import Pick, search
+from eval.replays.replay import Replay
+from eval.replays.retake import retake
+from eval.replays.window import Window
+from fortattack.game.arena import FortVenue
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.settings import check_count
 
 _PAGE = ".html"
 
@@ -64,14 +64,14 @@ def render(
     is_outside = not isinstance(options.get("venue") or FortVenue(), FortVenue)
     if is_outside:
         _refuse_for_outside_games(is_page, pick, agent, states_file)
-    with lined_up(guards, attackers, shard=False, watched=True, frames=bool(media or window), **options) as lineup:
+    with open_matchup(guards, attackers, shard=False, watched=True, frames=bool(media or window), **options) as matchup:
         if agent is not None:
-            check_count("agent", agent, least=0, most=sum(lineup.sizes.values()) - 1)
-        state_files = _numbered(states_file, ".npy", len(lineup.pairings) * episodes)
-        attention_files = _numbered(attention_file, ".npz", len(lineup.pairings) * episodes)
+            check_count("agent", agent, least=0, most=sum(matchup.sizes.values()) - 1)
+        state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
+        attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)
         check_outputs(*state_files, *attention_files)
-        replays, found = _played(lineup, episodes, pick)
-    notes = conditions(lineup.court.venue, lineup.deterministic) + found
+        replays, found = _played(matchup, episodes, pick)
+    notes = conditions(matchup.envs.venue, matchup.deterministic) + found
 
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
@@ -90,19 +90,19 @@ def render(
     return Rendering(replays, [media, *files] if media else files, notes)
 
 
-def watch(lineup: Lineup, pairing: tuple[int, ...], index: int) -> Replay | Footage:
-    """One episode, on a court for one game. The moves are those of any match."""
-    if lineup.court.is_fortattack:
-        return retake(lineup, np.array([pairing]), index, [0])[0]
-    return footage_of(lineup, pairing, index)
+def watch(matchup: Matchup, pairing: tuple[int, ...], index: int) -> Replay | Footage:
+    """One episode, in envs opened for one game. The moves are those of any match."""
+    if matchup.envs.is_fortattack:
+        return retake(matchup, np.array([pairing]), index, [0])[0]
+    return footage_of(matchup, pairing, index)
 
 
-def _played(lineup: Lineup, episodes: int, pick: Pick | None) -> tuple[list[Any], list[str]]:
+def _played(matchup: Matchup, episodes: int, pick: Pick | None) -> tuple[list[Any], list[str]]:
     """The episodes to show, and a line on each search."""
     if pick is None:
-        pairings = [pairing for pairing in lineup.pairings for _ in range(episodes)]
-        return [watch(lineup, pairing, index) for index, pairing in enumerate(pairings)], []
-    searches = [search(lineup, pairing, pick, episodes) for pairing in lineup.pairings]
+        pairings = [pairing for pairing in matchup.pairings for _ in range(episodes)]
+        return [watch(matchup, pairing, index) for index, pairing in enumerate(pairings)], []
+    searches = [search(matchup, pairing, pick, episodes) for pairing in matchup.pairings]
     if not any(each.replays for each in searches):
         raise InputError(
             f"the {pick.team} had no {pick.result} in {sum(each.played for each in searches):,} episodes:"

@@ -8,19 +8,19 @@ from typing import Unpack
 
 import numpy as np
 
-from eval.entrants import Side
-from eval.journal import Journal
-from eval.lineup import Lineup, Options, chosen_venue, lined_up, named_sides, with_venue
 from eval.outputs import check_outputs
-from eval.play import Progress, play
-from eval.plots import plot_sweep
-from fortattack.errors import InputError
-from fortattack.files import atomic_write, expanded
-from fortattack.rules import GUARDS
-from master.checkpoint import Checkpoint, update_of
+from eval.play.matchup import Matchup, Options, chosen_venue, named_sides, open_matchup, with_venue
+from eval.play.sides import Side
+from eval.play.waves import Progress, play
+from eval.plots.charts import plot_sweep
+from eval.scoring.journal import Journal
+from fortattack.game.rules import GUARDS
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write, expanded
 from master.cluster import Cluster
-from master.players import ensemble_players, stored_players
-from master.run import SWEEP_FILE, Run, as_typed
+from master.runs.checkpoint import Checkpoint, update_of
+from master.runs.folder import SWEEP_FILE, Run, as_typed
+from master.runs.loading import ensemble_players, stored_players
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +66,12 @@ def sweep(
         "teams": {team: list(files.values()), **named},
         "others": options.get("others") or (lambda rival: _training_opponents(folder, rival, team, learned)),
     }
-    with lined_up(episodes=episodes, **options) as lineup:
-        journal = Journal(array_file, lineup, episodes, team)
-        returns, scores = _play(lineup, team, episodes, progress, journal)
-        rivals = {rival: names for rival, names in lineup.players.items() if rival != team}
-        first = sum(lineup.sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, lineup.sizes))
-        size = lineup.sizes[team]
+    with open_matchup(episodes=episodes, **options) as matchup:
+        journal = Journal(array_file, matchup, episodes, team)
+        returns, scores = _play(matchup, team, episodes, progress, journal)
+        rivals = {rival: names for rival, names in matchup.players.items() if rival != team}
+        first = sum(matchup.sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, matchup.sizes))
+        size = matchup.sizes[team]
 
     opponents = [" + ".join(names) for names in itertools.product(*rivals.values())]
     data = np.insert(returns.reshape(len(files), -1, returns.shape[-1]), 0, np.array(list(files))[:, None], axis=2)
@@ -98,17 +98,17 @@ def swept_checkpoints(
 
 
 def _play(
-    lineup: Lineup, team: str, episodes: int, progress: Progress | None, journal: Journal
+    matchup: Matchup, team: str, episodes: int, progress: Progress | None, journal: Journal
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each agent's returns [checkpoints, opponents, episodes, agents], and the team's scores without the last axis."""
-    counts = [len(names) for names in lineup.players.values()]
+    counts = [len(names) for names in matchup.players.values()]
     try:
-        for batch in play(lineup, episodes, progress, journal.done):
+        for batch in play(matchup, episodes, progress, journal.done):
             journal.add(batch)
     except KeyboardInterrupt:
         journal.save()
         raise
-    table = np.moveaxis(journal.rows.reshape(*counts, episodes, -1), list(lineup.rosters).index(team), 0)
+    table = np.moveaxis(journal.rows.reshape(*counts, episodes, -1), list(matchup.rosters).index(team), 0)
     table = table.reshape(len(table), -1, *table.shape[-2:])
     return table[..., :-1], table[..., -1]
 

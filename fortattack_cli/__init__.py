@@ -36,7 +36,7 @@ def guarded(work: Callable[[], int | None]) -> int:
     except MemoryError:
         return _fail("out of memory: ask for fewer games, episodes or agents", 1)
     except Exception as error:
-        from fortattack.errors import DivergedError, GameError, InputError  # above, Ctrl-C would give a traceback
+        from fortattack.utils.errors import DivergedError, GameError, InputError  # above, Ctrl-C would give a traceback
 
         if isinstance(error, GameError):  # with the game's own traceback
             print(f"fortattack: {error}", file=sys.stderr)

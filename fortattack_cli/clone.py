@@ -5,12 +5,12 @@ import json
 import time
 from typing import TYPE_CHECKING, Any
 
-from fortattack.settings import declared
+from fortattack.utils.settings import declared
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_setting, flag, given_settings, parser_of
 from master.cloning.settings import CloneSettings
-from master.config import SETTINGS
-from master.settings import NetworkSettings
+from master.config.config import SETTINGS
+from master.config.settings import NetworkSettings
 
 if TYPE_CHECKING:
     from master.cloning.clones import Clone
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     settings = given_settings(arguments)
     settings |= {own.name: value for own in _ONLY_HERE if (value := getattr(arguments, own.name)) is not None}
     from master.cloning.clones import clone
-    from master.run import Run
+    from master.runs.folder import Run
 
     save_dir = settings.pop("save_dir", "")
     Run.vacant(save_dir)

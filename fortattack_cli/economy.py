@@ -12,7 +12,7 @@ from fortattack_cli.evaluation import (
     output_path,
 )
 from fortattack_cli.flags import add_setting
-from master.config import SETTINGS
+from master.config.config import SETTINGS
 
 _GAME = {
     "num_env_steps": "an episode's limit, which must not cut it short (default: as the first checkpoint was trained)",
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
     from eval.economy import GAME, log_economy
-    from eval.flags import match_options
     from eval.outputs import fresh_path
+    from fortattack_cli.players import match_options
 
     out = arguments.out or fresh_path("economy", ".json")
     with evaluating(given) as cluster:

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fortattack.errors import InputError
-from fortattack.files import expanded
-from fortattack.settings import declared
-from fortattack.sight import Sight
+from fortattack.game.sight import Sight
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
+from fortattack.utils.settings import declared
 from fortattack_cli.flags import Flags, add_inert, add_setting, add_team_flag, flag, given_settings
-from master.config import NUM_AGENTS, SETTINGS
-from master.config_files import read_settings
+from master.config.config import NUM_AGENTS, SETTINGS
+from master.config.files import read_settings
 
 if TYPE_CHECKING:
     from master.cluster import Cluster
@@ -99,7 +99,7 @@ def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:
         given.setdefault("teams", {}).setdefault(team, {}).setdefault("slots", []).extend(slots)
     if arguments.config:
         file = read_settings(arguments.config)
-        from eval.flags import over_file
+        from fortattack_cli.players import over_file
 
         given = over_file(given, file)
     return given | {"deterministic": arguments.deterministic}

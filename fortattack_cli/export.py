@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from eval.outputs import check_outputs
-    from master.exporting import export
+    from master.runs.exporting import export
 
     check_outputs(arguments.out.parent / ".draft")  # for the folder: other results may not be named .pt
     print(f"Wrote {export(arguments.player, arguments.out, arguments.attackers)}")

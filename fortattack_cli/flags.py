@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from msgspec import Meta
 
-from fortattack.errors import InputError
-from fortattack.settings import Setting, declared
-from master.config import ALIASES, GROUPS, INERT, NUM_AGENTS, SWITCHES, canonical
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import Setting, declared
+from master.config.config import ALIASES, GROUPS, INERT, NUM_AGENTS, SWITCHES, canonical
 
 Flags = argparse._ActionsContainer  # a parser, or a group in one
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from fortattack_cli.console import episode_bar, note
 from fortattack_cli.evaluation import (
     add_evaluation_flags,
@@ -18,7 +18,7 @@ from fortattack_cli.evaluation import (
 
 if TYPE_CHECKING:
     from eval.matches import CrossPlay
-    from eval.seeds import Summary
+    from eval.scoring.seeds import Summary
 
 _EPISODES = 1000
 
@@ -38,17 +38,17 @@ def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
     if arguments.summary_csv and not arguments.over_seeds:
         raise InputError("--summary-csv needs --over-seeds TEAM")
-    from eval.flags import match_options
-    from eval.lineup import lined_up
     from eval.matches import cross_play
-    from eval.seeds import over_seeds
+    from eval.play.matchup import open_matchup
+    from eval.scoring.seeds import over_seeds
+    from fortattack_cli.players import match_options
 
     _check_files(arguments)
     episodes, options = given.get("num_eval_episodes", _EPISODES), match_options(given)
-    with evaluating(given) as cluster, lined_up(episodes=episodes, **options) as lineup:
-        _check_teams(arguments, lineup.rosters)
+    with evaluating(given) as cluster, open_matchup(episodes=episodes, **options) as matchup:
+        _check_teams(arguments, matchup.rosters)
         with episode_bar(cluster.leads) as progress:
-            table = cross_play(lineup, episodes, progress)
+            table = cross_play(matchup, episodes, progress)
     if cluster.leads:
         summaries = over_seeds(table, arguments.over_seeds) if arguments.over_seeds else []
         try:
@@ -62,14 +62,14 @@ def _check_files(arguments: argparse.Namespace) -> None:
 
     check_outputs(arguments.csv, arguments.summary_csv, arguments.heat_map)
     if arguments.heat_map:
-        from eval.figures import check_plot_path
+        from eval.plots.figures import check_plot_path
 
         check_plot_path(arguments.heat_map)
 
 
 def _check_teams(arguments: argparse.Namespace, teams: Collection[str]) -> None:
     from eval.matches import two_teams
-    from eval.seeds import seeds_rival
+    from eval.scoring.seeds import seeds_rival
 
     if arguments.heat_map:
         two_teams(teams, "--heat-map")
@@ -78,14 +78,14 @@ def _check_teams(arguments: argparse.Namespace, teams: Collection[str]) -> None:
 
 
 def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: list["Summary"]) -> None:
-    from eval.tables import write_cells_csv, write_summary_csv
+    from eval.scoring.tables import write_cells_csv, write_summary_csv
 
     if arguments.csv:
         write_cells_csv(table, arguments.csv)
     if arguments.summary_csv:
         write_summary_csv(summaries, arguments.summary_csv)
     if arguments.heat_map:
-        from eval.plots import plot_cross_play
+        from eval.plots.charts import plot_cross_play
 
         (first, rows), (second, columns) = table.players.items()
         plot_cross_play(table.scores(first), rows, columns, (first, second), table.episodes, arguments.heat_map)
@@ -98,7 +98,7 @@ def _as_json(table: "CrossPlay", summaries: list["Summary"]) -> str:
 
 
 def _as_text(table: "CrossPlay", summaries: list["Summary"]) -> str:
-    from eval.tables import cells_text, ratings_text, summary_text
+    from eval.scoring.tables import cells_text, ratings_text, summary_text
 
     ratings = [ratings_text(table)] if len(table.players) == 2 else []
     return "\n\n".join([cells_text(table), *ratings, *([summary_text(summaries)] if summaries else [])])

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, NoReturn
 
-from fortattack.errors import InputError, did_you_mean
+from fortattack.utils.errors import InputError, did_you_mean
 from fortattack_cli import clone, economy, exploit, export, match, record, render, report, sweep, train
 
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.

@@ -12,14 +12,14 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from fortattack.fort_arena import FortArena
+from fortattack.game.arena import FortArena
 from fortattack_cli.console import note
-from master.config import Config
+from master.config.config import Config
+from master.config.venues import harmless
 from master.master import Callback, Master
-from master.metrics import Metrics
-from master.run import SWEEP_FILE, Run, as_typed
+from master.rollout.metrics import Metrics
+from master.runs.folder import SWEEP_FILE, Run, as_typed
 from master.training import Training
-from master.venues import harmless
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from fortattack_cli.console import episode_bar, note
 from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
 from fortattack_cli.flags import add_setting
-from master.config import SETTINGS
-from master.config_files import read_settings
+from master.config.config import SETTINGS
+from master.config.files import read_settings
 
 if TYPE_CHECKING:
-    from master.demonstrations import Demonstrations
+    from master.cloning.demonstrations import Demonstrations
 
 _EPISODES = 1000
 
@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
-    from eval.demonstrate import record
-    from eval.flags import match_options
     from eval.outputs import check_outputs
-    from master.demonstration_files import check_vacant, save_demonstrations
+    from eval.recording import record
+    from fortattack_cli.players import match_options
+    from master.cloning.demonstration_files import check_vacant, save_demonstrations
 
     check_outputs(arguments.out)
     check_vacant(arguments.out, arguments.overwrite)

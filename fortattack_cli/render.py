@@ -4,15 +4,15 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fortattack.errors import InputError
-from fortattack.rules import GUARDS, NAME, TEAMS, Outcome
+from fortattack.game.rules import GUARDS, NAME, TEAMS, Outcome
+from fortattack.utils.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
 from fortattack_cli.flags import count
 
 if TYPE_CHECKING:
-    from eval.footage import Footage
-    from eval.replay import Replay
+    from eval.replays.footage import Footage
+    from eval.replays.replay import Replay
 
 _EPISODES = 1
 _SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html"}
@@ -46,10 +46,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
-    from eval.flags import match_options
-    from eval.picking import Pick
     from eval.rendering import render
-    from eval.window import open_window
+    from eval.replays.picking import Pick
+    from eval.replays.window import open_window
+    from fortattack_cli.players import match_options
 
     options = match_options(given)
     weights_only = arguments.save_attention and given.get("env_name", NAME) != NAME  # the game may not draw at all
@@ -74,7 +74,7 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
 
 
 def _in_words(replay: "Replay | Footage") -> str:
-    from eval.replay import Replay
+    from eval.replays.replay import Replay
 
     players = " against ".join(replay.players.values())
     if isinstance(replay, Replay):

@@ -5,7 +5,7 @@ import argparse
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import evaluating, output_path
 from fortattack_cli.flags import add_setting, given_settings
-from master.config import SETTINGS
+from master.config.config import SETTINGS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

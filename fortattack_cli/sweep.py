@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from fortattack.rules import GUARDS, NAME
+from fortattack.game.rules import GUARDS, NAME
 from fortattack_cli.console import episode_bar
 from fortattack_cli.evaluation import (
     add_evaluation_flags,
@@ -41,10 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
-    from eval.flags import game_options, sweep_opponents, swept_run
+    from eval.play.conditions import conditions
     from eval.sweeps import sweep, swept_checkpoints
-    from eval.venues import conditions
-    from master.run import Run
+    from fortattack_cli.players import game_options, sweep_opponents, swept_run
+    from master.runs.folder import Run
 
     swept, team, checkpoints = swept_run(given, arguments.swept_run, arguments.sweep_team)
     team, files, _ = swept_checkpoints(Run.find(swept), team, checkpoints)

@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_settings, add_team_flag, count, given_settings
-from master.config import Config
-from master.config_files import overlaid, read_settings
+from master.config.config import Config
+from master.config.files import overlaid, read_settings
 
 if TYPE_CHECKING:
-    from master.run import Run
+    from master.runs.folder import Run
     from master.training import Training
 
 
@@ -38,10 +38,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _train(settings: dict[str, Any], label: str = "") -> int:
-    from eval.experiment import watchers
+    from eval.callbacks.experiment import watchers
     from fortattack_cli.progress import TrainingProgress
+    from master.callbacks.signals import StopOnSignal
     from master.cluster import joined_cluster, using_threads
-    from master.signals import StopOnSignal
     from master.training import Training
 
     threads, stopper = settings.get("threads", 0), StopOnSignal()
@@ -77,7 +77,7 @@ def _conclude(training: "Training", folder: "Run | None") -> None:
 
 def _draw_if_missing(training: "Training") -> None:
     """A run may have been killed, or have filled its disk, after its last checkpoint."""
-    from eval.experiment import has_results
+    from eval.callbacks.experiment import has_results
 
     if training.home and not training.config.run.test and not has_results(training, training.home):
         for picture in _draw(training, training.home):
@@ -85,7 +85,7 @@ def _draw_if_missing(training: "Training") -> None:
 
 
 def _draw(training: "Training", folder: "Run") -> list[Path]:
-    from eval.experiment import draw_results
+    from eval.callbacks.experiment import draw_results
 
     try:
         return draw_results(training, folder)
@@ -96,8 +96,8 @@ def _draw(training: "Training", folder: "Run") -> list[Path]:
 
 
 def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:
-    from eval.experiment import watchers
-    from master.seeds import run_side_by_side, settings_for_seeds
+    from eval.callbacks.experiment import watchers
+    from master.runs.seeds import run_side_by_side, settings_for_seeds
     from master.training import Training
 
     runs = settings_for_seeds(settings, seeds)

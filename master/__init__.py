@@ -4,20 +4,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fortattack.lazy import lazy_exports
+from fortattack.utils.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from master.a2c import A2C
     from master.cloning.clones import clone
-    from master.demonstration_files import load_demonstrations, save_demonstrations
-    from master.dqn import DQN
+    from master.cloning.demonstration_files import load_demonstrations, save_demonstrations
+    from master.config.settings import LearnerSettings
+    from master.league.matchmaker import Matchmaker
+    from master.learner.a2c import A2C
+    from master.learner.dqn import DQN
+    from master.learner.ppo import PPO
     from master.master import Budget, Callback, Master
-    from master.matchmaker import Matchmaker
-    from master.players import load_policy
-    from master.policy import Decision, Insight, NetworkPolicy, Policy
-    from master.ppo import PPO
-    from master.roster import Player, Roster
-    from master.settings import LearnerSettings
+    from master.players.policy import Decision, Insight, NetworkPolicy, Policy
+    from master.players.roster import Player, Roster
+    from master.runs.loading import load_policy
     from master.training import Training
 
 __all__ = [
@@ -45,17 +45,17 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "a2c": ["A2C"],
+        "learner.a2c": ["A2C"],
         "cloning.clones": ["clone"],
-        "demonstration_files": ["load_demonstrations", "save_demonstrations"],
-        "dqn": ["DQN"],
+        "cloning.demonstration_files": ["load_demonstrations", "save_demonstrations"],
+        "learner.dqn": ["DQN"],
         "master": ["Budget", "Callback", "Master"],
-        "matchmaker": ["Matchmaker"],
-        "players": ["load_policy"],
-        "policy": ["Decision", "Insight", "NetworkPolicy", "Policy"],
-        "ppo": ["PPO"],
-        "roster": ["Player", "Roster"],
-        "settings": ["LearnerSettings"],
+        "league.matchmaker": ["Matchmaker"],
+        "runs.loading": ["load_policy"],
+        "players.policy": ["Decision", "Insight", "NetworkPolicy", "Policy"],
+        "learner.ppo": ["PPO"],
+        "players.roster": ["Player", "Roster"],
+        "config.settings": ["LearnerSettings"],
         "training": ["Training"],
     },
 )

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
-from fortattack import threads
-from fortattack.errors import InputError
+from fortattack.utils import threads
+from fortattack.utils.errors import InputError
 
 Value = TypeVar("Value")
 

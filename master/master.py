@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.arena import Arena, Transition
-from fortattack.errors import GameError, InputError
-from fortattack.settings import check_count
-from fortattack.threads import parallel_map
+from fortattack.envs.arena import Arena, Transition
+from fortattack.utils.errors import GameError, InputError
+from fortattack.utils.settings import check_count
+from fortattack.utils.threads import parallel_map
 from master.cluster import Cluster
-from master.collector import Collector, Turn
-from master.episodes import Episodes
-from master.matchmaker import Matchmaker
-from master.metrics import Metrics, episode_metrics, reward_metrics
-from master.rollout import Rollout
-from master.roster import Player, Roster
+from master.league.matchmaker import Matchmaker
+from master.players.roster import Player, Roster
+from master.rollout.buffer import Rollout
+from master.rollout.collector import Collector, Move
+from master.rollout.episodes import Episodes
+from master.rollout.metrics import Metrics, episode_metrics, reward_metrics
 
 
 class Callback:
@@ -87,7 +87,7 @@ class Master:
         self._restart(np.ones(arena.num_games, bool))
         self.rollouts = {team: self._new_rollout(team) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
-        self._turns: dict[str, Turn] = {}
+        self._moves: dict[str, Move] = {}
         self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
         self._stopping = self._wrapped = False
 
@@ -123,23 +123,23 @@ class Master:
 
     def act(self) -> dict[str, np.ndarray]:
         """Each team's actions [B, N, ...] for the arena's next step."""
-        self._turns = self.collector.decide()
-        return {team: turn.actions for team, turn in self._turns.items()}
+        self._moves = self.collector.decide()
+        return {team: move.actions for team, move in self._moves.items()}
 
     def update_rollout(self, transition: Transition) -> None:
         """Store the step that `act` led to, and restart the games that it ended, with newly drawn players."""
         step = len(self._episodes)
-        if not self._turns or step == self.num_steps:
+        if not self._moves or step == self.num_steps:
             raise InputError(f"call act and update_rollout in turn {self.num_steps} times, then wrap_horizon, update")
         for team, rollout in self.rollouts.items():
             if step == 0:
                 rollout.begin(self.collector.memory[team])
-            rollout.store(step, self._turns[team], transition.teams[team], transition.done)
-        self._episodes.append(self.collector.advance(self._turns, transition))
-        played, self._turns = self._turns, {}
+            rollout.store(step, self._moves[team], transition.teams[team], transition.done)
+        self._episodes.append(self.collector.advance(self._moves, transition))
+        played, self._moves = self._moves, {}
         if any(result.truncated.any() for result in transition.teams.values()):
-            for team, turn in self.collector.decide(learners_only=True, after=(played, transition)).items():
-                self.rollouts[team].store_final(step, turn)
+            for team, move in self.collector.decide(learners_only=True, after=(played, transition)).items():
+                self.rollouts[team].store_final(step, move)
         if transition.done.any():
             self._restart(transition.done)
 
@@ -147,8 +147,8 @@ class Master:
         """Close the rollout: value the states that it ends in, and let each learner work out its returns."""
         if len(self._episodes) < self.num_steps:
             raise InputError(f"the rollout holds {len(self._episodes)} of its {self.num_steps} steps: fill it first")
-        for team, turn in self.collector.decide(learners_only=True).items():
-            self.rollouts[team].close(turn)
+        for team, move in self.collector.decide(learners_only=True).items():
+            self.rollouts[team].close(move)
 
         def hand_over(entry: tuple[str, int, Player]) -> None:
             team, seat, player = entry

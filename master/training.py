@@ -8,27 +8,27 @@ from typing import Any
 
 import torch
 
-from fortattack.arena import Arena
-from fortattack.errors import InputError
-from fortattack.files import NO_ROOM
-from fortattack.outside.factory import name_of
-from master.assembly import assemble, implied_settings, load_start, open_arena
-from master.casting import Cast, cast_of
-from master.checkpoint import restore_policy
+from fortattack.envs.arena import Arena
+from fortattack.envs.pettingzoo.factory import name_of
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import NO_ROOM
+from master.build import assemble, implied_settings, load_start, open_arena
+from master.callbacks.checkpoints import Checkpoints
+from master.callbacks.handicap import Handicap
+from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
+from master.callbacks.warm_up import WarmUp
 from master.cluster import choose_device, using_threads
-from master.config import Config, canonical
-from master.handicap import Handicap
-from master.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
+from master.config.config import Config, canonical
+from master.config.notes import idle_notes, start_notes
+from master.config.venues import venue_of
 from master.master import Budget, Callback, Master
-from master.players import store_players
-from master.policy import NetworkPolicy
-from master.resume import Resumption, relaunched
-from master.roster import Roster
-from master.run import LAUNCH, Run, as_typed
-from master.saving import Checkpoints
-from master.surprises import idle_notes, start_notes
-from master.venues import venue_of
-from master.warm_up import WarmUp
+from master.players.policy import NetworkPolicy
+from master.players.roster import Roster
+from master.runs.checkpoint import restore_policy
+from master.runs.folder import LAUNCH, Run, as_typed
+from master.runs.loading import store_players
+from master.runs.plans import Cast, cast_of
+from master.runs.resume import Resumption, relaunched
 
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
 

@@ -3,9 +3,9 @@
 import torch
 from torch import nn
 
-from models.attention import visible_opponents, visible_teammates
 from models.geometry import FEATURES, own_features, pair_features, poses, stacked
-from models.memory import Memory
+from models.layers.attention import visible_opponents, visible_teammates
+from models.layers.memory import Memory
 from models.network import NUM_ACTIONS, Inputs, Network, Output, linear, seeded
 
 

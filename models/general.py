@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from models.attention import MessageRound, visible_teammates
-from models.encoders import Encoder
-from models.memory import Memory
+from models.layers.attention import MessageRound, visible_teammates
+from models.layers.encoders import Encoder
+from models.layers.memory import Memory
 from models.network import Inputs, Network, Output, linear, seeded
 
 _INPUTS_PER_COST = 80

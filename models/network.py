@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from models.actions import Categorical, Product, distribution
+from models.layers.actions import Categorical, Product, distribution
 
 # A team's view of B games, with N agents against M. "alive" is bool [B, N]. FortAttack adds the rows
 # "own" [B, N, 6] and "opponents" [B, M, 6], and "time_left" [B], which falls from 1 to 0. Under limited sight,

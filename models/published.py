@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.attention import masked_softmax
 from models.fused import published as fused
 from models.fused.simd import LANES
+from models.layers.attention import masked_softmax
 from models.network import NUM_ACTIONS, Inputs, Network, Output, linear, seeded
 
 _WIDTH, _ROUNDS = 128, 3

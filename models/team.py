@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from models.attention import KEY_WIDTH, MessageRound, PairAttention, visible_opponents, visible_teammates
 from models.fused.blocks import Decide, Living, Look
 from models.geometry import FEATURES, own_features, poses, stacked
-from models.memory import Memory
+from models.layers.attention import KEY_WIDTH, MessageRound, PairAttention, visible_opponents, visible_teammates
+from models.layers.memory import Memory
 from models.network import NUM_ACTIONS, Inputs, Network, Output, linear, seeded
 
 

@@ -8,12 +8,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from eval.analysis.tracks import Tracks, check_fortattack, track
-from eval.entrants import Side
-from eval.lineup import Options, lined_up
-from eval.play import Progress
-from fortattack.errors import InputError
-from fortattack.files import expanded
-from fortattack.rules import ALIVE, GUARDS, TEAMS, VX, VY, Action, X, Y
+from eval.play.matchup import Options, open_matchup
+from eval.play.sides import Side
+from eval.play.waves import Progress
+from fortattack.game.rules import ALIVE, GUARDS, TEAMS, VX, VY, Action, X, Y
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
 
 # Each lies from about 0 to 1 (`x` from -1), so distances between them need no scaling. The first five are means over
 # the steps that the agent played.
@@ -78,20 +78,20 @@ def measure_behaviour(
     Players and options are those of `match`. It plays on this process alone, even under torchrun.
     """
     check_fortattack(options, "behaviour")
-    with lined_up(guards, attackers, episodes, shard=False, **options) as lineup:
-        chosen = lineup.pairings if pairings is None else [tuple(pairing) for pairing in pairings]
-        if not chosen or not set(chosen) <= set(lineup.pairings):
-            raise InputError(f"give one or more pairings, as pairs of indices from (0, 0) to {lineup.pairings[-1]}")
+    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
+        chosen = matchup.pairings if pairings is None else [tuple(pairing) for pairing in pairings]
+        if not chosen or not set(chosen) <= set(matchup.pairings):
+            raise InputError(f"give one or more pairings, as pairs of indices from (0, 0) to {matchup.pairings[-1]}")
         parts = [
             (tracks.episodes, {team: features_of(tracks, team) for team in TEAMS})
-            for tracks in track(lineup, np.repeat(chosen, episodes, axis=0), progress)
+            for tracks in track(matchup, np.repeat(chosen, episodes, axis=0), progress)
         ]
 
     def table(columns: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(columns).reshape(len(chosen), episodes, *columns[0].shape[1:])
 
     return Behaviour(
-        [lineup.names(pairing) for pairing in chosen],
+        [matchup.names(pairing) for pairing in chosen],
         features={team: table([features[team] for _, features in parts]) for team in TEAMS},
         scores={team: table([played.scores[team] for played, _ in parts]) for team in TEAMS},
         returns={team: table([played.returns[team] for played, _ in parts]) for team in TEAMS},

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from eval.analysis.behaviour import FEATURES, Behaviour
-from eval.figures import saved_figure
-from fortattack.drawing import palette
+from eval.plots.figures import saved_figure
+from fortattack.game.drawing import palette
 
 
 def plot_behaviour(behaviour: Behaviour, out: Path) -> None:

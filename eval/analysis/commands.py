@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from eval.analysis.series import Series
-from fortattack.fort_arena import FortVenue
-from fortattack.rules import ATTACKERS, GUARDS
-from fortattack.sight import Sight
+from fortattack.game.arena import FortVenue
+from fortattack.game.rules import ATTACKERS, GUARDS
+from fortattack.game.sight import Sight
 
 
 def ensemble_commands(series: Series, team: str, ensemble: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import masked_crc32c
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 
 _HEADER, _FOOTER = struct.Struct("<QI"), 4  # a record's length and that length's checksum; the record's own checksum
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fortattack.arena import Observation
-from fortattack.rules import ALIVE
-from master.policy import Decision, Insight, NetworkPolicy, Policy
+from fortattack.envs.arena import Observation
+from fortattack.game.rules import ALIVE
+from master.players.policy import Decision, Insight, NetworkPolicy, Policy
 
 OPPONENTS, TEAMMATES = SIDES = ("opponents", "teammates")
 MOST, LEAST, RANDOM, UNIFORM = ("most", "least", "random", "uniform")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from eval.curves import read_metrics
-from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS
+from eval.plots.curves import read_metrics
+from fortattack.game.rules import ATTACKERS, GUARDS
+from fortattack.utils.errors import InputError
 
 Curves = dict[str, np.ndarray]  # each [updates], with NaN where it was not logged
 

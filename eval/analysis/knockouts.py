@@ -10,13 +10,13 @@ import numpy as np
 from eval.analysis.hiding import UNIFORM, knock_outs_of, lack_of_attention
 from eval.analysis.tracks import check_fortattack, chosen_teams, pairings_of
 from eval.analysis.trials import shifts, wins
-from eval.entrants import Side
-from eval.lineup import Lineup, Options, lined_up
-from eval.play import Progress
-from eval.statistics import Interval, mean_interval, score_interval, wilson_interval
-from fortattack.errors import InputError
-from fortattack.files import expanded
-from master.roster import Player, Roster
+from eval.play.matchup import Matchup, Options, open_matchup
+from eval.play.sides import Side
+from eval.play.waves import Progress
+from eval.scoring.statistics import Interval, mean_interval, score_interval, wilson_interval
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
+from master.players.roster import Player, Roster
 
 _COMPARED_EPISODES = 100  # each has hundreds of moves, so probabilities need fewer episodes than win rates do
 _ROUNDING = 1e-6
@@ -82,10 +82,10 @@ def knock_out(
     """
     check_fortattack(options, "knock-outs")
     teams, tested, skipped = chosen_teams(team), [], []
-    with lined_up(guards, attackers, episodes, shard=False, **options) as lineup:
+    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
         for own in teams:
-            for index, player in enumerate(lineup.rosters[own].players):
-                if lack := lack_of_attention(player.policy, lineup.court.arena.observe(own)):
+            for index, player in enumerate(matchup.rosters[own].players):
+                if lack := lack_of_attention(player.policy, matchup.envs.arena.observe(own)):
                     skipped.append(f"{player.name}, of the {own}, {lack} and has no attention to knock out")
                 else:
                     tested.append((own, index))
@@ -93,21 +93,21 @@ def knock_out(
             raise InputError(f"{skipped[0]}: name a network that has some")
         effects: list[Effect] = []
         for done, (own, index) in enumerate(tested, 1):
-            effects += _effects(lineup, own, index, episodes)
+            effects += _effects(matchup, own, index, episodes)
             if progress:
                 progress(done, len(tested))
     return KnockOuts(effects, skipped)
 
 
-def _effects(lineup: Lineup, team: str, index: int, episodes: int) -> Iterator[Effect]:
-    roster, pairings = lineup.rosters[team], pairings_of(lineup, team, index, episodes)
+def _effects(matchup: Matchup, team: str, index: int, episodes: int) -> Iterator[Effect]:
+    roster, pairings = matchup.rosters[team], pairings_of(matchup, team, index, episodes)
     player = roster.players[index]
-    others, intact = knock_outs_of(player.policy), wins(lineup, pairings, team)
-    compared = shifts(lineup, pairings[: _COMPARED_EPISODES * len(pairings) // episodes], team, player.policy, others)
+    others, intact = knock_outs_of(player.policy), wins(matchup, pairings, team)
+    compared = shifts(matchup, pairings[: _COMPARED_EPISODES * len(pairings) // episodes], team, player.policy, others)
     sums = zip(others, compared.moves, compared.variation, compared.weight, strict=True)
     for other, moves, variation, weight in sums:
         changed = Roster([Player(player.name, other)] * len(roster.players), roster.stand_ins)
-        changes = wins(replace(lineup, rosters=lineup.rosters | {team: changed}), pairings, team) - intact
+        changes = wins(replace(matchup, rosters=matchup.rosters | {team: changed}), pairings, team) - intact
         count = moves.sum()
         yield Effect(
             team,

@@ -10,9 +10,9 @@ from matplotlib.ticker import FuncFormatter
 
 from eval.analysis.hiding import KINDS, OPPONENTS, SIDES, TEAMMATES
 from eval.analysis.knockouts import Effect, KnockOuts
-from eval.figures import saved_figure, short_names
-from eval.statistics import Interval
-from fortattack.drawing import palette
+from eval.plots.figures import saved_figure, short_names
+from eval.scoring.statistics import Interval
+from fortattack.game.drawing import palette
 
 _COLOURS = {OPPONENTS: palette.OPPONENT, TEAMMATES: palette.TEAMMATE}
 _MOVE_LABEL = "change in action probabilities\n(total variation on the same states)"

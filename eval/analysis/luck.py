@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from eval.lineup import Lineup
-from eval.play import seat
-from fortattack.arena import Observation, Transition
-from fortattack.fort_arena import FortArena
-from master.collector import Collector
-from master.policy import Decision, Insight, Policy
-from master.roster import Player, Roster
+from eval.play.matchup import Matchup
+from eval.play.waves import start_games
+from fortattack.envs.arena import Observation, Transition
+from fortattack.game.arena import FortArena
+from master.players.policy import Decision, Insight, Policy
+from master.players.roster import Player, Roster
+from master.rollout.collector import Collector
 
 
 class DealingArena(FortArena):
@@ -54,17 +54,17 @@ class Dealt(Policy):
         return Decision(actions, self._policy.act(seen, memory, rng).memory if self.memory_size else memory)
 
 
-def seat_paired(lineup: Lineup, pairings: np.ndarray, wave: int) -> Collector:
-    """As `seat`. Whoever plays, a `wave` has the same starts, the same dropped links and the same luck."""
+def start_paired(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
+    """As `start_games`. Whoever plays, a `wave` has the same starts, the same dropped links and the same luck."""
 
     def dealt(player: Player) -> Player:
         return Player(player.name, Dealt(player.policy))
 
     rosters = {
         team: Roster(list(map(dealt, roster.players)), {slot: dealt(one) for slot, one in roster.stand_ins.items()})
-        for team, roster in lineup.rosters.items()
+        for team, roster in matchup.rosters.items()
     }
-    collector = seat(replace(lineup, rosters=rosters), pairings, wave)
+    collector = start_games(replace(matchup, rosters=rosters), pairings, wave)
     assert isinstance(collector.arena, FortArena)
     collector.arena = DealingArena(collector.arena, collector.rng.spawn(1)[0])
     return collector

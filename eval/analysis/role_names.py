@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from fortattack.rules import GUARDS
+from fortattack.game.rules import GUARDS
 
 _OPPOSITES = {
     "width": ("inner", "outer"),

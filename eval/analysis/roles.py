@@ -10,13 +10,13 @@ from eval.analysis.behaviour import FEATURES, features_of, stepwise
 from eval.analysis.clusters import Cut, cluster
 from eval.analysis.role_names import role_names
 from eval.analysis.tracks import Tracks, check_fortattack, chosen_teams, pairings_of, track, waves
-from eval.entrants import Side
-from eval.lineup import Lineup, Options, lined_up
-from eval.play import Progress
-from eval.replay import Replay
-from eval.retake import retake
-from fortattack.files import expanded
-from fortattack.rules import X, Y
+from eval.play.matchup import Matchup, Options, open_matchup
+from eval.play.sides import Side
+from eval.play.waves import Progress
+from eval.replays.replay import Replay
+from eval.replays.retake import retake
+from fortattack.game.rules import X, Y
+from fortattack.utils.files import expanded
 
 _MAP_CELLS = 40, 50  # rows and columns
 
@@ -91,28 +91,28 @@ def find_roles(
     """
     check_fortattack(options, "roles")
     teams, casts = chosen_teams(team), []
-    with lined_up(guards, attackers, episodes, shard=False, **options) as lineup:
-        players = [(own, index) for own in teams for index in range(len(lineup.players[own]))]
+    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
+        players = [(own, index) for own in teams for index in range(len(matchup.players[own]))]
         for own, index in players:
-            casts.append(_cast(lineup, own, lineup.players[own][index], pairings_of(lineup, own, index, episodes)))
+            casts.append(_cast(matchup, own, matchup.players[own][index], pairings_of(matchup, own, index, episodes)))
             if progress:
                 progress(len(casts), len(players))
     return Roles(casts)
 
 
-def _cast(lineup: Lineup, team: str, player: str, pairings: np.ndarray) -> Cast:
-    tracks = Tracks.joined(list(track(lineup, pairings)))
+def _cast(matchup: Matchup, team: str, player: str, pairings: np.ndarray) -> Cast:
+    tracks = Tracks.joined(list(track(matchup, pairings)))
     features, (values, playing) = features_of(tracks, team).astype(float), stepwise(tracks, team)
     labels, cut = cluster(values, playing)
     groups = labels == np.arange(labels.max() + 1)[:, None, None]  # bool [roles, E, N]
     means = [dict(zip(FEATURES, features[group].mean(axis=0).tolist(), strict=True)) for group in groups]
     typical = [_typical(features, group, groups.any(axis=2).sum(axis=0)) for group in groups]
-    replays = _replays(lineup, pairings, {episode for episode, _ in typical})
+    replays = _replays(matchup, pairings, {episode for episode, _ in typical})
     first, roles = tracks.agents(team).start or 0, []
     for name, mean, group, (episode, slot) in zip(role_names(team, means), means, groups, typical, strict=True):
         occupancy = _occupancy(tracks, team, playing & group[:, None])
         roles.append(Role(name, float(group.sum() / len(group)), mean, occupancy, replays[episode], first + slot))
-    return Cast(team, player, bool(lineup.rosters[team].stand_ins), roles, labels, _spread(features), cut)
+    return Cast(team, player, bool(matchup.rosters[team].stand_ins), roles, labels, _spread(features), cut)
 
 
 def _typical(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -> tuple[int, int]:
@@ -123,13 +123,13 @@ def _typical(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -
     return divmod(int(np.where(eligible, distance, np.inf).argmin()), group.shape[1])
 
 
-def _replays(lineup: Lineup, pairings: np.ndarray, episodes: set[int]) -> dict[int, Replay]:
+def _replays(matchup: Matchup, pairings: np.ndarray, episodes: set[int]) -> dict[int, Replay]:
     replays: dict[int, Replay] = {}
     first = 0
-    for index, seated in enumerate(waves(lineup, pairings)):
-        if wanted := [episode for episode in episodes if first <= episode < first + len(seated)]:
-            replays.update(zip(wanted, retake(lineup, seated, index, [e - first for e in wanted]), strict=True))
-        first += len(seated)
+    for index, paired in enumerate(waves(matchup, pairings)):
+        if wanted := [episode for episode in episodes if first <= episode < first + len(paired)]:
+            replays.update(zip(wanted, retake(matchup, paired, index, [e - first for e in wanted]), strict=True))
+        first += len(paired)
     return replays
 
 

@@ -11,9 +11,9 @@ from scipy.ndimage import gaussian_filter
 
 from eval.analysis.clusters import LEAST_DEPTH, LEAST_DISTANCE, Cut
 from eval.analysis.roles import Cast, Role, Roles
-from eval.figures import saved_figure, short_names
-from fortattack.drawing import palette
-from fortattack.rules import ALIVE, X, Y
+from eval.plots.figures import saved_figure, short_names
+from fortattack.game.drawing import palette
+from fortattack.game.rules import ALIVE, X, Y
 
 _SPARE = palette.GREEN, palette.WINE, palette.SKY, palette.PINK, palette.INDIGO
 _SPREAD = "width", "advance", "speed", "shooting", "lifetime"

@@ -8,8 +8,8 @@ import numpy as np
 from eval.analysis.behaviour import features_of
 from eval.analysis.series import Series
 from eval.analysis.tracks import Tracks, track
-from eval.lineup import lined_up
-from fortattack.rules import ALIVE, Rules
+from eval.play.matchup import open_matchup
+from fortattack.game.rules import ALIVE, Rules
 
 _EPISODES = 15  # to choose from
 
@@ -26,8 +26,8 @@ class Scene:
 def typical_scenes(series: Series, wanted: Sequence[tuple[str, int]], seed: int) -> list[Scene]:
     """For each team and update, the episode nearest its mean behaviour against the opponents of its own time."""
     pairings = [_contemporaries(series, update) for _, update in wanted]
-    with lined_up(teams=series.players, venue=series.venue, seed=seed, shard=False) as lineup:
-        waves = list(track(lineup, np.repeat(pairings, _EPISODES, axis=0)))
+    with open_matchup(teams=series.players, venue=series.venue, seed=seed, shard=False) as matchup:
+        waves = list(track(matchup, np.repeat(pairings, _EPISODES, axis=0)))
     episodes = [(tracks, episode) for tracks in waves for episode in range(len(tracks.states))]
     features = {
         team: np.vstack([features_of(tracks, team).mean(axis=1) for tracks in waves]) for team in series.learned

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from eval.lineup import chosen_venue
-from fortattack.arena import Venue
-from fortattack.errors import InputError
-from fortattack.rules import NAME, TEAMS
-from fortattack.settings import check_count
-from master.checkpoint import Checkpoint, restore_policy
+from eval.play.matchup import chosen_venue
+from fortattack.envs.arena import Venue
+from fortattack.game.rules import NAME, TEAMS
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
 from master.cluster import choose_device
-from master.players import bots_for, load_policy, stored_players
-from master.roster import Player
-from master.run import Run, as_typed
+from master.players.roster import Player
+from master.runs.checkpoint import Checkpoint, restore_policy
+from master.runs.folder import Run, as_typed
+from master.runs.loading import bots_for, load_policy, stored_players
 
 MOST_CHECKPOINTS = 24
 _MOST_OPPONENTS = 5  # of those that the original's checkpoints happen to hold

@@ -16,11 +16,11 @@ from eval.analysis.commands import ensemble_commands
 from eval.analysis.scenes import Scene, typical_scenes
 from eval.analysis.series import MOST_CHECKPOINTS, Series, load_series
 from eval.analysis.strategies import Strategy, measured, strategies_of
-from eval.play import Progress
-from fortattack.errors import InputError
-from fortattack.files import expanded
-from fortattack.rules import GUARDS
-from fortattack.settings import check_count
+from eval.play.waves import Progress
+from fortattack.game.rules import GUARDS
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
+from fortattack.utils.settings import check_count
 
 MOST_STRATEGIES = 5
 _ALL_EPISODES = 9000  # by default, which the pairings share

@@ -14,12 +14,12 @@ from eval.analysis.history import read_history
 from eval.analysis.scenes import Scene
 from eval.analysis.strategies import Strategy
 from eval.analysis.timeline import Timeline
-from eval.figures import check_plot_path, noisy_line, percent_axis, saved_figure
-from fortattack.drawing import palette
-from fortattack.drawing.field import View, draw_field
-from fortattack.errors import InputError
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS, X, Y
-from master.run import Run
+from eval.plots.figures import check_plot_path, noisy_line, percent_axis, saved_figure
+from fortattack.game.drawing import palette
+from fortattack.game.drawing.field import View, draw_field
+from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS, X, Y
+from fortattack.utils.errors import InputError
+from master.runs.folder import Run
 
 # In inches. The frames are placed by hand, since a layout engine would not keep them over their strategies.
 _WIDTH, _FRAME, _CURVE, _GAP, _CAPTION = 10.0, (1.92, 1.57), 1.45, 0.14, 0.24

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eval.lineup import Lineup, Options
-from eval.play import Progress, seat, steps
-from fortattack.errors import InputError
-from fortattack.fort_arena import FortArena, FortVenue
-from fortattack.rules import GUARDS, TEAMS, Rules, check_team
-from master.collector import Collector
-from master.episodes import Episodes
+from eval.play.matchup import Matchup, Options
+from eval.play.waves import Progress, start_games, steps
+from fortattack.game.arena import FortArena, FortVenue
+from fortattack.game.rules import GUARDS, TEAMS, Rules, check_team
+from fortattack.utils.errors import InputError
+from master.rollout.collector import Collector
+from master.rollout.episodes import Episodes
 
 _ROWS_PER_WAVE = 4_000_000  # about 100 MB of states
 
@@ -51,25 +51,25 @@ def chosen_teams(team: str | None) -> Sequence[str]:
     return [team] if team else TEAMS
 
 
-def pairings_of(lineup: Lineup, team: str, index: int, episodes: int) -> np.ndarray:
+def pairings_of(matchup: Matchup, team: str, index: int, episodes: int) -> np.ndarray:
     """[episodes × opponents, teams]: one player against each of its opponents in turn, `episodes` times round."""
-    table = np.array(lineup.pairings)
+    table = np.array(matchup.pairings)
     return np.tile(table[table[:, TEAMS.index(team)] == index], (episodes, 1))
 
 
-def waves(lineup: Lineup, pairings: np.ndarray) -> list[np.ndarray]:
-    """Cut `pairings` [episodes, teams] into those of each wave, for `seat`."""
-    rows = lineup.court.arena.game.max_steps * sum(lineup.sizes.values())
-    games = max(1, min(lineup.court.games, _ROWS_PER_WAVE // rows))
+def waves(matchup: Matchup, pairings: np.ndarray) -> list[np.ndarray]:
+    """Cut `pairings` [episodes, teams] into those of each wave, for `start_games`."""
+    rows = matchup.envs.arena.game.max_steps * sum(matchup.sizes.values())
+    games = max(1, min(matchup.envs.games, _ROWS_PER_WAVE // rows))
     return np.split(pairings, range(games, len(pairings), games))
 
 
-def track(lineup: Lineup, pairings: np.ndarray, progress: Progress | None = None) -> Iterator[Tracks]:
+def track(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = None) -> Iterator[Tracks]:
     """An episode for each of `pairings` [episodes, teams], in order, a wave at a time."""
     done = 0
-    for index, seated in enumerate(waves(lineup, pairings)):
-        tracks = _followed(seat(lineup, seated, index))
-        done += len(seated)
+    for index, paired in enumerate(waves(matchup, pairings)):
+        tracks = _followed(start_games(matchup, paired, index))
+        done += len(paired)
         if progress:
             progress(done, len(pairings))
         yield tracks
@@ -81,7 +81,7 @@ def _followed(collector: Collector) -> Tracks:
     states, actions, ended = [game.state.astype(np.float32)], [], []
     for step in steps(collector):
         states.append(np.where(step.playing[:, None, None], game.state.astype(np.float32), states[-1]))
-        actions.append(np.hstack([turn.actions for turn in step.turns.values()]).astype(np.int8))
+        actions.append(np.hstack([move.actions for move in step.moves.values()]).astype(np.int8))
         ended.append(step.ended)
     episodes = Episodes.joined(ended)
     episodes = episodes.select(episodes.game.argsort())

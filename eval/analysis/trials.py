@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from eval.analysis.hiding import SIDES, KnockedOut, attention_on, candidates
-from eval.analysis.luck import seat_paired
+from eval.analysis.luck import start_paired
 from eval.analysis.tracks import waves
-from eval.lineup import Lineup
-from eval.play import Step, steps
-from fortattack.arena import select_games
-from master.policy import Policy
+from eval.play.matchup import Matchup
+from eval.play.waves import Step, steps
+from fortattack.envs.arena import select_games
+from master.players.policy import Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,25 +24,25 @@ class Shifts:
     weight: np.ndarray  # [C, E]: the attention that the hidden agent would have had
 
 
-def wins(lineup: Lineup, pairings: np.ndarray, team: str) -> np.ndarray:
+def wins(matchup: Matchup, pairings: np.ndarray, team: str) -> np.ndarray:
     """The team's score in an episode of each of `pairings` [E, teams]."""
     scores = []
-    for index, seated in enumerate(waves(lineup, pairings)):
-        scores.append(np.zeros(len(seated)))
-        for step in steps(seat_paired(lineup, seated, index)):
+    for index, paired in enumerate(waves(matchup, pairings)):
+        scores.append(np.zeros(len(paired)))
+        for step in steps(start_paired(matchup, paired, index)):
             scores[-1][step.ended.game] = step.ended.scores[team]
     return np.concatenate(scores)
 
 
-def shifts(lineup: Lineup, pairings: np.ndarray, team: str, intact: Policy, others: Sequence[KnockedOut]) -> Shifts:
+def shifts(matchup: Matchup, pairings: np.ndarray, team: str, intact: Policy, others: Sequence[KnockedOut]) -> Shifts:
     """Let `intact` play for `team`, as it does in `pairings`, while the `others` look on with memories of their own."""
     parts = []
-    for index, seated in enumerate(waves(lineup, pairings)):
-        collector = seat_paired(lineup, seated, index)
-        memories = np.stack([other.blank_memory(len(seated), lineup.sizes[team]) for other in others])
-        sums = np.zeros((4, len(others), len(seated)))
+    for index, paired in enumerate(waves(matchup, pairings)):
+        collector = start_paired(matchup, paired, index)
+        memories = np.stack([other.blank_memory(len(paired), matchup.sizes[team]) for other in others])
+        sums = np.zeros((4, len(others), len(paired)))
         for step in steps(collector):
-            own = step.turns[team].seats[step.playing] >= len(lineup.rosters[team].stand_ins)
+            own = step.moves[team].seats[step.playing] >= len(matchup.rosters[team].stand_ins)
             added, memories[:, step.playing] = _compare(step, team, own, intact, others, memories[:, step.playing])
             sums[..., step.playing] += added
         parts.append(sums)
@@ -54,7 +54,7 @@ def _compare(
     step: Step, team: str, own: np.ndarray, intact: Policy, others: Sequence[KnockedOut], memories: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """In the slots `own` [B, N] of the B games that still run: what to add to `Shifts`, [4, C, B], and new memories."""
-    seen = select_games(step.turns[team].seen, step.playing)
+    seen = select_games(step.moves[team].seen, step.playing)
     insight = intact.explain(seen, step.memory[team][step.playing, :, : intact.memory_size])
     weights = {side: attention_on(insight, side) for side in SIDES}
     counted = {side: own & (candidates(seen, side).sum(axis=-1) > 1) for side in SIDES}

@@ -10,9 +10,9 @@ from importlib import resources
 from string import Template
 
 from eval.page.data import episode_data
-from eval.replay import Replay
-from fortattack.drawing import palette
-from fortattack.errors import InputError
+from eval.replays.replay import Replay
+from fortattack.game.drawing import palette
+from fortattack.utils.errors import InputError
 
 __all__ = ["base_css", "fragment", "inline", "standalone"]
 

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 
 from eval.page.kills import kills
-from eval.replay import Replay
-from fortattack.rules import ALIVE, ATTACKERS, GUARDS, HEADING, X, Y
-from fortattack.settings import check_count
+from eval.replays.replay import Replay
+from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, HEADING, X, Y
+from fortattack.utils.settings import check_count
 
 _MOST_LISTED = 8  # of the others in a row of attention, so that a page grows with the agents and not with their pairs
 _POSE_UNITS = 2000  # to a radian, and to half the field's longer side

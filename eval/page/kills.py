@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from eval.replay import Replay
-from fortattack.game import Game
-from fortattack.rules import ALIVE, Action
+from eval.replays.replay import Replay
+from fortattack.game.batch import Game
+from fortattack.game.rules import ALIVE, Action
 
 
 def kills(replay: Replay) -> list[tuple[int, int, list[int]]]:

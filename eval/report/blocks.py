@@ -14,7 +14,7 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from eval.tables import as_text
+from eval.scoring.tables import as_text
 
 Rows = Sequence[Mapping[str, Any]]
 

@@ -10,11 +10,11 @@ from eval.analysis.strategies import MEASURES, Strategy
 from eval.analysis.timeline import Timeline
 from eval.analysis.timeline_plot import label, plot_timeline, reward_curves
 from eval.matches import match
-from eval.plots import plot_cross_play
+from eval.plots.charts import plot_cross_play
 from eval.report.blocks import Block, Chart, Commands, Table, Text, chart
 from eval.report.subject import Subject, named_players
-from eval.statistics import wilson_interval
-from fortattack.rules import ATTACKERS, GUARDS, TEAMS
+from eval.scoring.statistics import wilson_interval
+from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 
 _EPISODES, _FEWEST_EPISODES, _ALL_EPISODES = 200, 30, 6000  # in a cell, and in the whole table of newest players
 

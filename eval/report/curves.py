@@ -4,16 +4,16 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from eval.analysis.history import Curves, read_history
-from eval.curves import team_names, wins_tell
-from eval.figures import series_style
-from eval.plots import team_colours
+from eval.plots.charts import team_colours
+from eval.plots.curves import team_names, wins_tell
+from eval.plots.figures import series_style
 from eval.report.bands import Band, band_of, plot_bands
 from eval.report.blocks import Block, Chart, Problem, Text, chart
 from eval.report.sources import Source, experiments
-from fortattack.drawing import palette
-from fortattack.errors import InputError
-from fortattack.rules import TEAMS
-from master.run import portable
+from fortattack.game.drawing import palette
+from fortattack.game.rules import TEAMS
+from fortattack.utils.errors import InputError
+from master.runs.folder import portable
 
 # By a curve's name after "<team>/": its title, and what it shows.
 _CURVES = {

@@ -9,12 +9,12 @@ from eval.analysis.knockouts import knock_out
 from eval.analysis.knockouts_plot import plot_knock_outs
 from eval.analysis.roles import Cast, Roles, find_roles
 from eval.analysis.roles_plot import plot_roles
-from eval.lineup import lined_up
 from eval.page import fragment
-from eval.picking import Pick, search
+from eval.play.matchup import open_matchup
+from eval.replays.picking import Pick, search
 from eval.report.blocks import Block, Chart, Problem, Replays, Text, chart
 from eval.report.subject import Subject
-from fortattack.rules import GUARDS, TEAMS
+from fortattack.game.rules import GUARDS, TEAMS
 
 _KNOCK_OUT_EPISODES, _ROLE_EPISODES, _SEARCHED_EPISODES = 200, 400, 200
 _REPLAYS = 2  # of each team's wins
@@ -68,8 +68,8 @@ def _roles_chart(cast: Cast) -> Chart:
 
 def replays(subject: Subject) -> Iterator[Block]:
     among = subject.episodes or _SEARCHED_EPISODES
-    with lined_up(*subject.newest, shard=False, **subject.options) as lineup:
-        searches = {team: search(lineup, (0, 0), Pick("wins", team, among), _REPLAYS) for team in TEAMS}
+    with open_matchup(*subject.newest, shard=False, **subject.options) as matchup:
+        searches = {team: search(matchup, (0, 0), Pick("wins", team, among), _REPLAYS) for team in TEAMS}
     guards = searches[GUARDS]
     yield Text(
         f"The guards won {guards.matching:,} of {guards.played:,} episodes. These are the first that each team won. "

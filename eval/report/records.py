@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from eval.plots import plot_sweep
+from eval.plots.charts import plot_sweep
 from eval.report.blocks import Block, Problem, Table, Text, as_csv, chart
 from eval.report.sources import Source
-from fortattack.errors import InputError
-from master.config import Config
-from master.run import SWEEP_FILE
+from fortattack.utils.errors import InputError
+from master.config.config import Config
+from master.runs.folder import SWEEP_FILE
 
 
 def saved_sweep(source: Source) -> Iterator[Block]:

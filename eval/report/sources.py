@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fortattack.errors import InputError
-from fortattack.rules import NAME
-from master.checkpoint import Checkpoint, update_of
-from master.run import SWEEP_FILE, Run
+from fortattack.game.rules import NAME
+from fortattack.utils.errors import InputError
+from master.runs.checkpoint import Checkpoint, update_of
+from master.runs.folder import SWEEP_FILE, Run
 
 _MARKS_OF_A_RUN = ("ep*.pt", "metrics.jsonl", "params.json", "logs/events.out.*", SWEEP_FILE)
 # Runs that differ in no other setting are seeds of one experiment.

@@ -7,10 +7,10 @@ from typing import Any
 
 from eval.analysis.series import MOST_CHECKPOINTS, Series, load_series
 from eval.analysis.timeline import Timeline, timeline_of
-from eval.lineup import Options
+from eval.play.matchup import Options
 from eval.report.sources import Source
-from fortattack.errors import InputError
-from master.roster import Player
+from fortattack.utils.errors import InputError
+from master.players.roster import Player
 
 
 @dataclass(eq=False)

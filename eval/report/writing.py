@@ -17,12 +17,12 @@ from eval.report import contests, curves, insights, records
 from eval.report.blocks import Block, Chart, Commands, Problem, Section, Table
 from eval.report.sources import Source, experiments, find_sources
 from eval.report.subject import Subject
-from fortattack.errors import InputError
-from fortattack.files import atomic_write, expanded
-from fortattack.rules import NAME
-from fortattack.settings import check_count
+from fortattack.game.rules import NAME
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.settings import check_count
 from master.cluster import choose_device
-from master.run import SWEEP_FILE
+from master.runs.folder import SWEEP_FILE
 
 Maker = Callable[[], Iterator[Block]]
 

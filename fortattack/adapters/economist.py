@@ -14,9 +14,9 @@ from gymnasium import spaces
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from pettingzoo import ParallelEnv
 
-from fortattack.errors import InputError, did_you_mean
-from fortattack.files import atomic_write, expanded
-from fortattack.settings import check_count
+from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.settings import check_count
 
 __all__ = ["parallel_env"]
 

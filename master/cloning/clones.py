@@ -8,20 +8,20 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fortattack.errors import InputError, did_you_mean
-from fortattack.settings import declared
-from master.checkpoint import Checkpoint
+from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.settings import declared
 from master.cloning.examples import Examples, Steps
 from master.cloning.fit import fit
 from master.cloning.scores import Scores, guess_of, majority_guess, score
 from master.cloning.settings import CloneSettings
 from master.cloning.sources import Source, load_sources
 from master.cluster import choose_device, using_threads
-from master.config import Config
-from master.networks import architecture_for
-from master.policy import NetworkPolicy
-from master.run import Run
-from master.settings import NetworkSettings
+from master.config.config import Config
+from master.config.settings import NetworkSettings
+from master.players.architectures import architecture_for
+from master.players.policy import NetworkPolicy
+from master.runs.checkpoint import Checkpoint
+from master.runs.folder import Run
 from models.build import build_network
 
 

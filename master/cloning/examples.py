@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from master.demonstrations import Demonstrations
-from master.descent import as_steps
-from master.policy import NetworkPolicy
+from master.cloning.demonstrations import Demonstrations
+from master.learner.optimiser import as_steps
+from master.players.policy import NetworkPolicy
 from models.network import Inputs
 
 _STEPS_AT_ONCE = 1024  # in a pass with no gradient

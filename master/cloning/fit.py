@@ -12,9 +12,9 @@ from torch import Tensor
 from master.cloning.examples import Examples
 from master.cloning.settings import CloneSettings
 from master.cluster import Cluster
-from master.descent import Descent, as_steps, mean_report
-from master.moments import weighted_moments
-from master.policy import NetworkPolicy
+from master.learner.moments import weighted_moments
+from master.learner.optimiser import Optimiser, as_steps, mean_report
+from master.players.policy import NetworkPolicy
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss")
@@ -25,10 +25,10 @@ def fit(
     policy: NetworkPolicy, examples: Examples, settings: CloneSettings, rng: np.random.Generator
 ) -> Iterator[dict[str, float]]:
     """Fit `policy` in place, and yield each epoch's metrics. The clock stands still while the caller has them."""
-    descent = Descent(policy, _MAX_GRAD_NORM, Cluster())
+    optimiser = Optimiser(policy, _MAX_GRAD_NORM, Cluster())
     loss = functools.partial(_loss, policy, settings.value_loss_coef)
-    _set_scales(policy, descent, examples)
-    descent.gradient(loss, *_whole(next(iter(examples))))  # kernels compile before the clock starts
+    _set_scales(policy, optimiser, examples)
+    optimiser.gradient(loss, *_whole(next(iter(examples))))  # kernels compile before the clock starts
 
     seconds = progress = 0.0
     for epoch in itertools.count():
@@ -36,7 +36,7 @@ def fit(
         examples.recall()
         minibatches = examples.minibatches(settings.batch_size, rng)
         for done, sequences in enumerate(minibatches, start=1):
-            reports.append(descent.step(loss, *_whole(examples.batch(sequences)), settings.lr * (1 - progress)))
+            reports.append(optimiser.step(loss, *_whole(examples.batch(sequences)), settings.lr * (1 - progress)))
             seconds, epochs = time.perf_counter() - began, epoch + done / len(minibatches)
             progress = min(1, seconds / settings.time_limit if settings.time_limit else epochs / settings.epochs)
             if progress == 1:
@@ -55,16 +55,16 @@ def _loss(policy: NetworkPolicy, value_loss_coef: float, batch: Inputs) -> tuple
     return sums[0] + value_loss_coef * sums[1], sums.detach()
 
 
-def _set_scales(policy: NetworkPolicy, descent: Descent, examples: Examples) -> None:
+def _set_scales(policy: NetworkPolicy, optimiser: Optimiser, examples: Examples) -> None:
     """All the data is there from the start, so observations and returns are standardised once and for all."""
     targets = []
     for batch in examples:
-        descent.normalise(batch)
+        optimiser.normalise(batch)
         targets.append(as_steps(batch)["targets"][as_steps(batch)["alive"]])
     returns = torch.cat(targets)
-    policy.scale.update(*weighted_moments(returns, returns.new_ones(()), descent.cluster))
+    policy.scale.update(*weighted_moments(returns, returns.new_ones(()), optimiser.cluster))
 
 
 def _whole(batch: Inputs) -> tuple[Inputs, Tensor]:
-    """A minibatch as `Descent` takes one. Only it goes to the device, so a recording may be larger than a GPU."""
+    """A minibatch as `Optimiser` takes one. Only it goes to the device, so a recording may be larger than a GPU."""
     return batch, torch.arange(len(batch["alive"]), device=batch["alive"].device)

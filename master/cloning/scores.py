@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fortattack.spaces import Actions
-from master.descent import as_steps
-from master.policy import NetworkPolicy
-from models.actions import Categorical, Gaussian, Product
+from fortattack.envs.spaces import Actions
+from master.learner.optimiser import as_steps
+from master.players.policy import NetworkPolicy
+from models.layers.actions import Categorical, Gaussian, Product
 from models.network import Inputs
 
 # From B steps of N agents: what they would do, and the returns [B, N] that they expect.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from fortattack.settings import Settings
+from fortattack.utils.settings import Settings
 
 
 class CloneSettings(Settings, frozen=True, kw_only=True):

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fortattack.errors import InputError
-from fortattack.files import expanded
-from fortattack.settings import declared
-from master.config import GROUPS, Config, canonical
-from master.demonstration_files import load_demonstrations
-from master.demonstrations import Demonstrations
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
+from fortattack.utils.settings import declared
+from master.cloning.demonstration_files import load_demonstrations
+from master.cloning.demonstrations import Demonstrations
+from master.config.config import GROUPS, Config, canonical
 
 Source = str | Path | Demonstrations
 

@@ -1,8 +1,8 @@
 import pytest
 
-from master.checkpoint import Checkpoint
 from master.cluster import using_threads
-from master.policy import NetworkPolicy
+from master.players.policy import NetworkPolicy
+from master.runs.checkpoint import Checkpoint
 from models.build import build_network
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from master import Training
-from master.checkpoint import Checkpoint
 from master.master import Callback
-from master.run import Run
+from master.runs.checkpoint import Checkpoint
+from master.runs.folder import Run
 
 TINY = {"num_agents": 2, "num_games": 2, "num_steps": 2, "num_frames": 16, "width": 8, "threads": 1}
 

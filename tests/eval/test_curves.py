@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eval.curves import read_metrics, smooth, team_names
+from eval.plots.curves import read_metrics, smooth, team_names
 from fortattack import InputError
 
 

@@ -3,19 +3,19 @@ import pytest
 
 from eval import match, record
 from fortattack import Game
-from fortattack.bots import BOTS
-from fortattack.fort_arena import FortVenue
-from fortattack.rules import Rules
-from fortattack.sight import Sight
-from master.config import Config
-from master.venues import venue_of
+from fortattack.game.arena import FortVenue
+from fortattack.game.bots import BOTS
+from fortattack.game.rules import Rules
+from fortattack.game.sight import Sight
+from master.config.config import Config
+from master.config.venues import venue_of
 
 SMALL = {"num_guards": 3, "num_attackers": 2, "max_steps": 30}
 
 
 @pytest.fixture
 def small_waves(monkeypatch):
-    monkeypatch.setattr("eval.court._AGENTS_PER_WAVE", 25)
+    monkeypatch.setattr("eval.play.envs._AGENTS_PER_WAVE", 25)
 
 
 def test_a_recording_holds_the_episodes_that_a_match_plays(small_waves):

@@ -3,7 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eval import court, play, sweep, sweeps
+from eval import sweep, sweeps
+from eval.play import envs
+from eval.play import waves as play
 from fortattack import PettingZooVenue
 from master import Training
 
@@ -14,8 +16,8 @@ DUEL = f"{Path(__file__).parents[1] / 'master' / 'tiny_games.py'}:Duel"
 def waves(monkeypatch):
     """Makes waves small, and lists the size of each that is played."""
     played, batch = [], play._batch
-    monkeypatch.setattr(court, "_AGENTS_PER_WAVE", 20)
-    monkeypatch.setattr(court, "_OUTSIDE_GAMES", 4)
+    monkeypatch.setattr(envs, "_AGENTS_PER_WAVE", 20)
+    monkeypatch.setattr(envs, "_OUTSIDE_GAMES", 4)
     monkeypatch.setattr(sweeps, "plot_sweep", lambda *_, **__: None)
     monkeypatch.setattr(play, "_batch", lambda numbers, games: played.append(len(numbers)) or batch(numbers, games))
     return played

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from eval.experiment import watchers
-from fortattack.errors import InputError
+from eval.callbacks.experiment import watchers
+from fortattack.utils.errors import InputError
 from master import Training
 
 TINY = {"num_agents": 2, "num_games": 2, "num_steps": 2, "num_frames": 12, "num_env_steps": 2, "threads": 1}

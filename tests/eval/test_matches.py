@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from eval import match
-from eval.cells import Cell
-from eval.flags import match_options
 from eval.matches import CrossPlay
-from eval.seeds import over_seeds
-from eval.tables import cells_text, write_summary_csv
-from fortattack.errors import InputError
-from fortattack.fort_arena import FortVenue
-from fortattack.rules import Rules
-from fortattack.sight import Sight
-from master.checkpoint import Checkpoint
-from master.players import load_policy
-from master.policy import NetworkPolicy
-from master.roster import Player
+from eval.scoring.cells import Cell
+from eval.scoring.seeds import over_seeds
+from eval.scoring.tables import cells_text, write_summary_csv
+from fortattack.game.arena import FortVenue
+from fortattack.game.rules import Rules
+from fortattack.game.sight import Sight
+from fortattack.utils.errors import InputError
+from fortattack_cli.players import match_options
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player
+from master.runs.checkpoint import Checkpoint
+from master.runs.loading import load_policy
 from models.build import build_network
 
 
@@ -138,9 +138,9 @@ def test_sight_is_the_first_checkpoints_unless_given(tmp_path):
 def test_an_mlp_plays_only_its_own_sizes(tmp_path):
     player = saved(tmp_path / "mlp.pt", {"kind": "flat", "agents": 2, "opponents": 1})
     assert match(player, "bot:idle", 1, max_steps=1).cells[0].time_up == 1
-    for entrant in (player, Player("mlp.pt", load_policy(player, "guards"))):
+    for given in (player, Player("mlp.pt", load_policy(player, "guards"))):
         with pytest.raises(InputError, match=r"mlp\.pt is an MLP, which plays only 2 guards against 1"):
-            match(entrant, "bot:idle", 1, num_guards=3)
+            match(given, "bot:idle", 1, num_guards=3)
 
 
 def test_names_in_a_summary_stay_text(tmp_path):

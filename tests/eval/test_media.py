@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from eval.media import check_media_path, write_frames
+from eval.replays.media import check_media_path, write_frames
 from fortattack import Game, InputError
-from fortattack.drawing import Focus, draw_frame
+from fortattack.game.drawing import Focus, draw_frame
 
 
 @pytest.fixture(scope="module")

@@ -15,15 +15,15 @@ from PIL import Image, ImageSequence
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import match, render, sweep
-from eval.experiment import watchers
-from eval.tables import cells_text
-from eval.venues import game_config
-from fortattack.errors import InputError
-from fortattack.outside import PettingZooVenue
+from eval.callbacks.experiment import watchers
+from eval.play.conditions import game_config
+from eval.scoring.tables import cells_text
+from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Training
-from master.checkpoint import Checkpoint
-from master.venues import venue_of
+from master.config.venues import venue_of
+from master.runs.checkpoint import Checkpoint
 
 TINY = "--num-games 2 --num-steps 3 --num-frames 12 --width 8 --threads 1 --num-eval-episodes 4"
 COLOURS = [[200, 31 + 50 * step, 123] for step in range(4)]
@@ -61,7 +61,7 @@ def trained(tmp_path_factory):
     (folder / "race.toml").write_text(CONFIG)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        patch.setattr("eval.experiment.draw_results", lambda *_: [])
+        patch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
         assert main(shlex.split(f"train --config race.toml {TINY} --save-dir ./run")) == 0
     (folder / "imports.txt").unlink()
     return folder
@@ -247,6 +247,6 @@ def test_held_out_players_must_be_new():
 def test_render_in_training_shows_the_games_own_frames(fortattack, monkeypatch):
     frames = []
     window = SimpleNamespace(is_open=True, show=lambda frame: frames.append(frame[0, 0].tolist()), close=lambda: None)
-    monkeypatch.setattr("eval.experiment.open_window", lambda: window)
+    monkeypatch.setattr("eval.callbacks.experiment.open_window", lambda: window)
     assert fortattack(f"train --env-name race {TINY} --test --render")[0] == 0
     assert frames == 2 * COLOURS[1:]

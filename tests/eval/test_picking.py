@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from eval import match, render
-from eval.lineup import lined_up
-from eval.picking import Pick, search
-from eval.retake import retake
+from eval.play.matchup import open_matchup
+from eval.replays.picking import Pick, search
+from eval.replays.retake import retake
 from fortattack import Game, InputError, Outcome
-from fortattack.fort_arena import FortVenue
-from fortattack.sight import Sight
-from master.policy import NetworkPolicy
-from master.roster import Player
+from fortattack.game.arena import FortVenue
+from fortattack.game.sight import Sight
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player
 from models import TeamNetwork
 
 # Either side may win, and both draw random numbers.
@@ -17,8 +17,8 @@ EVEN = {"guards": "bot:random", "attackers": "bot:rush", "num_guards": 5, "num_a
 
 
 def test_a_retake_is_the_episodes_of_a_match_each_to_its_own_end():
-    with lined_up(**EVEN) as lineup:
-        replays = retake(lineup, np.zeros((12, 2), int), 0, range(12))
+    with open_matchup(**EVEN) as matchup:
+        replays = retake(matchup, np.zeros((12, 2), int), 0, range(12))
     cell = match(episodes=12, **EVEN).cells[0]
     assert np.mean([len(replay.actions) for replay in replays]) == cell.length
     assert 0 < np.mean([replay.outcome == Outcome.FORT_REACHED for replay in replays]) == cell.fort_reached < 1
@@ -33,8 +33,8 @@ def test_a_game_in_a_batch_is_explained_with_its_own_memory_and_sight():
     policy = NetworkPolicy(TeamNetwork(width=16, recurrent=True, seed=0))
     policy.network.head.weight.data *= 100
     venue = FortVenue(3, 2, max_steps=3, sight=Sight(dropout_masking=True))
-    with lined_up(Player("rnn", policy), "bot:idle", venue=venue, deterministic=True) as lineup:
-        [replay] = retake(lineup, np.zeros((4, 2), int), 0, [2])
+    with open_matchup(Player("rnn", policy), "bot:idle", venue=venue, deterministic=True) as matchup:
+        [replay] = retake(matchup, np.zeros((4, 2), int), 0, [2])
     np.testing.assert_array_equal(replay.probs.argmax(-1), replay.actions)
     heard = replay.visible[:, :3, :3] & ~np.eye(3, dtype=bool)
     np.testing.assert_array_equal(replay.attention["guards"].teammates[:, 0, 0] > 0, heard)
@@ -60,10 +60,10 @@ def test_picks_have_the_result_that_was_asked_for(pick, taken):
 
 
 def test_a_search_takes_the_first_in_order_and_stops_when_it_has_enough(monkeypatch):
-    monkeypatch.setattr("eval.picking._WAVE", 4)
-    with lined_up(**EVEN) as lineup:
-        found = search(lineup, (0, 0), Pick("losses"), 5)
-        waves = [retake(lineup, np.zeros((4, 2), int), wave, range(4)) for wave in range(found.played // 4)]
+    monkeypatch.setattr("eval.replays.picking._WAVE", 4)
+    with open_matchup(**EVEN) as matchup:
+        found = search(matchup, (0, 0), Pick("losses"), 5)
+        waves = [retake(matchup, np.zeros((4, 2), int), wave, range(4)) for wave in range(found.played // 4)]
     lost = [[replay.states.tolist() for replay in wave if replay.outcome == Outcome.FORT_REACHED] for wave in waves]
     every = [states for wave in lost for states in wave]
     assert [replay.states.tolist() for replay in found.replays] == every[:5]

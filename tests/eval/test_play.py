@@ -1,21 +1,21 @@
 import numpy as np
 import pytest
 
-from eval.lineup import lined_up
-from eval.play import play
+from eval.play.matchup import open_matchup
+from eval.play.waves import play
 from master.cluster import using_threads
-from master.policy import Decision, Policy
-from master.roster import Player
+from master.players.policy import Decision, Policy
+from master.players.roster import Player
 
 
 def played(guards, attackers, episodes, **options):
-    with lined_up(guards, attackers, episodes, **options) as lineup:
-        return list(play(lineup, episodes))
+    with open_matchup(guards, attackers, episodes, **options) as matchup:
+        return list(play(matchup, episodes))
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr("eval.court._AGENTS_PER_WAVE", 70)
+    monkeypatch.setattr("eval.play.envs._AGENTS_PER_WAVE", 70)
 
 
 def test_each_pairing_gets_its_episodes_once_however_short_they_are(small_batches):
@@ -66,6 +66,6 @@ def test_results_follow_the_seed_and_not_the_threads(make_run):
 
 
 def test_large_teams_play_in_small_batches_and_episodes_are_not_held():
-    with lined_up("bot:idle", "bot:idle", 10**12, num_guards=256, num_attackers=256, max_steps=1) as lineup:
-        first = next(play(lineup, 10**12))
+    with open_matchup("bot:idle", "bot:idle", 10**12, num_guards=256, num_attackers=256, max_steps=1) as matchup:
+        first = next(play(matchup, 10**12))
     assert 1 <= len(first.numbers) <= 20

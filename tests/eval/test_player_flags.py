@@ -1,7 +1,7 @@
 import pytest
 
-from eval.flags import match_players, over_file
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
+from fortattack_cli.players import match_players, over_file
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eval.figures import short_names
-from eval.plots import plot_cross_play, plot_exploit, plot_learning_curve, plot_sweep
+from eval.plots.charts import plot_cross_play, plot_exploit, plot_learning_curve, plot_sweep
+from eval.plots.figures import short_names
 from fortattack import InputError
 
 TEAMS = ("guards", "attackers")

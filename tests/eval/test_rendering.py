@@ -4,11 +4,11 @@ from PIL import Image
 
 from eval import match, render
 from fortattack import Game, Outcome
-from fortattack.errors import InputError
-from master.players import load_policy, store_players
-from master.policy import NetworkPolicy
-from master.roster import Player, Roster
-from master.run import Run
+from fortattack.utils.errors import InputError
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player, Roster
+from master.runs.folder import Run
+from master.runs.loading import load_policy, store_players
 from models import TeamNetwork
 
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eval.attention import Attention
-from eval.replay import Replay
+from eval.replays.attention import Attention
+from eval.replays.replay import Replay
 from fortattack import Game, InputError, Outcome
-from fortattack.drawing import Focus, draw_frame
-from fortattack.rules import ALIVE
+from fortattack.game.drawing import Focus, draw_frame
+from fortattack.game.rules import ALIVE
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
-from eval.statistics import (
+from eval.scoring.statistics import (
     bootstrap_interval,
     interquartile_mean,
     mean_interval,
@@ -12,8 +12,8 @@ from eval.statistics import (
     score_interval,
     wilson_interval,
 )
-from fortattack.errors import InputError
-from master.solvers import bradley_terry
+from fortattack.utils.errors import InputError
+from master.league.solvers import bradley_terry
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_wilson_covers_the_true_rate(rate, rng):
 
 
 def test_rating_intervals_cover_planted_ratings(rng, monkeypatch):
-    monkeypatch.setattr("eval.statistics._RATING_DRAWS", 120)
+    monkeypatch.setattr("eval.scoring.statistics._RATING_DRAWS", 120)
     covered = []
     for _ in range(15):
         planted = rng.normal(0, 200, 14)
@@ -84,7 +84,7 @@ def test_no_interval_without_two_seeds(seeds, rng):
 
 @pytest.mark.parametrize("seeds", [3, 10])
 def test_bootstrap_covers_the_truth_when_a_seeds_scores_move_together(seeds, rng, monkeypatch):
-    monkeypatch.setattr("eval.statistics._SEED_DRAWS", 100)
+    monkeypatch.setattr("eval.scoring.statistics._SEED_DRAWS", 100)
     experiments = rng.normal(0.6, 0.1, (200, seeds, 1)) + rng.normal(0, 0.03, (200, seeds, 5))
     low, high = np.transpose([bootstrap_interval(scores, rng) for scores in experiments])
     assert 0.9 < np.mean((low <= 0.6) & (high >= 0.6)) < 0.99

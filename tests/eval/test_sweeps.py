@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from eval import match, sweep, sweeps
-from fortattack.errors import InputError
-from master.players import load_policy, store_players
-from master.roster import Player, Roster
-from master.run import Run
+from fortattack.utils.errors import InputError
+from master.players.roster import Player, Roster
+from master.runs.folder import Run
+from master.runs.loading import load_policy, store_players
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from matplotlib.backend_bases import CloseEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from eval import window
+from eval.replays import window
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from fortattack import Action, FortArena, Game, Outcome, Rules
-from fortattack.bots import BOTS
-from fortattack.fort_arena import observation
-from fortattack.rules import ALIVE, TEAMS, VX, X, Y
+from fortattack.game.arena import observation
+from fortattack.game.bots import BOTS
+from fortattack.game.rules import ALIVE, TEAMS, VX, X, Y
 
 ATTACKS, DEFENCES = ["rush", "flank", "decoy", "snipe"], ["hold", "patrol", "hunt"]
 OTHER_RULES = [Rules(half_width=1.6, half_height=1.2, laser_length=0.5), Rules(damping=0.12, turn_angle=0.3)]

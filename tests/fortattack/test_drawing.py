@@ -7,8 +7,8 @@ import pytest
 from PIL import ImageColor
 
 from fortattack import Action, Game, InputError, Outcome, Rules
-from fortattack.drawing import Focus, draw_frame, field, frame, palette
-from fortattack.rules import ALIVE, HEADING, X, Y
+from fortattack.game.drawing import Focus, draw_frame, field, frame, palette
+from fortattack.game.rules import ALIVE, HEADING, X, Y
 
 NOBODY = np.zeros(2)
 

@@ -4,7 +4,7 @@ import importlib
 
 import pytest
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 
 from fortattack import Action, FortArena, Game
-from fortattack.rules import ALIVE, X, Y
+from fortattack.game.rules import ALIVE, X, Y
 
 
 def waiting(arena):

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from fortattack import Action, Game, InputError, Rules, threads
-from fortattack.rules import ALIVE, HEADING, VX, X, Y
+from fortattack import Action, Game, InputError, Rules
+from fortattack.game.rules import ALIVE, HEADING, VX, X, Y
+from fortattack.utils import threads
 
 
 def scattered(games=200, guards=4, attackers=3):

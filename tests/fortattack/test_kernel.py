@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from fortattack import Action, Game, Outcome, Rules
-from fortattack.rules import ALIVE, HEADING, VX, VY, X, Y
+from fortattack.game.rules import ALIVE, HEADING, VX, VY, X, Y
 
 WAIT, RIGHT, LEFT, UP, DOWN, TURN_LEFT, TURN_RIGHT, SHOOT = Action
 EAST, NORTH, WEST, SOUTH = (quarter * math.pi / 2 for quarter in range(4))

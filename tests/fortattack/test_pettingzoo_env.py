@@ -6,8 +6,8 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from pettingzoo.utils import parallel_to_aec
 
 from fortattack import Action, FortArena, Game, InputError, Outcome, Rules, parallel_env
-from fortattack.bots import BOTS
-from fortattack.rules import ALIVE
+from fortattack.game.bots import BOTS
+from fortattack.game.rules import ALIVE
 
 
 def started(*args, **kwargs):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fortattack import Action, Game
-from fortattack.rules import ALIVE, HEADING, VX, X
+from fortattack.game.rules import ALIVE, HEADING, VX, X
 
 MIRRORED = [Action[a.name.replace("LEFT", "?").replace("RIGHT", "LEFT").replace("?", "RIGHT")] for a in Action]
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec import Meta
 
 from fortattack import InputError, Rules
-from fortattack.settings import Settings, declared
+from fortattack.utils.settings import Settings, declared
 
 
 class Example(Settings, frozen=True, kw_only=True):

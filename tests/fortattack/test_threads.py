@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from fortattack.threads import num_threads, parallel_map, set_threads, split
+from fortattack.utils.threads import num_threads, parallel_map, set_threads, split
 
 
 @pytest.fixture(autouse=True)

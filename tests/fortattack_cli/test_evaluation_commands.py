@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fortattack.errors import DivergedError
+from fortattack.utils.errors import DivergedError
 from fortattack_cli import main
-from master.checkpoint import Checkpoint
-from master.policy import NetworkPolicy
+from master.players.policy import NetworkPolicy
+from master.runs.checkpoint import Checkpoint
 from models.build import build_network
 
 BOTS = "--guards bot:idle --attackers bot:rush"
@@ -19,7 +19,7 @@ BOTS = "--guards bot:idle --attackers bot:rush"
 def fortattack(tmp_path, monkeypatch, capsys):
     """Runs a command line with no display, in a folder that has the run `a`, and gives its status and outputs."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eval.window._has_display", lambda: False)
+    monkeypatch.setattr("eval.replays.window._has_display", lambda: False)
     policies = dict.fromkeys(["guards", "attackers"], NetworkPolicy(build_network({"kind": "published"})).state_dict())
     for update in (1, 2):
         Checkpoint(policies, {"num_guards": 2, "num_attackers": 1}).save(Path(f"marlsave/a/ep{update}.pt"))

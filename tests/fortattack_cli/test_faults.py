@@ -12,12 +12,12 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from benchmarks.kills import outcome
-from eval import experiment
+from eval.callbacks import experiment
 from fortattack_cli import main
 from master import load_policy
-from master.logs import MetricsFile, TensorBoard
-from master.run import Run
-from master.saving import Checkpoints
+from master.callbacks.checkpoints import Checkpoints
+from master.callbacks.logs import MetricsFile, TensorBoard
+from master.runs.folder import Run
 
 TINY = shlex.split(
     "train --num-agents 4 --num-games 8 --num-frames 256 --num-env-steps 5 --save-interval 2 --threads 1"
@@ -77,7 +77,7 @@ def test_a_full_disk_ends_the_run_in_one_line_and_it_resumes(tmp_path, no_pictur
 
 
 def test_pictures_that_found_no_room_are_drawn_on_resuming(tmp_path, capsys):
-    import eval.plots  # noqa: F401  # matplotlib may write a cache when it is imported
+    import eval.plots.charts  # noqa: F401  # matplotlib may write a cache when it is imported
 
     with disk_filling(experiment, "draw_results", 1, lambda: 100):
         assert main([*TINY, "--num-frames", "1", "--num-env-steps", "1", "--save-dir", str(tmp_path)]) == 0

@@ -1,10 +1,10 @@
 import pytest
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from fortattack_cli.flags import add_settings, flag, given_settings
 from fortattack_cli.parser import Parser
-from master.config import SETTINGS
+from master.config.config import SETTINGS
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import torch
 
 from fortattack_cli import main
 from master import load_policy
-from master.players import checkpoint_of
+from master.runs.loading import checkpoint_of
 
 TINY = shlex.split("--num-games 8 --num-steps 4 --num-frames 64 --num-env-steps 3 --threads 1")
 
@@ -22,7 +22,7 @@ def in_tmp_path(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_pictures(monkeypatch):
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
 
 
 def train(flags):
@@ -61,7 +61,7 @@ def test_a_run_leaves_pictures_and_its_suggestions_work(capsys):
 
 
 def test_a_failure_while_drawing_still_says_where_the_run_is(monkeypatch, capsys):
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: 1 / 0)
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: 1 / 0)
     assert train("--save-dir run") == 0
     out, err = capsys.readouterr()
     assert "marlsave/run/ep2.pt" in out
@@ -95,7 +95,7 @@ def test_flags_override_a_config_file_and_the_paper_preset(no_pictures):
 
 
 def test_test_saves_nothing_and_render_says_that_there_is_no_display(monkeypatch, capsys):
-    monkeypatch.setattr("eval.window._has_display", lambda: False)
+    monkeypatch.setattr("eval.replays.window._has_display", lambda: False)
     assert train("--test --render --save-dir run") == 0
     out, err = capsys.readouterr()
     assert ("Nothing was saved" in out, "no display" in err, on_disk()) == (True, True, {})
@@ -109,7 +109,7 @@ def test_render_shows_each_step_until_the_window_is_closed(monkeypatch):
         window.is_open = len(frames) < 3
 
     window = SimpleNamespace(is_open=True, show=show, close=lambda: None)
-    monkeypatch.setattr("eval.experiment.open_window", lambda: window)
+    monkeypatch.setattr("eval.callbacks.experiment.open_window", lambda: window)
     assert train("--test --render") == 0
     assert len(set(frames)) == len(frames) == 3
 
@@ -192,7 +192,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(flags, named, capsys, monke
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_says_how_to_go_on(no_pictures, monkeypatch, capsys, number):
     with monkeypatch.context() as patch:
-        patch.setattr("master.logs.TensorBoard.on_update", lambda *_: signal.raise_signal(number))
+        patch.setattr("master.callbacks.logs.TensorBoard.on_update", lambda *_: signal.raise_signal(number))
         assert train("--save-dir run --save-interval 9") == 128 + number
     assert checkpoint_of("run").name == "ep1.pt"
     assert main(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:]) == 0
@@ -200,7 +200,9 @@ def test_a_signal_saves_and_says_how_to_go_on(no_pictures, monkeypatch, capsys, 
 
 
 def test_a_second_ctrl_c_does_not_wait_for_a_save(monkeypatch):
-    monkeypatch.setattr("master.logs.TensorBoard.on_update", lambda *_: [signal.raise_signal(2) for _ in range(2)])
+    monkeypatch.setattr(
+        "master.callbacks.logs.TensorBoard.on_update", lambda *_: [signal.raise_signal(2) for _ in range(2)]
+    )
     assert train("--save-dir run --save-interval 9") == 128 + signal.SIGINT
     assert checkpoint_of("run").name == "ep0.pt"
 

@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.kills import outcome
 from fortattack_cli import main
-from master.run import Run
+from master.runs.folder import Run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and names Linux's loopback interface")
 
@@ -22,7 +22,7 @@ TINY = "train --num-agents 2 --num-games 8 --num-steps 4 --num-env-steps 2 --dev
 # Pictures, and a fresh interpreter for each seed, would take longer than the training.
 COMMAND = """
 import multiprocessing, os, sys
-from eval import experiment
+from eval.callbacks import experiment
 from fortattack_cli import main
 experiment.draw_results = lambda training, run: (run.path / "drawn").touch() or []
 multiprocessing.get_context = lambda _, get=multiprocessing.get_context: get(start_method)
@@ -35,14 +35,14 @@ sys.exit(main(words))
 @pytest.fixture(autouse=True)
 def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
 
 
 @contextmanager
 def started(line, start_method="fork", folder=".", **environment):
     """The command in a process of its own. All are forked from one, so that torch is imported once."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["eval.experiment", "fortattack_cli.progress"])
+    context.set_forkserver_preload(["eval.callbacks.experiment", "fortattack_cli.progress"])
     names = {"words": shlex.split(line), "folder": folder, "start_method": start_method, "environment": environment}
     process = context.Process(target=exec, args=(COMMAND, names))
     process.start()

@@ -1,11 +1,11 @@
 import pytest
 
 from fortattack import Game
-from fortattack.fort_arena import FortArena
+from fortattack.game.arena import FortArena
 from master import PPO, LearnerSettings, Master, NetworkPolicy, Player, Roster
 from master.cluster import using_threads
-from master.league import League
-from master.settings import LeagueSettings
+from master.config.settings import LeagueSettings
+from master.league.league import League
 from models import TeamNetwork
 
 # Spelled out, so that tuning the defaults changes no test.

@@ -3,7 +3,7 @@ import copy
 import torch
 from torch.testing import assert_close
 
-from master.adam import Adam
+from master.learner.adam import Adam
 
 
 def parameters():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import NetworkPolicy, load_policy
-from master.checkpoint import Checkpoint
+from master.runs.checkpoint import Checkpoint
 from models.build import build_network
 
 
@@ -89,7 +89,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(path, spoil, cause):
 )
 def test_an_absurd_architecture_is_refused_before_it_is_built(path, absurd, monkeypatch):
     rewrite(lambda _, guards: guards["architecture"].update(absurd))(path)
-    monkeypatch.setattr("master.policy.build_network", lambda *_, **__: pytest.fail("it was built"))
+    monkeypatch.setattr("master.players.policy.build_network", lambda *_, **__: pytest.fail("it was built"))
     with pytest.raises(InputError, match="larger than its weights"):
         load_policy(path, "guards")
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import torch
 
-from fortattack.errors import DivergedError, InputError
-from fortattack.spaces import Actions, Kind, TeamSpace
+from fortattack.envs.spaces import Actions, Kind, TeamSpace
+from fortattack.utils.errors import DivergedError, InputError
 from master import NetworkPolicy, clone
+from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
 from master.cloning.examples import Examples, Steps, discounted_returns
-from master.demonstrations import Demonstrations, TeamHeader, TeamRecord
-from master.descent import as_steps
+from master.learner.optimiser import as_steps
 from models.general import GeneralNetwork
 
 QUICK = {"width": 16, "epochs": 8, "batch_size": 80, "lr": 0.02, "held_out_share": 0.3, "threads": 1, "device": "cpu"}

@@ -13,11 +13,11 @@ from torch import distributed
 from torch.testing import assert_close
 
 from fortattack import Game
-from fortattack.fort_arena import FortArena
+from fortattack.game.arena import FortArena
 from master import PPO, Budget, LearnerSettings, Master, NetworkPolicy, Player, Roster
 from master.cluster import using_threads
-from master.league import League
-from master.settings import LeagueSettings
+from master.config.settings import LeagueSettings
+from master.league.league import League
 from models import TeamNetwork
 
 # Each rank's steps and living guards. In the last case, one rank has nothing to learn from.

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from fortattack.errors import InputError
-from master.config import Config, canonical
-from master.config_files import overlaid, read_settings
+from fortattack.utils.errors import InputError
+from master.config.config import Config, canonical
+from master.config.files import overlaid, read_settings
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import torch
 from torch.testing import assert_close
 
 from master import Budget, load_policy
-from master.checkpoint import Checkpoint
+from master.runs.checkpoint import Checkpoint
 from models import PublishedNetwork, TeamNetwork, UnsharedNetwork
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

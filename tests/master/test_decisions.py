@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from fortattack.spaces import Actions
+from fortattack.envs.spaces import Actions
 from master import NetworkPolicy
-from master.decisions import has_choice
-from master.ppo import PPO
-from master.rollout import Rollout
-from master.settings import LearnerSettings
+from master.config.settings import LearnerSettings
+from master.learner.decisions import has_choice
+from master.learner.ppo import PPO
+from master.rollout.buffer import Rollout
 from models.general import GeneralNetwork
 
 

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from fortattack.errors import InputError
-from fortattack.fort_arena import SPACE, observation
+from fortattack.game.arena import SPACE, observation
+from fortattack.utils.errors import InputError
 from master import load_demonstrations, save_demonstrations
-from master.demonstrations import Demonstrations, TeamHeader, TeamRecord
+from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from master import Player, load_policy
-from master.handicap import Handicap
+from master.callbacks.handicap import Handicap
 
 
 def settle(master, attackers_win, progress=0.0):

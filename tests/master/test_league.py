@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from torch.testing import assert_close
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import PPO, Budget, Player, Roster, Training, load_policy
-from master.episodes import Episodes
-from master.league import League
+from master.config.settings import LeagueSettings
+from master.league.league import League
+from master.league.pool import most_redundant
 from master.master import Clock
-from master.pool import most_redundant
-from master.settings import LeagueSettings
+from master.rollout.episodes import Episodes
 
 
 def results(guards, attackers, wins, fair=True):

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import Budget, Callback, Decision, NetworkPolicy, Player, Policy, Roster
 from master.cluster import using_threads
 from models import GeneralNetwork

@@ -2,7 +2,8 @@ import torch
 from torch.testing import assert_close
 
 from master.cluster import Cluster
-from master.moments import ValueScale, weighted_moments
+from master.learner.moments import weighted_moments
+from master.players.value_scale import ValueScale
 
 
 def test_moments_count_only_what_has_weight():

@@ -7,8 +7,8 @@ import torch
 
 from fortattack_cli import main
 from master import Training, load_policy
-from master.config import Config
-from master.config_files import read_settings
+from master.config.config import Config
+from master.config.files import read_settings
 
 PAPER = {"preset": "paper", "num_steps": 4, "num_frames": 4, "ppo_epoch": 1, "num_mini_batch": 1, "threads": 1}
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from fortattack.errors import GameError, InputError
+from fortattack.utils.errors import GameError, InputError
 from fortattack_cli import main
 from master import A2C, DQN, Training, load_policy
-from master.run import Run
+from master.runs.folder import Run
 
 DUEL = f"{Path(__file__).with_name('tiny_games.py')}:Duel"
 SMALL = {"env_name": DUEL, "num_games": 4, "num_steps": 4, "num_frames": 64, "width": 16, "threads": 1}

@@ -7,11 +7,11 @@ from typing import get_args
 
 import pytest
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import load_policy
-from master.config import ALIASES, INERT, SETTINGS, SWITCHES, Config
-from master.config_files import read_settings
-from master.players import parse_slots
+from master.config.config import ALIASES, INERT, SETTINGS, SWITCHES, Config
+from master.config.files import read_settings
+from master.runs.loading import parse_slots
 
 ODD = [
     0,

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from fortattack import Game
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import Training, load_policy
-from master.players import checkpoint_of, ensemble_players, parse_slots, starting_player
+from master.runs.loading import checkpoint_of, ensemble_players, parse_slots, starting_player
 
 PAPER = (220, 650, 1240, 1600, 2520)
 

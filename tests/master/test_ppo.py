@@ -3,10 +3,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from fortattack.errors import DivergedError
+from fortattack.utils.errors import DivergedError
 from master import Budget, NetworkPolicy
-from master.adam import Adam
 from master.cluster import using_threads
+from master.learner.adam import Adam
 from models import PublishedNetwork, TeamNetwork, UnsharedNetwork
 
 NETWORKS = {

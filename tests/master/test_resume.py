@@ -9,12 +9,12 @@ import pytest
 import torch
 
 from eval import sweep
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import Callback, Training, load_policy
-from master.checkpoint import Checkpoint
-from master.run import Run
-from master.seeds import settings_for_seeds
-from master.venues import check_game_is_named
+from master.config.venues import check_game_is_named
+from master.runs.checkpoint import Checkpoint
+from master.runs.folder import Run
+from master.runs.seeds import settings_for_seeds
 
 TINY = {"num_games": 8, "num_steps": 4, "num_frames": 64, "num_agents": 4, "num_env_steps": 6, "threads": 1}
 TINY |= {"device": "cpu", "save_interval": 1}

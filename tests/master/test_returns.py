@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from fortattack.arena import TeamStep, Transition
-from fortattack.spaces import Actions, TeamSpace
+from fortattack.envs.arena import TeamStep, Transition
+from fortattack.envs.spaces import Actions, TeamSpace
 from master import Decision, Master, Player, Policy, Roster
-from master.returns import advantages
+from master.learner.returns import advantages
 from models import Network, Output
 
 VALUES, VALUE_AFTER_RESET, TEAM_VALUE = (2, 6, 4, 8), 20, 0.25

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
-from fortattack.errors import InputError
-from master.solvers import bradley_terry, joint_ratings, nash
+from fortattack.utils.errors import InputError
+from master.league.solvers import bradley_terry, joint_ratings, nash
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0, 1], [1, 0.5, 0], [0, 1, 0.5]])
 THIRDS = [1 / 3] * 3

@@ -7,9 +7,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import sweep
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from master import Callback, Training, load_policy
-from master.config_files import overlaid
+from master.config.files import overlaid
 
 TINY = {"num_games": 8, "num_steps": 4, "num_frames": 128, "num_agents": 4, "num_env_steps": 3, "threads": 1}
 TINY |= {"device": "cpu", "handicap": 0}
@@ -64,7 +64,7 @@ def test_a_run_folder_holds_checkpoints_metrics_and_tensorboard_logs():
 
 
 def test_runs_with_no_name_get_folders_of_their_own(monkeypatch):
-    monkeypatch.setattr("master.run.dated_name", lambda label: label)
+    monkeypatch.setattr("master.runs.folder.dated_name", lambda label: label)
     paths = [tiny(save_dir="", num_frames=1, seed=7).run().path.as_posix() for _ in range(2)]
     assert paths == ["marlsave/2v2-seed7", "marlsave/2v2-seed7-2"]
 

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from eval.curves import read_metrics
-from fortattack.errors import InputError
-from fortattack.fort_arena import FortVenue
-from fortattack.sight import Sight
+from eval.plots.curves import read_metrics
+from fortattack.game.arena import FortVenue
+from fortattack.game.sight import Sight
+from fortattack.utils.errors import InputError
 from master import Training, load_policy
-from master.replay_buffer import ReplayBuffer
-from master.returns import n_step_returns
+from master.learner.replay_buffer import ReplayBuffer
+from master.learner.returns import n_step_returns
 
 SMALL = {"num_agents": 5, "num_games": 6, "num_steps": 5, "num_env_steps": 7, "num_frames": 90, "threads": 1}
 BLINKERS = {"sight_range": 1.5, "sight_angle": 2, "masking": True, "mask_dist": 0.5, "dropout_masking": True}

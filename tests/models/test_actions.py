@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from models.actions import Categorical, distribution
+from models.layers.actions import Categorical, distribution
 
 LOGITS = torch.tensor([50.0, 1, 50, 2, 5, 50]).log()
 MASK = torch.tensor([False, True, False, True, True, False])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from fortattack.fort_arena import observation
+from fortattack.game.arena import observation
 from master import load_policy
 from models import PublishedNetwork
 

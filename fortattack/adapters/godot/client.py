@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 
 from fortattack.adapters.godot.messages import Nonsense
-from fortattack.errors import GameError, InputError
-from fortattack.outside import guard
+from fortattack.envs.pettingzoo import reaper
+from fortattack.utils.errors import GameError, InputError
 
 _TIME_TO_QUIT = 2.0  # seconds, before a game is killed
 _MOST_OUTPUT = 2**20  # bytes kept of what a game prints
@@ -98,15 +98,15 @@ class Client:
             raise
 
     def _launch(self, command: list[str]) -> None:
-        """The game leads a process group, which a guard ends if this process is killed."""
+        """The game leads a process group, which a reaper ends if this process is killed."""
         apart: dict[str, Any] = {"stdout": self._output, "stderr": self._output, "start_new_session": True}
         try:
             game = self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **apart)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot start {command[0]} ({error}): give a program for this system") from None
         self._held.callback(game.wait)
-        self._held.callback(guard.end, [game.pid])
-        watch = [sys.executable, "-I", "-S", guard.__file__, str(game.pid)]
+        self._held.callback(reaper.end, [game.pid])
+        watch = [sys.executable, "-I", "-S", reaper.__file__, str(game.pid)]
         self._held.callback(self._held.enter_context(subprocess.Popen(watch, stdin=subprocess.PIPE, **apart)).kill)
 
     def _fate(self) -> str:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from fortattack.errors import InputError, did_you_mean
-from fortattack.files import expanded
-from fortattack.settings import Settings, check_count, declared
+from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.files import expanded
+from fortattack.utils.settings import Settings, check_count, declared
 
 _LOOPBACK, _DEBIAN_ENGINE = "127.0.0.1", "godot3-server"
 

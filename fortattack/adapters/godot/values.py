@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from fortattack.adapters.godot.messages import Head, Nonsense, Sensor
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 
 
 def sensor_space(name: str, sensor: Sensor) -> spaces.Space:

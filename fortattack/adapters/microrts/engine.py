@@ -25,7 +25,7 @@ from fortattack.adapters.microrts.board import (
     Unit,
 )
 from fortattack.adapters.microrts.java import maps, private_field, start_java
-from fortattack.errors import InputError, did_you_mean
+from fortattack.utils.errors import InputError, did_you_mean
 
 BOTS = {  # under gym-microrts's names
     "passiveAI": "ai.PassiveAI",

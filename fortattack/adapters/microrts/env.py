@@ -22,8 +22,8 @@ from fortattack.adapters.microrts.board import (
 )
 from fortattack.adapters.microrts.engine import BOTS, Engine
 from fortattack.adapters.microrts.views import AS_SEEN, OPPONENT_SIZE, VECTOR_SIZE, views
-from fortattack.errors import InputError, did_you_mean
-from fortattack.settings import check_count
+from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.settings import check_count
 
 TEAMS = "blue", "red"
 _HIT_REWARD, _WORK_REWARD, _DEATH_COST = 0.1, 0.04, 0.1

@@ -5,7 +5,7 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 
 INSTALL = "pip install jpype1 && pip install --no-deps --ignore-requires-python gym-microrts==0.6.0"
 # One core is all that a worker has, and signals are Python's to handle.

@@ -6,8 +6,8 @@ import pytest
 from eval import match
 from eval.analysis import tracks
 from eval.analysis.behaviour import FEATURES, features_of, measure_behaviour
-from fortattack.errors import InputError
-from fortattack.rules import Action, Rules
+from fortattack.game.rules import Action, Rules
+from fortattack.utils.errors import InputError
 
 SMALL = {"num_guards": 2, "num_attackers": 3, "max_steps": 40}
 

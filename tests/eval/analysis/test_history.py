@@ -3,7 +3,7 @@ import pytest
 from tensorboardX import SummaryWriter
 
 from eval.analysis.history import read_history
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 
 
 @pytest.fixture

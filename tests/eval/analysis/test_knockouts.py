@@ -5,16 +5,16 @@ import torch
 from eval.analysis import tracks
 from eval.analysis.hiding import KnockedOut, candidates
 from eval.analysis.knockouts import change_interval, knock_out, ratio_interval
-from eval.analysis.luck import seat_paired
-from eval.lineup import lined_up
-from eval.play import steps
-from fortattack.errors import InputError
-from fortattack.fort_arena import FortVenue, observation
-from fortattack.rules import Action
-from fortattack.sight import Sight
+from eval.analysis.luck import start_paired
+from eval.play.matchup import open_matchup
+from eval.play.waves import steps
+from fortattack.game.arena import FortVenue, observation
+from fortattack.game.rules import Action
+from fortattack.game.sight import Sight
+from fortattack.utils.errors import InputError
 from master import Insight, NetworkPolicy, Player, Policy, load_policy
-from models.attention import masked_softmax, visible_opponents, visible_teammates
 from models.flat import FlatNetwork
+from models.layers.attention import masked_softmax, visible_opponents, visible_teammates
 from models.network import Network, Output
 from models.published import PublishedNetwork
 from models.team import TeamNetwork
@@ -101,8 +101,8 @@ def test_luck_stays_shared_after_some_games_end_sooner():
             raise AssertionError("luck is dealt")
 
     def ends(runs):
-        with lined_up("bot:random", Player("quitter", Quitter(runs)), num_guards=1, max_steps=30) as lineup:
-            collector = seat_paired(lineup, np.zeros((20, 2), int), 0)
+        with open_matchup("bot:random", Player("quitter", Quitter(runs)), num_guards=1, max_steps=30) as matchup:
+            collector = start_paired(matchup, np.zeros((20, 2), int), 0)
             chosen = collector.arena.observe("attackers")["lots"][:, 0, 0] < 0.5
             lengths = sum(step.playing for step in steps(collector))
             return chosen, lengths, collector.arena.game.state

@@ -6,8 +6,8 @@ from eval.analysis.behaviour import FEATURES
 from eval.analysis.clusters import cluster
 from eval.analysis.role_names import role_names
 from eval.analysis.roles import find_roles
-from fortattack.errors import InputError
-from fortattack.rules import Action, X
+from fortattack.game.rules import Action, X
+from fortattack.utils.errors import InputError
 
 EPISODES = 200
 

@@ -11,12 +11,12 @@ from PIL import Image
 
 from eval import strategy_timeline
 from eval.analysis import series
-from eval.lineup import chosen_venue
-from fortattack.errors import InputError
-from fortattack.rules import Action
+from eval.play.matchup import chosen_venue
+from fortattack.game.rules import Action
+from fortattack.utils.errors import InputError
 from fortattack_cli import main
-from master.checkpoint import Checkpoint
-from master.policy import NetworkPolicy
+from master.players.policy import NetworkPolicy
+from master.runs.checkpoint import Checkpoint
 from models.build import build_network
 
 LEFT, RIGHT, UP = Action.PUSH_LEFT, Action.PUSH_RIGHT, Action.PUSH_UP
@@ -85,7 +85,7 @@ def test_a_long_run_is_thinned_and_a_bad_checkpoint_is_named_even_between_those_
 
 @pytest.mark.parametrize("team", ["guards", "attackers"])
 def test_the_commands_sweep_and_train_against_the_ensemble(splice, team, monkeypatch):
-    monkeypatch.setattr("eval.experiment.draw_results", lambda *_: [])  # slow, and beside the point
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])  # slow, and beside the point
     run = splice("-it's a run", settings={"sight_range": 1.5}, guards=[LEFT, RIGHT], attackers=[LEFT, UP])
     timeline, rival = strategy_timeline(run, 10), "attackers" if team == "guards" else "guards"
     sweep, train = (shlex.split(command)[1:] for command in timeline.commands(team))

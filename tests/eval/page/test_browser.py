@@ -7,12 +7,12 @@ import pytest
 
 from eval import render
 from eval.page import fragment, standalone
-from eval.replay import Replay
-from fortattack.fort_arena import FortVenue, observation
-from fortattack.sight import Sight
-from master.players import load_policy
-from master.policy import NetworkPolicy
-from master.roster import Player
+from eval.replays.replay import Replay
+from fortattack.game.arena import FortVenue, observation
+from fortattack.game.sight import Sight
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player
+from master.runs.loading import load_policy
 from models import TeamNetwork
 from models.flat import FlatNetwork
 

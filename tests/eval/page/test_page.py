@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from eval.attention import Attention
 from eval.page import base_css, fragment, standalone
 from eval.page.kills import kills
-from eval.replay import Replay
+from eval.replays.attention import Attention
+from eval.replays.replay import Replay
 from fortattack import Game, InputError, Outcome
-from fortattack.drawing import palette
-from fortattack.rules import Action
+from fortattack.game.drawing import palette
+from fortattack.game.rules import Action
 
 
 def still(size, steps=1, **fields):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from eval.report import curves
-from fortattack.fort_arena import FortVenue
+from fortattack.game.arena import FortVenue
 from fortattack_cli import main
 from master import Training
 

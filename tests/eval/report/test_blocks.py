@@ -3,7 +3,7 @@ import base64
 import matplotlib
 import numpy as np
 
-from eval.figures import saved_figure
+from eval.plots.figures import saved_figure
 from eval.report.blocks import chart
 
 

@@ -12,9 +12,9 @@ import pytest
 from eval import write_report
 from eval.report import blocks, writing
 from eval.report.sources import experiments, find_sources
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 from fortattack_cli import main
-from master.checkpoint import Checkpoint
+from master.runs.checkpoint import Checkpoint
 
 
 @pytest.fixture(autouse=True)

@@ -11,11 +11,11 @@ from pettingzoo.test import parallel_api_test
 from eval import match
 from eval.economy import GAME, coin, equality, log_economy
 from fortattack.adapters.economist import INSTALL, SMALL_WORLD, parallel_env
-from fortattack.errors import InputError
-from fortattack.outside import PettingZooVenue
+from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Callback, Training
-from master.config_files import read_settings
+from master.config.files import read_settings
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLE = read_settings(ROOT / "examples" / "economist.toml")

@@ -17,7 +17,7 @@ from pettingzoo.test import parallel_api_test
 from fortattack import InputError, PettingZooVenue
 from fortattack.adapters.godot import parallel_env
 from fortattack.adapters.godot.settings import GodotSettings, command_for
-from fortattack.errors import GameError
+from fortattack.utils.errors import GameError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 

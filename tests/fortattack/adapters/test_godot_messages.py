@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from fortattack import InputError
-from fortattack.adapters.godot.cast import Cast
+from fortattack.adapters.godot.agents import AgentTable
 from fortattack.adapters.godot.client import read_message, write_message
 from fortattack.adapters.godot.messages import Nonsense
-from fortattack.outside.teams import form_teams
+from fortattack.envs.pettingzoo.teams import form_teams
 
 INFO = {
     "type": "env_info",
@@ -38,8 +38,8 @@ def encoded(message, **changes):
     return json.dumps(message | changes).encode()
 
 
-def cast(**changes):
-    return Cast(encoded(INFO, **changes), most_numbers=1000)
+def table(**changes):
+    return AgentTable(encoded(INFO, **changes), most_numbers=1000)
 
 
 def seeing(**changes):
@@ -47,8 +47,8 @@ def seeing(**changes):
 
 
 def test_each_kind_of_observation():
-    seen = cast().read_step(encoded(STEP), BOTH)[0]["blue_0"]
-    assert cast().agents["blue_0"].observations.contains(seen)
+    seen = table().read_step(encoded(STEP), BOTH)[0]["blue_0"]
+    assert table().agents["blue_0"].observations.contains(seen)
     assert seen["opponents"].tolist() == [[1, 2, 3], [4, 5, 1]]
     assert (seen["mode"], seen["eye_2d"].tolist()) == (2, [[[0, 255], [16, 32]]])
 
@@ -58,11 +58,11 @@ def test_each_kind_of_observation():
     [(["team1", "team2"], ["team1", "team2"]), (["player", "player"], ["players"]), ([], ["agent"])],
 )
 def test_each_policy_is_one_team(policies, teams):
-    assert list(form_teams(list(cast(agent_policy_names=policies).agents), {})) == teams
+    assert list(form_teams(list(table(agent_policy_names=policies).agents), {})) == teams
 
 
 def test_keyed_replies_follow_the_numbers_in_their_names_and_may_leave_out_the_dead():
-    game = cast(n_agents=11, agent_policy_names=[], action_space=INFO["action_space"][0])
+    game = table(n_agents=11, agent_policy_names=[], action_space=INFO["action_space"][0])
     keys = sorted(f"jet_{number}" for number in range(11))
     game.read_reset(encoded({"type": "reset", "obs": dict.fromkeys(keys, SEEN)}))
     reply = {"obs": {"jet_10": SEEN}, "reward": {"jet_10": 7}, "done": {"jet_10": True}, "info": {"jet_2": {"a": 1}}}
@@ -89,7 +89,7 @@ def test_keyed_replies_follow_the_numbers_in_their_names_and_may_leave_out_the_d
 )
 def test_nonsense_in_env_info(body, cause):
     with pytest.raises(Nonsense, match=cause):
-        Cast(body, most_numbers=1000)
+        AgentTable(body, most_numbers=1000)
 
 
 @pytest.mark.parametrize(
@@ -119,12 +119,12 @@ def test_nonsense_in_env_info(body, cause):
 )
 def test_nonsense_in_a_step(body, cause):
     with pytest.raises(Nonsense, match=cause):
-        cast().read_step(body, BOTH)
+        table().read_step(body, BOTH)
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_mangled_step_is_refused_in_one_line_or_else_fits_the_spaces():
-    rng, game, refused = random.Random(0), cast(), 0
+    rng, game, refused = random.Random(0), table(), 0
     scraps = [b"", b"null", b"[]", b"{}", b'"\\n"', b"1e999", b"9" * 400, b"-1", b"\xff", b",", b"true"]
     for _ in range(2000):
         body = bytearray(encoded(STEP))
@@ -144,7 +144,7 @@ def test_a_mangled_step_is_refused_in_one_line_or_else_fits_the_spaces():
 @pytest.mark.parametrize("action", [None, 1, np.ones(2), {}, {"move": [1]}, {"move": [0, np.nan]}])
 def test_an_action_that_does_not_fit_is_the_callers_mistake(action):
     with pytest.raises(InputError, match="the action of red_0 must be a dict whose 'move' is in Box"):
-        cast().rows({"red_0": action}, ["red_0"])
+        table().rows({"red_0": action}, ["red_0"])
 
 
 def test_a_message_may_come_byte_by_byte_and_be_as_long_as_the_cap():

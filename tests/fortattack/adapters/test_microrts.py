@@ -9,7 +9,7 @@ from fortattack.adapters.microrts import board as rts
 from fortattack.adapters.microrts import java, parallel_env
 from fortattack.adapters.microrts.board import ACTIONS, Action
 from fortattack.adapters.microrts.engine import BOTS
-from fortattack.errors import InputError
+from fortattack.utils.errors import InputError
 
 UP, RIGHT, DOWN, LEFT = rts.DIRECTIONS
 world = pytest.mark.world
@@ -239,7 +239,7 @@ def test_it_draws_without_a_display():
 @world
 def test_a_league_trains_and_its_checkpoint_plays_a_match(tmp_path):
     from eval import match
-    from fortattack.outside import PettingZooVenue
+    from fortattack.envs.pettingzoo.venue import PettingZooVenue
     from master import Training
 
     name, arguments = "fortattack.adapters.microrts", {"max_units": 4, "max_ticks": 60}

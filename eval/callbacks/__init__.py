@@ -1,0 +1,1 @@
+"""Judging and watching a run while it trains."""

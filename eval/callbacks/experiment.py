@@ -1,0 +1,64 @@
+"""Training with all that goes with it: held-out matches, replays, a live view, and pictures at the end."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from eval.callbacks.held_out import HeldOut, named_held_out
+from eval.callbacks.watchers import LiveView, Replays, film, latest, studio
+from eval.replays.media import write_frames
+from eval.replays.window import open_window
+from fortattack.utils.errors import InputError
+from master.master import Callback
+from master.runs.folder import Run
+from master.training import Training
+
+
+def watchers(training: Training) -> Sequence[Callback]:
+    """The callbacks that `eval_interval` and `render` ask for, to pass to `training.run`."""
+    config, callbacks = training.config, list[Callback]()
+    if config.run.eval_interval:
+        callbacks += [HeldOut(training), Replays(training)]
+    elif config.players.eval_guards or config.players.eval_attackers:
+        raise InputError("held-out players are played only with --eval-interval: give one")
+    elif any(named_held_out(config, team) for team in training.master.rosters):
+        training.notes.append("Held-out players are played only with --eval-interval, and there is none.")
+    if config.run.render and training.master.cluster.leads:
+        callbacks += _live_view(training)
+    return callbacks
+
+
+def _live_view(training: Training) -> list[Callback]:
+    if not (window := open_window()):
+        training.notes.append("There is no display, so --render opens no window. Training goes on.")
+        return []
+    if not training.config.is_outside:
+        return [LiveView(window, training.master)]
+    if envs := studio(training):
+        return [LiveView(window, training.master, envs)]
+    window.close()
+    training.notes.append(f"{training.venue.name} cannot draw, so --render opens no window. Training goes on.")
+    return []
+
+
+def draw_results(training: Training, run: Run) -> list[Path]:
+    """Write the learning curve into the run and, if the game can draw, a replay of the last players."""
+    from eval.plots.charts import plot_learning_curve  # matplotlib would add a second before the first update
+
+    curve, replay = run.path / "learning_curve.png", _replay_of(training, run)
+    plot_learning_curve(run.path, curve)
+    if not (envs := studio(training)):
+        return [curve]
+    with closing(envs):
+        write_frames(film(latest(training.master, envs), 3), replay, any_colours=training.config.is_outside)
+    return [curve, replay]
+
+
+def has_results(training: Training, run: Run) -> bool:
+    """Whether `draw_results` has run to its end since the newest checkpoint. It draws the replay last."""
+    replay = _replay_of(training, run)
+    return replay.exists() and replay.stat().st_mtime >= run.checkpoint().stat().st_mtime
+
+
+def _replay_of(training: Training, run: Run) -> Path:
+    return run.path / ("replay.gif" if training.config.is_outside else "attention.gif")

@@ -1,0 +1,75 @@
+"""Matches during training, against players that the learners never meet."""
+
+import math
+
+import numpy as np
+
+from eval.matches import cross_play
+from eval.play.conditions import for_judging
+from eval.play.envs import EvalEnvs
+from eval.play.matchup import Matchup
+from eval.play.sides import frozen
+from fortattack.utils.errors import InputError
+from master.config.config import Config
+from master.master import Callback, Master
+from master.players.roster import Player, Roster
+from master.rollout.metrics import Metrics
+from master.runs.loading import bots_for, load_policy, zoo_for
+from master.training import Training
+
+
+class HeldOut(Callback):
+    """At each `eval_interval`, adds `<team>/held_out`: a learner's mean win rate or, for a lone team, its return.
+
+    FortAttack's checkpoints are all compared on the same starts. An outside game stays open, so its starts go on
+    changing. It adds `<team>/held_out_return` too, since its win rates often tie.
+    """
+
+    def __init__(self, training: Training) -> None:
+        self._config, self._venue, rosters = training.config, for_judging(training.venue), training.master.rosters
+        learning = [team for team, roster in rosters.items() if roster.players[0].learner]
+        met = [team for team in rosters if set(learning) - {team}]
+        held_out = {team: Roster(_held_out_players(self._config, training.master, team)) for team in met}
+        self._rivals = {team: {rival: held_out[rival] for rival in met if rival != team} for team in learning}
+        self._envs: EvalEnvs | None = None
+
+    def on_start(self, master: Master) -> None:
+        pairings = min(math.prod(len(r.players) for r in rivals.values()) for rivals in self._rivals.values())
+        self._envs = EvalEnvs(self._venue, pairings * self._config.run.num_eval_episodes, self._config.run.seed)
+
+    def on_update(self, master: Master, metrics: Metrics) -> None:
+        if not (self._envs and is_due(self._config, master, metrics)):
+            return
+        for team, rivals in self._rivals.items():
+            own = master.rosters[team]
+            rosters = master.rosters | rivals | {team: Roster([frozen(own.players[0])], own.stand_ins)}
+            table = cross_play(Matchup(self._envs, rosters), self._config.run.num_eval_episodes)
+            score, earned = float(np.mean(table.scores(team))), float(np.mean(table.returns(team)))
+            metrics[f"{team}/held_out"] = score if rivals else earned
+            if self._config.is_outside:
+                metrics[f"{team}/held_out_return"] = earned
+
+    def close(self) -> None:
+        if self._envs:
+            self._envs.close()
+
+
+def is_due(config: Config, master: Master, metrics: Metrics) -> bool:
+    return master.clock.update % config.run.eval_interval == 0 or metrics["progress"] >= 1
+
+
+def named_held_out(config: Config, team: str) -> list[str]:
+    return [*(() if config.is_outside else getattr(config.players, f"eval_{team}")), *config.table(team).held_out]
+
+
+def _held_out_players(config: Config, master: Master, team: str) -> list[Player]:
+    players, named = master.rosters[team].players, named_held_out(config, team)
+    trained_on = {player.name for player in players} | {f"bot:{player.policy.script}" for player in players}
+    place = f"held_out in [teams.{team}]" + f" or --eval-{team}" * (not config.is_outside)
+    if seen := trained_on.intersection(named):
+        raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from {place}")
+    usual = bots_for(team, master.arena.spaces[team]) + ([] if config.is_outside else zoo_for(team))
+    too_weak = {"bot:idle"} if config.is_outside else {"bot:idle", "bot:random"}
+    if not (names := named or [name for name in usual if name not in trained_on | too_weak]):
+        raise InputError(f"team {team} has no player left to hold out: name one, such as bot:idle, with {place}")
+    return [Player(name, load_policy(name, team, arena=master.arena)) for name in names]

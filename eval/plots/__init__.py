@@ -1,0 +1,1 @@
+"""Figures, as PNG, PDF or SVG."""

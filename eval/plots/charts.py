@@ -1,0 +1,167 @@
+"""Learning curves, sweeps, cross-play maps and exploiters' curves. Each is saved to `out`: PNG, PDF or SVG."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from eval.plots.curves import read_metrics, team_names, wins_tell
+from eval.plots.figures import noisy_line, percent_axis, saved_figure, series_style, short_names, side_legend
+from fortattack.game.drawing import palette
+from fortattack.game.rules import TEAMS
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
+
+
+def plot_learning_curve(run: Path, out: Path) -> Figure:
+    """Each team's win rate and return against steps, in training and, where logged, in held-out matches."""
+    metrics = read_metrics(run)
+    if "env_steps" not in metrics:
+        raise InputError(f"{run} has logged no update yet: train for at least one")
+    steps, missing = metrics["env_steps"], np.full(len(metrics["env_steps"]), np.nan)
+    episodes = np.fmax(metrics.get("episodes", missing), 1)  # an update with more episodes says more
+    teams = team_names(metrics)
+    # Each one's title, and its curves in training and in held-out matches. A lone team's held_out is a return.
+    panels = [
+        ("Win rate", "win_rate", "held_out" if len(teams) > 1 else ""),
+        ("An agent's mean return", "return", "held_out_return"),
+    ]
+    if teams and not wins_tell(metrics.get(f"{team}/{name}", missing) for team in teams for name in panels[0][1:]):
+        del panels[0]
+
+    with saved_figure(out, 3.5 + 3.5 * len(panels), 4.2) as figure:
+        (row,) = figure.subplots(1, len(panels), sharex=True, squeeze=False, gridspec_kw={"wspace": 0.06})
+        legend = {}
+        for team, colour in zip(teams, team_colours(teams), strict=True):
+            for axes, (_, trained, judged) in zip(row, panels, strict=True):
+                legend[team] = noisy_line(
+                    axes, steps, metrics.get(f"{team}/{trained}", missing), episodes, color=colour
+                )
+                held_out = metrics.get(f"{team}/{judged}", missing)
+                if (known := np.isfinite(held_out)).any():
+                    name = f"{team} against held-out opponents" if len(teams) > 1 else f"{team} in evaluation"
+                    look = {"color": colour, "linewidth": 1, "markersize": 5, "mfc": palette.PAPER}
+                    legend[name] = axes.plot(steps[known], held_out[known], "D--", **look)[0]
+        if len(panels) > 1:
+            percent_axis(row[0])
+        for axes, (title, *_) in zip(row, panels, strict=True):
+            axes.set(title=title, xlabel="steps")
+            axes.set_xlim(left=0)
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if legend:
+            figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=min(len(legend), 4))
+    return figure
+
+
+def plot_sweep(
+    data: np.ndarray, opponents: Sequence[str], size: int, out: Path, first: int = 0, teams: Sequence[str] = TEAMS
+) -> Figure:
+    """The mean return of the first of `teams` at each checkpoint, against each opponent and on average.
+
+    `data` is [checkpoints, opponents × episodes, 1 + agents], as in `reward_data_ensemble.npy`. The team has `size`
+    of those agents, from the `first`.
+    """
+    count, (team, *rivals) = len(opponents), teams
+    if data.ndim != 3 or data.size == 0 or count == 0 or data.shape[1] % count:
+        raise InputError(
+            f"a sweep must have shape (checkpoints, {count} opponents × episodes, 1 + agents), not {data.shape}"
+        )
+    check_count("the team's size", size, most=data.shape[2] - 1 - max(first, len(rivals)))
+    checkpoints = data[:, 0, 0]
+    returns = data[..., 1 + first : 1 + first + size].reshape(len(data), count, -1).mean(axis=-1)
+
+    with saved_figure(out, 9.5, 4.6) as figure:
+        axes = figure.subplots()
+        lines = [
+            noisy_line(axes, checkpoints, y, faint=0.08, linewidth=1.5, **series_style(i))
+            for i, y in enumerate(returns.T)
+        ]
+        names = short_names(opponents)
+        if count > 1:
+            lines.append(noisy_line(axes, checkpoints, returns.mean(axis=1), color=palette.INK, linewidth=3))
+            names.append("mean of all")
+        title = f"Team {team}" + " against each opponent" * (count > 1)
+        axes.set(title=title, xlabel="checkpoint", ylabel="an agent's mean return")
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+        if rivals:
+            side_legend(axes, lines, names, " + ".join(rivals))
+    return figure
+
+
+def plot_cross_play(
+    win: np.ndarray,
+    row_names: Sequence[str],
+    column_names: Sequence[str],
+    teams: tuple[str, str],
+    episodes: int,
+    out: Path,
+) -> Figure:
+    """A heat map of `win` [rows, columns]: the win rate, from 0 to 1, of the first team, whose players are the rows."""
+    rows, columns = len(row_names), len(column_names)
+    if win.shape != (rows, columns) or win.size == 0:
+        raise InputError(f"win rates have shape {win.shape}: give one or more, with a name for each row and column")
+    if ((win < 0) | (win > 1)).any():
+        raise InputError("win rates must lie from 0 to 1")
+    first, second = team_colours(teams)
+    colours = LinearSegmentedColormap.from_list("win", [second, palette.FIELD, first])
+    cell = float(np.clip(4 / max(rows, columns), 0.48, 1.2))  # inches
+
+    with saved_figure(out, cell * columns, cell * rows) as figure:
+        # The cells fill the figure and the saved picture grows around them, so long names cannot squeeze them.
+        figure.set_layout_engine("none")
+        axes = figure.add_axes((0, 0, 1, 1))
+        mesh = axes.pcolormesh(win, cmap=colours, vmin=0, vmax=1, edgecolors=palette.PAPER, linewidth=1.5)
+        for (row, column), rate in np.ndenumerate(win):
+            text, size = "–" if np.isnan(rate) else f"{rate:.0%}", min(5 + 9 * cell, 14)
+            colour = palette.PAPER if _is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
+            axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, ha="center", va="center")
+
+        labels = short_names(column_names)
+        angle, align = (0, "center") if max(map(len, labels)) <= 10 * cell else (40, "right")
+        axes.set_xticks(
+            np.arange(columns) + 0.5, labels, color=palette.INK, rotation=angle, ha=align, rotation_mode="anchor"
+        )
+        axes.set_yticks(np.arange(rows) + 0.5, short_names(row_names), color=palette.INK)
+        axes.set(xlabel=teams[1], ylabel=teams[0], ylim=(rows, 0), frame_on=False)
+        axes.tick_params(length=0, grid_alpha=0)
+        axes.set_title(f"Win rate of the {teams[0]}", pad=26)
+        note = f"{episodes:,} episode{'s' * (episodes != 1)} a cell"
+        axes.annotate(note, (0, 1), (0, 9), "axes fraction", "offset points", color=palette.MUTED)
+
+        width, height = figure.get_size_inches()
+        length = min(3 / height, 1)
+        scale = figure.add_axes((1 + 0.2 / width, 1 - length, 0.14 / width, length))
+        figure.colorbar(mesh, scale, ticks=[0, 0.5, 1], format=PercentFormatter(1))
+        scale.set_frame_on(False)
+    return figure
+
+
+def plot_exploit(curves: Mapping[str, tuple[np.ndarray, np.ndarray]], out: Path) -> Figure:
+    """A line for each start of an exploiter, from its name to (seconds [updates], win rate [updates])."""
+    if not curves or any(len(seconds) != len(wins) for seconds, wins in curves.values()):
+        raise InputError("give one or more curves, each with as many win rates as times")
+    with saved_figure(out, 8.5, 4.4) as figure:
+        axes = figure.subplots()
+        lines = [
+            noisy_line(axes, *np.array(curve, float), **series_style(i)) for i, curve in enumerate(curves.values())
+        ]
+        percent_axis(axes)
+        axes.set(title="The exploiter's win rate in training", xlabel="seconds of training")
+        axes.set_xlim(left=0)
+        side_legend(axes, lines, short_names(list(curves)), "Start")
+    return figure
+
+
+def team_colours(teams: Sequence[str]) -> list[str]:
+    """Guards and attackers keep their colours from the replays, and other teams take those that are left."""
+    taken = {palette.TEAM.get(team) for team in teams}
+    spare = itertools.cycle(colour for colour in palette.SERIES if colour not in taken)
+    return [palette.TEAM.get(team) or next(spare) for team in teams]
+
+
+def _is_dark(colour: Sequence[float]) -> bool:
+    return bool(np.dot(colour[:3], (0.2126, 0.7152, 0.0722)) < 0.58)

@@ -1,0 +1,65 @@
+"""A run's training curves, as arrays."""
+
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from fortattack.utils.errors import InputError
+
+
+def read_metrics(run: Path) -> dict[str, np.ndarray]:
+    """Each number in the run's `metrics.jsonl`, as float64 [lines], with NaN where a line lacks it."""
+    file = run / "metrics.jsonl"
+    if not file.is_file():
+        raise InputError(f"{run} has no metrics.jsonl: name a run folder that `fortattack train` wrote")
+    lines = [(number, line) for number, line in enumerate(file.read_bytes().splitlines(), start=1) if line.strip()]
+    records = []
+    for number, line in lines:
+        if (record := _parse(line)) is not None:
+            records.append(record)
+        elif number != lines[-1][0]:  # a run that is live, or was killed, may be halfway through its last line
+            raise InputError(f"line {number} of {file} is not a JSON object: mend or delete that line")
+    keys = dict.fromkeys(key for record in records for key in record)
+    return {key: np.array([record.get(key, math.nan) for record in records]) for key in keys}
+
+
+def team_names(metrics: dict[str, np.ndarray]) -> list[str]:
+    """The teams that have a curve, in the order of their first mention."""
+    parts = (key.rpartition("/") for key in metrics if "/exploiter/" not in key)
+    return list(dict.fromkeys(team for team, _, name in parts if team and name in ("win_rate", "return", "held_out")))
+
+
+def wins_tell(rates: Iterable[np.ndarray]) -> bool:
+    """Whether any win rate is not a half. A lone team's never is, nor those of teams that share a reward."""
+    return any((np.abs(each - 0.5) > 1e-9).any() for each in rates)
+
+
+def smooth(values: np.ndarray, weights: np.ndarray | None = None, width: float = 0.015) -> np.ndarray:
+    """A weighted Gaussian average of `values` [points], whose deviation is `width` of the curve's length.
+
+    It is centred, so it does not lag. NaNs count for nothing, and stay NaN.
+    """
+    known = np.isfinite(values)
+    if not known.any():
+        return np.full(len(values), np.nan)
+    weights = known * (1.0 if weights is None else weights)
+    total, mass = (
+        gaussian_filter1d(series, width * len(values), mode="constant")
+        for series in (np.where(known, values, 0) * weights, weights)
+    )
+    return np.divide(total, mass, out=np.full(len(values), np.nan), where=known & (mass > 0))
+
+
+def _parse(line: bytes) -> dict[str, float] | None:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return None
+    if not isinstance(record, dict):
+        return None
+    numbers = {key: math.nan if value is None else value for key, value in record.items()}
+    return {key: float(value) for key, value in numbers.items() if isinstance(value, int | float)}

@@ -1,0 +1,96 @@
+"""The look that all plots share, and how they are saved."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from eval.plots.curves import smooth
+from fortattack.game.drawing import palette
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write
+
+_DASHES = ("-", "--", ":", "-.")
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # players are named by users, and a name may hold dollar signs
+    "text.color": palette.INK,
+    "font.size": 10.5,
+    "axes.titlesize": 12.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titlepad": 10,
+    "axes.labelcolor": palette.MUTED,
+    "axes.edgecolor": palette.MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "grid.color": palette.FAINT,
+    "xtick.color": palette.MUTED,
+    "ytick.color": palette.MUTED,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
+}
+
+
+def check_plot_path(out: Path) -> None:
+    """Refuse a path that a plot could not be saved to."""
+    if out.suffix.lower() not in (".png", ".pdf", ".svg") or out.is_dir():
+        raise InputError(f"cannot save a plot as {out}: name a file that ends in .png, .pdf or .svg")
+
+
+@contextmanager
+def saved_figure(out: Path, width: float, height: float) -> Iterator[Figure]:
+    """Yield an empty figure of this many inches, and save it to `out` once it is drawn."""
+    check_plot_path(out)
+    with style.context(["default", _STYLE]):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure
+        with atomic_write(out) as draft:
+            figure.savefig(draft, dpi=150, bbox_inches="tight", pad_inches=0.2)
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """A colour for each line, and a new kind of dash each time that the colours run out."""
+    lap, colour = divmod(index, len(palette.SERIES))
+    return {"color": palette.SERIES[colour], "linestyle": _DASHES[lap % len(_DASHES)]}
+
+
+def noisy_line(
+    axes: Axes, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, faint: float = 0.2, **look: Any
+) -> Line2D:
+    """A smoothed line over a faint raw one. Missing points are bridged, and a few points are each marked."""
+    known = np.isfinite(x) & np.isfinite(y)
+    x, y, weights = x[known], y[known], None if weights is None else weights[known]
+    axes.plot(x, y, color=look["color"], linewidth=0.7, alpha=faint, zorder=1.8)
+    look = {"linewidth": 2, "marker": "o" if len(x) <= 12 else "", "markersize": 4.5} | look
+    return axes.plot(x, smooth(y, weights), **look)[0]
+
+
+def percent_axis(axes: Axes) -> None:
+    axes.set_ylim(-0.03, 1.03)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def side_legend(axes: Axes, lines: Sequence[Line2D], names: Sequence[str], title: str) -> None:
+    axes.legend(lines, names, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left")
+
+
+def short_names(names: Sequence[str], most: int = 32) -> list[str]:
+    """Names cut to `most` characters: at the start, since paths differ most at their ends, or else at the end.
+
+    If either cut would make two names alike, they stay whole.
+    """
+    tails = [name if len(name) <= most else "…" + name[1 - most :] for name in names]
+    heads = [name if len(name) <= most else name[: most - 1] + "…" for name in names]
+    return next((cut for cut in (tails, heads) if len(set(cut)) == len(set(names))), list(names))

@@ -1,0 +1,1 @@
+"""From episodes to figures: win rates, intervals, ratings and their tables."""

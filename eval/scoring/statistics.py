@@ -1,0 +1,109 @@
+"""95% intervals for win rates, returns, ratings and results over several seeds."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fortattack.utils.errors import InputError
+from master.league.solvers import PRIOR_ELO, bradley_terry
+
+Interval = tuple[float, float]
+
+_Z = 1.959963984540054  # the normal distribution's 97.5th percentile
+_RATING_DRAWS = 500
+_SEED_DRAWS = 2000
+
+
+def wilson_interval(successes: float, trials: float) -> Interval:
+    """Wilson's interval for a rate. The trials must be independent; with none, it is all of [0, 1]."""
+    if not 0 <= successes <= trials:
+        raise InputError(f"{successes} successes in {trials} trials is impossible; give 0 <= successes <= trials")
+    if trials == 0:
+        return 0.0, 1.0
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    radius = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
+    return 0.0 if successes == 0 else float(centre - radius), 1.0 if successes == trials else float(centre + radius)
+
+
+def score_interval(wins: float, draws: float, losses: float) -> Interval:
+    """An interval for the mean score, in which a draw counts half.
+
+    It is Tango's score interval for the lead of wins over losses. Draws narrow it, and with none it is Wilson's.
+    """
+    games = wins + draws + losses
+    if not draws:
+        return wilson_interval(wins, games)
+
+    def is_plausible(lead: float) -> bool:
+        linear = (2 * games - wins + losses) * lead - wins - losses
+        root = math.sqrt(max(linear**2 + 8 * games * losses * lead * (1 - lead), 0))
+        loss_rate = (root - linear) / (4 * games)  # the likeliest, given that lead
+        return (wins - losses - games * lead) ** 2 <= _Z**2 * games * (2 * loss_rate + lead * (1 - lead))
+
+    def end(outside: float) -> float:
+        inside = (wins - losses) / games
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if is_plausible(middle) else (inside, middle)
+        return (1 + inside) / 2
+
+    return end(-1), end(1)
+
+
+def mean_interval(total: float, squares: float, count: int) -> Interval:
+    """Student's interval for the mean of two or more independent values, from their sum and their sum of squares."""
+    from scipy.special import stdtrit  # slow to import
+
+    mean = total / count
+    radius = float(stdtrit(count - 1, 0.975)) * math.sqrt(max(squares / count - mean**2, 0) / (count - 1))
+    return mean - radius, mean + radius
+
+
+def rating_intervals(wins: np.ndarray, games: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Low and high ends, [R, 2] and [C, 2], around the row and column ratings of `bradley_terry(wins, games)`.
+
+    A Bayesian bootstrap of the games. Resampling a perfect record would only repeat it, so every player is lent half
+    a win and half a loss, spread over its cells: Jeffreys' prior. A player without games gets the prior's interval.
+    """
+    ratings = np.concatenate(bradley_terry(wins, games))
+    wins, games = np.asarray(wins), np.asarray(games)
+    played = games > 0
+    row_cells, column_cells = played.sum(1), played.sum(0)
+    lent = 0.5 * played / np.minimum.outer(row_cells, column_cells).clip(min=1)
+    draws = []
+    for _ in range(_RATING_DRAWS):
+        won, lost = rng.gamma(wins + lent), rng.gamma(np.maximum(games - wins, 0) + lent)
+        draws.append(np.concatenate(bradley_terry(won, won + lost)))
+    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
+    intervals = np.stack([np.minimum(low, ratings), np.maximum(high, ratings)], axis=1)
+    intervals[np.concatenate([row_cells, column_cells]) == 0] = -_Z * PRIOR_ELO, _Z * PRIOR_ELO
+    return intervals[: len(wins)], intervals[len(wins) :]
+
+
+def interquartile_mean(values: ArrayLike) -> float:
+    """The mean of all entries but the lowest and highest quarters, each rounded down to whole entries."""
+    ordered = np.sort(np.asarray(values, dtype=np.float64), axis=None)
+    if ordered.size == 0 or not np.isfinite(ordered).all():
+        raise InputError("the scores are empty or hold NaN or infinity; give at least one, and only numbers")
+    quarter = ordered.size // 4
+    return float(ordered[quarter : ordered.size - quarter].mean())
+
+
+def bootstrap_interval(scores: np.ndarray, rng: np.random.Generator) -> Interval | None:
+    """An interval for the interquartile mean of `scores` [seeds, opponents], or None with fewer than two seeds.
+
+    Whole seeds are resampled, since one seed's scores move together. Percentiles of the resamples never leave the range
+    of the seeds, and three seeds all fall on one side of the truth a quarter of the time. So this is Student's interval
+    with the bootstrap's standard error. It is symmetric: clip it if the scores are bounded.
+    """
+    from scipy.special import stdtrit  # slow to import
+
+    scores = np.asarray(scores)
+    seeds = len(scores)
+    if seeds < 2:
+        return None
+    centre = interquartile_mean(scores)
+    draws = [interquartile_mean(scores[rows]) for rows in rng.integers(seeds, size=(_SEED_DRAWS, seeds))]
+    radius = float(stdtrit(seeds - 1, 0.975) * np.std(draws) * math.sqrt(seeds / (seeds - 1)))
+    return centre - radius, centre + radius

@@ -1,6 +1,0 @@
-"""Pictures of FortAttack, drawn with no display and no system fonts."""
-
-from fortattack.drawing.focus import Focus
-from fortattack.drawing.frame import draw_frame
-
-__all__ = ["Focus", "draw_frame"]

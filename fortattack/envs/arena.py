@@ -1,0 +1,80 @@
+"""The seam between games and everything that plays them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from fortattack.envs.spaces import TeamSpace
+
+# What one team sees: arrays whose first axis is the game. Every game gives "alive", bool [games, agents].
+# It may give "action_mask", bool [games, agents, mask size]. The other keys are between a game and its policies.
+Observation = dict[str, np.ndarray]
+# For some teams, and each game that is being reset: the game's own bot that is to play, or "" for none.
+Bots = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class TeamStep:
+    """What one step did to one team."""
+
+    reward: np.ndarray  # [games, agents]
+    terminated: np.ndarray  # bool [games, agents]: nothing more will come
+    truncated: np.ndarray  # bool [games, agents]: cut short, so the next observation still has a value
+    score: np.ndarray  # [games], where done: 1 for a win, 0.5 for a draw, 0 for a loss
+
+
+@dataclass(frozen=True)
+class Transition:
+    teams: dict[str, TeamStep]
+    done: np.ndarray  # bool [games]: over for every agent, and waiting to be reset
+    fair: np.ndarray  # bool [games]: played with no handicap, so the result says how strong the players are
+    facts: dict[str, np.ndarray]  # [games] each, where done: numbers worth averaging over episodes
+
+
+class Arena(Protocol):
+    """A batch of games between named teams. Nothing resets by itself, so final observations are never lost."""
+
+    @property
+    def num_games(self) -> int: ...
+
+    @property
+    def team_sizes(self) -> dict[str, int]: ...
+
+    @property
+    def spaces(self) -> dict[str, TeamSpace]: ...
+
+    def observe(self, team: str) -> Observation:
+        """Arrays that the caller may keep. An agent that the last step ended is not alive, but has its final view."""
+
+    def step(self, actions: dict[str, np.ndarray]) -> Transition:
+        """Play `actions`: [games, agents, *shape] for each team. What a finished game gives means nothing."""
+
+    def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
+        """Start anew the games where `mask` (bool [games]) is true."""
+
+    def state_dict(self) -> dict[str, Any]:
+        """The games in progress, as arrays and plain values, or nothing if they cannot be kept."""
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def close(self) -> None:
+        """End any processes. It may be called twice."""
+
+
+class Venue(Protocol):
+    """A game with its options, from which arenas are opened."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False) -> Arena:
+        """`seed` is for `numpy.random.default_rng`. With `state`, observations hold what a central critic needs.
+
+        A game that draws itself also takes `frames=True`, and its arena then has `frame(game)`.
+        """
+
+
+def select_games(observation: Observation, games: np.ndarray | slice) -> Observation:
+    return {key: array[games] for key, array in observation.items()}

@@ -1,0 +1,5 @@
+"""Any PettingZoo parallel game behind the `Arena` seam, played in worker processes over shared memory.
+
+The caller's process runs `venue`, `arena`, `winner` and `pool`. A worker runs `worker`, `batch`, `env_copy` and
+`agent_rows`, and only there is the game imported. `layout` is what the two sides agree on.
+"""

@@ -1,0 +1,114 @@
+"""PettingZoo games behind the `Arena` seam."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.arena import Bots, Observation, TeamStep, Transition
+from fortattack.envs.pettingzoo import memory
+from fortattack.envs.pettingzoo.batch import Job
+from fortattack.envs.pettingzoo.inputs import ActionCheck, bots_by_game
+from fortattack.envs.pettingzoo.pool import WorkerPool
+from fortattack.envs.pettingzoo.winner import Winner
+from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.settings import check_count
+
+_LEAST_TIME_TO_START, _TIMEOUTS_TO_START = 30.0, 5  # imports, compilers and engines are slow to start
+
+
+class PettingZooArena:
+    """Games that worker processes play, each a run of adjacent ones. `PettingZooVenue.open` makes it."""
+
+    def __init__(self, job: Job, winner: Winner, workers: int, timeout: float) -> None:
+        self.num_games, self._winner, self._frames = job.num_games, winner, job.recipe.frames
+        edges = [job.num_games * worker // workers for worker in range(workers + 1)]
+        shares = list(itertools.starmap(range, itertools.pairwise(edges)))
+        self._worker_of = [worker for worker, share in enumerate(shares) for _ in share]
+        self._pool = WorkerPool(job.recipe.name, workers, timeout)
+        try:
+            patience = max(_LEAST_TIME_TO_START, _TIMEOUTS_TO_START * timeout)
+            answers = self._pool.ask({worker: ("open", job, share) for worker, share in enumerate(shares)}, patience)
+            layout, *others = itertools.chain(*answers)
+            if any(other != layout for other in others):
+                raise InputError(f"the copies of {job.recipe.name} differ: give all the same agents and spaces")
+            winner.check(list(layout.spaces))
+            self._arrays = memory.attach(self._pool.memory, layout.fields(job.num_games))
+            self._pool.ask(dict.fromkeys(range(workers), ("begin", self._pool.memory)), patience)
+        except BaseException:
+            self.close()
+            raise
+        self.spaces, self._slots = layout.spaces, layout.slots()
+        self.team_sizes = {team: len(layout.agents(team)) for team in self.spaces}
+        self._checks = {team: ActionCheck(team, space) for team, space in self.spaces.items()}
+        self._returns = np.zeros_like(self._arrays["reward"])
+        self._scores = np.zeros((job.num_games, len(self.spaces)))
+        self._seen: dict[str, Observation] = {}
+        for team, slots in self._slots.items():
+            own = {key[1]: array for key, array in self._arrays.items() if isinstance(key, tuple) and key[0] == team}
+            del own["actions"]
+            state = {"state": self._arrays["state"]} if job.state else {}
+            self._seen[team] = {"alive": self._arrays["alive"][:, slots], **own, **state}
+
+    def observe(self, team: str) -> Observation:
+        if team not in self._seen:
+            raise InputError(
+                f"the game's teams are {', '.join(self._seen)}, not {team}{did_you_mean(team, self._seen)}"
+            )
+        return {name: array.copy() for name, array in self._seen[team].items()}
+
+    def step(self, actions: dict[str, np.ndarray]) -> Transition:
+        arrays, acted = self._arrays, self._arrays["alive"].copy()
+        for team, slots in self._slots.items():
+            arrays[team, "actions"][:] = self._checks[team].rows(actions.get(team), acted[:, slots])
+        arrays["reward"].fill(0)
+        arrays["truncated"].fill(False)
+        playing = acted.any(axis=1)
+        self._pool.ask({self._worker_of[game]: ("step",) for game in np.flatnonzero(playing).tolist()})
+
+        reward, truncated = arrays["reward"].copy(), arrays["truncated"].copy()
+        done = np.all(~arrays["alive"], axis=1)
+        terminated = ~(acted & arrays["alive"] | truncated)
+        self._returns += reward
+        if len(ended := np.flatnonzero(done & playing)):
+            self._judge(ended)
+        teams = {
+            team: TeamStep(reward[:, slots], terminated[:, slots], truncated[:, slots], self._scores[:, index].copy())
+            for index, (team, slots) in enumerate(self._slots.items())
+        }
+        return Transition(teams, done, np.ones(self.num_games, bool), {})
+
+    def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
+        mask = np.asarray(mask)
+        if mask.shape != (self.num_games,) or mask.dtype != bool:
+            raise InputError(f"the mask must be bool [{self.num_games}], not {mask.dtype} {list(mask.shape)}")
+        shares: dict[int, dict[int, dict[str, str]]] = {}
+        for game, names in bots_by_game(np.flatnonzero(mask).tolist(), bots or {}, self.spaces).items():
+            shares.setdefault(self._worker_of[game], {})[game] = names
+        self._pool.ask({worker: ("reset", share) for worker, share in shares.items()})
+        self._returns[mask], self._scores[mask] = 0, 0
+
+    def frame(self, game: int) -> np.ndarray:
+        """The game's own picture of itself: uint8 [height, width, 3]."""
+        if not self._frames:
+            raise InputError("this arena does not draw: open it with frames=True")
+        game = check_count("game", game, least=0, most=self.num_games - 1)
+        return self._pool.ask({self._worker_of[game]: ("frame", game)})[0]
+
+    def state_dict(self) -> dict[str, Any]:
+        """Nothing: PettingZoo has no way to save a game."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The games go on as they are."""
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _judge(self, games: np.ndarray) -> None:
+        means = np.transpose([self._returns[games, slots].mean(axis=1) for slots in self._slots.values()])
+        for game, returns, told in zip(games, means.tolist(), self._arrays["told"][games].tolist(), strict=True):
+            given = {team: score for team, score in zip(self.spaces, told, strict=True) if not math.isnan(score)}
+            scores = self._winner.scores(dict(zip(self.spaces, returns, strict=True)), given)
+            self._scores[game] = [scores[team] for team in self.spaces]

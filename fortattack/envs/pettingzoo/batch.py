@@ -1,0 +1,127 @@
+"""One worker's share of the games. Its public methods are the commands that the arena sends."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random.mtrand import set_bit_generator
+
+from fortattack.envs.pettingzoo import memory, views
+from fortattack.envs.pettingzoo.actions import own_mask
+from fortattack.envs.pettingzoo.agent_rows import AgentRows
+from fortattack.envs.pettingzoo.env_copy import EnvCopy, Table, check_tables
+from fortattack.envs.pettingzoo.factory import Recipe
+from fortattack.envs.pettingzoo.layout import Layout, survey
+from fortattack.envs.pettingzoo.teams import Teams
+from fortattack.utils.errors import InputError
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every worker of an arena is told."""
+
+    recipe: Recipe
+    teams: Teams
+    num_games: int
+    seed: int
+    max_steps: int
+    state: bool
+    scores: bool  # whether to read the game's own
+
+
+class Batch:
+    """`beat` is called before each game's turn, to show that the batch has not hung."""
+
+    def __init__(self, beat: Callable[[], None]) -> None:
+        self._beat = beat
+        self._envs: dict[int, Any] = {}
+
+    def open(self, job: Job, share: range) -> list[Layout]:
+        """Make and reset the games. Some know their agents and their state only after that."""
+        self._job, self._share, self._rows = job, share, slice(share.start, share.stop)
+        self._seeds = {index: np.random.default_rng([job.seed, index, 0]) for index in share}
+        self._global_bits = {index: np.random.MT19937([job.seed, index, 1]) for index in share}
+        self._first, layouts = {}, []
+        for index in self._turns(share):
+            random.seed(f"{job.seed} {index}")
+            env = job.recipe.make()
+            if any(env is other for other in self._envs.values()):
+                raise InputError(f"{job.recipe.name} returned the same game twice: make a new one at each call")
+            self._envs[index] = env
+            self._first[index] = self._reset(index, {})
+            self._layout, self._groups = survey(env, job.teams, views.state_size(env) if job.state else 0)
+            layouts.append(self._layout)
+        return layouts
+
+    def begin(self, handle: memory.Handle) -> None:
+        """Show the first observations, now that there is memory for them."""
+        self._arrays = memory.attach(handle, self._layout.fields(self._job.num_games))
+        self._floats = [array for array in self._arrays.values() if array.dtype == np.float32]
+        self._games = {}
+        for index in self._turns(self._share):
+            env, job = self._envs[index], self._job
+            self._games[index] = EnvCopy(env, self._agent_rows(index), self._arrays, index, job.max_steps, job.scores)
+            self._games[index].begin(*self._first.pop(index))
+        self._check(self._rows)
+
+    def step(self) -> None:
+        actions = []
+        for group in self._groups:
+            block = self._arrays[group.team, "actions"][self._rows, group.columns]
+            rows = block.reshape(block.shape[0] * block.shape[1], block.shape[2])
+            choices = len(self._layout.spaces[group.team].actions.choices)
+            actions += group.decoder.decode(rows[:, :choices].astype(np.int64), rows[:, choices:])
+        for index in self._turns([index for index, game in self._games.items() if game.living]):
+            self._games[index].step(actions)
+        self._check(self._rows)
+
+    def reset(self, bots: dict[int, dict[str, str]]) -> None:
+        """Start anew the games that `bots` has an entry for."""
+        for index in self._turns(bots):
+            self._games[index].begin(*self._reset(index, bots[index]))
+        self._check(list(bots))
+
+    def frame(self, index: int) -> np.ndarray:
+        set_bit_generator(np.random.MT19937(0))  # drawing must not use up a game's numbers
+        return views.draw(self._envs[index])
+
+    def envs(self) -> list[Any]:
+        return list(self._envs.values())
+
+    def _turns(self, games: Iterable[int]) -> Iterator[int]:
+        """Many games draw from NumPy's global generator. Each has its own here, or its neighbours would sway it."""
+        for index in games:
+            self._beat()
+            set_bit_generator(self._global_bits[index])
+            yield index
+
+    def _reset(self, index: int, bots: dict[str, str]) -> tuple[Table, Table]:
+        seed = int(self._seeds[index].integers(1, 2**31))
+        random.seed(seed)
+        result = self._envs[index].reset(seed=seed, **({"options": {"bots": bots}} if bots else {}))
+        check_tables(result, "reset", "observations", "infos")
+        return result
+
+    def _agent_rows(self, game: int) -> list[AgentRows]:
+        """In the order of their slots. `step` lists actions by kind, then by game, then by agent."""
+        agents: list[AgentRows] = []
+        for group in self._groups:
+            slot, size = len(agents), len(group.agents)
+            place = slot * len(self._share) + (game - self._share.start) * size
+            mask = own_mask(group.decoder.actions, self._layout.spaces[group.team].actions)
+            agents += [AgentRows(group, i, slot + i, place + i, mask, self._arrays, game) for i in range(size)]
+        return agents
+
+    def _check(self, games: slice | list[int]) -> None:
+        """One pass over whole arrays is far cheaper than a look at each agent, which can wait for a failure."""
+        if all(np.isfinite(array[games]).all() for array in (self._arrays["reward"], *self._floats)):
+            return
+        for index, game in self._games.items():
+            for rows in game.agents.values():
+                if not np.isfinite(reward := self._arrays["reward"][index, rows.slot]):
+                    raise InputError(f"the game gave {rows.name} a reward of {reward}: rewards must be finite")
+                if not rows.is_finite():
+                    raise InputError(f"the observation of {rows.name} holds NaN or infinity: it must be finite")
+        raise InputError("the game's state() holds NaN or infinity: it must be finite")

@@ -1,0 +1,143 @@
+"""How to make a game, in a form that travels to a worker. Only a worker imports the game."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from fortattack.utils.errors import InputError, did_you_mean
+
+_IMPORTING = "FORTATTACK_IMPORTING_GAME"  # set in a worker while a game's module runs
+_EXTRAS = "mpe2", "magent2"  # of any other module, a package by the same name may be a stranger's
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    pickled: bytes  # the factory and its arguments
+    frames: bool
+
+    @classmethod
+    def of(cls, factory: str | Callable[..., Any], arguments: Mapping[str, Any], frames: bool) -> "Recipe":
+        name = name_of(factory)
+        if _IMPORTING in os.environ:  # or each worker would start workers of its own, without end
+            raise InputError(f'importing {name} starts its games: put that code under `if __name__ == "__main__":`')
+        if not (callable(factory) or isinstance(factory, str | os.PathLike)):
+            raise InputError(f"a game cannot be a {type(factory).__name__}: give its module, or a function to make it")
+        if not isinstance(arguments, Mapping):
+            raise InputError(f"the arguments of {name} cannot be {arguments!r}: expected a table of keywords")
+        keywords = {**arguments, **({"render_mode": "rgb_array"} if frames else {})}
+        try:
+            return cls(name, cloudpickle.dumps((factory if callable(factory) else name, keywords)), frames)
+        except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"{name} cannot be sent to a worker ({error}): make that inside the factory") from None
+
+    def make(self) -> Any:
+        """A new game. Each has its own copy of the arguments, and of whatever a closure holds."""
+        try:
+            env = self._call(*self._load())
+        except ImportError as error:
+            cure = (
+                f"pip install {error.name}" if error.name in _EXTRAS else "check the name, or install what is missing"
+            )
+            raise InputError(f"cannot import {self.name}: {error}; {cure}") from None
+        if hasattr(env, "agent_iter"):
+            raise InputError(
+                f"{self.name} makes an AEC game: use its parallel_env, or wrap it in PettingZoo's aec_to_parallel "
+                "or turn_based_aec_to_parallel"
+            )
+        for method in ("reset", "step", "observation_space", "action_space"):
+            if not callable(getattr(env, method, None)):
+                kind = type(env).__name__
+                raise InputError(f"{self.name} made a {kind} with no {method}(): expected a PettingZoo ParallelEnv")
+        return env
+
+    def _load(self) -> tuple[Callable[..., Any], dict[str, Any]]:
+        os.environ[_IMPORTING] = "1"
+        try:
+            factory, keywords = pickle.loads(self.pickled)
+            return factory if callable(factory) else _find(factory), keywords
+        finally:
+            del os.environ[_IMPORTING]
+
+    def _call(self, factory: Callable[..., Any], keywords: dict[str, Any]) -> Any:
+        """Factories pass their keywords on through wrappers, so only calling one shows which it takes."""
+        try:
+            return factory(**keywords)
+        except (TypeError, ValueError, AssertionError) as error:
+            if self.frames and re.search("render.mode|rgb_array", str(error)):
+                raise InputError(f'{self.name} cannot draw: it must take render_mode="rgb_array"') from None
+            if (found := re.search(r"unexpected keyword argument '(\w+)'", str(error))) and found[1] in keywords:
+                hint = did_you_mean(found[1], inspect.signature(factory).parameters) or ": remove it"
+                raise InputError(f"{self.name} takes no argument {found[1]}{hint}") from None
+            if isinstance(error, TypeError) and error.__traceback__ and not error.__traceback__.tb_next:
+                raise InputError(f"{self.name} cannot be called with these arguments: {error}") from None
+            raise
+
+
+def name_of(factory: Any) -> str:
+    if isinstance(factory, str | os.PathLike):
+        return os.fspath(factory)
+    return f"{getattr(factory, '__module__', 'python')}:{getattr(factory, '__qualname__', type(factory).__name__)}"
+
+
+def prefer_folder(folder: Path) -> None:
+    """Look for modules in `folder` first."""
+    sys.path.insert(0, str(folder))
+    sys.meta_path.insert(0, _Namesakes(folder))
+
+
+@dataclass(frozen=True)
+class _Namesakes:
+    """A user's `models/` with no `__init__.py` would lose to our package of that name, wherever it is on the path."""
+
+    folder: Path
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in ("models", "master", "eval"):
+            return None
+        spec = PathFinder.find_spec(name, [str(self.folder)])
+        return spec if spec and (spec.origin or any((self.folder / name).rglob("*.py"))) else None
+
+
+@functools.cache
+def _find(name: str) -> Callable[..., Any]:
+    source, attribute = name, "parallel_env"
+    if ":" in name and not name.endswith(".py"):  # a path may have a colon of its own
+        source, _, attribute = name.rpartition(":")
+    if source.endswith(".py"):
+        module = _import_file(Path(source).expanduser().resolve())
+    elif all(part and not set(part) & set("/\\:") for part in source.split(".")):
+        module = importlib.import_module(source)
+    else:
+        raise InputError(f"a game cannot be named {name!r}: expected package.module[:factory] or file.py[:factory]")
+    factory: Any = module
+    for part in attribute.split("."):
+        factory = getattr(factory, part, None)
+    if not callable(factory):
+        hint = did_you_mean(attribute, dir(module)) or f": name the one that makes a parallel game, as {source}:NAME"
+        raise InputError(f"{source} has no function {attribute}{hint}")
+    return factory
+
+
+def _import_file(path: Path) -> ModuleType:
+    """As for a script, the modules beside it can be imported."""
+    spec = importlib.util.spec_from_file_location(path.stem + "_game" * (path.stem in sys.modules), path)
+    if not (path.is_file() and spec and spec.loader):
+        raise InputError(f"there is no file {path}: check the game's path")
+    prefer_folder(path.parent)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,101 @@
+"""A game's teams and spaces as plain values, and the arrays through which it is played."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.pettingzoo.actions import Decoder, padded
+from fortattack.envs.pettingzoo.observations import MASK, Reader
+from fortattack.envs.pettingzoo.teams import Teams, form_teams
+from fortattack.envs.spaces import Kind, TeamSpace
+from fortattack.utils.errors import InputError
+
+Fields = dict[Any, tuple[tuple[int, ...], type]]  # each array's shape and dtype
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Slots are numbered through the whole game: team by team, and kind by kind."""
+
+    spaces: dict[str, TeamSpace]
+
+    def agents(self, team: str) -> list[str]:
+        return [agent for kind in self.spaces[team].kinds for agent in kind.agents]
+
+    def slots(self) -> dict[str, slice]:
+        edges = itertools.accumulate((len(self.agents(team)) for team in self.spaces), initial=0)
+        return dict(zip(self.spaces, itertools.starmap(slice, itertools.pairwise(edges)), strict=True))
+
+    def fields(self, games: int) -> Fields:
+        """The arrays by name, or by team and name. "told" is the game's own score for each team, or NaN."""
+        slots = games, sum(len(self.agents(team)) for team in self.spaces)
+        fields: Fields = {"alive": (slots, bool), "truncated": (slots, bool), "reward": (slots, np.float64)}
+        fields["told"] = (games, len(self.spaces)), np.float64
+        for team, space in self.spaces.items():
+            size, actions = len(self.agents(team)), space.actions
+            fields[team, "actions"] = (games, size, len(actions.choices) + actions.continuous), np.float32
+            if actions.choices or any(kind.actions != actions for kind in space.kinds):
+                fields[team, MASK] = (games, size, actions.mask_size), bool
+            for index, kind in enumerate(space.kinds):
+                for name, shape in kind.shapes.items():
+                    fields[team, f"{index}/{name}"] = (games, len(kind.agents), *shape), np.float32
+            if space.state_size:
+                fields["state"] = (games, space.state_size), np.float32
+        return fields
+
+
+@dataclass(frozen=True)
+class Group:
+    """A worker's view of a team's `index`-th kind. It holds the game's own objects, so it stays in the worker."""
+
+    team: str
+    index: int
+    agents: dict[str, Any]  # by name: the game's key for the agent, which need not be text
+    columns: slice  # of the team's slots
+    reader: Reader
+    decoder: Decoder
+
+
+def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Group]]:
+    if not (keys := {str(key): key for key in getattr(env, "possible_agents", ())}):
+        raise InputError("the game has no possible_agents: list there every agent that can appear")
+    teams = form_teams(list(keys), patterns)
+    bots, spaces, groups = _bots(env, teams, renamed=bool(patterns)), {}, []
+    for team, agents in teams.items():
+        own = _groups(env, team, {agent: keys[agent] for agent in agents})
+        kinds = tuple(Kind(tuple(group.agents), group.reader.shapes, group.decoder.actions) for group in own)
+        spaces[team] = TeamSpace(padded(kind.actions for kind in kinds), kinds, state_size, bots.get(team, ()))
+        groups += own
+    return Layout(spaces), groups
+
+
+def _groups(env: Any, team: str, agents: dict[str, Any]) -> list[Group]:
+    pairs: list[tuple[Any, Any]] = []  # spaces cannot be hashed
+    members: dict[int, dict[str, Any]] = {}
+    for agent, key in agents.items():
+        if (pair := (env.observation_space(key), env.action_space(key))) not in pairs:
+            pairs.append(pair)
+        members.setdefault(pairs.index(pair), {})[agent] = key
+    groups, start = [], 0
+    for index, (seen, done) in enumerate(pairs):
+        first, columns = next(iter(members[index])), slice(start, start + len(members[index]))
+        groups.append(Group(team, index, members[index], columns, Reader(seen, first), Decoder(done, first)))
+        start = columns.stop
+    return groups
+
+
+def _bots(env: Any, teams: Teams, renamed: bool) -> Teams:
+    """A game may have an attribute `bots` for reasons of its own, so only lists of names count."""
+    table = getattr(env if hasattr(env, "bots") else getattr(env, "unwrapped", None), "bots", None)
+    bots = {
+        team: tuple(map(str, names))
+        for team, names in (table.items() if isinstance(table, Mapping) else ())
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    }
+    for team in bots:
+        if team not in teams and not renamed:
+            raise InputError(f"the game has bots for {team}, but its teams are {', '.join(teams)}: key them by team")
+    return bots

@@ -1,0 +1,137 @@
+"""From an agent's observations to the float32 rows that `Kind` describes."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from fortattack.utils.errors import InputError
+
+MASK = "action_mask"
+Writer = Callable[[Any], None]  # raises LookupError, TypeError or ValueError at a value that does not fit its space
+Path = tuple[Any, ...]  # the keys that lead to a part of a nested observation
+_SUPPORTED = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
+
+
+class Reader:
+    """Where each part of one observation space goes. `agent` is for messages."""
+
+    def __init__(self, space: Any, agent: str) -> None:
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        self._parts: list[tuple[Path, Any, str, slice]] = []  # each with its array, and its place in that
+        for path, part in _leaves(space, ()):
+            name, place = "vector", slice(None)
+            shape = part.shape if isinstance(part, spaces.Box) else ()
+            if len(shape) > 3 or not isinstance(part, _SUPPORTED):
+                raise InputError(
+                    f"{agent} has an unsupported observation space, {describe(part)}: use a Box of up to 3 axes, "
+                    "Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
+                )
+            if not _width(part):
+                continue
+            if len(shape) == 3:
+                name = f"map{sum(name.startswith('map') for name in self.shapes)}"
+                self.shapes[name] = (*shape[1:], shape[0]) if channels_first(shape) else shape
+            elif len(shape) == 2 and path == ("opponents",):
+                name = "opponents"
+                self.shapes[name] = shape
+            else:
+                (start,) = self.shapes.get(name, (0,))
+                place = slice(start, start + _width(part))
+                self.shapes[name] = (place.stop,)
+            self._parts.append((path, part, name, place))
+
+    def writer(self, rows: dict[str, np.ndarray]) -> Writer:
+        """A function that copies an observation into one agent's `rows`, which have this reader's `shapes`."""
+        writers = [(path, _writer(part, rows[name][place])) for path, part, name, place in self._parts]
+        if len(writers) == 1 and not writers[0][0]:
+            return writers[0][1]
+
+        def write(observation: Any) -> None:
+            for path, write_part in writers:
+                value = observation
+                for key in path:
+                    value = value[key]
+                write_part(value)
+
+        return write
+
+
+def channels_first(shape: tuple[int, ...]) -> bool:
+    """Two equal neighbours are the sides of a square map. Failing that, the shorter end is the channels."""
+    first, middle, last = shape
+    return first != middle and (middle == last or first < last)
+
+
+def is_bytes(space: Any) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.max(initial=0) == 255
+
+
+def describe(space: Any) -> str:
+    """Short and on one line, which a space's own text is not."""
+    if isinstance(space, spaces.Box):
+        return f"Box of {space.dtype} {list(space.shape)}"
+    return type(space).__name__
+
+
+def _leaves(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
+            if key != MASK:
+                yield from _leaves(part, (*path, key))
+    else:
+        yield path, space
+
+
+def _width(space: Any) -> int:
+    if isinstance(space, spaces.Discrete):
+        return int(space.n)
+    return int(space.nvec.sum()) if isinstance(space, spaces.MultiDiscrete) else math.prod(space.shape)
+
+
+def _writer(space: Any, target: np.ndarray) -> Writer:
+    """These run for every agent at every step, so whatever can be worked out beforehand is."""
+    shape = space.shape
+    if isinstance(space, spaces.Discrete):
+        options = {int(space.start) + index: index for index in range(space.n)}
+
+        def write_choice(value: Any) -> None:
+            index = options.get(value if type(value) is int else np.asarray(value).item())
+            if index is None:
+                raise ValueError(f"{value} is not in {space}")
+            target.fill(0)
+            target[index] = 1
+
+        return write_choice
+
+    if isinstance(space, spaces.MultiDiscrete):
+        firsts = space.nvec.cumsum().astype(np.int64).reshape(shape) - space.nvec.astype(np.int64)
+
+        def write_choices(value: Any) -> None:
+            chosen = _shaped(value, shape) - space.start
+            if not ((chosen >= 0) & (chosen < space.nvec)).all():
+                raise ValueError(f"{value} is not in {space}")
+            target.fill(0)
+            target[firsts + chosen.astype(np.int64)] = 1
+
+        return write_choices
+
+    # A view in the game's own layout, so that one assignment does all the rearranging.
+    view = np.moveaxis(target, -1, 0) if target.ndim == 3 and channels_first(shape) else target.reshape(shape)
+    scaled = is_bytes(space)
+
+    def write_array(value: Any) -> None:
+        view[...] = value if getattr(value, "shape", None) == shape else _shaped(value, shape)
+        if scaled:
+            np.divide(target, 255, out=target)
+
+    return write_array
+
+
+def _shaped(value: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.asarray(value, np.float64)
+    if array.shape != shape:
+        raise ValueError(f"the shape is {array.shape}, not {shape}")
+    return array

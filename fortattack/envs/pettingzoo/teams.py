@@ -1,0 +1,64 @@
+"""Which agents play together. PettingZoo itself has no teams."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from fortattack.utils.errors import InputError
+
+Teams = dict[str, tuple[str, ...]]
+
+
+def form_teams(agents: Sequence[str], patterns: Teams) -> Teams:
+    """Each team's agents, in the game's order: by `patterns` if there are any, or else by their names."""
+    _check_patterns_match(agents, patterns)
+    homes = {agent: _only_match(agent, patterns) if patterns else _named_team(agent) for agent in agents}
+    return {
+        team: tuple(agent for agent in agents if homes[agent] == team)
+        for team in patterns or dict.fromkeys(homes.values())
+    }
+
+
+def checked_patterns(teams: Mapping[str, Sequence[str]]) -> Teams:
+    """A user's table of teams as plain text. A lone pattern needs no list around it."""
+    if not isinstance(teams, Mapping):
+        raise InputError(f"teams cannot be {teams!r}: expected a table from each team to its agents' names")
+    patterns = {
+        str(team): tuple(map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+        for team, names in teams.items()
+    }
+    for team, names in patterns.items():
+        if not names:
+            raise InputError(f"team {team} has no agents: list their names, with * as a wildcard")
+    return patterns
+
+
+def _check_patterns_match(agents: Sequence[str], patterns: Teams) -> None:
+    for team, names in patterns.items():
+        for pattern in names:
+            if not any(_matches(agent, pattern) for agent in agents):
+                raise InputError(f"{pattern} in team {team} matches no agent: the game has {_some(agents)}")
+
+
+def _named_team(agent: str) -> str:
+    stem = re.sub(r"[-_ .:/#]*\d+$", "", agent)
+    if stem.lower() == "player":  # PettingZoo's name for the rivals in a board game
+        return agent
+    return stem or "agents"
+
+
+def _only_match(agent: str, patterns: Teams) -> str:
+    teams = [team for team, names in patterns.items() if any(_matches(agent, pattern) for pattern in names)]
+    if not teams:
+        raise InputError(f"{agent} is in no team: add it to the agents of {' or '.join(patterns)}, or of a new team")
+    if len(teams) > 1:
+        raise InputError(f"{agent} is in the teams {' and '.join(teams)}: keep it in one")
+    return teams[0]
+
+
+def _matches(agent: str, pattern: str) -> bool:
+    return agent == pattern or fnmatchcase(agent, pattern)  # a name may itself hold brackets
+
+
+def _some(agents: Sequence[str]) -> str:
+    return ", ".join(agents if len(agents) <= 10 else [*agents[:5], "...", *agents[-4:]])

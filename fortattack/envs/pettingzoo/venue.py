@@ -1,0 +1,59 @@
+"""A PettingZoo game with its options."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.pettingzoo.arena import PettingZooArena
+from fortattack.envs.pettingzoo.batch import Job
+from fortattack.envs.pettingzoo.factory import Recipe, name_of
+from fortattack.envs.pettingzoo.teams import checked_patterns
+from fortattack.envs.pettingzoo.winner import Winner
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
+from fortattack.utils.threads import num_threads
+
+
+@dataclass(frozen=True)
+class PettingZooVenue:
+    """`factory(**arguments)` makes one game. It is a function, "package.module[:name]" or "file.py[:name]".
+
+    `teams` lists each team's agents by name or pattern; without it, teams follow from the agents' names.
+    `winner` is "return" (the highest mean return), "auto" (the game's `info["score"]`, or else the same), "TEAM>X" or
+    "TEAM<X". Agents are truncated at `max_steps`. `workers` of 0 is one for each thread. A game has hung when one of
+    its steps takes more than `timeout` seconds.
+    """
+
+    factory: str | Callable[..., Any]
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    _: KW_ONLY
+    teams: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    winner: str = "auto"
+    max_steps: int = 10_000
+    workers: int = 0
+    timeout: float = 60.0
+
+    @property
+    def name(self) -> str:
+        return name_of(self.factory)
+
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
+        """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""
+        num_games = check_count("num_games", num_games)
+        workers = min(check_count("workers", self.workers, least=0) or num_threads(), num_games)
+        if not (isinstance(self.timeout, int | float) and 0 < self.timeout < math.inf):
+            raise InputError(f"timeout cannot be {self.timeout!r}: expected a number of seconds above 0")
+        winner = Winner.parse(self.winner)
+        job = Job(
+            Recipe.of(self.factory, self.arguments, frames),
+            teams=checked_patterns(self.teams),
+            num_games=num_games,
+            seed=int(np.random.default_rng(seed).integers(2**63)),
+            max_steps=check_count("max_steps", self.max_steps),
+            state=state,
+            scores=winner.asks_game,
+        )
+        return PettingZooArena(job, winner, workers, self.timeout)

@@ -1,0 +1,58 @@
+"""What a game may show of itself as a whole: its state and its picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.pettingzoo.observations import is_bytes
+from fortattack.utils.errors import InputError
+
+
+def state_size(env: Any) -> int:
+    try:
+        state = env.state() if callable(getattr(env, "state", None)) else None
+    except NotImplementedError:
+        state = None
+    if state is None or not (size := _flat(state).size):
+        raise InputError("the game has no state(), which a central critic needs: add one, or train without that critic")
+    return size
+
+
+def write_state(env: Any, row: np.ndarray, needed: bool = True) -> None:
+    """A state that is not `needed` will never be valued, so `row` stays as it was if the game cannot give one."""
+    try:
+        state = _flat(env.state())
+    except Exception:
+        if needed:
+            raise
+        return  # MAgent2's state() fails once a side is wiped out
+    if state.size == row.size:
+        row[:] = state / 255 if state.dtype == np.uint8 and is_bytes(getattr(env, "state_space", None)) else state
+    elif needed:
+        raise InputError(f"the game's state() went from {row.size} numbers to {state.size}: keep its size fixed")
+
+
+def draw(env: Any) -> np.ndarray:
+    """uint8 [height, width, 3], also from a picture that is grey, has an alpha channel, or runs from 0.0 to 1.0."""
+    try:
+        picture = np.asarray(env.render() if hasattr(env, "render") else None)
+    except NotImplementedError:
+        picture = np.empty(0)
+    if picture.ndim == 2:
+        picture = picture[..., None]
+    if picture.ndim != 3 or picture.shape[2] not in (1, 3, 4) or not picture.size or picture.dtype.kind not in "iuf":
+        raise InputError('the game cannot draw: with render_mode="rgb_array", render() must return [height, width, 3]')
+    if picture.dtype.kind == "f" and picture.max() <= 1:
+        picture = (picture * 255).round()
+    return np.broadcast_to(picture[..., :3], (*picture.shape[:2], 3)).clip(0, 255).astype(np.uint8, order="C")
+
+
+def _flat(state: Any) -> np.ndarray:
+    if isinstance(state, Mapping | tuple) and state:
+        return np.concatenate([_flat(part) for part in (state.values() if isinstance(state, Mapping) else state)])
+    try:
+        array = np.ravel(state)
+        return array if array.dtype.kind in "biuf" else array.astype(np.float32)
+    except (TypeError, ValueError):
+        raise InputError("the game's state() must be an array of numbers, or a dict or tuple of them") from None

@@ -1,0 +1,125 @@
+"""FortAttack behind the `Arena` seam."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.arena import Bots, Observation, TeamStep, Transition
+from fortattack.envs.spaces import Actions, TeamSpace
+from fortattack.game.batch import Game
+from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, NAME, TEAMS, Action, Outcome, Rules
+from fortattack.game.sight import Sight
+
+SPACE = TeamSpace(Actions((len(Action),)))
+
+
+def observation(own: np.ndarray, opponents: np.ndarray, steps: np.ndarray, max_steps: int) -> Observation:
+    """What a team sees, from rows [games, N, 6] and [games, M, 6] and the steps played so far [games]."""
+    return {
+        "alive": own[..., ALIVE] != 0,
+        "own": own.astype(np.float32, order="C"),
+        "opponents": opponents.astype(np.float32, order="C"),
+        "time_left": (1 - steps / max_steps).astype(np.float32),
+    }
+
+
+class FortArena:
+    """A `Game` as two teams, which see everything unless `sight` limits them.
+
+    `handicaps` holds, for each team, the share of new games that it starts short of agents.
+    """
+
+    def __init__(self, game: Game, sight: Sight | None = None) -> None:
+        self.game, self.sight, self.spaces = game, sight or Sight(), dict.fromkeys(TEAMS, SPACE)
+        self.num_games = game.num_games
+        self.team_sizes = {GUARDS: game.num_guards, ATTACKERS: game.num_attackers}
+        self.handicaps = {GUARDS: 0.0, ATTACKERS: 0.0}
+        self._agents = {GUARDS: slice(game.num_guards), ATTACKERS: slice(game.num_guards, None)}
+        self._fair = np.ones(game.num_games, bool)
+        self._links = self._drawn_links()
+
+    def observe(self, team: str) -> Observation:
+        game, rival = self.game, ATTACKERS if team == GUARDS else GUARDS
+        rows = game.state[:, self._agents[team]], game.state[:, self._agents[rival]]
+        return observation(*rows, game.steps, game.max_steps) | self.sight.masks(*rows, self._links.get(team))
+
+    def step(self, actions: dict[str, np.ndarray]) -> Transition:
+        result = self.game.step(np.concatenate([actions[GUARDS], actions[ATTACKERS]], axis=1))
+        self._links = self._drawn_links()
+        done, taken = result.outcome != Outcome.PLAYING, result.outcome == Outcome.FORT_REACHED
+        alive = self.game.state[..., ALIVE] != 0
+        terminated = ~alive | done[:, None]
+        truncated = np.zeros_like(terminated)  # time up is a rule of the game, not a cut
+        scores = {GUARDS: 1.0 - taken, ATTACKERS: 1.0 * taken}
+        teams = {
+            team: TeamStep(result.reward[:, agents], terminated[:, agents], truncated[:, agents], scores[team])
+            for team, agents in self._agents.items()
+        }
+        facts = {
+            "attackers_dead": result.outcome == Outcome.ATTACKERS_DEAD,
+            "time_up": result.outcome == Outcome.TIME_UP,
+            "fort_reached": taken,
+            **{f"{team}_alive": alive[:, agents].sum(axis=1) for team, agents in self._agents.items()},
+        }
+        return Transition(teams, done, self._fair.copy(), facts)
+
+    def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
+        self.game.reset(mask)
+        self._fair[mask] = True
+        for team, share in self.handicaps.items():
+            if share and self.team_sizes[team] > 1:
+                self._bench(team, np.flatnonzero(mask)[self.game.rng.random(np.count_nonzero(mask)) < share])
+
+    def close(self) -> None:
+        """There is nothing to end."""
+
+    def _drawn_links(self) -> dict[str, np.ndarray]:
+        """bool [games, N, N] by team, under dropout. They are drawn once a step, so that looking changes nothing."""
+        sizes = self.team_sizes if self.sight.dropout_masking else {}
+        return {t: self.game.rng.random((self.num_games, n, n)) >= self.sight.dropout_rate for t, n in sizes.items()}
+
+    def _bench(self, team: str, games: np.ndarray) -> None:
+        """Take from one to all but one of a team's agents out of `games`, before their first step."""
+        size = self.team_sizes[team]
+        remaining = self.game.rng.integers(1, size, (len(games), 1))
+        order = self.game.rng.random((len(games), size)).argsort(axis=1)
+        self.game.state[games, self._agents[team], ALIVE] = order < remaining
+        self._fair[games] = False
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "state": self.game.state.copy(),
+            "steps": self.game.steps.copy(),
+            "rng": self.game.rng.bit_generator.state,
+            "fair": self._fair.copy(),
+            "handicaps": dict(self.handicaps),
+            "links": dict(self._links),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.game.state, self.game.steps = state["state"], state["steps"]
+        self.game.rng.bit_generator.state = state["rng"]
+        self._fair[:] = state["fair"]
+        self.handicaps.update(state["handicaps"])
+        self._links = dict(state["links"])
+
+
+@dataclass(frozen=True)
+class FortVenue:
+    """FortAttack with its team sizes and options."""
+
+    num_guards: int = 5
+    num_attackers: int = 5
+    max_steps: int = 100
+    rules: Rules = field(default_factory=Rules)
+    sight: Sight = field(default_factory=Sight)
+
+    name = NAME
+
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False) -> FortArena:
+        """The rows are the whole state, so `state` adds nothing."""
+        rng = np.random.default_rng(seed)
+        return FortArena(
+            Game(num_games, self.num_guards, self.num_attackers, self.max_steps, rng, self.rules), self.sight
+        )

@@ -1,0 +1,60 @@
+"""Keeps alive the module paths and names that a release made public, and that have since moved."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# Each old module with its home now.
+_MODULES = {
+    "fortattack.arena": "fortattack.envs.arena",
+    "fortattack.bots": "fortattack.game.bots",
+    "fortattack.drawing": "fortattack.game.drawing",
+    "fortattack.errors": "fortattack.utils.errors",
+    "fortattack.fort_arena": "fortattack.game.arena",
+    "fortattack.game": "fortattack.game.batch",
+    "fortattack.gymnasium_env": "fortattack.game.gymnasium_env",
+    "fortattack.outside": "fortattack.envs.pettingzoo.venue",
+    "fortattack.pettingzoo_env": "fortattack.game.pettingzoo_env",
+    "fortattack.rules": "fortattack.game.rules",
+    "fortattack.sight": "fortattack.game.sight",
+    "fortattack.spaces": "fortattack.envs.spaces",
+    "eval.lineup": "eval.play.matchup",
+    "eval.picking": "eval.replays.picking",
+    "eval.play": "eval.play.waves",
+    "eval.replay": "eval.replays.replay",
+    "eval.retake": "eval.replays.retake",
+}
+_NAMES = {"Lineup": "Matchup", "lined_up": "open_matchup", "seat": "start_games"}
+
+
+def old_names(module: str) -> Callable[[str], Any]:
+    """A module-level `__getattr__` that finds the names of an old module at their home."""
+
+    def find(name: str) -> Any:
+        home = importlib.import_module(_MODULES[module])
+        if name == "__all__":
+            return getattr(home, name, [each for each in vars(home) if not each.startswith("_")])
+        if name.startswith("__") or not hasattr(home, new := _NAMES.get(name, name)):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return getattr(home, new)
+
+    return find
+
+
+class _OldModules:
+    """Python asks it last, so only about modules that have no file."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in _MODULES else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """The default will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = old_names(module.__name__)
+
+
+sys.meta_path.append(_OldModules())

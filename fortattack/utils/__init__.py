@@ -1,0 +1,1 @@
+"""Errors, files, threads and settings, which every other package uses."""

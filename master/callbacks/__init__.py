@@ -1,0 +1,1 @@
+"""What goes on beside the training loop: logs, checkpoints, handicaps and signals."""

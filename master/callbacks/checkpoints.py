@@ -1,0 +1,67 @@
+"""When a run saves its checkpoints, and which of them is its best."""
+
+import math
+
+from master.config.config import Config
+from master.master import Budget, Callback, Master
+from master.rollout.metrics import Metrics
+from master.runs.experience import drop_other_experience, save_experience
+from master.runs.folder import Run
+from master.runs.saving import capture
+
+_MERITS = "held_out", "held_out_return"  # the second breaks ties
+
+
+def _merit(figures: dict[str, float]) -> list[float]:
+    return [figures.get(name, -math.inf) for name in _MERITS]
+
+
+class Checkpoints(Callback):
+    """Saves at the start, at each `save_interval`, at the end, when a game fails, and at each best held-out score."""
+
+    def __init__(self, run: Run, config: Config, budget: Budget, saved: int | None = None) -> None:
+        self._run, self._config, self._budget, self._saved = run, config, budget, saved
+        self._best = run.best()
+
+    def on_start(self, master: Master) -> None:
+        self._best = master.cluster.gather(self._best)[0]  # ranks must save together, and may not share a disk
+        self._write_best(master)  # without any record whose checkpoint a crash lost
+        self._save(master)
+        if master.cluster.leads:
+            self._run.end_launch()
+
+    def on_update(self, master: Master, metrics: Metrics) -> None:
+        records = {}
+        for team in master.rosters:
+            figures = {name: metrics[f"{team}/{name}"] for name in _MERITS if f"{team}/{name}" in metrics}
+            previous = {name: value for name, value in self._best.get(team, {}).items() if name != "previous"}
+            if figures and _merit(figures) > _merit(previous):
+                records[team] = {"update": master.clock.update, **figures, "previous": previous or None}
+        if records:  # before the checkpoint, from which a resumed run would never judge this update again
+            self._best |= records
+            self._write_best(master)
+        if records or master.clock.update % self._config.run.save_interval == 0:
+            self._save(master)
+
+    def on_end(self, master: Master) -> None:
+        self._save(master)
+
+    def on_failure(self, master: Master) -> None:
+        self._save(master, games=False)
+
+    def _write_best(self, master: Master) -> None:
+        if master.cluster.leads and self._best != self._run.read("best.json"):
+            self._run.write("best.json", self._best)
+
+    def _save(self, master: Master, games: bool = True) -> None:
+        if self._saved == master.clock.update:
+            return
+        self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games)
+        if not master.cluster.leads:
+            return
+        if checkpoint.training["collectors"]:  # a replay is worth its size only where a run resumes exactly
+            save_experience(master, self._run)
+        if summary := master.matchmaker.summary():
+            self._run.write("league.json", {"update": self._saved, **summary})
+        checkpoint.save(self._run.path / f"ep{self._saved}.pt")  # after those, so that a crash never leaves it alone
+        drop_other_experience(master, self._run)

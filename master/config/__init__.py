@@ -1,0 +1,1 @@
+"""A run's settings: declared in `settings.py`, and put together in `config.py`. Nothing here needs torch."""

@@ -1,0 +1,88 @@
+"""Settings from a file or an earlier run, and those given now laid over them."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from fortattack.game.rules import NAME, TEAMS
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
+from master.config.config import GROUPS, OF_A_LEARNER, Config, canonical, learner_values
+from master.config.original import is_original, translated
+
+_KIND_OF_RUN = ("preset", "network", "rewards", "algo", "league", "train_guards_only", "train_attackers_only")
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file, where they may be sorted into tables named as `Config`'s groups, or in JSON."""
+    try:
+        text = expanded(path).read_text(encoding="utf-8-sig")
+        content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path} is not valid UTF-8 TOML or JSON: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} holds no settings by name")
+    settings: dict[str, Any] = {}
+    for key, value in (translated(content) if is_original(content) else content).items():
+        if key in GROUPS and isinstance(value, dict):
+            settings |= value | ({"league": value.get("league", True)} if key == "league" else {})
+        else:
+            settings[key] = value
+    try:
+        return canonical(settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """`given` over `earlier`. Where that is a run's full record, the defaults of its kind give way to a new kind's."""
+    kept, given = dict(earlier), dict(given)
+    if "env_args" in given and given.get("env_name", earlier.get("env_name")) == earlier.get("env_name"):
+        given["env_args"] = earlier.get("env_args", {}) | given["env_args"]
+    if "teams" in earlier and "algo" in earlier:  # a table holds its algorithm's defaults, which must give way too
+        kept["teams"] = {team: _less_defaults(table, given, earlier) for team, table in earlier["teams"].items()}
+    if "teams" in kept:
+        kept["teams"] = {t: _less_learner(table) if freezes(given, t) else table for t, table in kept["teams"].items()}
+    if "teams" in given:
+        tables = kept.get("teams", {})
+        given["teams"] = tables | {team: tables.get(team, {}) | table for team, table in given["teams"].items()}
+    if "num_frames" in given:
+        kept.pop("time_limit", None)
+    if not earlier.keys() >= set(_KIND_OF_RUN):
+        return kept | given
+    changed = {name for name, value in given.items() if value != earlier.get(name)}
+    if changed & {"num_guards", "num_attackers", "num_steps"}:
+        kept.pop("num_games", None)
+    if changed & set(_KIND_OF_RUN):
+        chosen: dict[str, Any] = {}
+        for name in _KIND_OF_RUN:  # each one that does not follow from those before it
+            if Config.of(**chosen).flat()[name] != earlier[name]:
+                chosen[name] = earlier[name]
+        defaults = Config.of(**chosen).flat()
+        kept = chosen | {name: value for name, value in kept.items() if value != defaults.get(name)}
+        for team, rival in (TEAMS, TEAMS[::-1]):
+            if given.get(f"train_{team}_only"):
+                kept.pop(f"train_{rival}_only", None)
+            if not any((kept | given).get(name) for name in ("league", f"train_{rival}_only")):
+                kept.pop(team, None)  # its frozen players have no place now
+    return kept | given
+
+
+def freezes(settings: dict[str, Any], team: str) -> bool:
+    is_left_out = team in TEAMS and any(settings.get(f"train_{rival}_only") for rival in TEAMS if rival != team)
+    return is_left_out or bool(settings.get("teams", {}).get(team, {}).get("players"))
+
+
+def _less_learner(table: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in table.items() if name not in OF_A_LEARNER}
+
+
+def _less_defaults(table: dict[str, Any], given: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
+    """A team's table, less what is now `given` for the whole run and was only a default of the team's algorithm."""
+    defaults = learner_values({"env_name": run.get("env_name", NAME), "algo": table.get("algo", run["algo"])})
+    return {
+        k: v for k, v in table.items() if k == "algo" or "algo" not in table or k not in given or v != defaults.get(k)
+    }

@@ -1,0 +1,39 @@
+"""Notes on settings that are allowed, but may not do what was meant."""
+
+from typing import Any
+
+from fortattack.utils.settings import declared
+from master.config.config import Config, algorithms_of
+from master.config.presets import with_presets
+from master.config.settings import LeagueSettings, LearnerSettings
+
+
+def start_notes(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
+    """`settled` is `asked` with what the learners' starts imply. The `fresh` teams have no start."""
+    notes = []
+    for team in [] if asked.is_outside else fresh:
+        role = team.removesuffix("s")
+        if getattr(asked.players, f"{role}_load_dir") or getattr(asked.players, f"{role}_ckpts"):
+            pool = f", and --{team} RUN@N would put one in their pool" if asked.league.league else ""
+            notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint{pool}.")
+    if settled.network.network == "published" and settled.learner != asked.learner:
+        notes.append("The start is a published network, so the learner's defaults are the paper's.")
+    return notes
+
+
+def idle_notes(config: Config, given: dict[str, Any], learning: list[str]) -> list[str]:
+    """Settings of the whole run that nothing reads. They are not refused, so that one file serves several runs."""
+    algorithms = {config.for_team(team).learner.algo for team in learning}
+    idle = {
+        f"with {' and '.join(sorted(algorithms))}": [
+            setting for setting in declared(LearnerSettings) if algorithms.isdisjoint(algorithms_of(setting.name))
+        ],
+        "without --league": [] if config.league.league else declared(LeagueSettings),
+    }
+    notes = []
+    for when, settings in idle.items():
+        names = {setting.name for setting in settings}
+        usual = with_presets({name: value for name, value in given.items() if name not in names})
+        if chosen := [s.name for s in settings if s.name in given and given[s.name] != usual.get(s.name, s.default)]:
+            notes.append(f"Of no effect {when}: {', '.join('--' + name.replace('_', '-') for name in chosen)}.")
+    return notes

@@ -1,0 +1,115 @@
+"""Defaults that depend on the kind of run. Settings that are given override them all."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fortattack.game.rules import NAME
+
+Values = dict[str, Any]
+
+# The paper pays for an episode's end to survivors alone, so its agents learn to save themselves, and its attackers
+# never to shoot. Here the end is left to `team_reward`, and an agent's own reward says what it did towards it.
+_TEAM_REWARDS: Values = {
+    "wipeout_reward": 0.0,
+    "fort_reward": 0.0,
+    "post_reward": 0.0,
+    "death_cost": 2.0,
+    "attacker_shot_cost": 0.1,
+}
+_PAPER_REWARDS: Values = {"team_reward": 0.0}
+# Frozen attackers cannot collapse.
+_GUARDS_ONLY: Values = {"entropy_floor": 0.0, "handicap": 0.0}
+_LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
+# Slower by the step, but stronger after a few minutes.
+_LONG_RUN_NETWORK: Values = {"heads": 4}
+# Scripts bring strategies that self-play does not find by itself.
+_SCRIPTS: Values = {
+    "guards": ("bot:hold", "bot:patrol", "bot:hunt"),
+    "attackers": ("bot:rush", "bot:flank", "bot:decoy", "bot:snipe"),
+}
+# The published network reads raw rows, and stays stable only under the paper's gentle learner.
+_PAPER_LEARNER: Values = {
+    "team_reward": 0.0,
+    "lr": 1e-4,
+    "lr_schedule": "constant",
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "clip_param": 0.2,
+    "entropy_coef": 0.01,
+    "entropy_floor": 0.0,
+    "value_loss_coef": 0.5,
+    "max_grad_norm": 0.5,
+    "ppo_epoch": 4,
+    "num_mini_batch": 32,
+    "normalize_values": False,
+    "advantage_norm": "agent",
+    "clipped_value_loss": True,
+}
+_PAPER: Values = {
+    "network": "published",
+    "num_games": 1,
+    "num_steps": 1000,
+    "num_frames": 2_600_000,
+    "save_interval": 10,
+    "handicap": 0.0,
+}
+# Steps are dear in a game written in Python, so each is learnt from more often.
+_OUTSIDE: Values = {
+    "num_frames": 500_000,
+    "num_steps": 32,
+    "num_env_steps": 10_000,
+    "lr": 2e-3,
+    "ppo_epoch": 4,
+    "gae_lambda": 0.95,
+    "value_loss_coef": 0.5,
+    "entropy_floor": 0.0,
+    "team_reward": 0.0,
+}
+
+
+def is_outside(values: Values) -> bool:
+    return values.get("env_name", NAME) != NAME
+
+
+def _at_home(applies: Callable[[Values], Any]) -> Callable[[Values], Any]:
+    return lambda values: not is_outside(values) and applies(values)
+
+
+def _both_learn(values: Values) -> bool:
+    return not (values.get("train_guards_only") or values.get("train_attackers_only"))
+
+
+def _is_published(values: Values) -> bool:
+    return values.get("network") == "published" or values.get("preset") == "paper"
+
+
+# In order: when each applies, in words and as a test of the settings so far, and what it sets.
+_FORTATTACK: list[tuple[str, Callable[[Values], Any], Values]] = [
+    ("`--train-guards-only`", lambda values: values.get("train_guards_only"), _GUARDS_ONLY),
+    ("`--league`", lambda values: values.get("league"), _LEAGUE),
+    ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
+    (
+        "`--league`, default network",
+        lambda values: values.get("league") and not _is_published(values),
+        _LONG_RUN_NETWORK,
+    ),
+    ("`--preset paper`", lambda values: values.get("preset") == "paper", _PAPER),
+    ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
+    ("`--team-reward 0`", lambda values: values.get("team_reward") == 0, {"rewards": "paper"}),
+    ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
+    ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
+]
+PRESETS = [
+    *((when, _at_home(applies), defaults) for when, applies, defaults in _FORTATTACK),
+    ("An outside game, to which no row above applies", is_outside, _OUTSIDE),
+    ("`--algo a2c`", lambda values: values.get("algo") == "a2c", {"lr": 3e-3}),
+    ("`--algo dqn`", lambda values: values.get("algo") == "dqn", {"lr": 1e-3, "max_grad_norm": 10.0}),
+]
+
+
+def with_presets(given: Values) -> Values:
+    values = given
+    for _, applies, defaults in PRESETS:
+        if applies(values):
+            values = values | defaults | given
+    return values

@@ -1,0 +1,192 @@
+"""Every training setting, declared once. Flags, config keys, `params.json` and docs/settings.md derive from here."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from fortattack.game.rules import MAX_TEAM_SIZE, NAME
+from fortattack.utils.settings import Settings
+
+Names = tuple[str, ...]
+
+
+def _only(algorithms: str, description: str, **limits: Any) -> Meta:
+    """For a setting of the learner that only some algorithms read."""
+    return Meta(description=f"{algorithms}: {description}", extra={"algorithms": algorithms.split(", ")}, **limits)
+
+
+class RunSettings(Settings, frozen=True, kw_only=True):
+    """How long to train, on what, and where to write."""
+
+    preset: Annotated[
+        Literal["default", "paper"], Meta(description="paper gives the published network and its training settings")
+    ] = "default"
+    seed: Annotated[int, Meta(ge=0, lt=2**62, description="every random number descends from it")] = 0
+    num_frames: Annotated[int, Meta(ge=1, description="steps to train for; further steps when resuming")] = 4_000_000
+    time_limit: Annotated[float, Meta(ge=0, description="seconds to train for, in place of steps (0: off)")] = 0.0
+    num_games: Annotated[
+        int, Meta(ge=0, description="games at once, in each process (0: to suit the game and the device)")
+    ] = 0
+    num_steps: Annotated[int, Meta(ge=1, description="steps of each game between updates")] = 8
+    device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"
+    threads: Annotated[int, Meta(ge=0, le=1024, description="CPU threads (0: the cores that are allowed)")] = 0
+    save_dir: Annotated[str, Meta(description="a new run: a name under marlsave/ or a path (default: by date)")] = ""
+    log_dir: Annotated[str, Meta(min_length=1, description="TensorBoard's folder, inside the run")] = "logs"
+    save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 50
+    log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
+    eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
+    num_eval_episodes: Annotated[int, Meta(ge=1, description="episodes against each held-out opponent")] = 100
+    wandb: Annotated[str, Meta(description="a Weights & Biases project to log to as well")] = ""
+    test: Annotated[bool, Meta(description="save nothing")] = False
+    render: Annotated[bool, Meta(description="watch one game in a window while training")] = False
+    continue_training: Annotated[bool, Meta(description="resume the run named by load_dir")] = False
+    load_dir: Annotated[str, Meta(description="the run to resume")] = ""
+    ckpt: Annotated[str, Meta(description="the checkpoint to resume from (default: the newest)")] = ""
+
+
+class GameSettings(Settings, frozen=True, kw_only=True):
+    """What is played."""
+
+    env_name: Annotated[
+        str, Meta(min_length=1, description="the game: FortAttack, or package.module[:factory] of a PettingZoo game")
+    ] = NAME
+    rewards: Annotated[
+        Literal["team", "paper"], Meta(description="what training pays for; evaluation always pays as the paper does")
+    ] = "team"
+    num_guards: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="guards in a game")] = 5
+    num_attackers: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="attackers in a game")] = 5
+    num_env_steps: Annotated[
+        int, Meta(ge=1, description="an episode's limit: the guards win, and an outside game is truncated")
+    ] = 100
+
+
+class OutsideSettings(Settings, frozen=True, kw_only=True):
+    """A PettingZoo game that env_name names."""
+
+    env_args: Annotated[dict[str, Any], Meta(description="keywords for the game's factory")] = {}  # noqa: RUF012
+    winner: Annotated[
+        str,
+        Meta(
+            description="return: the highest mean; TEAM>X: by that team's return; auto: the game's score, else return"
+        ),
+    ] = "auto"
+    workers: Annotated[
+        int, Meta(ge=0, le=1024, description="processes that run the games (0: one for each thread)")
+    ] = 0
+    worker_timeout: Annotated[float, Meta(gt=0, description="seconds after which a game counts as hung")] = 60.0
+
+
+class TeamSettings(Settings, frozen=True, kw_only=True):
+    """A config file's table for one team, which may also hold any setting of the network and the learner."""
+
+    agents: Annotated[Names, Meta(description="its agents' names, with * as a wildcard (default: by their names)")] = ()
+    players: Annotated[Names, Meta(description="frozen PLAYERs that play in place of a learner")] = ()
+    pool: Annotated[Names, Meta(description="frozen PLAYERs that join its pool in a league")] = ()
+    start: Annotated[str, Meta(description="the PLAYER that its learner starts from")] = ""
+    slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates")] = ()
+    held_out: Annotated[
+        Names, Meta(description="PLAYERs that play for it against other teams at each eval_interval")
+    ] = ()
+
+
+class NetworkSettings(Settings, frozen=True, kw_only=True):
+    """A fresh network. One that starts from a checkpoint keeps that checkpoint's architecture."""
+
+    network: Annotated[
+        Literal["default", "mean", "mlp", "published"],
+        Meta(description="mean and mlp are baselines with no attention; published is the paper's"),
+    ] = "default"
+    width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
+    heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
+    rounds: Annotated[int, Meta(ge=1, le=16, description="rounds of teammate attention")] = 1
+    unshared: Annotated[bool, Meta(description="give each agent weights of its own")] = False
+    recurrent: Annotated[bool, Meta(description="give agents memory, trained on sequences of num_steps")] = False
+    critic: Annotated[
+        Literal["own", "state"],
+        Meta(description="state is a critic of its own that sees the global state, as in MAPPO"),
+    ] = "own"
+    normalize_observations: Annotated[
+        bool, Meta(description="standardise an outside game's observations by their running moments")
+    ] = False
+
+
+class LearnerSettings(Settings, frozen=True, kw_only=True):
+    """The learner. A setting that names algorithms has no effect on the others."""
+
+    algo: Annotated[Literal["ppo", "a2c", "dqn"], Meta(description="the learning algorithm")] = "ppo"
+    lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 6e-3
+    lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
+    gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
+    gae_lambda: Annotated[float, _only("ppo, a2c", "the decay of the advantage estimate", ge=0, le=1)] = 0.9
+    clip_param: Annotated[float, _only("ppo", "how far a probability ratio or value may move", gt=0)] = 0.2
+    entropy_coef: Annotated[float, _only("ppo, a2c", "weight of the entropy bonus", ge=0)] = 0.01
+    entropy_floor: Annotated[
+        float, _only("ppo, a2c", "below this entropy the bonus grows; it falls with the learning rate", ge=0, le=2)
+    ] = 1.0
+    value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
+    max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
+    ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1)] = 1
+    num_mini_batch: Annotated[int, _only("ppo", "minibatches in a pass", ge=1)] = 4
+    clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's move as the policy's is")] = False
+    normalize_values: Annotated[bool, _only("ppo, a2c", "let the critic predict standardised returns")] = True
+    advantage_norm: Annotated[
+        Literal["team", "agent"], _only("ppo, a2c", "standardise advantages over a team, or for each agent")
+    ] = "team"
+    team_reward: Annotated[
+        float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
+    ] = 0.25
+    win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
+    n_step: Annotated[int, _only("dqn", "rewards in a target before it bootstraps", ge=1, le=100)] = 3
+    replay_size: Annotated[int, _only("dqn", "steps that the replay keeps", ge=1)] = 50_000
+    replay_batch: Annotated[int, _only("dqn", "steps in a minibatch", ge=1, le=2**20)] = 256
+    replay_ratio: Annotated[float, _only("dqn", "how often a step is replayed, on average", gt=0)] = 4.0
+    priority_exponent: Annotated[float, _only("dqn", "how far replay favours errors", ge=0, le=1)] = 0.6
+    target_interval: Annotated[int, _only("dqn", "minibatches between copies to the target", ge=1)] = 100
+    final_epsilon: Annotated[float, _only("dqn", "the last chance of a random action", ge=0, le=1)] = 0.05
+    exploration_share: Annotated[
+        float, _only("dqn", "share of the budget over which that chance falls from 1", gt=0, le=1)
+    ] = 0.3
+
+    def lr_share(self, progress: float) -> float:
+        """What is left of `lr` at this `progress`, which runs from 0 to 1 over the budget."""
+        return 1 - progress if self.lr_schedule == "linear" else 1
+
+
+class PlayerSettings(Settings, frozen=True, kw_only=True):
+    """Who learns, from what start, and against whom."""
+
+    train_guards_only: Annotated[bool, Meta(description="freeze the attackers: one is drawn for each episode")] = False
+    train_attackers_only: Annotated[bool, Meta(description="freeze the guards: one is drawn for each episode")] = False
+    guards: Annotated[Names, Meta(description="frozen PLAYERs: the guards' ensemble, or members of their pool")] = ()
+    attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    pretrained_guard: Annotated[bool, Meta(description="the guards start from guard_load_dir")] = False
+    pretrained_attacker: Annotated[bool, Meta(description="the attackers start from attacker_load_dir")] = False
+    guard_load_dir: Annotated[str, Meta(description="the run, or PLAYER, of pretrained or frozen guards")] = ""
+    attacker_load_dir: Annotated[str, Meta(description="the same for the attackers")] = ""
+    guard_ckpts: Annotated[
+        Names, Meta(description="checkpoints of that run (default: the paper's; else its newest, or five if frozen)")
+    ] = ()
+    attacker_ckpts: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    guard_slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates, such as 0=bot:hold")] = ()
+    attacker_slots: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    eval_guards: Annotated[Names, Meta(description="held-out PLAYERs for eval_interval (default: bots and zoo)")] = ()
+    eval_attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
+    handicap: Annotated[
+        float, Meta(ge=0, lt=1, description="the most of its games that a dominant team starts short of agents")
+    ] = 0.5
+
+
+class LeagueSettings(Settings, frozen=True, kw_only=True):
+    """Training against pools of past and outside players."""
+
+    league: Annotated[bool, Meta(description="keep a pool for each team")] = False
+    matchmaker: Annotated[
+        Literal["latest", "uniform", "prioritised", "nash"], Meta(description="how opponents are drawn from a pool")
+    ] = "prioritised"
+    pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 8
+    snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 40
+    pool_share: Annotated[float, Meta(ge=0, le=1, description="share of the games played against pools")] = 0.5
+    exploiter_share: Annotated[
+        float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
+    ] = 0.1
+    exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200

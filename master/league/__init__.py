@@ -1,0 +1,1 @@
+"""Who meets whom: matchmakers, pools of past players, and the tables that rate them."""

@@ -1,0 +1,232 @@
+"""Teams that train against each other, against pools of frozen players, and against exploiters."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from fortattack.utils.errors import InputError
+from master.config.settings import LeagueSettings
+from master.league.matchmaker import Matchmaker, Trainer
+from master.league.payoffs import Payoffs, Standings
+from master.league.pool import WEIGHTS, most_redundant
+from master.league.solvers import Pair
+from master.learner.base import Learner
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player, Roster
+from master.rollout.episodes import Episodes
+
+# Each opponent in play costs a forward pass a step. So a few are picked by their weights to be on duty for a few
+# updates, and episodes draw among those. Over time, each gets the share that its weight asks for.
+_ON_DUTY, _SHIFT_UPDATES = 3, 16
+_FADE = 0.985  # of a learner's record, at each update, because the learner has changed
+_MAIN, _EXPLOITER = 0, 1
+
+
+class League(Matchmaker):
+    """A roster holds its main learner, its exploiter, any outside players, and then snapshots of the first two.
+
+    A team with no learner has outside players alone. `recruit` makes a learner, given a team, a policy and a seed.
+    A side is a team's index, and a pairing has a player's index for each side.
+    """
+
+    def __init__(
+        self,
+        rosters: dict[str, Roster],
+        settings: LeagueSettings,
+        recruit: Callable[[str, NetworkPolicy, int], Learner],
+        seed: int = 0,
+    ) -> None:
+        if len(rosters) < 2:
+            raise InputError(
+                f"a league needs at least two teams, and {', '.join(rosters)} has nobody to play against: "
+                "drop --league, or split its agents into teams with [teams.NAME] tables in a --config file"
+            )
+        self._teams, self._players = list(rosters), [roster.players for roster in rosters.values()]
+        self._settings, self._recruit = settings, recruit
+        self._rng = np.random.default_rng(seed)  # the same on every rank, so that all keep the same pools
+        self._sides = range(len(rosters))
+        self._learning = [side for side in self._sides if self._players[side][_MAIN].learner]
+        self._exploiting = self._learning if len(self._learning) > 1 and settings.exploiter_share else []
+        for side in self._exploiting:
+            self._players[side].insert(_EXPLOITER, self._new_exploiter(side, _MAIN))
+        self._first_snapshot = self._sizes()
+        self._born = [[0] * size for size in self._sizes()]  # the update at which each joined
+        self._payoffs = Payoffs(self._sizes())
+        self._pairings, self._odds = self._plan(self._payoffs.standings(), update=0)
+
+    def draw(self, rosters: dict[str, Roster], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        cumulative = self._odds.cumsum()
+        drawn = cumulative.searchsorted((1 - rng.random(count)) * cumulative[-1])
+        return dict(zip(self._teams, self._pairings[drawn].T, strict=True))
+
+    def record(self, master: Trainer, episodes: Episodes) -> dict[str, float]:
+        update, fair = master.clock.update, episodes.select(episodes.fair)
+        self._payoffs.fade([np.array([bool(player.learner) for player in own]) for own in self._players], _FADE)
+        self._payoffs.add([fair.players[team] for team in self._teams], [fair.scores[team] for team in self._teams])
+
+        snapshots_due = self._learning if update % self._settings.snapshot_interval == 0 else []
+        exploiters_due = self._exploiting if update % self._settings.exploiter_interval == 0 else []
+        for side in snapshots_due:
+            self._retire(master, side, _MAIN, f"ep{update}")
+        for side in exploiters_due:
+            self._retire(master, side, _EXPLOITER, f"exploiter{update}")
+            start = self._promising_snapshot(side)
+            self._install(master, side, _EXPLOITER, self._new_exploiter(side, start), start)
+        if update % _SHIFT_UPDATES and not snapshots_due and not exploiters_due:
+            return {}
+        standings = self._payoffs.standings()
+        self._pairings, self._odds = self._plan(standings, update)
+        return self._metrics(standings)
+
+    def _plan(self, standings: Standings, update: int) -> tuple[np.ndarray, np.ndarray]:
+        """The pairings [L, sides] of the next shift, and their odds [L]."""
+        odds: dict[tuple[int, ...], float] = defaultdict(float)
+        settings, contested = self._settings, len(self._learning) > 1
+        if contested:
+            mains = [_MAIN if side in self._learning else self._anyone(side) for side in self._sides]
+            odds[tuple(mains)] = 1 - settings.pool_share - settings.exploiter_share
+        for side in self._learning:
+            need = self._need(standings, side) if contested else 1
+            share = settings.pool_share * need if contested else 1
+            for opponents in zip(*(self._on_duty(standings, side, r, update) for r in self._rivals(side)), strict=True):
+                odds[*opponents[:side], _MAIN, *opponents[side:]] += share / _ON_DUTY
+            if self._exploiting:
+                odds[*mains[:side], _EXPLOITER, *mains[side + 1 :]] += settings.exploiter_share * need
+        pairings = sorted(odds)
+        return np.array(pairings), np.array([odds[pairing] for pairing in pairings], float).clip(min=0)
+
+    def _need(self, standings: Standings, side: int) -> float:
+        """The side's part of the games against pools and of the exploiters' games: more if it is losing."""
+        losses = 1 - self._against_mains(standings, side)[_MAIN]
+        return losses.clip(0.25, 0.75).sum() / comb(len(self._learning), 2)  # each pair of learners shares out one
+
+    def _on_duty(self, standings: Standings, side: int, rival: int, update: int) -> np.ndarray:
+        """The players of the rival's pool whom the side's main learner meets next."""
+        pool = np.array(self._pool(rival) or [_MAIN])
+        win_rates, ages = standings.win_rates(side, rival)[_MAIN], update - np.array(self._born[rival])
+        weigh = WEIGHTS[self._settings.matchmaker]
+        weights = weigh(win_rates[pool], standings.mixture(rival, side)[pool], ages[pool])
+        return self._rng.choice(pool, _ON_DUTY, p=weights / weights.sum())
+
+    def _anyone(self, side: int) -> int:
+        return int(self._rng.integers(len(self._players[side])))
+
+    def _against_mains(self, standings: Standings, side: int) -> np.ndarray:
+        """Win rates [the side's players, the other sides' main learners]."""
+        return np.stack([standings.win_rates(side, r)[:, _MAIN] for r in self._learning if r != side], axis=1)
+
+    def _rivals(self, side: int) -> list[int]:
+        return [rival for rival in self._sides if rival != side]
+
+    def _pool(self, side: int) -> list[int]:
+        return [index for index, player in enumerate(self._players[side]) if not player.learner]
+
+    def _sizes(self) -> list[int]:
+        return [len(players) for players in self._players]
+
+    def _retire(self, master: Trainer, side: int, learner: int, name: str) -> None:
+        """Put a snapshot of a learner in its pool. In a full pool it replaces the most redundant one."""
+        first, index = self._first_snapshot[side], len(self._players[side])
+        if index - first >= self._settings.pool_size:
+            standings = self._payoffs.standings()
+            win_rates = np.hstack([standings.win_rates(side, rival) for rival in self._rivals(side)])
+            index = first + most_redundant(win_rates[first:])
+        self._install(master, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
+
+    def _install(self, master: Trainer, side: int, index: int, player: Player, source: int) -> None:
+        """Add or replace a player, who starts with the record of the one that it was copied from."""
+        self._players[side][index : index + 1] = [player]
+        self._born[side][index : index + 1] = [master.clock.update]
+        self._payoffs.inherit(side, index, source)
+        master.collector.spoiled |= master.collector.drawn[self._teams[side]] == index
+
+    def _promising_snapshot(self, side: int) -> int:
+        """Drawn by its win rate against the other main learners: from a hopeless start, there is no signal."""
+        first = self._first_snapshot[side]
+        promise = self._against_mains(self._payoffs.standings(), side)[first:].mean(axis=1) + 0.01
+        return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
+
+    def _new_exploiter(self, side: int, start: int) -> Player:
+        policy = _network(self._players[side][start]).snapshot()
+        return Player("exploiter", policy, self._recruit(self._teams[side], policy, int(self._rng.integers(2**62))))
+
+    def _metrics(self, standings: Standings) -> dict[str, float]:
+        metrics = {"league/value": standings.equilibrium((0, 1)).value} if len(self._teams) == 2 else {}
+        for side in self._learning:
+            team = self._teams[side]
+            metrics[f"{team}/rating"] = float(standings.ratings[side][_MAIN])
+            metrics[f"{team}/pool_size"] = len(self._pool(side))
+            if self._exploiting:
+                metrics[f"{team}/exploiter/win_rate"] = float(self._against_mains(standings, side)[_EXPLOITER].mean())
+        return metrics
+
+    def summary(self) -> dict[str, Any]:
+        """The table of the two teams. With more, everyone's rating and such a table for each pair."""
+        standings = self._payoffs.standings()
+        pairs = [self._pair_summary(standings, pair) for pair in standings.tables]
+        if len(pairs) == 1:
+            return pairs[0]
+        return {"players": {self._teams[side]: self._rated(standings, side) for side in self._sides}, "pairs": pairs}
+
+    def _pair_summary(self, standings: Standings, pair: Pair) -> dict[str, Any]:
+        players = {
+            self._teams[side]: [
+                player | {"nash": round(float(weight), 4)}
+                for player, weight in zip(self._rated(standings, side), standings.mixture(side, rival), strict=True)
+            ]
+            for side, rival in (pair, pair[::-1])
+        }
+        return {
+            "players": players,
+            "value": standings.equilibrium(pair).value,
+            "win_rate": standings.tables[pair].round(4).tolist(),
+            "games": self._payoffs.counts[pair][..., 1].round(1).tolist(),
+        }
+
+    def _rated(self, standings: Standings, side: int) -> list[dict[str, Any]]:
+        rated = zip(self._players[side], standings.ratings[side], strict=True)
+        return [{"name": player.name, "rating": round(float(rating), 1)} for player, rating in rated]
+
+    def state_dict(self) -> dict[str, Any]:
+        snapshots = [
+            [{"name": player.name, "policy": _network(player).state_dict()} for player in players[first:]]
+            for players, first in zip(self._players, self._first_snapshot, strict=True)
+        ]
+        return {
+            "snapshots": snapshots,
+            "born": [list(born) for born in self._born],
+            "payoffs": self._payoffs.cells(),
+            "lineups": self._pairings,
+            "odds": self._odds,
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for side in self._learning:
+            device = _network(self._players[side][_MAIN]).device
+            self._players[side][self._first_snapshot[side] :] = [
+                Player(kept["name"], NetworkPolicy.from_state_dict(kept["policy"], device))
+                for kept in state["snapshots"][side]
+            ]
+        sizes, self._odds = self._sizes(), state["odds"].ravel()
+        self._born = [[int(update) for update in born] for born in state["born"]]
+        self._payoffs = Payoffs.from_cells(sizes, state["payoffs"])
+        # Where no pairings are listed, the odds are a table of them all.
+        self._pairings = state["lineups"] if "lineups" in state else np.array(list(np.ndindex(state["odds"].shape)))
+        self._rng.bit_generator.state = state["rng"]
+        if not (
+            [len(born) for born in self._born] == sizes
+            and self._pairings.shape == (len(self._odds), len(sizes))
+            and ((self._pairings >= 0) & (self._pairings < sizes)).all()
+            and (self._odds >= 0).all()
+            and np.isclose(self._odds.sum(), 1)
+        ):
+            raise ValueError("the league's plan does not fit its players")
+
+
+def _network(player: Player) -> NetworkPolicy:
+    assert isinstance(player.policy, NetworkPolicy)
+    return player.policy

@@ -1,0 +1,88 @@
+"""Running results between the players of any number of teams, as a zero-sum table for each pair of teams.
+
+A table of whole line-ups would grow exponentially with the teams, and stay empty. Instead an episode counts for a pair
+as far as one of the two won it. If teams win in proportion to their strengths, as ratings assume, then the share of
+those wins that each takes does not depend on who else was playing. A side is a team's index.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from master.league.solvers import ELO_PER_LOGIT, Equilibrium, Pair, joint_ratings, nash
+
+_PRIOR_GAMES = 2.0
+
+
+@dataclass(frozen=True)
+class Standings:
+    """What the tables say."""
+
+    ratings: list[np.ndarray]  # by side, on one scale
+    tables: dict[Pair, np.ndarray]  # [R, C]: the rows' win rates; cells with few games lean on the ratings
+    _solved: dict[Pair, Equilibrium] = field(default_factory=dict)
+
+    def win_rates(self, side: int, rival: int) -> np.ndarray:
+        """[the side's players, the rival's]"""
+        return self.tables[side, rival] if side < rival else 1 - self.tables[rival, side].T
+
+    def equilibrium(self, pair: Pair) -> Equilibrium:
+        """Solved on demand, because it costs far more than the rest."""
+        if pair not in self._solved:
+            self._solved[pair] = nash(self.tables[pair])
+        return self._solved[pair]
+
+    def mixture(self, side: int, rival: int) -> np.ndarray:
+        """The Nash mixture of the side's players, in its table with the rival."""
+        return self.equilibrium((side, rival)).rows if side < rival else self.equilibrium((rival, side)).columns
+
+
+class Payoffs:
+    def __init__(self, sizes: Sequence[int]) -> None:
+        """Empty tables, for sides with `sizes` players each."""
+        self._sizes = list(sizes)
+        # [R, C, 2]: the rows' wins, and the games. The lower side has the rows.
+        self.counts = {(a, b): np.zeros((sizes[a], sizes[b], 2)) for a, b in combinations(range(len(sizes)), 2)}
+
+    def add(self, players: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> None:
+        """Count E episodes, given each side's players [E] and scores [E]."""
+        if len(scores) == 2:  # as in a match's table, whatever the first team does not win goes to the second
+            scores = scores[0], 1 - scores[0]
+        for (a, b), counts in self.counts.items():
+            np.add.at(counts, (players[a], players[b]), np.stack([scores[a], scores[a] + scores[b]], axis=-1))
+
+    def fade(self, changed: Sequence[np.ndarray], factor: float) -> None:
+        """Discount the records of the players who have `changed`: a mask for each side."""
+        for (a, b), counts in self.counts.items():
+            counts[changed[a][:, None] | changed[b]] *= factor
+
+    def inherit(self, side: int, heir: int, source: int) -> None:
+        """Give player `heir`, who may be one past the last, the record of `source`."""
+        order = list(range(self._sizes[side]))
+        order[heir : heir + 1] = [source]
+        self._sizes[side] = len(order)
+        for pair, counts in self.counts.items():
+            if side in pair:
+                self.counts[pair] = counts.take(order, axis=pair.index(side))
+
+    def standings(self) -> Standings:
+        records = {pair: (counts[..., 0], counts[..., 1]) for pair, counts in self.counts.items()}
+        ratings, tables = joint_ratings(self._sizes, records), {}
+        for (a, b), (wins, games) in records.items():
+            expected = 1 / (1 + np.exp((ratings[b] - ratings[a][:, None]) / ELO_PER_LOGIT))
+            tables[a, b] = (wins + _PRIOR_GAMES * expected) / (games + _PRIOR_GAMES)
+        return Standings(ratings, tables)
+
+    def cells(self) -> np.ndarray:
+        """A copy of every table's cells, one after another: [cells, 2]."""
+        return np.concatenate([counts.reshape(-1, 2) for counts in self.counts.values()])
+
+    @classmethod
+    def from_cells(cls, sizes: Sequence[int], cells: np.ndarray) -> "Payoffs":
+        payoffs = cls(sizes)
+        ends = np.cumsum([counts.size for counts in payoffs.counts.values()])
+        for counts, kept in zip(payoffs.counts.values(), np.split(cells.ravel(), ends[:-1]), strict=True):
+            counts[:] = kept.reshape(counts.shape)
+        return payoffs

@@ -1,0 +1,116 @@
+"""Double DQN (van Hasselt and others, 2016) with a duelling head, n-step returns and prioritised replay."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fortattack.utils.errors import InputError
+from master.config.settings import LearnerSettings
+from master.learner.optimiser import Optimiser, mean_report
+from master.learner.replay_buffer import ReplayBuffer
+from master.learner.returns import n_step_returns
+from master.players.policy import NetworkPolicy
+from master.rollout.buffer import Rollout
+from models.layers.actions import masked
+from models.network import Inputs, Network
+
+_REPORTED = ("value_loss", "q")
+_NEXT = "next:"  # marks the observation that a row bootstraps from
+_FIRST_CORRECTION = 0.4
+
+
+class DQN:
+    """Each agent learns Q for itself. A row of the replay is a whole team's step, as attention needs the teammates."""
+
+    def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
+        network = policy.network
+        if len(network.choices) != 1 or network.continuous or network.memory_size or "critic" in network.architecture:
+            raise InputError("dqn needs one discrete action, and no --recurrent or --critic state: choose ppo or a2c")
+        self.policy, self.settings = policy, settings or LearnerSettings()
+        policy.greedy, policy.epsilon = True, 1.0
+        self._target = copy.deepcopy(network).requires_grad_(False)
+        self._optimiser, self._rng = Optimiser(policy, self.settings.max_grad_norm), np.random.default_rng(seed)
+        self.replay = ReplayBuffer(self.settings.replay_size, self.settings.priority_exponent)
+        self._steps = 0
+        self._new: dict[str, np.ndarray] = {}
+
+    def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
+        settings, weight = self.settings, rollout.alive & played
+        win = settings.win_reward * (rollout.score * rollout.done)[..., None]  # only for those who live to see it
+        reward = ((1 - settings.team_reward) * rollout.reward + settings.team_reward * win).astype(np.float32)
+        discount, cut = np.float32(settings.gamma) * ~rollout.terminated, rollout.done | rollout.truncated.any(axis=-1)
+        returns, discount, last = n_step_returns(reward, discount, cut, settings.n_step)
+        steps, games = weight.any(axis=-1).nonzero()
+        own = {
+            "weight": weight.astype(np.float32),
+            "actions": rollout.actions,
+            "returns": returns,
+            "discount": discount,
+        }
+        self._new = {key: array[steps, games] for key, array in (rollout.observations | own).items()}
+        self._new |= {_NEXT + key: array[last[steps, games], games] for key, array in rollout.following().items()}
+        self.replay.add(self._new)
+
+    def update(self, progress: float) -> dict[str, float]:
+        settings, cluster = self.settings, self._optimiser.cluster
+        new, stored = zip(*cluster.gather((len(self._new["weight"]), len(self.replay))), strict=True)
+        if not (max(new) and min(stored)):
+            return {}
+        lr, reports = settings.lr * settings.lr_share(progress), []
+        for _ in range(math.ceil(settings.replay_ratio * max(new) / settings.replay_batch)):
+            reports.append(self._step(lr, correction=_FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * progress))
+            self._steps += 1
+            if self._steps % settings.target_interval == 0:
+                self._target.load_state_dict(self.policy.network.state_dict())
+        self._optimiser.normalise(self.policy.to_device(self._new))
+        self.policy.epsilon = float(np.interp(progress, [0, settings.exploration_share], [1, settings.final_epsilon]))
+        return mean_report(reports, _REPORTED) | {"epsilon": self.policy.epsilon, "lr": lr}
+
+    def _step(self, lr: float, correction: float) -> Tensor:
+        places, rows = self.replay.sample(self.settings.replay_batch, correction, self._rng)
+        batch = self.policy.to_device(rows | {"row": np.arange(len(places))})
+        errors = batch["importance"].clone()
+
+        def loss(part: Inputs) -> tuple[Tensor, Tensor]:
+            target = part["returns"] + part["discount"] * self._next_value(part)
+            weight, q = part["weight"], _q(self.policy.network, part).gather(-1, part["actions"][..., None])[..., 0]
+            huber = torch.nn.functional.huber_loss(q, target, reduction="none")
+            with torch.no_grad():
+                errors[part["row"]] = ((q - target).abs() * weight).sum(-1) / weight.sum(-1)
+                sums = torch.stack([huber, q, weight]).flatten(1) @ weight.flatten()
+            return (huber * weight * part["importance"][:, None]).sum(), sums
+
+        report = self._optimiser.step(loss, batch, batch["row"], lr)
+        self.replay.prioritise(places, errors.cpu().numpy())
+        return report
+
+    @torch.no_grad()
+    def _next_value(self, batch: Inputs) -> Tensor:
+        """The live network chooses the action and the target network values it, so their errors do not add up."""
+        following = {key.removeprefix(_NEXT): tensor for key, tensor in batch.items() if key.startswith(_NEXT)}
+        best = masked(_q(self.policy.network, following), following.get("action_mask")).argmax(-1, keepdim=True)
+        return _q(self._target, following).gather(-1, best)[..., 0]
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "adam": self._optimiser.adam.state_dict(),
+            "rng": self._rng.bit_generator.state,
+            "target": dict(self._target.state_dict()),
+            "steps": self._steps,
+            "epsilon": self.policy.epsilon,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._optimiser.adam.load_state_dict(state["adam"])
+        self._target.load_state_dict(state["target"])
+        self._rng.bit_generator.state, self._steps, self.policy.epsilon = state["rng"], state["steps"], state["epsilon"]
+
+
+def _q(network: Network, inputs: Inputs) -> Tensor:
+    """[B, N, actions]: the critic gives the mean over actions, and the logits each one's advantage."""
+    output = network(inputs)
+    return output.values[..., :1] + output.logits - output.logits.mean(-1, keepdim=True)

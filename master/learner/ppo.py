@@ -1,0 +1,160 @@
+"""Proximal policy optimisation (Schulman and others, 2017)."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from master.config.settings import LearnerSettings
+from master.learner.decisions import has_choice
+from master.learner.moments import weighted_moments
+from master.learner.optimiser import Optimiser, mean_report
+from master.learner.targets import estimate_targets
+from master.players.policy import NetworkPolicy
+from master.rollout.buffer import Rollout
+from models.network import Inputs
+
+_REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
+_FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
+
+
+class PPO:
+    """A batch holds S steps of single games, with the observation's keys and these, each [S, N, ...]: `weight`
+    (1 for a living agent that this learner played, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
+    With memory it holds S games' whole rollouts, [S, T, N, ...], and the `memory` that each began with.
+    """
+
+    replay = None
+
+    def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
+        self.policy, self.settings = policy, settings or LearnerSettings()
+        policy.greedy = False  # it may have learnt by DQN so far
+        self._optimiser = Optimiser(policy, self.settings.max_grad_norm)
+        self._cluster = self._optimiser.cluster
+        self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
+        share = self.settings.team_reward
+        self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
+        self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
+        self._share = 1.0  # of the last rollout's steps, in which this learner had a seat
+        self.batch: Inputs = {}
+
+    def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
+        advantage, targets = estimate_targets(rollout, played, self.settings)
+        weight, self._share = rollout.alive & played, float(played.any(axis=-1).mean())
+        arrays = rollout.observations | {
+            "weight": weight.astype(np.float32),
+            "actions": rollout.actions,
+            "log_prob": rollout.log_prob,
+            "advantage": advantage,
+            "values": rollout.values,
+            "targets": targets,
+        }
+        if width := self.policy.memory_size:
+            games, arrays = np.flatnonzero(weight.any(axis=(0, 2))), arrays | {"remembers": rollout.remembers}
+            batch = {key: np.ascontiguousarray(array.swapaxes(0, 1)[games]) for key, array in arrays.items()}
+            batch["memory"] = rollout.first_memory[games, :, :width]
+        else:
+            steps = np.flatnonzero(weight.any(axis=-1))
+            batch = {key: np.concatenate(array).take(steps, 0) for key, array in arrays.items()}
+        self.batch = self.policy.to_device(batch)
+
+    def update(self, progress: float) -> dict[str, float]:
+        settings, steps = self.settings, len(self.batch["weight"])
+        most_steps, share = map(max, zip(*self._cluster.gather((steps, self._share)), strict=True))
+        if not most_steps:
+            return {}
+        explained_variance = self._explained_variance()
+        batch, decisions = self._standardised()
+        remaining = settings.lr_share(progress)
+        lr = settings.lr * remaining
+
+        # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
+        minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
+        for _ in range(settings.ppo_epoch):
+            shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
+            order = self.policy.to_device({"order": shuffled[shuffled < steps]})["order"]
+            for indices in order.tensor_split(minibatches):
+                reports.append(self._optimiser.step(self._loss, batch, indices, lr))
+
+        metrics = mean_report(reports, _REPORTED)
+        self._optimiser.normalise(batch)
+        shortfall = settings.entropy_floor * remaining**0.5 - metrics["entropy"]
+        self._extra_entropy_coef = min(max(self._extra_entropy_coef + _FLOOR_GAIN * shortfall, 0), _MOST_EXTRA_COEF)
+        return metrics | {"explained_variance": explained_variance, "lr": lr, "decisions": decisions}
+
+    def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
+        """The flat gradient of a minibatch's mean loss, and its mean report."""
+        return self._optimiser.gradient(self._loss, batch, indices)
+
+    def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
+        """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
+        settings, clip = self.settings, self.settings.clip_param
+        output = self.policy.network(batch)
+        choice = self.policy.network.choice(output, batch)
+        weight, actor_weight = batch["weight"], batch.get("actor_weight", 1.0)
+
+        log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
+        action_loss = self._action_loss(log_ratio, batch["advantage"]) * actor_weight
+
+        streams = output.values, batch["values"], batch["targets"]
+        values, old, targets = (stream.movedim(-1, 0).contiguous() for stream in streams)
+        squared_error = (values - targets).square()
+        if settings.clipped_value_loss:
+            squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
+        value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
+
+        entropy, entropy_coef = choice.entropy() * actor_weight, settings.entropy_coef + self._extra_entropy_coef
+        loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
+        with torch.no_grad():
+            ratio = log_ratio.exp()
+            kl, clipped = (ratio - 1 - log_ratio) * actor_weight, ((ratio - 1).abs() > clip) * actor_weight
+            sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
+        return (loss * weight).sum(), sums
+
+    def _action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        ratio, clip = log_ratio.exp(), self.settings.clip_param
+        return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+    def _standardised(self) -> tuple[Inputs, int]:
+        """The batch with standard advantages, and values and targets in the units of the critic's outputs; and how
+        many decisions it holds. Forced moves teach only the critic: `actor_weight` makes the actor's means ones over
+        decisions, which would otherwise be drowned in a team that seldom has a choice.
+        """
+        batch, scale, deciding = self.batch, self.policy.scale, self.batch["weight"]
+        if "action_mask" in batch:
+            deciding = deciding * has_choice(batch["action_mask"], self.policy.network.choices)
+        moves, decisions = self._cluster.sum(torch.stack([batch["weight"].sum(), deciding.sum()]))
+        columns = batch["weight"].shape[-1] if self.settings.advantage_norm == "agent" else 1
+        mean, variance = weighted_moments(
+            batch["advantage"].view(-1, columns), deciding.view(-1, columns), self._cluster
+        )
+        values = scale.standardise(batch["values"])  # before the scale moves, to recover what the critic gave
+        if self.settings.normalize_values:
+            scale.update(*weighted_moments(batch["targets"].view(-1, 2), batch["weight"].view(-1, 1), self._cluster))
+        return batch | {
+            "advantage": (batch["advantage"] - mean) / (variance.sqrt() + 1e-5),
+            "values": values,
+            "targets": scale.standardise(batch["targets"]),
+            "actor_weight": deciding * (moves / decisions.clamp(min=1)),
+        }, int(decisions)
+
+    def _explained_variance(self) -> float:
+        """The share of the variance in agents' own returns that the critic foresaw."""
+        targets, values = self.batch["targets"][..., 0].flatten(), self.batch["values"][..., 0].flatten()
+        columns = torch.stack([targets, targets - values]).T
+        _, (of_targets, of_errors) = weighted_moments(columns, self.batch["weight"].view(-1, 1), self._cluster)
+        return 1 - float(of_errors / of_targets) if of_targets > 0 else 0.0
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "adam": self._optimiser.adam.state_dict(),
+            "rng": self._rng.bit_generator.state,
+            "extra_entropy_coef": self._extra_entropy_coef,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._optimiser.adam.load_state_dict(state["adam"])
+        self._rng.bit_generator.state = state["rng"]
+        self._extra_entropy_coef = state["extra_entropy_coef"]

@@ -1,0 +1,1 @@
+"""Policies, which choose a team's actions, and the rosters that they play in."""

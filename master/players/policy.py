@@ -1,0 +1,163 @@
+"""The seam between the players and everything that seats them."""
+
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from fortattack.envs.arena import Observation, select_games
+from fortattack.envs.spaces import Actions
+from fortattack.game.arena import observation
+from fortattack.utils.errors import InputError
+from fortattack.utils.threads import parallel_map, split
+from master.players.value_scale import ValueScale
+from models.build import build_network
+from models.layers.actions import Categorical, Product
+from models.network import Inputs, Network, Output
+
+# On a CPU, a forward pass needs this many agents of cost 1 to pay for its Python. Past this many, it leaves the cache.
+_FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A policy's move for B games of N agents. Only a network has the last two, which a learner needs."""
+
+    actions: np.ndarray  # [B, N, *the shape of an action]
+    memory: np.ndarray  # [B, N, memory_size]
+    log_prob: np.ndarray | None = None  # [B, N]
+    values: np.ndarray | None = None  # [B, N, 2]: the agent's own return, and its team's score
+
+
+@dataclass(frozen=True)
+class Insight:
+    """What lies behind a move. Only a network has the last three."""
+
+    probs: np.ndarray  # [B, N, options]: each choice's probabilities, then the mean of each continuous number
+    values: np.ndarray | None = None  # [B, N, 2]
+    team_attention: np.ndarray | None = None  # [B, rounds, heads, N, N]
+    opponent_attention: np.ndarray | None = None  # [B, 1, heads, N, M]
+
+
+class Policy(ABC):
+    """Plays every agent of a team. Whoever seats it in fewer slots ignores the other agents' actions."""
+
+    memory_size = 0
+    script = ""  # the NAME of bot:NAME
+    built_in = False  # whether the game itself runs that script
+
+    @abstractmethod
+    def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
+        """Action probabilities, and attention where there is any. It draws nothing, so watching cannot change play."""
+
+    @abstractmethod
+    def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
+        """Actions for B games, with all chance taken from `rng`. Several threads may call this at once."""
+
+    def blank_memory(self, games: int, agents: int) -> np.ndarray:
+        return np.zeros((games, agents, self.memory_size), np.float32)
+
+    def action_probs(self, own: ArrayLike, opponents: ArrayLike, steps: ArrayLike, max_steps: int = 100) -> np.ndarray:
+        """FortAttack's rows [B, N, 6] and [B, M, 6], and the steps played so far [B] -> probabilities [B, N, 8]."""
+        own, opponents, steps = np.asarray(own), np.asarray(opponents), np.asarray(steps)
+        if any(rows.ndim != 3 or rows.shape[2] != 6 or steps.shape != rows.shape[:1] for rows in (own, opponents)):
+            shapes = f"{own.shape}, {opponents.shape} and {steps.shape}"
+            raise InputError(f"own, opponents and steps must have shapes [B, N, 6], [B, M, 6] and [B], not {shapes}")
+        if self.memory_size:
+            raise InputError("this player has memory, so its probabilities depend on the episode so far: use explain")
+        return self.explain(observation(own, opponents, steps, max_steps), self.blank_memory(*own.shape[:2])).probs
+
+
+class NetworkPolicy(Policy):
+    """A network, frozen unless a learner holds it.
+
+    It samples its actions, unless it is `greedy`: then it takes the likeliest or, with chance `epsilon`, any.
+    """
+
+    def __init__(self, network: Network, device: torch.device | str = "cpu") -> None:
+        self.device = torch.device(device)
+        self.network = network.to(self.device)
+        self.scale = ValueScale().to(self.device)
+        self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
+        self._actions = Actions(network.choices, network.continuous)
+
+    def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
+        grid, shape = seen["alive"].shape, self._actions.shape
+        seen = self._with_memory(seen, memory) | {"noise": rng.random((*grid, *shape), np.float32)}
+        parts = parallel_map(lambda games: self._sample(select_games(seen, games)), self.jobs(*grid))
+        moves = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        actions = moves[..., 3 + self.memory_size :].reshape(*grid, *shape).astype(self._actions.dtype)
+        return Decision(actions, moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3])
+
+    @torch.inference_mode()
+    def _sample(self, seen: Observation) -> np.ndarray:
+        """[B, N, ...]: the log-probability, both values, the memory and the action, to cross in one transfer."""
+        inputs = self.to_device(seen)
+        output = self.network(inputs)
+        choice = self._choice(output, inputs)
+        actions = choice.sample(inputs["noise"])
+        fields = choice.log_prob(actions), self.scale.restore(output.values), output.memory, actions.float()
+        columns = [torch.atleast_3d(field).permute(2, 0, 1) for field in fields if field is not None]
+        return torch.cat(columns).cpu().numpy().transpose(1, 2, 0)
+
+    @torch.inference_mode()
+    def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
+        inputs = self.to_device(self._with_memory(seen, memory))
+        output = self.network(inputs, attention=True)
+        fields = self.scale.restore(output.values), output.team_attention, output.opponent_attention
+        arrays = (None if field is None else field.contiguous().cpu().numpy() for field in fields)
+        return Insight(self._choice(output, inputs).probs().contiguous().cpu().numpy(), *arrays)
+
+    def _choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
+        choice = self.network.choice(output, inputs)
+        return choice.greedy(self.epsilon) if self.greedy else choice
+
+    def _with_memory(self, seen: Observation, memory: np.ndarray) -> Observation:
+        return seen | {"memory": memory} if self.memory_size else seen
+
+    def jobs(self, games: int, agents: int) -> list[slice]:
+        """How to cut a batch into forward passes."""
+        if self.device.type != "cpu":
+            return [slice(games)]
+        cost = agents * self.network.cost
+        return split(games, least=_FEWEST_AGENTS // cost, most=max(_MOST_AGENTS // cost, 1))
+
+    def to_device(self, arrays: dict[str, np.ndarray]) -> Inputs:
+        tensors: dict[str, Tensor] = {key: torch.from_numpy(array) for key, array in arrays.items()}
+        if self.device.type == "cuda":
+            with torch.cuda.device(self.device):  # a new thread starts on GPU 0, and pinning would claim memory there
+                return {key: tensor.pin_memory().to(self.device, non_blocking=True) for key, tensor in tensors.items()}
+        return tensors
+
+    def snapshot(self) -> "NetworkPolicy":
+        """A copy that shares nothing with this policy."""
+        snapshot = copy.deepcopy(self)
+        snapshot.epsilon = 0.0
+        return snapshot
+
+    def state_dict(self) -> dict[str, Any]:
+        def copied(module: torch.nn.Module) -> dict[str, Tensor]:
+            return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
+
+        return {
+            "architecture": copy.deepcopy(self.network.architecture),
+            "weights": copied(self.network),
+            "value_scale": copied(self.scale),
+            "greedy": self.greedy,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["weights"])
+        self.scale.load_state_dict(state.get("value_scale") or ValueScale().state_dict())
+        self.greedy = bool(state.get("greedy"))
+
+    @classmethod
+    def from_state_dict(cls, state: dict[str, Any], device: torch.device | str = "cpu") -> "NetworkPolicy":
+        policy = cls(build_network(state["architecture"]), device)
+        policy.load_state_dict(state)
+        return policy

@@ -1,0 +1,67 @@
+"""What one team saw and did for T steps of B games, in arrays allocated once."""
+
+import numpy as np
+
+from fortattack.envs.arena import Observation, TeamStep
+from fortattack.envs.spaces import Actions
+from master.rollout.collector import Move
+
+
+class Rollout:
+    """It keeps those parts of each observation that `first` has."""
+
+    def __init__(self, num_steps: int, first: Observation, actions: Actions) -> None:
+        shape = (num_steps, *first["alive"].shape)  # [T, B, N]
+        self.observations = {key: np.zeros((num_steps, *array.shape), array.dtype) for key, array in first.items()}
+        self.seats = np.zeros(shape, np.int16)  # who played each slot, as an index into the team's roster
+        self.actions = np.zeros((*shape, *actions.shape), actions.dtype)
+        self.log_prob = np.zeros(shape, np.float32)
+        self.values = np.zeros((*shape, 2), np.float32)  # the agent's own return, and its team's score
+        self.next_values = np.zeros((*shape, 2), np.float32)  # of the state that each step led to
+        self.reward = np.zeros(shape, np.float32)
+        self.terminated = np.zeros(shape, bool)
+        self.truncated = np.zeros(shape, bool)
+        self.done = np.zeros(shape[:2], bool)
+        self.score = np.zeros(shape[:2], np.float32)
+        self.first_memory = np.zeros((*shape[1:], 0), np.float32)  # [B, N, width], before the first step
+        self._led_to: dict[int, Observation] = {}  # by step, where that is not the next step's observation
+
+    @property
+    def alive(self) -> np.ndarray:
+        """[T, B, N], before each step: an agent's last move is one that it made."""
+        return self.observations["alive"]
+
+    @property
+    def remembers(self) -> np.ndarray:
+        """bool [T, B, N]: whether an agent comes to a step with its memory."""
+        ended = self.terminated | self.truncated | self.done[..., None]
+        return np.concatenate([np.ones_like(ended[:1]), ~ended[:-1]])
+
+    def following(self) -> Observation:
+        """[T, B, ...]: what each step led to. After a termination, that may be the next episode's start."""
+        shifted = {key: np.roll(array, -1, axis=0) for key, array in self.observations.items()}
+        for step, seen in self._led_to.items():
+            for key, array in shifted.items():
+                array[step] = seen[key]
+        return shifted
+
+    def begin(self, memory: np.ndarray) -> None:
+        self.first_memory, self._led_to = memory.copy(), {}
+
+    def store(self, step: int, move: Move, result: TeamStep, done: np.ndarray) -> None:
+        for key, array in self.observations.items():
+            array[step] = move.seen[key]
+        self.seats[step], self.actions[step] = move.seats, move.actions
+        self.log_prob[step], self.values[step] = move.log_prob, move.values
+        self.reward[step], self.terminated[step] = result.reward, result.terminated
+        self.truncated[step], self.done[step], self.score[step] = result.truncated, done, result.score
+
+    def store_final(self, step: int, move: Move) -> None:
+        """Keep what a step with a truncation led to, before any reset."""
+        self.next_values[step], self._led_to[step] = move.values, move.seen
+
+    def close(self, last: Move) -> None:
+        """Fill `next_values`, given the move that would follow the last step. Truncated steps have theirs already."""
+        self._led_to.setdefault(len(self.values) - 1, last.seen)
+        following = np.concatenate([self.values[1:], last.values[None]])
+        np.copyto(self.next_values, following, where=~self.truncated[..., None])

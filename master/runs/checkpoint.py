@@ -1,0 +1,153 @@
+"""Checkpoint files, ours and the original's. docs/formats.md describes them."""
+
+import functools
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from fortattack.game.rules import ATTACKERS, GUARDS
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write
+from fortattack.utils.settings import check_count
+from master.players.policy import NetworkPolicy
+from models.build import count_weights
+
+FORMAT, VERSION = "fortattack", 1
+_ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    policies: dict[str, dict[str, Any]]  # by team, from NetworkPolicy.state_dict
+    settings: dict[str, Any] = field(default_factory=dict)  # for Config.of
+    training: dict[str, Any] = field(default_factory=dict)  # what resuming needs besides, if it was kept
+
+    def save(self, path: Path, replace: bool = False) -> None:
+        if path.exists() and not replace:
+            raise InputError(f"{path} exists, and a checkpoint is never overwritten")
+        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self))}, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        content = _read(path)
+        if isinstance(content, dict) and content.get("format") == FORMAT:
+            version, parts = content.get("version"), [content.get(key) for key in ("policies", "settings", "training")]
+            if isinstance(version, int) and version > VERSION:
+                raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
+            if version == VERSION and all(isinstance(part, dict) for part in parts):
+                with refused_as_damaged(path, "contents"):
+                    return cls(_decoded(content["policies"]), content["settings"], _decoded(content["training"]))
+        elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
+            return cls._from_original(content["models"])
+        raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
+
+    @classmethod
+    def _from_original(cls, models: list[Any]) -> "Checkpoint":
+        """It has a state dict for each agent, and does not say where the guards end."""
+        ends = {GUARDS: models[0], ATTACKERS: models[-1]}
+        policies = {team: {"architecture": {"kind": "published"}, "weights": weights} for team, weights in ends.items()}
+        return cls(policies, {"preset": "paper", "num_agents": len(models)})
+
+
+def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:
+    """A team's policy. `source` names the checkpoint in errors."""
+    if team not in checkpoint.policies:
+        raise InputError(f"{source} holds no {team}, only {', '.join(map(str, checkpoint.policies)) or 'nothing'}")
+    with refused_as_damaged(source, team):
+        policy = NetworkPolicy.from_state_dict(checkpoint.policies[team], device)
+    if not all(tensor.isfinite().all() for tensor in (*policy.network.state_dict().values(), *policy.scale.buffers())):
+        raise InputError(f"{source} is damaged: its {team} have weights that are not finite")
+    return policy
+
+
+@contextmanager
+def refused_as_damaged(source: object, part: str) -> Iterator[None]:
+    """Blame the checkpoint for whatever goes wrong while a part of it is read."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        detail = f" ({error})" if isinstance(error, InputError) else ""
+        raise InputError(f"{source} is damaged or foreign: its {part} cannot be read{detail}; use another") from None
+
+
+def save_tensors(content: dict[str, Any], path: Path, **options: Any) -> None:
+    """`torch.save`, atomically. It goes by way of memory, as torch can turn a full disk into a RuntimeError."""
+    torch.save(content, buffer := io.BytesIO(), **options)
+    with atomic_write(path) as draft:
+        draft.write_bytes(buffer.getbuffer())
+
+
+def update_of(path: Path) -> int | None:
+    """N, for a file named ep<N>.pt."""
+    match = re.fullmatch(r"ep(0|[1-9][0-9]*)\.pt", path.name)
+    return int(match[1]) if match else None
+
+
+def _read(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            head = file.read(64)
+    except OSError as error:
+        raise InputError(f"cannot read the checkpoint {path}: {error.strerror}") from None
+    if not head:
+        raise InputError(f"{path} is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer: fetch the checkpoint with git lfs pull")
+    if not head.startswith((b"PK", b"\x80")):
+        raise InputError(f"{path} is not a checkpoint")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch has no one error for a file that it cannot parse
+        cause = "holds code or objects, so it is not loaded" if "GLOBAL" in str(error) else "is cut off or damaged"
+        raise InputError(f"{path} {cause}") from None
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _encoded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encoded(item) for item in value]
+    if isinstance(value, np.ndarray):
+        return {_ARRAY: torch.from_numpy(value.copy())}
+    if isinstance(value, torch.Tensor):
+        return value.detach().to("cpu", copy=True)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, dict):
+        if isinstance(value.get(_ARRAY), torch.Tensor):
+            return value[_ARRAY].numpy()
+        if "architecture" in value:
+            _check_size(value["architecture"], value["weights"])
+        return {key: _decoded(item) for key, item in value.items()}
+    return [_decoded(item) for item in value] if isinstance(value, list) else value
+
+
+def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) -> None:
+    """A network is built before its weights are loaded, so it must not be far larger than they are."""
+    groups = architecture.get("groups", [architecture])
+    agents, rounds = sum(check_count("agents", g.get("agents", 1)) for g in groups), architecture.get("rounds", 1)
+    is_unshared = architecture.get("unshared") or architecture["kind"] == "unshared"
+    layers = (agents if is_unshared else len(groups)) * check_count("rounds", rounds)
+    stored = {
+        storage.data_ptr(): storage.nbytes() for storage in (tensor.untyped_storage() for tensor in weights.values())
+    }
+    if layers > len(weights) or _weights_in(json.dumps(architecture)) > sum(stored.values()):
+        raise InputError("an architecture is larger than its weights")
+
+
+@functools.lru_cache(maxsize=64)
+def _weights_in(architecture: str) -> int:
+    """A league's snapshots and a run's checkpoints share an architecture, so each one is measured once."""
+    return count_weights(json.loads(architecture))

@@ -1,0 +1,206 @@
+"""A run's folder: where it is, and what is in it."""
+
+import itertools
+import json
+import os
+import re
+import shlex
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write, expanded
+from master.runs.checkpoint import update_of
+
+RUNS = Path("marlsave")
+SWEEP_FILE = "reward_data_ensemble.npy"
+_LOCK = ".lock"
+LAUNCH = ".launch.json"  # the settings as they were given, kept until the first checkpoint stands in for them
+_WRITTEN_AT_LAUNCH = ("params.json", "metrics.jsonl", "league.json", "opponents.json", "opponents/*.pt")
+_DRAFT = re.compile(r"\.(ep[0-9]+|replay[0-9]+|metrics|params|league|best|opponents|\.launch)\.[0-9]+\.(pt|jsonl?)")
+
+
+def _is_path(name: str) -> bool:
+    return any(separator in name for separator in ("/", os.sep)) or name in (".", "..", "~")
+
+
+def _check_name(name: str) -> None:
+    if "\0" in name or len(name) > 4000 or any(len(os.fsencode(part)) > 255 for part in Path(name).parts):
+        raise InputError(f"{name[:60]!r} cannot name a file: it is too long, or holds a zero byte")
+
+
+def locate(name: str) -> Path:
+    """A name with a separator is a path. A bare one is looked for under marlsave/, then in the current folder."""
+    _check_name(name)
+    if _is_path(name):
+        return expanded(name)
+    return Path(name) if Path(name).exists() and not (RUNS / name).exists() else RUNS / name
+
+
+def as_typed(folder: Path) -> str:
+    """A RUN that can mean only this folder. A bare name may be one under marlsave/, or pass for a flag or a bot."""
+    is_plain = len(folder.parts) > 1 and not str(folder).startswith(("-", "~", "bot:", "zoo:"))
+    return str(folder) if is_plain else f"./{folder}"
+
+
+def portable(label: str) -> str:
+    """A file name that Windows accepts too."""
+    return re.sub(r"[^\w-]+", "-", label).strip("-")[-100:]
+
+
+def dated_name(label: str) -> str:
+    return time.strftime("%Y%m%d-%H%M%S-") + portable(label)
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+
+    @classmethod
+    def find(cls, name: str | Path) -> "Run":
+        path = name if isinstance(name, Path) else locate(name)
+        if not str(name) or not path.is_dir():
+            raise InputError(f"there is no run {name}: {path} is not a folder")
+        return cls(path)
+
+    @staticmethod
+    def place(name: str) -> Path:
+        """Where a new run of this name goes."""
+        _check_name(name)
+        return expanded(name) if _is_path(name) else RUNS / name
+
+    @classmethod
+    def vacant(cls, name: str) -> "Run":
+        """The place for a new run, if it is vacant and can be written to. With no name, the folder of runs."""
+        run = cls(cls.place(name))
+        run.check_writable()
+        if name and not run.is_vacant:
+            resume = f"train --continue-training --load-dir {shlex.quote(as_typed(run.path))}"
+            raise InputError(f"{run.path} exists: choose another --save-dir, or resume it with {resume}")
+        return run
+
+    @classmethod
+    def create(cls, name: str, label: str) -> "Run":
+        """Make the folder. With no name, it is named by the date and `label`."""
+        run = cls.vacant(name)
+        if name:
+            run.path.mkdir(parents=True, exist_ok=True)
+            run._clear_failed_launch()
+            return run
+        stem = dated_name(label)
+        for attempt in itertools.count(1):
+            path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+            with suppress(FileExistsError):
+                path.mkdir(parents=True)
+                break
+        return cls(path)
+
+    @property
+    def is_vacant(self) -> bool:
+        """Whether a new run here would lose nothing."""
+        entries = self.path.iterdir() if self.path.exists() else ()
+        return self.is_launching or all(path.name == _LOCK or _DRAFT.fullmatch(path.name) for path in entries)
+
+    @property
+    def is_launching(self) -> bool:
+        """Whether a training began here and has saved no checkpoint: it is only starting, or it was killed."""
+        return (self.path / LAUNCH).exists() and not self._checkpoints()
+
+    def end_launch(self) -> None:
+        (self.path / LAUNCH).unlink(missing_ok=True)
+
+    def _clear_failed_launch(self) -> None:
+        if not self.is_launching:
+            return
+        with self.locked():
+            for pattern in _WRITTEN_AT_LAUNCH if self.is_launching else ():  # it may have saved one just now
+                for path in self.path.glob(pattern):
+                    path.unlink()
+
+    def check_writable(self) -> None:
+        """Permission bits miss read-only mounts, so try a file that leaves no trace, in the nearest folder there is."""
+        try:
+            nearest = next(path for path in (self.path, *self.path.parents) if path.is_symlink() or path.exists())
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise InputError(f"cannot write to {self.path}: {error.strerror}; choose another --save-dir") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other trainings out. The system lets go of the lock if this process dies."""
+        lock = filelock.FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(f"another process is training in {self.path}: choose another --save-dir") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def clear_drafts(self) -> None:
+        """Remove what a killed training left half written. Hold the lock."""
+        for path in self.path.iterdir():
+            if _DRAFT.fullmatch(path.name):
+                path.unlink()
+
+    def checkpoints(self) -> dict[int, Path]:
+        """By update, in order. There is at least one."""
+        if not (found := self._checkpoints()):
+            cure = ": repeat the command that was to fill it" if self.is_vacant else ""
+            raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt{cure}")
+        return found
+
+    def _checkpoints(self) -> dict[int, Path]:
+        updates = {path: update_of(path) for path in self.path.iterdir() if not path.is_dir()}
+        return dict(sorted((update, path) for path, update in updates.items() if update is not None))
+
+    def checkpoint(self, which: str | int = "", team: str = "") -> Path:
+        """The file for 220, ep220.pt or a team's best, or by default the newest."""
+        found = self.checkpoints()
+        if which == "":
+            return found[max(found)]
+        if which == "best":
+            records = self.best()
+            best = records.get(team) or next(iter(records.values()), None)
+            if not best:
+                raise InputError(f"{self.path} has no best checkpoint: train with --eval-interval to get one")
+            which = best["update"]
+        number = re.fullmatch(r"(?:ep)?([0-9]{1,18})(?:\.pt)?", str(which))
+        if not number or int(number[1]) not in found:
+            known = ", ".join(map(str, found)) if len(found) <= 8 else f"{len(found)} from {min(found)} to {max(found)}"
+            raise InputError(f"{self.path} has no checkpoint {which}; it has {known}")
+        return found[int(number[1])]
+
+    def best(self) -> dict[str, dict[str, Any]]:
+        """By team, its record in best.json, or the `previous` one if a crash came before that record's checkpoint."""
+
+        def is_saved(record: Any) -> bool:
+            update = record.get("update") if isinstance(record, dict) else None
+            return isinstance(update, int) and update <= max(self.checkpoints())
+
+        records = {team: record for team, record in self.read("best.json").items() if isinstance(record, dict)}
+        standing = {team: record if is_saved(record) else record.get("previous") for team, record in records.items()}
+        return {team: record for team, record in standing.items() if record and is_saved(record)}
+
+    def read(self, name: str) -> dict[str, Any]:
+        """The object in one of the run's JSON files, or an empty one if there is no such file."""
+        path = self.path / name
+        try:
+            content = json.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        except (RecursionError, ValueError):
+            content = None
+        if not isinstance(content, dict):
+            raise InputError(f"{path} is damaged: it should hold a JSON object")
+        return content
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        with atomic_write(self.path / name) as draft:
+            draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

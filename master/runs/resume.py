@@ -1,0 +1,153 @@
+"""Where `--continue-training` picks up, and with what."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fortattack.game.rules import NAME
+from fortattack.utils.errors import InputError
+from master.config.config import Config
+from master.config.files import freezes, overlaid, read_settings
+from master.config.settings import TeamSettings
+from master.config.venues import check_game_is_named
+from master.master import Budget, Clock, Master
+from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
+from master.runs.experience import restore_experience
+from master.runs.folder import LAUNCH, Run, as_typed, locate
+from master.runs.loading import checkpoint_of, parse_slots, stored_players
+from master.runs.plans import Cast
+from master.runs.saving import restore
+
+# These describe one launch and not the run, so they are not inherited.
+_OF_A_PROCESS = ("save_dir", "test", "render", "device", "threads", "workers", "wandb")
+_OF_A_SOURCE = ("continue_training", "load_dir", "ckpt")
+# All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
+_OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers", "env_args", "winner", "teams")
+
+
+def relaunched(given: dict[str, Any]) -> dict[str, Any]:
+    """`given`, unless it resumes a run that died before its first checkpoint: then what launched that run, again."""
+    name = given.get("load_dir") or given.get("save_dir")
+    if not (given.get("continue_training") and name and (run := Run(locate(name))).is_launching) or given.get("ckpt"):
+        return given
+    launch = read_settings(run.path / LAUNCH)
+    check_game_is_named(launch, given, run.path)
+    earlier = _without(launch, _OF_A_PROCESS) | {"env_name": given.get("env_name", NAME)}
+    return overlaid(earlier, _without(given, _OF_A_SOURCE) | {"save_dir": given.get("save_dir") or as_typed(run.path)})
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """A checkpoint to go on from, and the settings, clock and budget that it was saved with."""
+
+    path: Path
+    checkpoint: Checkpoint
+    config: Config
+    clock: Clock
+    budget: Budget | None  # None where it has only weights
+
+    @classmethod
+    def find(cls, given: dict[str, Any]) -> "Resumption":
+        name, ckpt = given.get("load_dir") or given.get("save_dir"), given.get("ckpt")
+        if not name:
+            raise InputError("--continue-training needs --load-dir RUN")
+        path = Run.find(name).checkpoint(ckpt) if ckpt else checkpoint_of(name)
+        if path is None:
+            raise InputError(f"{name} is a script, which cannot be trained: give --load-dir RUN")
+        checkpoint = Checkpoint.load(path)
+        with refused_as_damaged(path, "settings"):
+            config = Config.of(**checkpoint.settings)
+        check_game_is_named(config.flat(), given, path)
+        if not checkpoint.training:
+            return cls(path, checkpoint, config, Clock(update_of(path) or 0), None)
+        with refused_as_damaged(path, "training state"):
+            clock = msgspec.convert(checkpoint.training["clock"], Clock)
+            return cls(path, checkpoint, config, clock, msgspec.convert(checkpoint.training["budget"], Budget))
+
+    @property
+    def run(self) -> Run:
+        return Run(self.path.parent)
+
+    def settings(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The checkpoint's settings, under those given now."""
+        before = self.config.flat()
+        if not self.budget:
+            return {name: before[name] for name in _OF_WEIGHTS if name in before} | given
+        if given.get("preset", self.config.run.preset) != self.config.run.preset:
+            raise InputError("--preset cannot change a run that has begun: give the settings themselves")
+        earlier = _without(before, _OF_A_PROCESS + _OF_A_SOURCE)
+        earlier["env_name"] = given.get("env_name", NAME)  # the same game, perhaps by another path
+        settings = overlaid(earlier, given)
+        for team in self.checkpoint.policies:
+            was, now = (config.for_team(team).learner.algo for config in (self.config, Config.of(**settings)))
+            if now != was and not freezes(settings, team):
+                raise InputError(
+                    f"--algo cannot change a run that has begun: give a new run's {team} this one to start from"
+                )
+        return settings
+
+    def further_budget(self, config: Config, given: dict[str, Any]) -> Budget:
+        """The run's own budget, unless a new one is given. That counts from here."""
+        if self.budget and not given.keys() & {"num_frames", "time_limit"}:
+            return self.budget
+        seconds = config.run.time_limit
+        return Budget(self.clock.env_steps + config.run.num_frames, seconds and self.clock.seconds + seconds)
+
+    def has_same_players(self, config: Config) -> bool:
+        return bool(self.budget) and _who_plays(self.config) == _who_plays(config)
+
+    def is_in_place(self, config: Config) -> bool:
+        """Whether this goes on in the same folder. Anything else is a fork, which leaves that folder as it is."""
+        save_dir = config.run.save_dir
+        return (
+            self.has_same_players(config)
+            and _game(self.config) == _game(config)
+            and (not save_dir or Run.place(save_dir).resolve() == self.run.path.resolve())
+            and (self.run.path / "params.json").exists()
+            and self.is_newest()
+        )
+
+    def is_newest(self) -> bool:
+        return update_of(self.path) == self.clock.update and self.path == self.run.checkpoint()
+
+    def stored_cast(self, team: str) -> Cast:
+        """The team as the run had it, from the run's own copies of its frozen players."""
+        slots = [f"{slot}={player}" for slot, player in stored_players(self.run, f"{team}/slots").items()]
+        cast = Cast(team in self.checkpoint.policies, "", stored_players(self.run, team), parse_slots(slots))
+        table, flags = self.config.table(team), self.config.flat()
+        flagged = not self.config.is_outside and (flags[team] or flags[f"{team.removesuffix('s')}_slots"])
+        had_frozen = not cast.learns or flagged or table.pool or table.slots
+        if had_frozen and not (cast.frozen or cast.stand_ins):
+            raise InputError(f"{self.run.path} has lost its opponents.json: put it back, or name other frozen {team}")
+        return cast
+
+    def restore(self, master: Master, config: Config) -> list[str]:
+        """Give `master`, which has the weights already, all else that still fits. Returns what that is."""
+        master.clock = replace(self.clock)
+        if not self.budget:
+            return []
+        same_games = _what_is_played(self.config) == _what_is_played(config)
+        with refused_as_damaged(self.path, "training state"):
+            restored = restore(master, self.checkpoint.training, self.has_same_players(config), same_games)
+        return restored + ["the replay"] * ("games in progress" in restored and restore_experience(master, self.run))
+
+
+def _without(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in names}
+
+
+def _who_plays(config: Config) -> tuple[object, ...]:
+    players = msgspec.structs.replace(config.players, eval_guards=(), eval_attackers=(), handicap=0)
+    tables = {team: msgspec.structs.replace(config.table(team), held_out=()) for team in config.teams}
+    tables = {team: table for team, table in tables.items() if table != TeamSettings()}
+    return players, tables, config.league.league, bool(config.league.exploiter_share), config.league.pool_size
+
+
+def _game(config: Config) -> tuple[object, ...]:
+    return msgspec.structs.replace(config.game, env_name=NAME), config.sight, config.outside.env_args
+
+
+def _what_is_played(config: Config) -> tuple[object, ...]:
+    return _game(config), config.rules, config.run.num_games, config.run.seed

@@ -1,0 +1,82 @@
+"""From a Master in training to a checkpoint, and back."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from master.config.config import Config
+from master.master import Budget, Master
+from master.players.policy import NetworkPolicy
+from master.runs.checkpoint import Checkpoint
+
+
+def capture(master: Master, config: Config, budget: Budget, games: bool = True) -> Checkpoint:
+    """All that it takes to go on as if nothing had stopped. To keep the `games`, every rank must call this."""
+    policies, learners, others = {}, {}, {}
+    for team, roster in master.rosters.items():
+        for index, player in enumerate(roster.players):
+            if player.learner and isinstance(player.policy, NetworkPolicy):
+                learners[f"{team}/{player.name}"] = player.learner.state_dict()
+                if index == 0:
+                    policies[team] = player.policy.state_dict()
+                else:
+                    others[f"{team}/{player.name}"] = player.policy.state_dict()
+    collector = master.collector.state_dict() if games else {}
+    training = {
+        "clock": asdict(master.clock),
+        "budget": asdict(budget),
+        "learners": learners,
+        "other_policies": others,
+        "matchmaker": master.matchmaker.state_dict(),
+        "collectors": master.cluster.gather(collector) if collector.get("arena") else [],
+    }
+    return Checkpoint(policies, config.flat(), training)
+
+
+def restore(master: Master, training: dict[str, Any], same_players: bool, same_games: bool) -> list[str]:
+    """Put back what `capture` kept besides the main policies, as far as it fits. Returns what was restored.
+
+    Damage raises here, and not once training has begun to write.
+    """
+    restored = ["optimisers"]
+    for team, roster in master.rosters.items():
+        for player in roster.players[: None if same_players else 1]:
+            key = f"{team}/{player.name}"
+            if player.learner and key in training["learners"]:
+                _load(player.learner, training["learners"][key])
+            if isinstance(player.policy, NetworkPolicy) and key in training["other_policies"]:
+                player.policy.load_state_dict(training["other_policies"][key])
+    if same_players and training["matchmaker"]:
+        master.matchmaker.load_state_dict(training["matchmaker"])
+        master.matchmaker.summary()  # which needs its tables to fit the rosters
+        _check_drawn(master, master.matchmaker.draw(master.rosters, 100, np.random.default_rng(0)))
+        restored.append("the league")
+    if same_players and same_games and len(training["collectors"]) == master.cluster.size:
+        _load(master.collector, training["collectors"][master.cluster.rank])
+        _check_drawn(master, master.collector.drawn)
+        restored.append("games in progress")
+    return restored
+
+
+def _load(part: Any, state: dict[str, Any]) -> None:
+    if not _is_like(state, part.state_dict()):
+        raise ValueError(f"this is no state of a {type(part).__name__}")
+    part.load_state_dict(state)
+
+
+def _is_like(kept: Any, fresh: Any) -> bool:
+    """Whether `kept` has the keys, types and shapes of `fresh`, and only finite numbers."""
+    if isinstance(fresh, dict):
+        return kept.keys() == fresh.keys() and all(_is_like(kept[key], fresh[key]) for key in fresh)
+    if isinstance(fresh, np.ndarray | torch.Tensor):
+        return (kept.dtype, kept.shape) == (fresh.dtype, fresh.shape) and bool(torch.as_tensor(kept).isfinite().all())
+    return math.isfinite(kept) if isinstance(fresh, int | float) else isinstance(kept, type(fresh))
+
+
+def _check_drawn(master: Master, drawn: dict[str, np.ndarray]) -> None:
+    for team, indices in drawn.items():
+        if not 0 <= indices.min() <= indices.max() < len(master.rosters[team].players):
+            raise ValueError(f"the {team} have no such player")
