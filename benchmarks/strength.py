@@ -24,9 +24,9 @@ from benchmarks.common import (
     published_guards,
 )
 from eval import exploit, match
+from fortattack.game.bots import BOTS
 from master import Training
 from master.cluster import using_threads
-from master.runs.loading import bots_for
 
 Figures = dict[str, float]
 
@@ -78,7 +78,13 @@ def zoo(seed: int) -> Figures:
     figures = {}
     for size in (3, 5, 10):
         sizes: dict[str, Any] = {"num_guards": size, "num_attackers": size}
-        for cell in match("zoo:guards", bots_for("attackers"), EPISODES, seed=EVALUATION_SEED + seed, **sizes).cells:
+        for cell in match(
+            "zoo:guards",
+            [f"bot:{name}" for name, bot in BOTS.items() if "attackers" in bot.teams],
+            EPISODES,
+            seed=EVALUATION_SEED + seed,
+            **sizes,
+        ).cells:
             figures[f"{size} against {size}, {cell.attackers} (%)"] = 100 * cell.guard_win
     return figures
 

@@ -6,12 +6,13 @@ from typing import Any, get_args
 from fortattack.utils.settings import Setting, declared
 from fortattack_cli.flags import flag
 from master.config.config import ALIASES, GROUPS, NUM_AGENTS
-from master.config.presets import PRESETS
+from master.config.games import FAMILIES
+from master.config.presets import OF_ANY_GAME
 from master.config.settings import TeamSettings
 
 _HEAD = """# Settings
 
-<!-- Written by make_settings.py. Edit master/settings.py or fortattack/rules.py, then run it. -->
+<!-- Written by make_settings.py. Edit master/config/settings.py or fortattack/game/rules.py, then run it. -->
 
 Each setting is a flag of `fortattack train`, a key of a [config file](training.md#config-files) and a keyword of
 `master.Training`, the last two with underscores. `--no-NAME` turns a switch off.
@@ -29,7 +30,7 @@ def page() -> str:
     parts += ["## teams.NAME\n", f"{TeamSettings.__doc__}\n", "| Key | Meaning |", "|---|---|", *keys, ""]
     changes = [
         f"| {when} | " + ", ".join(f"`{name}` {_shown(value)}" for name, value in values.items()) + " |"
-        for when, _, values in PRESETS
+        for when, _, values in (*(preset for family in FAMILIES for preset in family.presets), *OF_ANY_GAME)
     ]
     parts += ["## Defaults that depend on the kind of run\n", "A later row overrides an earlier one.\n"]
     return "\n".join([*parts, "| With | The defaults are |", "|---|---|", *changes, ""])

@@ -9,7 +9,6 @@ from eval.play.sides import Side
 from fortattack.game.rules import GUARDS, NAME, TEAMS
 from fortattack.utils.errors import InputError
 from master.config.files import overlaid
-from master.config.venues import venue_of
 from master.runs.loading import ensemble_players, starting_player
 
 
@@ -41,7 +40,7 @@ def game_options(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Options
     for team in TEAMS:
         slots[team] = [*given.get(f"{team.removesuffix('s')}_slots", ()), *slots.get(team, ())]
     return {
-        "venue": venue_of(game_config(given, sides)),
+        "venue": game_config(given, sides).venue(),
         "slots": slots,
         "deterministic": given.get("deterministic", False),
         "seed": given.get("seed", 0),

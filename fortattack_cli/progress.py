@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from fortattack.game.arena import FortArena
 from fortattack_cli.console import note
 from master.config.config import Config
-from master.config.venues import harmless
+from master.config.trust import harmless
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 from master.runs.folder import SWEEP_FILE, Run, as_typed

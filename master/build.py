@@ -1,6 +1,5 @@
 """From settings to a Master that is ready to train. Nothing here writes to disk."""
 
-import functools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -8,11 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from fortattack.envs.arena import Arena, Venue
+from fortattack.envs.arena import Arena
+from fortattack.envs.venue import BaseVenue
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.cluster import Cluster
 from master.config.config import Config
+from master.config.settings import TeamSettings
 from master.league.league import League
 from master.learner.a2c import A2C
 from master.learner.base import Learner
@@ -22,15 +23,15 @@ from master.master import Master
 from master.players.architectures import architecture_for, check_fits, settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
-from master.runs.loading import load_policy
-from master.runs.plans import Cast
+from master.runs.folder import Run
+from master.runs.loading import load_player, parse_slots, stored_players
 from models.build import build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _AGENT_STEPS_PER_UPDATE = {"cpu": 40_960, "cuda": 16 * 40_960}
-_OUTSIDE_GAMES, _MOST_OUTSIDE_GAMES = 64, 4096
+_WORKER_GAMES, _MOST_WORKER_GAMES = 64, 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
-_BYTES_PER_AGENT_STEP = 400  # of FortAttack's rollout, the batches made from it, and their temporaries
+_BYTES_PER_AGENT_STEP = 400  # of a rollout, the batches made from it, and their temporaries
 
 
 def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fresh: bool) -> dict[str, Any]:
@@ -47,58 +48,65 @@ def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fre
     return {name: value for name, value in implied.items() if name not in given}
 
 
-def load_start(cast: Cast, team: str, arena: Arena, device: torch.device) -> NetworkPolicy:
-    policy = load_policy(cast.start, team, device=device, arena=arena)
+def load_start(player: str, team: str, arena: Arena, device: torch.device) -> NetworkPolicy:
+    policy = load_player(player, team, arena, device=device).policy
     if not isinstance(policy, NetworkPolicy):
-        raise InputError(f"{cast.start} is a script, so the {team} cannot start from it: name a checkpoint")
+        raise InputError(f"{player} is a script, so the {team} cannot start from it: name a checkpoint")
     return policy
 
 
-def open_arena(config: Config, venue: Venue, device: torch.device, update: int, state: bool = False) -> Arena:
+def open_arena(config: Config, venue: BaseVenue, device: torch.device, update: int, state: bool = False) -> Arena:
     """`update` is where the run goes on from: games that cannot be resumed must not replay its first episodes."""
-    run, agents = config.run, config.game.num_guards + config.game.num_attackers
-    if config.is_outside:
-        num_games = check_count(
-            "num_games of an outside game", run.num_games or _OUTSIDE_GAMES, most=_MOST_OUTSIDE_GAMES
-        )
-    else:  # enough to fill a batch of the usual number of agents, so that memory does not grow with the teams
+    run, seed = config.run, [_seeds(config, 0)[0], Cluster.current().rank]
+    if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
+        agents = sum(venue.open(1).team_sizes.values())
         batch = _AGENT_STEPS_PER_UPDATE[device.type] * (2 if config.league.league else 1)  # a league shares it out
         num_games = run.num_games or max(1, batch // (max(agents, 10) * run.num_steps))
         _check_memory(num_games * run.num_steps * agents * _BYTES_PER_AGENT_STEP, "--num-games or --num-steps")
-    seed = [_seeds(config, 0)[0], Cluster.current().rank, *([update] if config.is_outside else [])]
+    else:
+        num_games = check_count("num_games of an outside game", run.num_games or _WORKER_GAMES, most=_MOST_WORKER_GAMES)
+        seed.append(update)
     state |= any(each.network.critic == "state" for each in (config, *map(config.for_team, config.teams)))
     return venue.open(num_games, seed, state=state)
 
 
-def assemble(
-    config: Config, arena: Arena, casts: dict[str, Cast], starts: dict[str, NetworkPolicy], device: torch.device
+def build_master(
+    config: Config,
+    arena: Arena,
+    tables: dict[str, TeamSettings],
+    starts: dict[str, NetworkPolicy],
+    device: torch.device,
+    copies: Run | None,
 ) -> Master:
-    """A learning team with no entry in `starts` gets a fresh network."""
-    if not any(cast.learns for cast in casts.values()):
+    """A learning team with no entry in `starts` gets a fresh network. `copies` is a run that kept frozen players."""
+    if all(table.players for table in tables.values()):
         raise InputError("every team is frozen, which leaves nobody to train: to watch them play, use fortattack match")
     _check_storage(config, arena)
-    _, master_seed, league_seed, *team_seeds = _seeds(config, len(casts))
+    _, master_seed, league_seed, *team_seeds = _seeds(config, len(tables))
 
-    def recruit(team: str, policy: NetworkPolicy, seed: int) -> Learner:
+    def new_learner(team: str, policy: NetworkPolicy, seed: int) -> Learner:
         settings = config.for_team(team).learner
         if settings.team_reward and policy.network.architecture["kind"] == "published":
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
         return _LEARNERS[settings.algo](policy, settings, seed)
 
     def roster(team: str, seed: int) -> Roster:
-        cast = casts[team]
-        load = functools.partial(load_policy, team=team, device=device, rules=config.rules, arena=arena)
-        players = [Player(name, load(player)) for name, player in cast.frozen.items()]
-        if cast.learns:
-            if set(cast.stand_ins) >= set(range(arena.team_sizes[team])):
+        table, kept = tables[team], stored_players(copies, team) if copies else {}
+
+        def frozen(name: str) -> Player:
+            return Player(name, load_player(kept.get(name, name), team, arena, device=device).policy)
+
+        players, slots = [*map(frozen, dict.fromkeys(table.players or table.pool))], parse_slots(table.slots)
+        if not table.players:
+            if set(slots) >= set(range(arena.team_sizes[team])):
                 raise InputError(f"stand-ins fill every slot of the {team}, which leaves none to train")
             policy = starts.get(team) or _fresh_policy(config, arena, team, seed, device)
             check_fits(policy, "the checkpoint", arena, team)
-            players.insert(0, Player("learner", policy, recruit(team, policy, seed)))
-        return Roster(players, {slot: Player(player, load(player)) for slot, player in cast.stand_ins.items()})
+            players.insert(0, Player("learner", policy, new_learner(team, policy, seed)))
+        return Roster(players, {slot: frozen(name) for slot, name in slots.items()})
 
-    rosters = {team: roster(team, seed) for team, seed in zip(casts, team_seeds, strict=True)}
-    league = League(rosters, config.league, recruit, league_seed) if config.league.league else None
+    rosters = {team: roster(team, seed) for team, seed in zip(tables, team_seeds, strict=True)}
+    league = League(rosters, config.league, new_learner, league_seed) if config.league.league else None
     return Master(arena, rosters, config.run.num_steps, league, master_seed)
 
 

@@ -12,7 +12,7 @@ from fortattack.envs.arena import Arena
 from fortattack.envs.pettingzoo.factory import name_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import NO_ROOM
-from master.build import assemble, implied_settings, load_start, open_arena
+from master.build import build_master, implied_settings, load_start, open_arena
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
@@ -20,15 +20,16 @@ from master.callbacks.warm_up import WarmUp
 from master.cluster import choose_device, using_threads
 from master.config.config import Config, canonical
 from master.config.notes import idle_notes, start_notes
-from master.config.venues import venue_of
+from master.config.settings import TeamSettings
+from master.config.team_flags import FLAGS, TeamFlags
 from master.master import Budget, Callback, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
 from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
-from master.runs.plans import Cast, cast_of
 from master.runs.resume import Resumption, relaunched
+from master.runs.team_tables import team_table
 
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
 
@@ -47,7 +48,7 @@ class Training:
         settings = self._from.settings(given) if self._from else given
         asked = Config.of(**settings)
         _check_folders(asked)
-        self.venue, device = venue_of(asked, factory), choose_device(asked.run.device)
+        self.venue, device = asked.venue(factory), choose_device(asked.run.device)
         with ExitStack() as on_error:
 
             def opened(state: bool = False) -> Arena:
@@ -64,9 +65,10 @@ class Training:
         asked, teams = Config.of(**settings), list(arena.team_sizes)
         if unknown := asked.teams.keys() - set(teams):
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
-        casts = {team: self._cast(asked, team) for team in teams}
-        starts = {team: start for team in teams if (start := self._start(casts[team], team, arena, device))}
-        learning = [team for team in teams if casts[team].learns]
+        same = self._from if self._from and self._from.has_same_players(asked) else None
+        tables = self.tables = {team: (same.stored_table if same else team_table)(asked, team) for team in teams}
+        starts = {team: start for team in teams if (start := self._start(tables[team], team, arena, device))}
+        learning = [team for team in teams if not tables[team].players]
         fresh = [team for team in learning if team not in starts]
         for team, start in starts.items():
             implied_settings([start], asked.teams.get(team, {}), any_fresh=False)  # which refuses a table that differs
@@ -76,7 +78,7 @@ class Training:
         # A team whose table shapes its network says nothing of the others'.
         common = [start for team, start in starts.items() if asked.for_team(team).network == asked.network]
         self.config = Config.of(**settings | implied_settings(common, given, bool(fresh)))
-        self.master: Master = assemble(self.config, arena, casts, starts, device)
+        self.master: Master = build_master(self.config, arena, tables, starts, device, same.run if same else None)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
         self.notes = start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
@@ -109,26 +111,20 @@ class Training:
     def is_finished(self) -> bool:
         return self.budget.spent(self.master.clock) >= 1
 
-    def _cast(self, config: Config, team: str) -> Cast:
-        if self._from and self._from.has_same_players(config):
-            return self._from.stored_cast(team)
-        return cast_of(config, team)
-
-    def _start(self, cast: Cast, team: str, arena: Arena, device: torch.device) -> NetworkPolicy | None:
-        if cast.learns and self._from and team in self._from.checkpoint.policies:
+    def _start(self, table: TeamSettings, team: str, arena: Arena, device: torch.device) -> NetworkPolicy | None:
+        if not table.players and self._from and team in self._from.checkpoint.policies:
             return restore_policy(self._from.checkpoint, team, self._from.path, device)
-        return load_start(cast, team, arena, device) if cast.start else None
+        return load_start(table.start, team, arena, device) if table.start else None
 
     @contextmanager
     def _folder(self) -> Iterator[Run]:
         """The run's folder. The first rank makes it, and holds it against other processes."""
-        cluster, game = self.master.cluster, self.config.game
+        cluster = self.master.cluster
         cluster.gather(None)  # every rank has found the place vacant before anything is put there
         if not cluster.leads:
             yield cluster.gather(Run(Path()))[0]
             return
-        label = game.env_name if self.config.is_outside else f"{game.num_guards}v{game.num_attackers}"
-        run = self.home or Run.create(self.config.run.save_dir, f"{label}-seed{self.config.run.seed}")
+        run = self.home or Run.create(self.config.run.save_dir, f"{self.venue.label}-seed{self.config.run.seed}")
         with run.locked(), _resumable(run):
             if not (self._from.is_newest() if self._from and self.home else run.is_vacant):
                 raise InputError(f"{run.path} has been trained in meanwhile: resume it, or choose another --save-dir")
@@ -144,8 +140,7 @@ class Training:
         params = self.config.flat() | {"save_dir": "", "continue_training": False, "ckpt": ""}
         if self._from:
             totals = {"num_frames": self.budget.steps, "time_limit": self.budget.seconds}
-            players = self.config.players
-            froze_a_team = players.train_guards_only or players.train_attackers_only  # which load_dir may have supplied
+            froze_a_team = any(TeamFlags.of(params, team).frozen for team in FLAGS)  # which load_dir may have supplied
             load_dir = run.read("params.json").get("load_dir", self.config.run.load_dir if froze_a_team else "")
             params |= totals | {"load_dir": load_dir}
         return params
@@ -178,20 +173,15 @@ def _resumable(run: Run) -> Iterator[None]:
 
 
 def _check_folders(config: Config) -> None:
-    run, players, logs = config.run, config.players, Path(config.run.log_dir)
+    run, logs = config.run, Path(config.run.log_dir)
     if logs.anchor or ".." in logs.parts or any(part.endswith(_SUFFIXES_OF_A_RUN) for part in logs.parts):
         raise InputError(f"--log-dir cannot be {logs}: name a folder inside the run, such as logs")
     if run.continue_training:
         return
     if run.ckpt:
         raise InputError("--ckpt needs --continue-training; for one team, use --guard-ckpt or --attacker-ckpts")
-    uses = (
-        players.train_guards_only,
-        players.train_attackers_only,
-        players.pretrained_guard,
-        players.pretrained_attacker,
-    )
-    if run.load_dir and not any(uses):
+    flags = [TeamFlags.of(config.flat(), team) for team in FLAGS]
+    if run.load_dir and not any(each.frozen or each.pretrained for each in flags):
         raise InputError("--load-dir needs --continue-training, or a flag that says what to take from it")
 
 

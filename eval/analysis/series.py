@@ -9,14 +9,16 @@ import numpy as np
 
 from eval.play.matchup import chosen_venue
 from fortattack.envs.arena import Venue
+from fortattack.game.arena import FortVenue
 from fortattack.game.rules import NAME, TEAMS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
 from master.players.roster import Player
+from master.players.scripted import scripts_of
 from master.runs.checkpoint import Checkpoint, restore_policy
 from master.runs.folder import Run, as_typed
-from master.runs.loading import bots_for, load_policy, stored_players
+from master.runs.loading import load_policy, stored_players
 
 MOST_CHECKPOINTS = 24
 _MOST_OPPONENTS = 5  # of those that the original's checkpoints happen to hold
@@ -86,4 +88,4 @@ def _opponents(run: Run, team: str, held: list[Player], device: Any) -> list[Pla
 
 def scripts(team: str) -> list[str]:
     """The bots that have a strategy."""
-    return [bot for bot in bots_for(team) if bot not in ("bot:random", "bot:idle")]
+    return [bot for bot in scripts_of(FortVenue().open(1), team) if bot not in ("bot:random", "bot:idle")]

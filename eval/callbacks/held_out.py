@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from eval.matches import cross_play
-from eval.play.conditions import for_judging
 from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
 from eval.play.sides import frozen
@@ -13,8 +12,9 @@ from fortattack.utils.errors import InputError
 from master.config.config import Config
 from master.master import Callback, Master
 from master.players.roster import Player, Roster
+from master.players.scripted import scripts_of
 from master.rollout.metrics import Metrics
-from master.runs.loading import bots_for, load_policy, zoo_for
+from master.runs.loading import load_policy, zoo_for
 from master.training import Training
 
 
@@ -26,7 +26,7 @@ class HeldOut(Callback):
     """
 
     def __init__(self, training: Training) -> None:
-        self._config, self._venue, rosters = training.config, for_judging(training.venue), training.master.rosters
+        self._config, self._venue, rosters = training.config, training.venue.for_judging(), training.master.rosters
         learning = [team for team, roster in rosters.items() if roster.players[0].learner]
         met = [team for team in rosters if set(learning) - {team}]
         held_out = {team: Roster(_held_out_players(self._config, training.master, team)) for team in met}
@@ -68,7 +68,7 @@ def _held_out_players(config: Config, master: Master, team: str) -> list[Player]
     place = f"held_out in [teams.{team}]" + f" or --eval-{team}" * (not config.is_outside)
     if seen := trained_on.intersection(named):
         raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from {place}")
-    usual = bots_for(team, master.arena.spaces[team]) + ([] if config.is_outside else zoo_for(team))
+    usual = [*scripts_of(master.arena, team), *zoo_for(team, master.arena)]
     too_weak = {"bot:idle"} if config.is_outside else {"bot:idle", "bot:random"}
     if not (names := named or [name for name in usual if name not in trained_on | too_weak]):
         raise InputError(f"team {team} has no player left to hold out: name one, such as bot:idle, with {place}")

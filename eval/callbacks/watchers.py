@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 import numpy as np
 
 from eval.callbacks.held_out import is_due
-from eval.play.conditions import for_judging
 from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
 from eval.play.sides import frozen
@@ -32,7 +31,7 @@ def studio(training: Training) -> EvalEnvs | None:
     """One game of the run's kind, to watch. None if it cannot draw."""
     with ExitStack() as stack:
         try:
-            envs = EvalEnvs(for_judging(training.venue), 1, training.config.run.seed, shard=False, frames=True)
+            envs = EvalEnvs(training.venue.for_judging(), 1, training.config.run.seed, shard=False, frames=True)
             stack.callback(envs.close)
             if not envs.is_fortattack:
                 envs.frame()

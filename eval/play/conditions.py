@@ -1,19 +1,16 @@
 """The game of an evaluation: as the user gave it, and otherwise as the first checkpoint was trained."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from eval.play.sides import Side, listed
-from fortattack.envs.arena import Venue
-from fortattack.game.arena import FortVenue
-from fortattack.game.rules import NAME, Rules
+from fortattack.envs.venue import complete
+from fortattack.game.rules import NAME
 from fortattack.game.sight import Sight
 from fortattack.utils.settings import declared
 from master.config.config import Config, canonical
-from master.config.venues import check_game_is_named
+from master.config.trust import check_game_is_named
 from master.players.roster import Player
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.loading import checkpoint_of
@@ -39,21 +36,9 @@ def game_config(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Config:
     return Config.of(**settings, rewards="paper" if given.get("env_name", NAME) == NAME else None)
 
 
-def for_judging(venue: Venue) -> Venue:
-    """A run's own game, but FortAttack under the paper's rules."""
-    return replace(venue, rules=Rules()) if isinstance(venue, FortVenue) else venue
-
-
-def conditions(venue: Venue | None, deterministic: bool) -> list[str]:
+def conditions(venue: Any, deterministic: bool) -> list[str]:
     """Lines for a heading, on whatever is not the default. Much of that may have come from a checkpoint unasked."""
-    lines = []
-    if isinstance(venue, FortVenue) and (changes := _changes(venue)):
-        lines.append(f"Not the paper's game: {', '.join(changes)}.")
-    if arguments := getattr(venue, "arguments", None):
-        lines.append(f"Arguments: {', '.join(f'{name}={value!r}' for name, value in arguments.items())}.")
-    if (winner := getattr(venue, "winner", "auto")) != "auto":
-        lines.append(f"Winner: {winner}.")
-    return lines + ["Networks take their likeliest actions."] * deterministic
+    return complete(venue).conditions() + ["Networks take their likeliest actions."] * deterministic
 
 
 def checkpoint_settings(sides: Mapping[str, Side]) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -66,18 +51,6 @@ def checkpoint_settings(sides: Mapping[str, Side]) -> Iterator[tuple[Path, dict[
                 tables = canonical({"teams": _grouping(stored)})
             if game:
                 yield path, game | tables
-
-
-def _changes(venue: FortVenue) -> list[str]:
-    sight = venue.sight
-    changes = {
-        f"opponents seen within {sight.sight_range:g}": sight.sight_range,
-        f"opponents seen in a cone of {math.degrees(sight.sight_angle):.0f} degrees": sight.sight_angle,
-        f"teammates heard within {sight.mask_dist:g}": sight.masking,
-        f"{sight.dropout_rate:.0%} of links between teammates dropped": sight.dropout_masking,
-        "other rules": venue.rules != Rules(),
-    }
-    return [words for words, applies in changes.items() if applies]
 
 
 def _trained_games(sides: Mapping[str, Side], given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

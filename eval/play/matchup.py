@@ -11,12 +11,10 @@ from eval.play.conditions import game_config
 from eval.play.envs import EvalEnvs
 from eval.play.sides import Others, Side, Slots, listed, load_roster
 from fortattack.envs.arena import Venue
-from fortattack.game.arena import FortVenue
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
-from master.config.venues import venue_of
 from master.players.roster import Roster
 
 Value = TypeVar("Value")
@@ -88,7 +86,7 @@ def open_matchup(
     device = choose_device(device) if device in ("auto", "cuda") else device
 
     with closing(EvalEnvs(venue, 1 if watched else total, options.get("seed", 0), shard=shard, frames=frames)) as envs:
-        teams, rules = envs.arena.team_sizes, venue.rules if isinstance(venue, FortVenue) else None
+        teams = envs.arena.team_sizes
         if unknown := (sides.keys() | slots.keys()) - teams.keys():
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
         if others and not callable(others) and sides.keys() == teams.keys():
@@ -96,7 +94,7 @@ def open_matchup(
         rosters = {}
         for team in teams:
             side = sides.get(team) or (others(team) if callable(others) else others)
-            rosters[team] = load_roster(team, side, slots.get(team, ()), envs.arena, rules, device, deterministic)
+            rosters[team] = load_roster(team, side, slots.get(team, ()), envs.arena, device, deterministic)
         yield Matchup(envs, rosters, deterministic)
 
 
@@ -112,7 +110,7 @@ def chosen_venue(sides: Mapping[str, Side], options: Options) -> Venue:
         if short:
             raise InputError(f"{min(short)} cannot change a venue: set it there")
         return venue
-    return venue_of(game_config(short | {"num_env_steps": short.get("max_steps")}, sides))
+    return game_config(short | {"num_env_steps": short.get("max_steps")}, sides).venue()
 
 
 def with_venue(options: Options, venue: Venue) -> Options:

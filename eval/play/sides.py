@@ -1,19 +1,17 @@
 """The forms in which players can be named, and from those to rosters."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fortattack.envs.arena import Arena
-from fortattack.game.rules import Rules
 from fortattack.utils.errors import InputError
-from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
-from master.runs.loading import load_player, parse_slots
+from master.runs.loading import AnyPlayer, load_player, parse_slots
 
-# A PLAYER as people type it, or one that is ready to play. A side has one or several, perhaps under other names.
-AnyPlayer = str | Path | Player
+# A side has one player or several, perhaps under other names.
 Side = AnyPlayer | Sequence[AnyPlayer] | Mapping[str, AnyPlayer]
 # Stand-ins for single slots: ["0=bot:hold"], or {0: "bot:hold"}.
 Slots = Sequence[str] | Mapping[int, AnyPlayer]
@@ -27,17 +25,12 @@ def listed(side: Side) -> list[AnyPlayer]:
     return [side] if isinstance(side, str | Path | Player) else list(side)
 
 
-def load_roster(
-    team: str, side: Side, slots: Slots, arena: Arena, rules: Rules | None, device: Any, deterministic: bool
-) -> Roster:
+def load_roster(team: str, side: Side, slots: Slots, arena: Arena, device: Any, deterministic: bool) -> Roster:
     """Load a team's players, and refuse any that does not fit `arena`."""
 
     def player(given: AnyPlayer, name: str | None = None) -> Player:
-        if not isinstance(given, Player):
-            loaded = load_player(given, team, device, rules, arena, deterministic)
-            return Player(name or loaded.name, loaded.policy)
-        check_fits(given.policy, given.name, arena, team)
-        return Player(name or given.name, (frozen(given, greedy=True) if deterministic else given).policy)
+        loaded = load_player(given, team, arena, device=device, deterministic=deterministic)
+        return replace(loaded, name=name or loaded.name)
 
     if not listed(side):
         raise InputError(f"team {team} has no player: name one with --team {team} PLAYER, or give --load-dir RUN")
@@ -46,10 +39,9 @@ def load_roster(
     return Roster(list(players), {slot: player(given) for slot, given in stand_ins.items()})
 
 
-def frozen(player: Player, name: str | None = None, greedy: bool = False) -> Player:
+def frozen(player: Player, name: str | None = None) -> Player:
     """The player as it is now, and as a checkpoint would give it: a learner's exploration is left out."""
     policy = player.policy
     if isinstance(policy, NetworkPolicy):
         policy = policy.snapshot()
-        policy.greedy |= greedy
     return Player(name or player.name, policy)

@@ -9,7 +9,7 @@ import numpy as np
 from fortattack.envs.spaces import TeamSpace
 
 # What one team sees: arrays whose first axis is the game. Every game gives "alive", bool [games, agents].
-# It may give "action_mask", bool [games, agents, mask size]. The other keys are between a game and its policies.
+# It may give "action_mask", bool [games, agents, mask size]. entities.py describes the other keys.
 Observation = dict[str, np.ndarray]
 # For some teams, and each game that is being reset: the game's own bot that is to play, or "" for none.
 Bots = Mapping[str, Sequence[str]]
@@ -33,8 +33,25 @@ class Transition:
     facts: dict[str, np.ndarray]  # [games] each, where done: numbers worth averaging over episodes
 
 
+class Script(Protocol):
+    """A player that follows fixed rules."""
+
+    def play(self, obs: Observation, rng: np.random.Generator) -> np.ndarray:
+        """The whole team's actions [games, agents]."""
+
+    def action_probs(self, obs: Observation) -> np.ndarray:
+        """[games, agents, options]"""
+
+
 class Arena(Protocol):
-    """A batch of games between named teams. Nothing resets by itself, so final observations are never lost."""
+    """A batch of games between named teams. Nothing resets by itself, so final observations are never lost.
+
+    An arena may have any of these too:
+    - `frame(game)`: a picture, uint8 [height, width, 3].
+    - `scripts(team)`: a `Script` by name, for the PLAYER bot:NAME.
+    - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
+    - `warm_up()`: compiles whatever `step` needs, and changes nothing.
+    """
 
     @property
     def num_games(self) -> int: ...
@@ -64,7 +81,7 @@ class Arena(Protocol):
 
 
 class Venue(Protocol):
-    """A game with its options, from which arenas are opened."""
+    """A game with its options, from which arenas are opened. `BaseVenue` has all that one may add to this."""
 
     @property
     def name(self) -> str: ...

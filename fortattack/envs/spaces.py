@@ -36,18 +36,25 @@ class Kind:
     For the team's k-th kind, an observation has float32 arrays "<k>/<name>" [games, agents of the kind, *shape]:
     "vector" [size], with all flat parts joined; "map0", "map1", ... [height, width, channels]; and "opponents"
     [rows, size], in which a row of zeros is nobody. Each is there only if the game has such a part.
+
+    Rows of teammates lie end to end inside "vector", where a network that does not attend to them reads them too.
     """
 
     agents: tuple[str, ...]
     shapes: dict[str, tuple[int, ...]]
     actions: Actions
+    teammates: tuple[int, ...] = ()  # if it has such rows: where in "vector" they begin, how many, and their size
 
 
 @dataclass(frozen=True)
 class TeamSpace:
-    """Where kinds differ, `actions` has room for the largest, and the action mask hides what an agent lacks."""
+    """What a team sees and does. `entities.py` describes the two ways in which it may see.
+
+    Where kinds differ, `actions` has room for the largest, and the action mask hides what an agent lacks.
+    """
 
     actions: Actions
-    kinds: tuple[Kind, ...] = ()  # none for FortAttack, whose rows have networks of their own
+    kinds: tuple[Kind, ...] = ()  # of a game that gives rows by observer
     state_size: int = 0  # of "state" [games, size], the global state, in an arena that was opened with it
     bots: tuple[str, ...] = ()  # players that the game itself can run for this team
+    features: str = "fortattack"  # the name of the `Features` that read its rows, if it has no `kinds`

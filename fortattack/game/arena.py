@@ -1,17 +1,21 @@
 """FortAttack behind the `Arena` seam."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
-from fortattack.envs.arena import Bots, Observation, TeamStep, Transition
+from fortattack.envs.arena import Bots, Observation, Script, TeamStep, Transition
 from fortattack.envs.spaces import Actions, TeamSpace
+from fortattack.envs.venue import BaseVenue
 from fortattack.game.batch import Game
-from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, NAME, TEAMS, Action, Outcome, Rules
+from fortattack.game.bots import BOTS, BotUnderRules
+from fortattack.game.features import FEATURES
+from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, NAME, PHYSICS, TEAMS, Action, Outcome, Rules
 from fortattack.game.sight import Sight
 
-SPACE = TeamSpace(Actions((len(Action),)))
+SPACE = TeamSpace(Actions((len(Action),)), features=FEATURES.name)
 
 
 def observation(own: np.ndarray, opponents: np.ndarray, steps: np.ndarray, max_steps: int) -> Observation:
@@ -71,6 +75,12 @@ class FortArena:
             if share and self.team_sizes[team] > 1:
                 self._bench(team, np.flatnonzero(mask)[self.game.rng.random(np.count_nonzero(mask)) < share])
 
+    def scripts(self, team: str) -> dict[str, Script]:
+        return {name: BotUnderRules(bot, self.game.rules) for name, bot in BOTS.items() if team in bot.teams}
+
+    def warm_up(self) -> None:
+        Game(seed=0).step(np.zeros((1, 10), np.int64))
+
     def close(self) -> None:
         """There is nothing to end."""
 
@@ -106,7 +116,7 @@ class FortArena:
 
 
 @dataclass(frozen=True)
-class FortVenue:
+class FortVenue(BaseVenue):
     """FortAttack with its team sizes and options."""
 
     num_guards: int = 5
@@ -116,10 +126,30 @@ class FortVenue:
     sight: Sight = field(default_factory=Sight)
 
     name = NAME
+    in_process = True
 
-    def open(self, num_games: int, seed: Any = 0, *, state: bool = False) -> FortArena:
-        """The rows are the whole state, so `state` adds nothing."""
+    @property
+    def label(self) -> str:
+        return f"{self.num_guards}v{self.num_attackers}"
+
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> FortArena:
+        """The rows are the whole state, and it can always be drawn, so `state` and `frames` add nothing."""
         rng = np.random.default_rng(seed)
         return FortArena(
             Game(num_games, self.num_guards, self.num_attackers, self.max_steps, rng, self.rules), self.sight
         )
+
+    def settings(self) -> dict[str, Any]:
+        sizes = {"num_guards": self.num_guards, "num_attackers": self.num_attackers, "num_env_steps": self.max_steps}
+        return super().settings() | sizes | asdict(self.sight) | asdict(self.rules)
+
+    def conditions(self) -> list[str]:
+        paper = asdict(Rules())
+        changes = [f"{name} {value:g}" for name, value in asdict(self.rules).items() if value != paper[name]]
+        changes += [f"{self.max_steps:,} steps at most"] * (self.max_steps != FortVenue.max_steps)
+        changes += self.sight.in_words()
+        return [f"Not the paper's game: {', '.join(changes)}."] * bool(changes)
+
+    def for_judging(self) -> "FortVenue":
+        """With the paper's rewards."""
+        return replace(self, rules=Rules(**{name: getattr(self.rules, name) for name in PHYSICS}))

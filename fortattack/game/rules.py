@@ -71,3 +71,8 @@ class Rules(Settings, frozen=True, kw_only=True):
     fort_reward: Annotated[float, Meta(description="to attackers in the fort, and from every guard")] = 10.0
     post_reward: Annotated[float, Meta(description="a guard pays this to leave its post, and gets it back")] = 1.0
     advance_reward: Annotated[float, Meta(description="to an attacker, for each unit nearer the door")] = 2.0
+
+
+# The rules that say what agents are paid, and those that say how the game goes.
+REWARDS = tuple(name for name in Rules.__struct_fields__ if name.endswith(("_reward", "_cost")))
+PHYSICS = tuple(name for name in Rules.__struct_fields__ if name not in REWARDS)

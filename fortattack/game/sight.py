@@ -30,6 +30,16 @@ class Sight(Settings, frozen=True, kw_only=True):
         if self.dropout_rate != 0.5 and not self.dropout_masking:
             raise InputError("--dropout-rate does nothing by itself: add --dropout-masking")
 
+    def in_words(self) -> list[str]:
+        """A phrase for each limit."""
+        limits = {
+            f"opponents seen within {self.sight_range:g}": self.sight_range,
+            f"opponents seen in a cone of {math.degrees(self.sight_angle):.0f} degrees": self.sight_angle,
+            f"teammates heard within {self.mask_dist:g}": self.masking,
+            f"{self.dropout_rate:.0%} of links between teammates dropped": self.dropout_masking,
+        }
+        return [words for words, applies in limits.items() if applies]
+
     def masks(self, own: np.ndarray, opponents: np.ndarray, links: np.ndarray | None) -> dict[str, np.ndarray]:
         """From rows [B, N, 6] and [B, M, 6], whichever of "sees_team" [B, N, N] and "sees_opponents" [B, N, M] apply.
 

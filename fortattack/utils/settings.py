@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args, get_origin
 
@@ -79,6 +80,15 @@ def declared(group: type[Settings]) -> tuple[Setting, ...]:
     """A group's own settings, without the groups nested in it."""
     fields = msgspec.structs.fields(group)
     return tuple(Setting(f.name, f.type, _default(f)) for f in fields if hasattr(f.type, "__metadata__"))
+
+
+def names_of(*groups: type[Settings]) -> set[str]:
+    return {setting.name for group in groups for setting in declared(group)}
+
+
+def group_of(group: Any, values: Mapping[str, Any]) -> Any:
+    """A group of settings, from those among `values` that are its own."""
+    return group(**{name: values[name] for name in names_of(group) if name in values})
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:

@@ -1,7 +1,7 @@
 """Keeping a losing team's signal alive, by letting it outnumber its opponents in some games."""
 
-from fortattack.game.arena import FortArena
-from fortattack.game.rules import TEAMS
+import itertools
+
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 
@@ -13,7 +13,7 @@ class Handicap(Callback):
     """Up to a share `most` of the games start with the dominant team short of agents.
 
     The share fades as the other team learns to win, and to nothing as the budget runs out.
-    Only FortAttack can leave agents out, so in any other game this does nothing.
+    It does nothing in an arena that has no `handicaps`.
     """
 
     def __init__(self, most: float) -> None:
@@ -21,15 +21,14 @@ class Handicap(Callback):
         self._shares: dict[str, float] = {}  # the arena's own, by team
 
     def on_start(self, master: Master) -> None:
-        if isinstance(master.arena, FortArena):
-            self._shares = master.arena.handicaps
-            for team, share in self._shares.items():  # a resumed run may have had a higher limit
-                self._shares[team] = min(share, self._most)
+        self._shares = getattr(master.arena, "handicaps", {})
+        for team, share in self._shares.items():  # a resumed run may have had a higher limit
+            self._shares[team] = min(share, self._most)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         if not (self._shares and self._most):
             return
-        for team, rival in (TEAMS, TEAMS[::-1]):
+        for team, rival in itertools.permutations(self._shares, 2):
             if master.rosters[rival].players[0].learner and f"{rival}/win_rate" in metrics:
                 need = min(max((_NONE_ABOVE - metrics[f"{rival}/win_rate"]) / (_NONE_ABOVE - _FULL_BELOW), 0), 1)
                 target = self._most * need * min(1, 4 * (1 - metrics["progress"]))

@@ -4,8 +4,6 @@ import numpy as np
 import torch
 
 from fortattack.envs.arena import select_games
-from fortattack.game.arena import FortArena
-from fortattack.game.batch import Game
 from master.master import Callback, Master
 from master.players.policy import NetworkPolicy
 
@@ -14,9 +12,7 @@ class WarmUp(Callback):
     """Calls each kernel once and changes nothing. Compiling them would eat a short `time_limit` after an install."""
 
     def on_start(self, master: Master) -> None:
-        if not isinstance(master.arena, FortArena):  # no other game, and no other game's network, has kernels
-            return
-        Game(seed=0).step(np.zeros((1, 10), np.int64))
+        getattr(master.arena, "warm_up", lambda: None)()
         for team, roster in master.rosters.items():
             seen = select_games(master.arena.observe(team), slice(1))
             for player in roster.everyone:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fortattack.envs.arena import Observation
+from fortattack.envs.entities import observation_layout
 from fortattack.envs.spaces import Actions, TeamSpace
-from fortattack.game.arena import SPACE
-from fortattack.game.rules import ALIVE, TEAMS
 from fortattack.utils.errors import InputError
 
 # The dtype and shape of each array, by name.
@@ -76,7 +75,7 @@ class Demonstrations:
                     _check_array(f"{team}/{name}", arrays[name], *layout[name])
                 elif name.removeprefix("seen/") not in _OPTIONAL:
                     raise InputError(f"{team}/{name} is missing")
-            if "own" in record.seen and (record.seen["alive"] != (record.seen["own"][..., ALIVE] != 0)).any():
+            if "own" in record.seen and (record.seen["alive"] != (record.seen["own"][..., 0] != 0)).any():
                 raise InputError(f"{team}/seen/alive and {team}/seen/own disagree on who lives")
             if not record.header.built_in:
                 _check_choices(team, record, record.header.space.actions)
@@ -91,8 +90,8 @@ class Demonstrations:
 
     def _check_space(self, team: str, header: TeamHeader) -> None:
         actions, kinds = header.space.actions, header.space.kinds
-        if not kinds and (actions != SPACE.actions or self.teams.keys() != set(TEAMS)):
-            raise InputError(f"team {team} is not FortAttack's, yet its space has no kinds of agent")
+        if not kinds and len(self.teams) != 2:
+            raise InputError(f"team {team} has no kinds of agent, so it needs one other team, whose rows it sees")
         if header.size < 1 or (kinds and header.size != sum(len(kind.agents) for kind in kinds)):
             raise InputError(f"team {team} cannot have {header.size} agents")
         if min(actions.choices, default=1) < 1 or actions.continuous < 0 or not 0 < actions.mask_size <= _MOST_OPTIONS:
@@ -100,18 +99,8 @@ class Demonstrations:
 
     def _layout(self, header: TeamHeader) -> Layout:
         size, space, steps = header.size, header.space, sum(self.lengths.tolist())
-        rivals, grid = sum(self.team_sizes.values()) - size, (steps, size)
-        seen: Layout = {"alive": (bool, grid), "action_mask": (bool, (*grid, space.actions.mask_size))}
-        if space.kinds:
-            seen["state"] = np.float32, (steps, space.state_size)
-            for index, kind in enumerate(space.kinds):
-                for name, shape in kind.shapes.items():
-                    seen[f"{index}/{name}"] = np.float32, (steps, len(kind.agents), *shape)
-        else:
-            seen |= {"own": (np.float32, (*grid, 6)), "opponents": (np.float32, (steps, rivals, 6))}
-            seen |= {"sees_team": (bool, (*grid, size)), "sees_opponents": (bool, (*grid, rivals))}
-            seen["time_left"] = np.float32, (steps,)
-        return {f"seen/{key}": entry for key, entry in seen.items()} | {
+        layout, grid = observation_layout(space, size, sum(self.team_sizes.values()) - size), (steps, size)
+        return {f"seen/{key}": (dtype, (steps, *shape)) for key, (dtype, shape) in layout.items()} | {
             "actions": (space.actions.dtype, (*grid, *space.actions.shape)),
             "reward": (np.float32, grid),
             "terminated": (bool, grid),

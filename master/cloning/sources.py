@@ -10,6 +10,7 @@ from fortattack.utils.settings import declared
 from master.cloning.demonstration_files import load_demonstrations
 from master.cloning.demonstrations import Demonstrations
 from master.config.config import GROUPS, Config, canonical
+from master.config.games import family_of
 
 Source = str | Path | Demonstrations
 
@@ -58,9 +59,9 @@ def _game(recording: Demonstrations, name: str) -> dict[str, Any]:
             team: {"agents": table["agents"]} for team, table in given.get("teams", {}).items() if "agents" in table
         }
         game = {key: value for key, value in given.items() if key in _OF_A_GAME} | ({"teams": teams} if teams else {})
-        is_outside = Config.of(**game).is_outside
+        Config.of(**game)
     except InputError as error:
         raise InputError(f"{name} has damaged settings ({error}): record it again") from None
-    if any(bool(space.kinds) != is_outside for space in recording.spaces.values()):
+    if any(bool(space.kinds) != ("agents" in family_of(game).settings) for space in recording.spaces.values()):
         raise InputError(f"{name} has damaged settings (env_name is not the game of its spaces): record it again")
     return game

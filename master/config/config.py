@@ -6,11 +6,13 @@ from typing import Annotated, Any, get_args
 
 import msgspec
 
+from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import MAX_TEAM_SIZE, NAME, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
-from fortattack.utils.settings import Setting, Settings, declared
-from master.config.presets import with_presets
+from fortattack.utils.settings import Setting, declared, group_of, names_of
+from master.config.games import FAMILIES, Factory, family_of
+from master.config.presets import OF_ANY_GAME, under_presets
 from master.config.settings import (
     GameSettings,
     LeagueSettings,
@@ -65,20 +67,17 @@ class Config:
     teams: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's table, with the defaults it implies
 
     def __post_init__(self) -> None:
-        network, foreign = self.network, self._foreign()
-        if network.network == "published" and self.is_outside:
-            raise InputError(f"the published network reads FortAttack's rows, so it cannot play {self.game.env_name}")
+        network, game, foreign = self.network, self.game.env_name, self._foreign()
+        if network.network == "published" and "preset" in foreign:
+            raise InputError(f"the published network reads FortAttack's rows, so it cannot play {game}")
         for name, value in self._values().items():
             if name in foreign and value != SETTINGS[name].default:
-                owner = "FortAttack" if self.is_outside else "an outside game"
-                raise InputError(f"{name} is a setting of {owner}, not of {self.game.env_name}: drop it")
+                raise InputError(f"{name} is a setting of {foreign[name]}, not of {game}: drop it")
         if network.network == "published" and network != NetworkSettings(network="published"):
             raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and the like")
-        if not self.is_outside and any(table.get("agents") for table in self.teams.values()):
-            raise InputError("FortAttack's teams are fixed: drop agents from their tables")
-        if network.network == "mlp" and network.unshared and not self.is_outside:
-            raise InputError("FortAttack's mlp is always shared: drop --unshared")
-        if self.game.rewards == "team" and not (self.learner.team_reward or self.is_outside):
+        if "agents" in foreign and any(table.get("agents") for table in self.teams.values()):
+            raise InputError(f"{family_of(self._values()).title}'s teams are fixed: drop agents from their tables")
+        if self.game.rewards == "team" and not (self.learner.team_reward or "rewards" in foreign):
             raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
         if self.league.pool_share + self.league.exploiter_share > 1:
             raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
@@ -87,8 +86,8 @@ class Config:
     def of(cls, **settings: Any) -> "Config":
         """The given settings over their preset, over the defaults."""
         given = canonical(settings)
-        tables, values = given.pop("teams", {}), with_presets(given)
-        common = cls(**{name: _group(group, values) for name, group in GROUPS.items()})
+        tables, values = given.get("teams", {}), with_presets(given)
+        common = cls(**{name: group_of(group, values) for name, group in GROUPS.items()})
         teams = {team: _with_implied(team, table, given) for team, table in tables.items()}
         config = replace(common, teams=teams)
         for team in teams:
@@ -99,17 +98,22 @@ class Config:
     def is_outside(self) -> bool:
         return self.game.env_name != NAME
 
+    def venue(self, factory: Factory = None) -> BaseVenue:
+        """The game that these settings name. A `factory` from Python stands in for the module of `env_name`."""
+        values = self._values() | {"teams": self.teams}
+        return family_of(values).venue(values, factory)
+
     def table(self, team: str) -> TeamSettings:
-        return _group(TeamSettings, self.teams.get(team, {}))
+        return group_of(TeamSettings, self.teams.get(team, {}))
 
     def for_team(self, team: str) -> "Config":
         """With the network and the learner as that team's table has them."""
         values = self._values() | self.teams.get(team, {})
-        return replace(self, network=_group(NetworkSettings, values), learner=_group(LearnerSettings, values))
+        return replace(self, network=group_of(NetworkSettings, values), learner=group_of(LearnerSettings, values))
 
     def flat(self) -> dict[str, Any]:
         """Plain values by name, which `Config.of` reads back."""
-        unused = self._foreign() | (
+        unused = self._foreign().keys() | (
             {"width", "heads", "rounds", "unshared"} if self.network.network == "published" else set()
         )
         values = {name: value for name, value in self._values().items() if name not in unused}
@@ -118,13 +122,14 @@ class Config:
     def _values(self) -> dict[str, Any]:
         return {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
 
-    def _foreign(self) -> set[str]:
-        """The settings that mean nothing in this game."""
-        return _OF_FORTATTACK if self.is_outside else _OF_OUTSIDE_GAMES
+    def _foreign(self) -> dict[str, str]:
+        """The settings that mean nothing in this game, each with the games that it is for."""
+        own = family_of({"env_name": self.game.env_name})
+        return {name: family.title for family in FAMILIES for name in family.settings - own.settings}
 
 
-def _names(*groups: type[Settings]) -> set[str]:
-    return {setting.name for group in groups for setting in declared(group)}
+def with_presets(given: dict[str, Any]) -> dict[str, Any]:
+    return under_presets(given, family_of(given).presets + OF_ANY_GAME)
 
 
 def learner_values(given: dict[str, Any]) -> dict[str, Any]:
@@ -148,15 +153,9 @@ def _with_implied(team: str, table: dict[str, Any], given: dict[str, Any]) -> di
     return table | {name: value for name, value in own.items() if value != shared[name] and name not in idle}
 
 
-def _group(group: Any, values: Mapping[str, Any]) -> Any:
-    return group(**{name: values[name] for name in _names(group) if name in values})
-
-
 GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config) if group.name != "teams"}
 SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
-OF_A_LEARNER = _names(NetworkSettings, LearnerSettings)
-_OF_FORTATTACK = _names(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"}
-_OF_OUTSIDE_GAMES = _names(OutsideSettings) | {"normalize_observations"}
+OF_A_LEARNER = names_of(NetworkSettings, LearnerSettings)
 
 
 def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,15 +1,17 @@
 """Settings from a file or an earlier run, and those given now laid over them."""
 
+import itertools
 import json
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from fortattack.game.rules import NAME, TEAMS
+from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
 from master.config.config import GROUPS, OF_A_LEARNER, Config, canonical, learner_values
 from master.config.original import is_original, translated
+from master.config.team_flags import FLAGS, is_frozen
 
 _KIND_OF_RUN = ("preset", "network", "rewards", "algo", "league", "train_guards_only", "train_attackers_only")
 
@@ -45,7 +47,9 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     if "teams" in earlier and "algo" in earlier:  # a table holds its algorithm's defaults, which must give way too
         kept["teams"] = {team: _less_defaults(table, given, earlier) for team, table in earlier["teams"].items()}
     if "teams" in kept:
-        kept["teams"] = {t: _less_learner(table) if freezes(given, t) else table for t, table in kept["teams"].items()}
+        kept["teams"] = {
+            t: _less_learner(table) if is_frozen(given, t) else table for t, table in kept["teams"].items()
+        }
     if "teams" in given:
         tables = kept.get("teams", {})
         given["teams"] = tables | {team: tables.get(team, {}) | table for team, table in given["teams"].items()}
@@ -63,17 +67,12 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
                 chosen[name] = earlier[name]
         defaults = Config.of(**chosen).flat()
         kept = chosen | {name: value for name, value in kept.items() if value != defaults.get(name)}
-        for team, rival in (TEAMS, TEAMS[::-1]):
-            if given.get(f"train_{team}_only"):
-                kept.pop(f"train_{rival}_only", None)
-            if not any((kept | given).get(name) for name in ("league", f"train_{rival}_only")):
-                kept.pop(team, None)  # its frozen players have no place now
+        for own, rival in itertools.permutations(FLAGS.values()):
+            if given.get(rival["frozen"]):
+                kept.pop(own["frozen"], None)
+            if not any((kept | given).get(name) for name in ("league", own["frozen"])):
+                kept.pop(own["players"], None)  # its frozen players have no place now
     return kept | given
-
-
-def freezes(settings: dict[str, Any], team: str) -> bool:
-    is_left_out = team in TEAMS and any(settings.get(f"train_{rival}_only") for rival in TEAMS if rival != team)
-    return is_left_out or bool(settings.get("teams", {}).get(team, {}).get("players"))
 
 
 def _less_learner(table: dict[str, Any]) -> dict[str, Any]:

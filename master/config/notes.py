@@ -3,19 +3,21 @@
 from typing import Any
 
 from fortattack.utils.settings import declared
-from master.config.config import Config, algorithms_of
-from master.config.presets import with_presets
+from master.config.config import Config, algorithms_of, with_presets
 from master.config.settings import LeagueSettings, LearnerSettings
+from master.config.team_flags import TeamFlags, spelled
 
 
 def start_notes(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
     """`settled` is `asked` with what the learners' starts imply. The `fresh` teams have no start."""
     notes = []
-    for team in [] if asked.is_outside else fresh:
-        role = team.removesuffix("s")
-        if getattr(asked.players, f"{role}_load_dir") or getattr(asked.players, f"{role}_ckpts"):
+    for team in fresh:
+        flags = TeamFlags.of(asked.flat(), team)
+        if flags.run or flags.ckpts:
             pool = f", and --{team} RUN@N would put one in their pool" if asked.league.league else ""
-            notes.append(f"The {team} start fresh. --pretrained-{role} would start them from a checkpoint{pool}.")
+            notes.append(
+                f"The {team} start fresh. {spelled(team, 'pretrained')} would start them from a checkpoint{pool}."
+            )
     if settled.network.network == "published" and settled.learner != asked.learner:
         notes.append("The start is a published network, so the learner's defaults are the paper's.")
     return notes

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from fortattack.game.rules import NAME
+from fortattack.game.rules import ATTACKERS, TEAMS
+from master.config.team_flags import is_frozen
 
 Values = dict[str, Any]
+# When it applies, in words and as a test of the settings so far, and what it sets.
+Preset = tuple[str, Callable[[Values], Any], Values]
 
 # The paper pays for an episode's end to survivors alone, so its agents learn to save themselves, and its attackers
 # never to shoot. Here the end is left to `team_reward`, and an agent's own reward says what it did towards it.
@@ -67,25 +70,16 @@ _OUTSIDE: Values = {
 }
 
 
-def is_outside(values: Values) -> bool:
-    return values.get("env_name", NAME) != NAME
-
-
-def _at_home(applies: Callable[[Values], Any]) -> Callable[[Values], Any]:
-    return lambda values: not is_outside(values) and applies(values)
-
-
 def _both_learn(values: Values) -> bool:
-    return not (values.get("train_guards_only") or values.get("train_attackers_only"))
+    return not any(is_frozen(values, team) for team in TEAMS)
 
 
 def _is_published(values: Values) -> bool:
     return values.get("network") == "published" or values.get("preset") == "paper"
 
 
-# In order: when each applies, in words and as a test of the settings so far, and what it sets.
-_FORTATTACK: list[tuple[str, Callable[[Values], Any], Values]] = [
-    ("`--train-guards-only`", lambda values: values.get("train_guards_only"), _GUARDS_ONLY),
+OF_FORTATTACK: list[Preset] = [
+    ("Frozen attackers, as with `--train-guards-only`", lambda values: is_frozen(values, ATTACKERS), _GUARDS_ONLY),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
     (
@@ -99,17 +93,16 @@ _FORTATTACK: list[tuple[str, Callable[[Values], Any], Values]] = [
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
     ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
 ]
-PRESETS = [
-    *((when, _at_home(applies), defaults) for when, applies, defaults in _FORTATTACK),
-    ("An outside game, to which no row above applies", is_outside, _OUTSIDE),
+OF_PETTINGZOO: list[Preset] = [("An outside game, to which no row above applies", lambda _: True, _OUTSIDE)]
+OF_ANY_GAME: list[Preset] = [
     ("`--algo a2c`", lambda values: values.get("algo") == "a2c", {"lr": 3e-3}),
     ("`--algo dqn`", lambda values: values.get("algo") == "dqn", {"lr": 1e-3, "max_grad_norm": 10.0}),
 ]
 
 
-def with_presets(given: Values) -> Values:
+def under_presets(given: Values, presets: list[Preset]) -> Values:
     values = given
-    for _, applies, defaults in PRESETS:
+    for _, applies, defaults in presets:
         if applies(values):
             values = values | defaults | given
     return values

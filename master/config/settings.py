@@ -98,7 +98,14 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
     ] = "default"
     width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
     heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
-    rounds: Annotated[int, Meta(ge=1, le=16, description="rounds of teammate attention")] = 1
+    rounds: Annotated[
+        int,
+        Meta(
+            ge=0,
+            le=16,
+            description="rounds of teammate attention; all pass messages, but a first over the game's rows of them",
+        ),
+    ] = 1
     unshared: Annotated[bool, Meta(description="give each agent weights of its own")] = False
     recurrent: Annotated[bool, Meta(description="give agents memory, trained on sequences of num_steps")] = False
     critic: Annotated[

@@ -28,7 +28,7 @@ _MAIN, _EXPLOITER = 0, 1
 class League(Matchmaker):
     """A roster holds its main learner, its exploiter, any outside players, and then snapshots of the first two.
 
-    A team with no learner has outside players alone. `recruit` makes a learner, given a team, a policy and a seed.
+    A team with no learner has outside players alone. `new_learner` makes a learner, given a team, a policy and a seed.
     A side is a team's index, and a pairing has a player's index for each side.
     """
 
@@ -36,7 +36,7 @@ class League(Matchmaker):
         self,
         rosters: dict[str, Roster],
         settings: LeagueSettings,
-        recruit: Callable[[str, NetworkPolicy, int], Learner],
+        new_learner: Callable[[str, NetworkPolicy, int], Learner],
         seed: int = 0,
     ) -> None:
         if len(rosters) < 2:
@@ -45,7 +45,7 @@ class League(Matchmaker):
                 "drop --league, or split its agents into teams with [teams.NAME] tables in a --config file"
             )
         self._teams, self._players = list(rosters), [roster.players for roster in rosters.values()]
-        self._settings, self._recruit = settings, recruit
+        self._settings, self._new_learner = settings, new_learner
         self._rng = np.random.default_rng(seed)  # the same on every rank, so that all keep the same pools
         self._sides = range(len(rosters))
         self._learning = [side for side in self._sides if self._players[side][_MAIN].learner]
@@ -151,7 +151,7 @@ class League(Matchmaker):
 
     def _new_exploiter(self, side: int, start: int) -> Player:
         policy = _network(self._players[side][start]).snapshot()
-        return Player("exploiter", policy, self._recruit(self._teams[side], policy, int(self._rng.integers(2**62))))
+        return Player("exploiter", policy, self._new_learner(self._teams[side], policy, int(self._rng.integers(2**62))))
 
     def _metrics(self, standings: Standings) -> dict[str, float]:
         metrics = {"league/value": standings.equilibrium((0, 1)).value} if len(self._teams) == 2 else {}

@@ -1,4 +1,4 @@
-"""The seam between the players and everything that seats them."""
+"""The seam between the players and whatever has them play."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -36,16 +36,16 @@ class Decision:
 
 @dataclass(frozen=True)
 class Insight:
-    """What lies behind a move. Only a network has the last three."""
+    """What lies behind a move. Only a network has more than `probs`."""
 
     probs: np.ndarray  # [B, N, options]: each choice's probabilities, then the mean of each continuous number
     values: np.ndarray | None = None  # [B, N, 2]
-    team_attention: np.ndarray | None = None  # [B, rounds, heads, N, N]
+    team_attention: np.ndarray | None = None  # [B, rounds, heads, N, K], over the game's rows of teammates, or slots
     opponent_attention: np.ndarray | None = None  # [B, 1, heads, N, M]
 
 
 class Policy(ABC):
-    """Plays every agent of a team. Whoever seats it in fewer slots ignores the other agents' actions."""
+    """Plays every agent of a team. Whoever gives it fewer slots ignores the other agents' actions."""
 
     memory_size = 0
     script = ""  # the NAME of bot:NAME

@@ -2,24 +2,32 @@
 
 import numpy as np
 
-from fortattack.envs.arena import Observation
+from fortattack.envs.arena import Arena, Observation, Script
 from fortattack.envs.spaces import Actions
-from fortattack.game.bots import Bot
-from fortattack.game.rules import Rules
 from master.players.policy import Decision, Insight, Policy
+
+TRIVIAL = "random", "idle"
+
+
+def scripts_of(arena: Arena, team: str) -> dict[str, Policy]:
+    """Every bot:NAME that can play for a team: the game's own, and then the two that play any game."""
+    space, own = arena.spaces[team], arena.scripts(team) if hasattr(arena, "scripts") else {}
+    scripts: dict[str, Policy] = {name: ScriptedPolicy(name, script) for name, script in own.items()}
+    scripts |= {name: BlindPolicy(name, space.actions) for name in (*space.bots, *TRIVIAL) if name not in own}
+    return {f"bot:{name}": policy for name, policy in scripts.items()}
 
 
 class ScriptedPolicy(Policy):
-    """One of FortAttack's bots."""
+    """One of an arena's scripts."""
 
-    def __init__(self, name: str, bot: Bot, rules: Rules) -> None:
-        self.script, self.bot, self._rules = name, bot, rules
+    def __init__(self, name: str, script: Script) -> None:
+        self.script, self._script = name, script
 
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
-        return Insight(self.bot.action_probs(seen, self._rules))
+        return Insight(self._script.action_probs(seen))
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        return Decision(self.bot.play(seen, self._rules, rng), memory)
+        return Decision(self._script.play(seen, rng), memory)
 
 
 class BlindPolicy(Policy):
@@ -29,7 +37,7 @@ class BlindPolicy(Policy):
 
     def __init__(self, name: str, actions: Actions) -> None:
         self.script, self._actions = name, actions
-        self.built_in = name not in ("random", "idle")
+        self.built_in = name not in TRIVIAL
 
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
         *choices, numbers = self._allowed(seen)

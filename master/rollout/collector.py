@@ -158,7 +158,7 @@ def _check_rosters(rosters: dict[str, Roster], team_sizes: dict[str, int]) -> No
     for team, roster in rosters.items():
         if not roster.players:
             raise InputError(f"the {team} have no player")
-        for slot, player in roster.stand_ins.items():
+        for slot, player in (entry for index in range(len(roster.players)) for entry in roster.beside(index).items()):
             if player.policy.built_in:
                 raise InputError(f"{player.name} is built into the game, so it plays a whole team and not a slot")
             if not 0 <= slot < team_sizes[team]:

@@ -4,8 +4,10 @@ A PLAYER is a checkpoint file (ours or the original's), a run (its newest checkp
 zoo:NAME.
 """
 
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +15,19 @@ import numpy as np
 
 import models
 from fortattack.envs.arena import Arena
-from fortattack.envs.spaces import TeamSpace
-from fortattack.game.arena import SPACE
+from fortattack.game.arena import SPACE, FortVenue
 from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, Rules, check_team
 from fortattack.utils.errors import InputError, did_you_mean
+from master.config.team_flags import listed_for
 from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Player, Roster
-from master.players.scripted import BlindPolicy, ScriptedPolicy
-from master.runs.checkpoint import Checkpoint, restore_policy
+from master.players.scripted import scripts_of
+from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy
 from master.runs.folder import RUNS, Run, locate, portable
 
+AnyPlayer = str | Path | Player  # a PLAYER as people type it, or one that is ready to play
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
@@ -40,30 +43,67 @@ def load_policy(
     arena: Arena | None = None,
     deterministic: bool = False,
 ) -> Policy:
-    """The policy with which `player` plays for `team`. Only FortAttack's scripts need `rules`.
+    """The policy with which `player` plays for `team`, in `arena` or else in FortAttack under `rules`.
 
-    Given the `arena`, it refuses a network that does not fit, and knows the bots of an outside game.
+    Given the `arena`, it refuses a network that does not fit.
     """
-    return load_player(player, team, device, rules, arena, deterministic).policy
+    if rules and str(player).startswith("bot:") and not (arena and arena.spaces[team].kinds):
+        arena = FortVenue(rules=rules).open(1)
+    return load_player(player, team, arena, device=device, deterministic=deterministic).policy
 
 
 def load_player(
-    player: str | Path, team: str, device: Any, rules: Rules | None, arena: Arena | None, deterministic: bool
+    player: AnyPlayer,
+    team: str,
+    arena: Arena | None = None,
+    *,
+    device: Any = "cpu",
+    deterministic: bool = False,
+    teammates: bool = False,
 ) -> Player:
-    """It is named as it was typed, unless that is a run in which `team` was frozen: then as whoever played there."""
-    path = checkpoint_of(player, team)
-    if path is None:
-        return Player(str(player), _bot(str(player), team, rules or Rules(), arena.spaces[team] if arena else SPACE))
-    checkpoint = Checkpoint.load(path)
-    if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
-        name, last = [*frozen.items()][-1]
-        stored = load_player(last, team, device, rules, arena, deterministic)
-        return stored if stored.policy.script else Player(name, stored.policy)
-    policy = restore_policy(checkpoint, team, player if str(player).startswith("zoo:") else path, device)
-    policy.greedy |= deterministic
+    """A frozen player, however it is given. With `teammates`, it brings the frozen ones that it trained beside.
+
+    It is named as it was typed, unless that is a run in which `team` was frozen: then as whoever played there.
+    """
+    load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
+    if isinstance(player, Player):
+        loaded = Player(player.name, player.policy, teammates=player.teammates if teammates else {})
+    elif (path := checkpoint_of(player, team)) is None:
+        return Player(str(player), _script(str(player), team, arena))
+    else:
+        checkpoint = Checkpoint.load(path)
+        if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
+            name, last = [*frozen.items()][-1]
+            loaded = Player(last if last.startswith("bot:") else name, load(last).policy)
+        else:
+            source = player if str(player).startswith("zoo:") else path
+            loaded = Player(str(player), restore_policy(checkpoint, team, source, device))
+        for slot, (name, kept) in teammates_of(path, checkpoint, team).items() if teammates else ():
+            if not arena or slot < arena.team_sizes[team]:
+                with _needed_by(player, slot):
+                    loaded.teammates[slot] = Player(name, load(kept).policy)
+    if deterministic and isinstance(loaded.policy, NetworkPolicy):
+        loaded.policy = loaded.policy.snapshot()
+        loaded.policy.greedy = True
     if arena:
-        check_fits(policy, player, arena, team)
-    return Player(str(player), policy)
+        check_fits(loaded.policy, loaded.name, arena, team)
+    return loaded
+
+
+def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[int, tuple[str, str]]:
+    """By slot, each frozen teammate of the checkpoint at `path`: its name, and a PLAYER, which is the run's copy."""
+    with refused_as_damaged(path, "settings"):
+        named = parse_slots(listed_for(checkpoint.settings, team, "slots"))
+    kept = stored_players(Run(path.parent), f"{team}/slots") if named else {}
+    return {slot: (name, kept.get(str(slot), name)) for slot, name in named.items()}
+
+
+@contextmanager
+def _needed_by(player: object, slot: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{player} trained beside a teammate in slot {slot}, but {error}") from None
 
 
 def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
@@ -87,22 +127,19 @@ def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
     raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
 
 
-def _bot(player: str, team: str, rules: Rules, space: TeamSpace) -> Policy:
-    if not space.kinds:
+def _script(player: str, team: str, arena: Arena | None) -> Policy:
+    if not (arena and (arena.spaces[team].kinds or hasattr(arena, "scripts"))):
         check_team(team)
-    if player not in bots_for(team, space):
-        raise InputError(f"{player} is no player for the {team}: choose from {', '.join(bots_for(team, space))}")
-    name = player.removeprefix("bot:")
-    return BlindPolicy(name, space.actions) if space.kinds else ScriptedPolicy(name, BOTS[name], rules)
+        arena = FortVenue().open(1)  # the rows of an arena that says no more are FortAttack's
+    if player not in (scripts := scripts_of(arena, team)):
+        raise InputError(f"{player} is no player for the {team}: choose from {', '.join(scripts)}")
+    return scripts[player]
 
 
-def bots_for(team: str, space: TeamSpace = SPACE) -> list[str]:
-    names = (*space.bots, "random", "idle") if space.kinds else (n for n, bot in BOTS.items() if team in bot.teams)
-    return [f"bot:{name}" for name in names]
-
-
-def zoo_for(team: str) -> list[str]:
-    return [f"zoo:{name}" for name in sorted(path.stem for path in ZOO.glob(f"{team}*.pt"))]
+def zoo_for(team: str, arena: Arena | None = None) -> list[str]:
+    """The shipped players of a team, in a game whose rows they can read."""
+    fits = not arena or arena.spaces[team] == SPACE
+    return [f"zoo:{name}" for name in sorted(path.stem for path in ZOO.glob("*.pt")) if fits and name.startswith(team)]
 
 
 def parse_slots(entries: Sequence[str]) -> dict[int, str]:

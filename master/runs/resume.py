@@ -9,15 +9,15 @@ import msgspec
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from master.config.config import Config
-from master.config.files import freezes, overlaid, read_settings
+from master.config.files import overlaid, read_settings
 from master.config.settings import TeamSettings
-from master.config.venues import check_game_is_named
+from master.config.team_flags import is_frozen, listed_for
+from master.config.trust import check_game_is_named
 from master.master import Budget, Clock, Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
 from master.runs.folder import LAUNCH, Run, as_typed, locate
-from master.runs.loading import checkpoint_of, parse_slots, stored_players
-from master.runs.plans import Cast
+from master.runs.loading import checkpoint_of, stored_players
 from master.runs.saving import restore
 
 # These describe one launch and not the run, so they are not inherited.
@@ -80,9 +80,10 @@ class Resumption:
         earlier = _without(before, _OF_A_PROCESS + _OF_A_SOURCE)
         earlier["env_name"] = given.get("env_name", NAME)  # the same game, perhaps by another path
         settings = overlaid(earlier, given)
+        configs = self.config, Config.of(**settings)
         for team in self.checkpoint.policies:
-            was, now = (config.for_team(team).learner.algo for config in (self.config, Config.of(**settings)))
-            if now != was and not freezes(settings, team):
+            was, now = (config.for_team(team).learner.algo for config in configs)
+            if now != was and not is_frozen(settings, team):
                 raise InputError(
                     f"--algo cannot change a run that has begun: give a new run's {team} this one to start from"
                 )
@@ -112,16 +113,16 @@ class Resumption:
     def is_newest(self) -> bool:
         return update_of(self.path) == self.clock.update and self.path == self.run.checkpoint()
 
-    def stored_cast(self, team: str) -> Cast:
-        """The team as the run had it, from the run's own copies of its frozen players."""
+    def stored_table(self, config: Config, team: str) -> TeamSettings:
+        """The team as the run had it. Its frozen players are named as in `stored_players`, where the run has copies."""
+        settings, names = self.config.flat(), tuple(stored_players(self.run, team))
         slots = [f"{slot}={player}" for slot, player in stored_players(self.run, f"{team}/slots").items()]
-        cast = Cast(team in self.checkpoint.policies, "", stored_players(self.run, team), parse_slots(slots))
-        table, flags = self.config.table(team), self.config.flat()
-        flagged = not self.config.is_outside and (flags[team] or flags[f"{team.removesuffix('s')}_slots"])
-        had_frozen = not cast.learns or flagged or table.pool or table.slots
-        if had_frozen and not (cast.frozen or cast.stand_ins):
+        learns = team in self.checkpoint.policies
+        had_others = self.config.table(team).pool or any(listed_for(settings, team, k) for k in ("players", "slots"))
+        if not (names or (learns and (slots or not had_others))):
             raise InputError(f"{self.run.path} has lost its opponents.json: put it back, or name other frozen {team}")
-        return cast
+        held_out = listed_for(config.flat(), team, "held_out")
+        return TeamSettings(players=names * (not learns), pool=names * learns, slots=tuple(slots), held_out=held_out)
 
     def restore(self, master: Master, config: Config) -> list[str]:
         """Give `master`, which has the weights already, all else that still fits. Returns what that is."""

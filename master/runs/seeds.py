@@ -12,7 +12,7 @@ from typing import Any
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import allowed_cores
 from master.config.files import overlaid, read_settings
-from master.config.venues import check_game_is_named
+from master.config.trust import check_game_is_named
 from master.runs.folder import Run, dated_name
 
 

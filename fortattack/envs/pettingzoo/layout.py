@@ -66,7 +66,7 @@ def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Gro
     bots, spaces, groups = _bots(env, teams, renamed=bool(patterns)), {}, []
     for team, agents in teams.items():
         own = _groups(env, team, {agent: keys[agent] for agent in agents})
-        kinds = tuple(Kind(tuple(group.agents), group.reader.shapes, group.decoder.actions) for group in own)
+        kinds = tuple(Kind(tuple(g.agents), g.reader.shapes, g.decoder.actions, g.reader.teammates) for g in own)
         spaces[team] = TeamSpace(padded(kind.actions for kind in kinds), kinds, state_size, bots.get(team, ()))
         groups += own
     return Layout(spaces), groups

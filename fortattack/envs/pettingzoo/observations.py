@@ -20,6 +20,7 @@ class Reader:
 
     def __init__(self, space: Any, agent: str) -> None:
         self.shapes: dict[str, tuple[int, ...]] = {}
+        self.teammates: tuple[int, ...] = ()  # as in `Kind`
         self._parts: list[tuple[Path, Any, str, slice]] = []  # each with its array, and its place in that
         for path, part in _leaves(space, ()):
             name, place = "vector", slice(None)
@@ -41,6 +42,8 @@ class Reader:
                 (start,) = self.shapes.get(name, (0,))
                 place = slice(start, start + _width(part))
                 self.shapes[name] = (place.stop,)
+                if len(shape) == 2 and path == ("teammates",):
+                    self.teammates = start, *shape
             self._parts.append((path, part, name, place))
 
     def writer(self, rows: dict[str, np.ndarray]) -> Writer:

@@ -12,13 +12,14 @@ from fortattack.envs.pettingzoo.batch import Job
 from fortattack.envs.pettingzoo.factory import Recipe, name_of
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.winner import Winner
+from fortattack.envs.venue import BaseVenue
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from fortattack.utils.threads import num_threads
 
 
 @dataclass(frozen=True)
-class PettingZooVenue:
+class PettingZooVenue(BaseVenue):
     """`factory(**arguments)` makes one game. It is a function, "package.module[:name]" or "file.py[:name]".
 
     `teams` lists each team's agents by name or pattern; without it, teams follow from the agents' names.
@@ -39,6 +40,20 @@ class PettingZooVenue:
     @property
     def name(self) -> str:
         return name_of(self.factory)
+
+    def settings(self) -> dict[str, Any]:
+        own = {"env_args": dict(self.arguments), "winner": self.winner, "num_env_steps": self.max_steps}
+        tables = {team: {"agents": agents} for team, agents in checked_patterns(self.teams).items()}
+        return super().settings() | own | ({"teams": tables} if tables else {})
+
+    def conditions(self) -> list[str]:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        lines = {
+            f"Arguments: {arguments}.": arguments,
+            f"Winner: {self.winner}.": self.winner != "auto",
+            f"Episodes are cut at {self.max_steps:,} steps.": self.max_steps != PettingZooVenue.max_steps,
+        }
+        return [line for line, applies in lines.items() if applies]
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
         """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""

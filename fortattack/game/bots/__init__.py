@@ -14,7 +14,7 @@ __all__ = ["BOTS", "Bot"]
 
 @dataclass(frozen=True)
 class Bot:
-    """`script` takes what `fort_arena.observation` returns and gives the whole team's actions, int [games, agents].
+    """`script` takes what `game.arena.observation` returns and gives the whole team's actions, int [games, agents].
 
     A caller may use only some of the columns: no bot relies on its teammates to follow the same script.
     """
@@ -32,6 +32,20 @@ class Bot:
         """int64 [games, agents]"""
         actions = self.script(observation, rules)
         return np.where(rng.random(actions.shape) < self.noise, rng.integers(len(Action), size=actions.shape), actions)
+
+
+@dataclass(frozen=True)
+class BotUnderRules:
+    """A bot as a `Script`, which is asked without the rules."""
+
+    bot: Bot
+    rules: Rules
+
+    def action_probs(self, obs: Observation) -> np.ndarray:
+        return self.bot.action_probs(obs, self.rules)
+
+    def play(self, obs: Observation, rng: np.random.Generator) -> np.ndarray:
+        return self.bot.play(obs, self.rules, rng)
 
 
 def _idle(observation: Observation, rules: Rules) -> np.ndarray:

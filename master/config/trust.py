@@ -1,31 +1,11 @@
-"""From settings to the game that they name."""
+"""What a stored file may say of its game without the user's word: nothing that imports or launches anything."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
-from fortattack.envs.arena import Venue
-from fortattack.envs.pettingzoo.venue import PettingZooVenue
-from fortattack.game.arena import FortVenue
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
-from master.config.config import Config
-
-
-def venue_of(config: Config, factory: Callable[..., Any] | None = None) -> Venue:
-    """A `factory` from Python stands in for the module that `env_name` would import."""
-    game, outside = config.game, config.outside
-    if not config.is_outside:
-        return FortVenue(game.num_guards, game.num_attackers, game.num_env_steps, config.rules, config.sight)
-    return PettingZooVenue(
-        factory or game.env_name,
-        outside.env_args,
-        teams={team: table["agents"] for team, table in config.teams.items() if table.get("agents")},
-        winner=outside.winner,
-        max_steps=game.num_env_steps,
-        workers=outside.workers or config.run.threads,
-        timeout=outside.worker_timeout,
-    )
 
 
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:

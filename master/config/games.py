@@ -1,0 +1,59 @@
+"""The families of game that `env_name` can name: which settings each one reads, and how it is opened."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fortattack.envs.venue import BaseVenue
+from fortattack.game.rules import NAME, Rules
+from fortattack.game.sight import Sight
+from fortattack.utils.settings import group_of, names_of
+from master.config.presets import OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
+from master.config.settings import OutsideSettings, PlayerSettings
+
+Factory = Callable[..., Any] | None
+
+
+@dataclass(frozen=True)
+class Family:
+    title: str
+    settings: set[str]  # those that no other family reads
+    presets: list[Preset]
+    venue: Callable[[Values, Factory], BaseVenue]  # from all the settings by name
+
+
+def _fortattack(values: Values, factory: Factory) -> BaseVenue:
+    from fortattack.game.arena import FortVenue  # --help must not wait for Numba
+
+    sizes = values["num_guards"], values["num_attackers"], values["num_env_steps"]
+    return FortVenue(*sizes, group_of(Rules, values), group_of(Sight, values))
+
+
+def _pettingzoo(values: Values, factory: Factory) -> BaseVenue:
+    from fortattack.envs.pettingzoo.venue import PettingZooVenue
+
+    return PettingZooVenue(
+        factory or values["env_name"],
+        values["env_args"],
+        teams={team: table["agents"] for team, table in values.get("teams", {}).items() if table.get("agents")},
+        winner=values["winner"],
+        max_steps=values["num_env_steps"],
+        workers=values["workers"] or values["threads"],
+        timeout=values["worker_timeout"],
+    )
+
+
+FORTATTACK = Family(
+    "FortAttack",
+    names_of(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
+    OF_FORTATTACK,
+    _fortattack,
+)
+PETTINGZOO = Family(
+    "an outside game", names_of(OutsideSettings) | {"normalize_observations", "agents"}, OF_PETTINGZOO, _pettingzoo
+)
+FAMILIES = FORTATTACK, PETTINGZOO
+
+
+def family_of(settings: Mapping[str, Any]) -> Family:
+    return FORTATTACK if settings.get("env_name", NAME) == NAME else PETTINGZOO
