@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from master.config.venues import venue_of
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval.play.matchup import open_matchup
@@ -20,7 +21,6 @@ from master import Training
 from master.cluster import using_threads
 from master.config.config import Config
 from master.config.files import read_settings
-from master.config.venues import venue_of
 
 EXAMPLE = ROOT / "examples" / "economist.toml"
 RATES = np.linspace(0, 1, 21)  # a bracket's options, after the first, which keeps its rate

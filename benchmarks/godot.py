@@ -8,12 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from master.config.venues import venue_of
+
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
 from master import Training
 from master.cluster import using_threads
 from master.config.files import read_settings
-from master.config.venues import venue_of
 
 RANDOM = "bot:random"
 

@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from master.config.venues import venue_of
+
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
 from eval.scoring.cells import Cell
@@ -15,7 +17,6 @@ from master import Training
 from master.cluster import using_threads
 from master.config.config import Config
 from master.config.files import read_settings
-from master.config.venues import venue_of
 
 SETTINGS = read_settings(ROOT / "examples" / "microrts.toml")
 BOTS = "passiveAI", "randomAI", "randomBiasedAI", "workerRushAI", "lightRushAI", "coacAI"

@@ -1,9 +1,8 @@
-"""Networks: teammate and opponent attention, the published network, and shipped weights."""
+"""Networks, their CPU kernels and the zoo's weights. Start reading at `entity.py`."""
 
-from models.general import GeneralNetwork
+from models.kinds import GeneralNetwork, TeamNetwork
 from models.network import Network, Output
 from models.published import PublishedNetwork
-from models.team import TeamNetwork
 from models.unshared import UnsharedNetwork
 
 __all__ = ["GeneralNetwork", "Network", "Output", "PublishedNetwork", "TeamNetwork", "UnsharedNetwork"]

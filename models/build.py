@@ -6,11 +6,9 @@ from typing import Any
 import torch
 
 from models.central import CentralCritic
-from models.flat import FlatNetwork
-from models.general import GeneralNetwork
+from models.kinds import FlatNetwork, GeneralNetwork, TeamNetwork
 from models.network import Network
 from models.published import PublishedNetwork
-from models.team import TeamNetwork
 from models.unshared import UnsharedNetwork
 
 _KINDS: dict[str, Callable[..., Network]] = {

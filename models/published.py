@@ -11,7 +11,8 @@ from torch.nn import functional
 from models.fused import published as fused
 from models.fused.simd import LANES
 from models.layers.attention import masked_softmax
-from models.network import NUM_ACTIONS, Inputs, Network, Output, linear, seeded
+from models.layers.basic import linear, seeded
+from models.network import NUM_ACTIONS, Inputs, Network, Output
 
 _WIDTH, _ROUNDS = 128, 3
 

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from models.kinds import TeamNetwork
 from models.network import Inputs, Network, Output
-from models.team import TeamNetwork
 
 
 class UnsharedNetwork(Network):
@@ -20,7 +20,11 @@ class UnsharedNetwork(Network):
         members = [TeamNetwork(width, heads, rounds, member_seed, **options) for member_seed in seeds]
         self.members: Any = nn.ModuleList(members)
         self.architecture = members[0].architecture | {"kind": "unshared", "agents": agents}
-        self.memory_size = members[0].memory_size
+        self.choices, self.continuous, self.memory_size = (
+            members[0].choices,
+            members[0].continuous,
+            members[0].memory_size,
+        )
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         alive = inputs["alive"]

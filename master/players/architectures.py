@@ -1,7 +1,9 @@
 """Between settings, a team's spaces and a network's architecture."""
 
+from dataclasses import replace
 from typing import Any, Protocol
 
+from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.envs.spaces import Actions, TeamSpace
 from fortattack.utils.errors import InputError
 from master.config.settings import NetworkSettings
@@ -25,12 +27,14 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
     if settings.network == "published":
         return {"kind": "published"}
     space, agents = game.spaces[team], game.team_sizes[team]
-    shape = {name: getattr(settings, name) for name in ("width", "rounds", "recurrent", "critic")}
+    shape = _described(space) | {name: getattr(settings, name) for name in ("width", "rounds", "recurrent", "critic")}
     attention = {"heads": settings.heads, "pooling": _POOLING[settings.network]}
     if space.kinds:
         options = {"unshared": settings.unshared, "normalise": settings.normalize_observations}
         state = {"state_size": space.state_size} if settings.critic == "state" else {}
-        return {"kind": "general", **_described(space), **shape, **attention, **options, **state}
+        return {"kind": "general", **shape, **attention, **options, **state}
+    if settings.network == "mlp" and settings.unshared:
+        raise InputError("this game's mlp is always shared: drop --unshared")
     if settings.network == "mlp":
         return {"kind": "flat", "agents": agents, "opponents": sum(game.team_sizes.values()) - agents, **shape}
     return ({"kind": "unshared", "agents": agents} if settings.unshared else {"kind": "team"}) | shape | attention
@@ -55,7 +59,8 @@ def check_fits(policy: Policy, name: object, game: Teams, team: str) -> None:
     if not isinstance(policy, NetworkPolicy):
         return
     architecture, space, agents = policy.network.architecture, game.spaces[team], game.team_sizes[team]
-    if (architecture["kind"] == "general") != bool(space.kinds):
+    is_by_observer = architecture["kind"] == "general"
+    if is_by_observer != bool(space.kinds) or architecture.get("features", TeamSpace.features) != space.features:
         raise InputError(f"{name} was trained on another game: name that one with --env-name, or choose another player")
     if architecture["kind"] == "flat":
         sizes = architecture["agents"], architecture["opponents"]
@@ -63,21 +68,49 @@ def check_fits(policy: Policy, name: object, game: Teams, team: str) -> None:
             raise InputError(
                 f"{name} is an MLP, which plays only {sizes[0]} {team} against {sizes[1]}: give those sizes"
             )
-    if space.kinds:
-        wanted = _described(space)
-        if len(space.kinds) == 1 and not architecture["unshared"]:  # one set of weights plays any number
-            wanted["groups"][0]["agents"] = architecture["groups"][0]["agents"]
-        has = {key: architecture[key] for key in wanted}
-        if has != wanted or (architecture["state_size"] not in (0, space.state_size) and space.state_size):
-            raise InputError(f"{name} does not fit {team}: it has {_in_words(has)}, but they have {_in_words(wanted)}")
+    if is_by_observer and not _reads(architecture, space):
+        has, wanted = _in_words(architecture), _in_words(_described(space))
+        raise InputError(f"{name} does not fit {team}: it has {has}, but they have {wanted}")
+
+
+def space_seen_by(policy: Policy, space: TeamSpace) -> TeamSpace:
+    """`space` without its rows of teammates, if the policy's attention on them goes by slot and not by those rows."""
+    network = getattr(policy, "network", None)
+    if not getattr(getattr(network, "actor", network), "rows_are_slots", False):
+        return space
+    return replace(space, kinds=tuple(replace(kind, teammates=()) for kind in space.kinds))
+
+
+def _reads(architecture: Architecture, space: TeamSpace) -> bool:
+    """Attention takes any number of rows, and one shared kind of agent plays a team of any size."""
+    wanted, groups = _described(space), architecture["groups"]
+    any_size = len(groups) == 1 and not architecture["unshared"]
+
+    def essence(group: Architecture, trained: Architecture) -> tuple:
+        shapes = dict(group["shapes"])
+        if OPPONENTS in shapes and architecture["pooling"] != "none":
+            shapes[OPPONENTS] = shapes[OPPONENTS][1:]
+        if span := trained.get(TEAMMATES):
+            first, rows, size = group.get(TEAMMATES) or (span[0], 0, span[2])  # a team of one has none
+            shapes |= {"vector": [shapes.get("vector", [0])[0] - rows * size], TEAMMATES: [first, size]}
+        return shapes, any_size or group["agents"]
+
+    return (
+        len(groups) == len(wanted["groups"])
+        and all(essence(own, own) == essence(other, own) for own, other in zip(groups, wanted["groups"], strict=True))
+        and all(architecture[key] == wanted[key] for key in ("choices", "continuous"))
+        and (architecture["state_size"] in (0, space.state_size) or not space.state_size)
+    )
 
 
 def _described(space: TeamSpace) -> Architecture:
+    actions = {"choices": list(space.actions.choices), "continuous": space.actions.continuous}
     groups = [
         {"agents": len(kind.agents), "shapes": {name: list(shape) for name, shape in kind.shapes.items()}}
+        | {TEAMMATES: list(kind.teammates)}
         for kind in space.kinds
     ]
-    return {"groups": groups, "choices": list(space.actions.choices), "continuous": space.actions.continuous}
+    return actions | ({"groups": groups} if groups else {"features": space.features})
 
 
 def _in_words(described: Architecture) -> str:

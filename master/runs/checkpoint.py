@@ -20,8 +20,9 @@ from fortattack.utils.files import atomic_write
 from fortattack.utils.settings import check_count
 from master.players.policy import NetworkPolicy
 from models.build import count_weights
+from models.kinds import current_name
 
-FORMAT, VERSION = "fortattack", 1
+FORMAT, VERSION = "fortattack", 2
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
 
 
@@ -43,9 +44,10 @@ class Checkpoint:
             version, parts = content.get("version"), [content.get(key) for key in ("policies", "settings", "training")]
             if isinstance(version, int) and version > VERSION:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
-            if version == VERSION and all(isinstance(part, dict) for part in parts):
+            if version in (1, VERSION) and all(isinstance(part, dict) for part in parts):
                 with refused_as_damaged(path, "contents"):
-                    return cls(_decoded(content["policies"]), content["settings"], _decoded(content["training"]))
+                    training = _decoded(content["training"])
+                    return cls(_decoded(content["policies"]), content["settings"], _migrated(training, version))
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
             return cls._from_original(content["models"])
         raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
@@ -90,6 +92,14 @@ def update_of(path: Path) -> int | None:
     """N, for a file named ep<N>.pt."""
     match = re.fullmatch(r"ep(0|[1-9][0-9]*)\.pt", path.name)
     return int(match[1]) if match else None
+
+
+def _migrated(training: dict[str, Any], version: int) -> dict[str, Any]:
+    """Version 2 renamed some weights. A network takes either name, but DQN's target is compared by them first."""
+    for learner in training.get("learners", {}).values() if version == 1 else ():
+        if "target" in learner:
+            learner["target"] = {current_name(name): weight for name, weight in learner["target"].items()}
+    return training
 
 
 def _read(path: Path) -> Any:
@@ -139,7 +149,7 @@ def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) 
     groups = architecture.get("groups", [architecture])
     agents, rounds = sum(check_count("agents", g.get("agents", 1)) for g in groups), architecture.get("rounds", 1)
     is_unshared = architecture.get("unshared") or architecture["kind"] == "unshared"
-    layers = (agents if is_unshared else len(groups)) * check_count("rounds", rounds)
+    layers = (agents if is_unshared else len(groups)) * max(check_count("rounds", rounds, least=0), 1)
     stored = {
         storage.data_ptr(): storage.nbytes() for storage in (tensor.untyped_storage() for tensor in weights.values())
     }

@@ -1,4 +1,4 @@
-"""The two halves of `TeamNetwork` and their backward passes, each one call, so that threads seldom trade the GIL.
+"""The two halves of `EntityNetwork` and their backward passes, each one call, so that threads seldom trade the GIL.
 
 A layer is its weight [O, I] and bias [O]; a backward pass gives their gradients in the layers' order. The gradient of
 a ReLU's output may be zeroed where that output is zero, as nothing flows on from there.
@@ -13,7 +13,7 @@ from models.fused.simd import LANES, inline, kernel, load, store, where_positive
 
 @kernel
 def look(features: np.ndarray, pairs: tuple, layers: tuple) -> tuple[np.ndarray, tuple]:
-    """From own features [R, 16], and the pairs with opponents and with teammates, to hidden states [R, width].
+    """From own features [R, size], and the pairs with opponents and with teammates, to hidden states [R, width].
 
     Layers: the encoder; query and key for opponents; the same for teammates; the mixing layer.
     """
@@ -60,10 +60,11 @@ def look_backward(features: np.ndarray, pairs: tuple, layers: tuple, saved: tupl
 def decide(hidden: np.ndarray, layers: tuple, index: np.ndarray, places: int) -> tuple[np.ndarray, tuple]:
     """From hidden states [R, width] to outputs [C, places], with row r at `index[r]` and zeros elsewhere.
 
-    Layers: the last hidden one, and the head, whose C outputs are 16 or fewer.
+    Layers: the last hidden one, and the head, which has C outputs.
     """
     last, (weight, bias) = layers
-    head = np.zeros((LANES, weight.shape[1]), np.float32), np.zeros(LANES, np.float32)
+    channels = len(bias) + -len(bias) % LANES
+    head = np.zeros((channels, weight.shape[1]), np.float32), np.zeros(channels, np.float32)
     for channel in range(len(bias)):
         head[1][channel] = bias[channel]
         for column in range(0, weight.shape[1], LANES):
@@ -78,9 +79,9 @@ def decide(hidden: np.ndarray, layers: tuple, index: np.ndarray, places: int) ->
 
 @kernel
 def decide_backward(saved: tuple, d_grid: np.ndarray) -> tuple:
-    """The gradient of the hidden states, and the layers'. The head's has 16 rows."""
+    """The gradient of the hidden states, and the layers'. The head's is padded to whole vectors."""
     hidden, top, last_weight, head_weight, index = saved
-    d_rows = np.zeros((len(top), LANES), np.float32)
+    d_rows = np.zeros((len(top), len(head_weight)), np.float32)
     for row, place in enumerate(index):
         for channel in range(len(d_grid)):
             d_rows[row, channel] = d_grid[channel, place]

@@ -11,12 +11,14 @@ from llvmlite import ir
 from numba import extending, njit
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 # Numba's decorators are `Any` here, because their own annotations do not describe calls from compiled code.
 intrinsic: Any = extending.intrinsic
+as_tuple: Any = to_fixed_tuple  # (array, its length as a constant): values in registers, with no view to count
 
 
 class _VectorType(types.Type):
@@ -118,3 +120,6 @@ _define(operator.mul, "fmul")
 _FAST = {"nsz", "afn"}
 kernel: Any = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 inline: Any = njit(inline="always", fastmath=_FAST, error_model="numpy")
+inline_in_place: Any = extending.register_jitable(
+    inline="always", fastmath=_FAST, error_model="numpy"
+)  # for Python too

@@ -1,12 +1,11 @@
-"""Attention layers in plain PyTorch. Shapes: B games, N agents, M others, H heads."""
+"""Attention layers in plain PyTorch. Shapes: B games of N agents, or R agents in all; K rows; H heads."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from models.geometry import FEATURES, pair_features, stacked
-from models.network import Inputs, linear
+from models.layers.basic import linear
 
 KEY_WIDTH = 16
 
@@ -16,37 +15,20 @@ def masked_softmax(scores: Tensor, visible: Tensor) -> Tensor:
     return scores.masked_fill(~visible, torch.finfo(scores.dtype).min).softmax(-1) * visible
 
 
-def visible_teammates(inputs: Inputs) -> Tensor:
-    """bool [B, N, N]: the living see the living, but not themselves."""
-    alive = inputs["alive"]
-    others = ~torch.eye(alive.shape[1], dtype=torch.bool, device=alive.device)
-    return alive[:, :, None] & alive[:, None] & others & inputs.get("sees_team", True)
+class RowAttention(nn.Module):
+    """An agent's attention over rows that it sees. A row's key is its value too."""
 
-
-def visible_opponents(inputs: Inputs) -> Tensor:
-    """bool [B, N, M], in FortAttack."""
-    return inputs["alive"][:, :, None] & (inputs["opponents"][:, None, :, 0] != 0) & inputs.get("sees_opponents", True)
-
-
-class PairAttention(nn.Module):
-    """Attention whose keys, which are its values too, come from pairs of agents: it sees who can shoot whom."""
-
-    def __init__(self, width: int, heads: int, generator: torch.Generator | None, features: int = FEATURES) -> None:
+    def __init__(self, width: int, heads: int, row_size: int, generator: torch.Generator | None) -> None:
         super().__init__()
         self.query = linear(width, heads * KEY_WIDTH, generator, gain=0.5)
-        self.key = linear(features, heads * KEY_WIDTH, generator)
+        self.key = linear(row_size, heads * KEY_WIDTH, generator)
 
-    def forward(self, own: Tensor, poses: Tensor, others: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        """[B, N, width], poses [B, N, 7] and [B, M, 7], bool [B, N, M] -> [B, N, H · 16] and weights [B, H, N, M]"""
-        pairs = stacked(pair_features(poses[:, :, None].unbind(-1), others[:, None].unbind(-1)))
-        return self.over(own, pairs, visible)
-
-    def over(self, own: Tensor, pairs: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
-        """The same, given the pairs' features [B, N, M, features]."""
-        keys = self.key(pairs).relu().unflatten(-1, (-1, KEY_WIDTH)).transpose(2, 3)  # [B, N, H, M, 16]
+    def forward(self, own: Tensor, rows: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """[R, width], [R, K, row size] and bool [R, K] -> a summary of the rows [R, H · 16], and weights [R, H, K]"""
+        keys = self.key(rows).relu().unflatten(-1, (-1, KEY_WIDTH)).transpose(1, 2)  # [R, H, K, 16]
         queries = self.query(own).unflatten(-1, (-1, 1, KEY_WIDTH))
-        weights = masked_softmax((keys * queries).sum(-1), visible[:, :, None])
-        return (weights[..., None] * keys).sum(3).flatten(2), weights.transpose(1, 2)
+        weights = masked_softmax((keys * queries).sum(-1), visible[:, None])
+        return (weights[..., None] * keys).sum(2).flatten(1), weights
 
     def make_uniform(self) -> None:
         """With every query zero, every score is."""

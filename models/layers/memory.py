@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from models.network import linear
+from models.layers.basic import linear
 
 
 class Memory(nn.Module):
@@ -14,7 +14,7 @@ class Memory(nn.Module):
         self.from_input = linear(width, 3 * width, generator, gain=1)
         self.from_state = linear(width, 3 * width, generator, gain=1)
 
-    def forward(self, hidden: Tensor, state: Tensor, alive: Tensor, remembers: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(self, hidden: Tensor, state: Tensor, alive: Tensor, remembers: Tensor) -> tuple[Tensor, Tensor]:
         """Run S sequences of T steps: hidden [S · T, N, W] and state [S, N, W] -> the same shapes.
 
         `alive` and `remembers` are bool [S · T, N]. Where `remembers` is false, a step starts from a blank state.
@@ -23,9 +23,10 @@ class Memory(nn.Module):
         def by_step(tensor: Tensor) -> tuple[Tensor, ...]:
             return tensor.unflatten(0, (len(state), len(hidden) // max(len(state), 1) or 1)).unbind(1)
 
-        kept = alive if remembers is None else alive & remembers
         states = []
-        for inputs, keeps, lives in zip(*map(by_step, (self.from_input(hidden), kept, alive)), strict=True):
+        for inputs, keeps, lives in zip(
+            *map(by_step, (self.from_input(hidden), alive & remembers, alive)), strict=True
+        ):
             state = torch.where(keeps[..., None], state, 0)
             (reset, update, fresh), recalled = inputs.chunk(3, dim=-1), self.from_state(state).chunk(3, dim=-1)
             candidate = (fresh + (reset + recalled[0]).sigmoid() * recalled[2]).tanh()

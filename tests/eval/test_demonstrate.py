@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from master.config.venues import venue_of
 
 from eval import match, record
 from fortattack import Game
@@ -8,7 +9,6 @@ from fortattack.game.bots import BOTS
 from fortattack.game.rules import Rules
 from fortattack.game.sight import Sight
 from master.config.config import Config
-from master.config.venues import venue_of
 
 SMALL = {"num_guards": 3, "num_attackers": 2, "max_steps": 30}
 

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from master.config.venues import venue_of
 from PIL import Image, ImageSequence
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -22,7 +23,6 @@ from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Training
-from master.config.venues import venue_of
 from master.runs.checkpoint import Checkpoint
 
 TINY = "--num-games 2 --num-steps 3 --num-frames 12 --width 8 --threads 1 --num-eval-episodes 4"

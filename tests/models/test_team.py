@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from fortattack.envs.entities import Features
 from models import TeamNetwork
 
 
@@ -172,3 +173,23 @@ def test_strided_weights_are_read_correctly(scene):
     for parameter in network.parameters():
         parameter.data = torch.stack([parameter.data, -parameter.data], -1)[..., 0]
     assert_fused_is_plain(network, scene(5, 3, 3))
+
+
+def line_pose(row, xp):
+    return row[1], xp.cos(row[2])
+
+
+def line_own(me, time_left, teammates, opponents):
+    return me[0], time_left, teammates - opponents
+
+
+def line_pair(me, other):
+    return other[0] - me[0], other[1] * me[1]
+
+
+def test_another_games_features_run_on_the_kernels_too(scene):
+    features = Features("line", 3, line_pose, line_own, line_pair)
+    network, inputs = TeamNetwork(16, seed=1, features=features.name, choices=[9, 8], continuous=1), scene(7, 3, 4)
+    inputs |= {key: inputs[key][..., :3] for key in ("own", "opponents")}
+    assert network(inputs).logits.shape == (7, 3, 19)
+    assert_fused_is_plain(network, inputs)

@@ -27,17 +27,17 @@ import numpy as np
 import released_runs as stored
 import released_surface as surface
 import torch
-from released_runs import DATA, HERE, RUNS
-
-import fortattack
 from fortattack.bots import BOTS
 from fortattack.fort_arena import FortVenue
 from fortattack.settings import declared
+from master.settings import TeamSettings
+from released_runs import DATA, HERE, RUNS
+
+import fortattack
 from fortattack_cli import main
 from fortattack_cli.parser import COMMANDS
 from master import Training, load_policy
 from master.config import ALIASES, INERT, SETTINGS, SWITCHES
-from master.settings import TeamSettings
 
 RELEASE = Path(fortattack.__file__).resolve().parents[1]
 SOURCE_DIGEST = "d78e62d9e3ef841e"

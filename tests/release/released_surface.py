@@ -6,13 +6,13 @@ from unittest import mock
 
 import gymnasium
 import numpy as np
+from fortattack.bots import BOTS
 from released_runs import DATA, game, opened
 
 import eval
 import fortattack
 import master
 import models
-from fortattack.bots import BOTS
 from fortattack_cli import main
 
 

@@ -5,20 +5,20 @@ import numpy as np
 import pytest
 import released_runs as stored
 import torch
-
-import eval
 from eval.lineup import lined_up
-from eval.page import base_css, fragment, standalone
 from eval.picking import Pick
-from eval.play import seat
 from eval.replay import Replay
 from eval.retake import retake
-from fortattack import Action, FortArena, Game, Outcome, Rules
 from fortattack.arena import TeamStep, Transition, select_games
 from fortattack.bots import BOTS
 from fortattack.fort_arena import FortVenue
 from fortattack.sight import Sight
 from fortattack.spaces import Actions, Kind, TeamSpace
+
+import eval
+from eval.page import base_css, fragment, standalone
+from eval.play import seat
+from fortattack import Action, FortArena, Game, Outcome, Rules
 from master import (
     PPO,
     Budget,

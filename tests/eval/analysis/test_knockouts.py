@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from models.flat import FlatNetwork
+from models.team import TeamNetwork
 
 from eval.analysis import tracks
 from eval.analysis.hiding import KnockedOut, candidates
@@ -13,11 +15,9 @@ from fortattack.game.rules import Action
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from master import Insight, NetworkPolicy, Player, Policy, load_policy
-from models.flat import FlatNetwork
 from models.layers.attention import masked_softmax, visible_opponents, visible_teammates
 from models.network import Network, Output
 from models.published import PublishedNetwork
-from models.team import TeamNetwork
 
 TINY = {"num_guards": 3, "num_attackers": 3, "max_steps": 6}
 

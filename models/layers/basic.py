@@ -1,0 +1,43 @@
+"""A linear layer that draws from its own generator, and a normaliser of observations."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+class Normaliser(nn.Module):
+    """Standardises the last axis by the moments of all that it has been shown. They are saved with the weights."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return ((values - self.mean) * (self.variance + 1e-6).rsqrt()).clamp(-10, 10)
+
+    def update(self, count: Tensor, mean: Tensor, variance: Tensor) -> None:
+        self.count += count
+        rate, shift = (count / self.count.clamp(min=1)).float(), mean - self.mean
+        self.mean += rate * shift
+        self.variance.lerp_(variance + (1 - rate) * shift**2, rate)
+
+
+def linear(inputs: int, outputs: int, generator: torch.Generator | None, gain: float = math.sqrt(2)) -> nn.Linear:
+    """An orthogonal layer with zero bias. It draws from `generator` alone, never from torch's global state."""
+    layer = nn.Linear(inputs, outputs, device="meta")
+    weight = torch.zeros(outputs, inputs)
+    if generator is not None:  # without one, the caller is about to load weights
+        nn.init.orthogonal_(weight, gain, generator=generator)
+    layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(torch.zeros(outputs))
+    return layer
+
+
+def seeded(seed: int | None) -> torch.Generator | None:
+    return None if seed is None else torch.Generator().manual_seed(seed)
