@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from master.config.venues import venue_of
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval.play.matchup import open_matchup
@@ -98,7 +97,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, using_threads(given.threads):
         run = (given.keep or Path(folder, "run")).resolve()
         in_time = train(settings, run) <= SECONDS
-        is_met = judge(venue_of(Config.of(**settings)), run, given.episodes, EVALUATION_SEED + given.seed) and in_time
+        is_met = judge(Config.of(**settings).venue(), run, given.episodes, EVALUATION_SEED + given.seed) and in_time
     print(f"The target, above random in 20 minutes with a planner that updates, is {'met' if is_met else 'missed'}.")
     return int(not is_met)
 

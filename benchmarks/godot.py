@@ -8,8 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from master.config.venues import venue_of
-
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
 from master import Training
@@ -40,9 +38,7 @@ def main() -> int:
         steps = training.master.clock.env_steps
         print(f"Trained {steps:,} steps in {time.perf_counter() - wall:.0f} s ({cpu_seconds() - cpu:.0f} s of CPU).")
         teams, seed = dict.fromkeys(("red", "blue"), (run, RANDOM)), EVALUATION_SEED + given.seed
-        _, red, blue, chance = match(
-            teams=teams, episodes=given.episodes, venue=venue_of(training.config), seed=seed
-        ).cells
+        _, red, blue, chance = match(teams=teams, episodes=given.episodes, venue=training.venue, seed=seed).cells
 
     print(f"Against random play, in {given.episodes} fresh episodes each (a draw counts half; 95% intervals):")
     for team, trained in (("red", red), ("blue", blue)):

@@ -7,8 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from master.config.venues import venue_of
-
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
 from eval.scoring.cells import Cell
@@ -36,7 +34,7 @@ def train(folder: Path, seed: int, threads: int) -> float:
 def play(player: str, episodes: int, seed: int, threads: int) -> dict[str, Cell]:
     """Prints a row for each bot."""
     teams = {"blue": [player], "red": [f"bot:{name}" for name in BOTS]}
-    venue = venue_of(Config.of(**SETTINGS, threads=threads))
+    venue = Config.of(**SETTINGS, threads=threads).venue()
     cells = dict(zip(BOTS, match(episodes=episodes, venue=venue, teams=teams, seed=seed).cells, strict=True))
     print(f"  {'bot':<16}{'trained against':<17}{'wins':>5}{'draws':>7}{'losses':>8}  share won, 95% interval")
     for name, cell in cells.items():

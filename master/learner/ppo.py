@@ -37,7 +37,7 @@ class PPO:
         share = self.settings.team_reward
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
-        self._share = 1.0  # of the last rollout's steps, in which this learner had a seat
+        self._share = 1.0  # of the last rollout's steps, in which this learner played
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:

@@ -123,7 +123,9 @@ def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(t
     with disk_filling(MetricsFile, "on_update", 3, lambda: 1):
         assert main([*league, str(tmp_path / "halves")]) == 1
 
-    script = "import fortattack_cli, eval.callbacks.experiment as e; e.draw_results = lambda *_: []; exit(fortattack_cli.main())"
+    script = (
+        "import fortattack_cli as c, eval.callbacks.experiment as e; e.draw_results = lambda *_: []; exit(c.main())"
+    )
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-c", script, *resume(tmp_path / "halves")]

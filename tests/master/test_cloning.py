@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from models.general import GeneralNetwork
 
 from fortattack.envs.spaces import Actions, Kind, TeamSpace
 from fortattack.utils.errors import DivergedError, InputError
@@ -14,6 +13,7 @@ from master import NetworkPolicy, clone
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
 from master.cloning.examples import Examples, Steps, discounted_returns
 from master.learner.optimiser import as_steps
+from models import GeneralNetwork
 
 QUICK = {"width": 16, "epochs": 8, "batch_size": 80, "lr": 0.02, "held_out_share": 0.3, "threads": 1, "device": "cpu"}
 PICK = Actions((3,))

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from models.general import GeneralNetwork
 
 from fortattack.envs.spaces import Actions
 from master import NetworkPolicy
@@ -9,6 +8,7 @@ from master.config.settings import LearnerSettings
 from master.learner.decisions import has_choice
 from master.learner.ppo import PPO
 from master.rollout.buffer import Rollout
+from models import GeneralNetwork
 
 
 def test_a_choice_needs_a_number_or_two_options_of_one_part():

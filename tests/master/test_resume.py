@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from master.config.venues import check_game_is_named
 
 from eval import sweep
 from fortattack.utils.errors import InputError
 from master import Callback, Training, load_policy
+from master.config.trust import check_game_is_named
 from master.runs.checkpoint import Checkpoint
 from master.runs.folder import Run
 from master.runs.seeds import settings_for_seeds
