@@ -13,29 +13,28 @@ from eval.page import inline, standalone
 from eval.play.conditions import conditions
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.replays.filming import footage_of
-from eval.replays.footage import Footage
 from eval.replays.media import check_media_path, write_frames
 from eval.replays.picking import Pick, search
-from eval.replays.replay import Replay
-from eval.replays.retake import retake
+from eval.replays.retake import can_draw, has_own_replay, retake
 from eval.replays.window import Window
-from fortattack.game.arena import FortVenue
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import check_count
 
 _PAGE = ".html"
+_SEARCH_WAVE = 8  # games at a time for each pairing, where each must be recorded to be searched
 
 
 @dataclass(frozen=True)
 class Rendering:
-    replays: list[Any]  # FortAttack's `Replay`s or another game's `Footage`: by pairing, then by episode
+    """What `render` recorded and wrote. In a notebook it shows as a page."""
+
+    replays: list[Any]  # FortAttack's `Replay`s or any other game's `Episode`s: by pairing, then by episode
     files: list[Path]  # all that were written
     notes: list[str] = field(default_factory=list)  # how the game differs from the default, and what a pick found
 
-    def _repr_html_(self) -> str | None:
-        return inline(self.replays, self.notes) if isinstance(self.replays[0], Replay) else None
+    def _repr_html_(self) -> str:
+        return inline(self.replays, self.notes)
 
 
 def render(
@@ -53,18 +52,24 @@ def render(
 ) -> Rendering:
     """Draw `episodes` of each pairing into `out`: X.html, X.gif, X.mp4, a folder of PNGs, or None.
 
-    FortAttack's pictures show the attention of `agent`, by default the longest-lived one that a network plays. Another
-    game draws its own, if `out` or `window` asks for them. With `pick`, only the guards' "wins" or "losses" are kept,
-    or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of attention are
-    numbered. It plays on this process alone, even under torchrun.
+    The page starts with `agent` chosen, counting team by team, and pictures show its attention. FortAttack's pictures
+    do so by default, for the longest-lived agent that has any. With `pick`, only the first team's "wins" or "losses"
+    are kept, or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of
+    attention are numbered. It plays on this process alone, even under torchrun.
     """
     episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
-    is_outside = not isinstance(options.get("venue") or FortVenue(), FortVenue)
-    if is_outside:
-        _refuse_for_outside_games(is_page, pick, agent, states_file)
-    with open_matchup(guards, attackers, shard=False, watched=True, frames=bool(media or window), **options) as matchup:
+    is_film = bool(media and not is_page or window)
+    frames = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
+    with open_matchup(guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=frames, **options) as matchup:
+        if is_film and not can_draw(matchup.envs):
+            raise InputError(
+                f"{matchup.envs.venue.name} cannot draw, as its render() gives no picture with"
+                ' render_mode="rgb_array": write a page instead, with --out X.html'
+            )
+        if states_file and not has_own_replay(matchup.envs.arena):
+            raise InputError("--out-file holds FortAttack's states, which this game lacks: use --save-attention")
         if agent is not None:
             check_count("agent", agent, least=0, most=sum(matchup.sizes.values()) - 1)
         state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
@@ -77,7 +82,7 @@ def render(
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
     if film := None if is_page else media:
         frames = _frames(replays, agent)
-        write_frames(_shown(frames, window) if window else frames, film, any_colours=is_outside)
+        write_frames(_shown(frames, window) if window else frames, film, replays[0].palette)
     elif window:
         for frame in itertools.takewhile(lambda _: window.is_open, _frames(replays, agent)):
             window.show(frame)
@@ -85,16 +90,15 @@ def render(
         page = standalone(replays, agents=[agent] * len(replays), notes=notes, title=media.stem)
         with atomic_write(media) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
+        notes += filter(None, [replays[0].for_page().lacks])
     files = [replay.save_states(file) for replay, file in zip(replays, state_files, strict=False)]
     files += [replay.save_attention(file) for replay, file in zip(replays, attention_files, strict=False)]
     return Rendering(replays, [media, *files] if media else files, notes)
 
 
-def watch(matchup: Matchup, pairing: tuple[int, ...], index: int) -> Replay | Footage:
-    """One episode, in envs opened for one game. The moves are those of any match."""
-    if matchup.envs.is_fortattack:
-        return retake(matchup, np.array([pairing]), index, [0])[0]
-    return footage_of(matchup, pairing, index)
+def watch(matchup: Matchup, pairing: tuple[int, ...], index: int) -> Any:
+    """Record one episode, as wave `index`. The moves are those of any match."""
+    return retake(matchup, np.array([pairing]), index, [0])[0]
 
 
 def _played(matchup: Matchup, episodes: int, pick: Pick | None) -> tuple[list[Any], list[str]]:
@@ -105,7 +109,7 @@ def _played(matchup: Matchup, episodes: int, pick: Pick | None) -> tuple[list[An
     searches = [search(matchup, pairing, pick, episodes) for pairing in matchup.pairings]
     if not any(each.replays for each in searches):
         raise InputError(
-            f"the {pick.team} had no {pick.result} in {sum(each.played for each in searches):,} episodes:"
+            f"{searches[0].pick.whose} had no {pick.result} in {sum(each.played for each in searches):,} episodes:"
             " search more with --pick-among N, or change the players"
         )
     return [replay for each in searches for replay in each.replays], list(map(str, searches))
@@ -123,19 +127,8 @@ def _check_media(path: Path | None) -> bool:
     return suffix == _PAGE
 
 
-def _refuse_for_outside_games(is_page: bool, pick: Pick | None, agent: int | None, states_file: object) -> None:
-    for given, what, cure in (
-        (is_page, "an .html replay", "write a .gif or an .mp4"),
-        (pick, "--pick", "draw several episodes with --num-eval-episodes"),
-        (states_file, "--out-file", "use --save-attention"),
-        (agent is not None, "--agent", "use --save-attention"),
-    ):
-        if given:
-            raise InputError(f"{what} is for FortAttack alone: {cure}")
-
-
 def _frames(replays: list[Any], agent: int | None) -> Iterator[np.ndarray]:
-    return itertools.chain(*(replay.frames() if agent is None else replay.frames(agent) for replay in replays))
+    return itertools.chain(*(replay.frames(agent) for replay in replays))
 
 
 def _shown(frames: Iterator[np.ndarray], window: Window) -> Iterator[np.ndarray]:

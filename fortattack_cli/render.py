@@ -1,18 +1,14 @@
-"""Draw episodes as a page to explore, a GIF, an MP4 or PNGs: in FortAttack, with whom an agent attends to."""
+"""Draw episodes as a page to explore, a GIF, an MP4 or PNGs, with whom an agent attends to."""
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fortattack.game.rules import GUARDS, NAME, TEAMS, Outcome
+from fortattack.envs.venue import complete
 from fortattack.utils.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
 from fortattack_cli.flags import count
-
-if TYPE_CHECKING:
-    from eval.replays.footage import Footage
-    from eval.replays.replay import Replay
 
 _EPISODES = 1
 _SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html"}
@@ -21,14 +17,14 @@ _SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_evaluation_flags(parser, _EPISODES)
     add = parser.add_argument_group("choosing episodes").add_argument
-    add("--pick", choices=("wins", "losses"), help="show only episodes that the guards win, or lose")
-    add("--pick-team", choices=TEAMS, help="whose wins or losses (default: guards)")
-    add("--pick-among", type=count(1), metavar="N", help="the most to search (default: 2000, fewer for large teams)")
+    add("--pick", choices=("wins", "losses"), help="show only episodes that a team wins, or loses")
+    add("--pick-team", metavar="TEAM", help="whose wins or losses (default: the game's first, such as guards)")
+    add("--pick-among", type=count(1), metavar="N", help="the most to search (default: 2000; PettingZoo games: 200)")
     add = parser.add_argument_group("results").add_argument
     add("--out", type=output_path, metavar="X", help="X.html, X.gif, X.mp4 or a folder (default: a fresh name)")
-    add("--agent", type=count(0), metavar="N", help="whose attention to draw, guards first (default: longest-lived)")
+    add("--agent", type=count(0), metavar="N", help="whose attention to show, counting team by team from 0")
     add("--save-attention", type=output_path, metavar="FILE", help="save every agent's raw weights to FILE.npz")
-    add("--out-file", type=output_path, metavar="FILE", help="save the states to FILE.npy")
+    add("--out-file", type=output_path, metavar="FILE", help="save FortAttack's states to FILE.npy")
     add("--render", action="store_true", help="watch in a window, in place of a fresh file")
     add("--record", "--record-video", action="store_true", help="write a fresh file even with --render")
     add("--video-format", choices=_SUFFIXES, help="the format of a fresh file (default: gif)")
@@ -52,13 +48,15 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
     from fortattack_cli.players import match_options
 
     options = match_options(given)
-    weights_only = arguments.save_attention and given.get("env_name", NAME) != NAME  # the game may not draw at all
+    # A game in other processes is slow to draw, if it can at all.
+    weights_only = arguments.save_attention and "venue" in options and not complete(options["venue"]).in_process
+    team = {"team": arguments.pick_team} if arguments.pick_team else {}
     window = open_window() if arguments.render else None
     try:
         result = render(
             out=_media_path(arguments, wanted=not window if arguments.render else not weights_only),
             episodes=given.get("num_eval_episodes", _EPISODES),
-            pick=arguments.pick and Pick(arguments.pick, arguments.pick_team or GUARDS, arguments.pick_among),
+            pick=arguments.pick and Pick(arguments.pick, **team, among=arguments.pick_among),
             agent=arguments.agent,
             states_file=arguments.out_file,
             attention_file=arguments.save_attention,
@@ -70,18 +68,8 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
             window.close()
     if arguments.render and not window:
         note(f"There is no display for --render, so the frames are only in {result.files[0]}")
-    print("\n".join([*result.notes, *map(_in_words, result.replays), *(f"Wrote {file}" for file in result.files)]))
-
-
-def _in_words(replay: "Replay | Footage") -> str:
-    from eval.replays.replay import Replay
-
-    players = " against ".join(replay.players.values())
-    if isinstance(replay, Replay):
-        return f"{players}: {Outcome(replay.outcome).name.lower().replace('_', ' ')} at step {len(replay.actions)}"
-    winners = "".join(f"{team} won; " for team, score in replay.scores.items() if score > 0.5)
-    returns = ", ".join(f"{team} {value:.4g}" for team, value in replay.returns.items())
-    return f"{players}: {winners}returns after {replay.length} steps: {returns}"
+    endings = [f"{' against '.join(replay.players.values())}: {replay.ending}" for replay in result.replays]
+    print("\n".join([*result.notes, *endings, *(f"Wrote {file}" for file in result.files)]))
 
 
 def _media_path(arguments: argparse.Namespace, wanted: bool) -> Path | None:

@@ -14,7 +14,11 @@ class Skirmish(ParallelEnv):
     An own row is x, y and the time gone. Another agent's row is its offset in x and y, and a 1.
     """
 
-    metadata = {"name": "skirmish", "render_modes": ["rgb_array"]}  # noqa: RUF012
+    metadata = {  # noqa: RUF012
+        "name": "skirmish",
+        "render_modes": ["rgb_array"],
+        "positions": {"own": (0, 1), "teammates": (0, 1), "opponents": (0, 1)},
+    }
 
     def __init__(self, red=3, blue=2, steps=12, render_mode=None):
         self.possible_agents = [f"red_{i}" for i in range(red)] + [f"blue_{i}" for i in range(blue)]

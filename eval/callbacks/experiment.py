@@ -5,10 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from eval.callbacks.held_out import HeldOut, named_held_out
-from eval.callbacks.watchers import LiveView, Replays, film, latest, studio
-from eval.replays.media import write_frames
+from eval.callbacks.watchers import LiveView, Replays, episodes_as_gif, latest, open_to_draw
+from eval.replays.retake import has_own_replay
 from eval.replays.window import open_window
 from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write
 from master.master import Callback
 from master.runs.folder import Run
 from master.training import Training
@@ -32,9 +33,9 @@ def _live_view(training: Training) -> list[Callback]:
     if not (window := open_window()):
         training.notes.append("There is no display, so --render opens no window. Training goes on.")
         return []
-    if not training.config.is_outside:
+    if hasattr(training.master.arena, "preview"):
         return [LiveView(window, training.master)]
-    if envs := studio(training):
+    if envs := open_to_draw(training):
         return [LiveView(window, training.master, envs)]
     window.close()
     training.notes.append(f"{training.venue.name} cannot draw, so --render opens no window. Training goes on.")
@@ -47,10 +48,10 @@ def draw_results(training: Training, run: Run) -> list[Path]:
 
     curve, replay = run.path / "learning_curve.png", _replay_of(training, run)
     plot_learning_curve(run.path, curve)
-    if not (envs := studio(training)):
+    if not (envs := open_to_draw(training)):
         return [curve]
-    with closing(envs):
-        write_frames(film(latest(training.master, envs), 3), replay, any_colours=training.config.is_outside)
+    with closing(envs), atomic_write(replay) as draft:
+        draft.write_bytes(episodes_as_gif(latest(training.master, envs), 3))
     return [curve, replay]
 
 
@@ -61,4 +62,4 @@ def has_results(training: Training, run: Run) -> bool:
 
 
 def _replay_of(training: Training, run: Run) -> Path:
-    return run.path / ("replay.gif" if training.config.is_outside else "attention.gif")
+    return run.path / ("attention.gif" if has_own_replay(training.master.arena) else "replay.gif")

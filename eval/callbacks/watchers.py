@@ -3,7 +3,8 @@
 import itertools
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,8 @@ from eval.play.sides import frozen
 from eval.play.waves import start_games, steps
 from eval.rendering import watch
 from eval.replays.media import as_gif
+from eval.replays.retake import can_draw
 from eval.replays.window import Window
-from fortattack.game.arena import FortArena
-from fortattack.game.drawing import draw_frame
 from fortattack.utils.errors import GameError, InputError
 from master.callbacks.logs import Camera
 from master.master import Callback, Master
@@ -24,21 +24,16 @@ from master.players.roster import Roster
 from master.rollout.metrics import Metrics
 from master.training import Training
 
-_MOST_FRAMES = 300  # of an outside game's episode, in a replay that nobody asked for
+_MOST_FRAMES = 300  # of an episode, in a replay that nobody asked for
 
 
-def studio(training: Training) -> EvalEnvs | None:
+def open_to_draw(training: Training) -> EvalEnvs | None:
     """One game of the run's kind, to watch. None if it cannot draw."""
-    with ExitStack() as stack:
-        try:
-            envs = EvalEnvs(training.venue.for_judging(), 1, training.config.run.seed, shard=False, frames=True)
-            stack.callback(envs.close)
-            if not envs.is_fortattack:
-                envs.frame()
-        except InputError:
-            return None
-        stack.pop_all()
-    return envs
+    envs = EvalEnvs(training.venue.for_judging(), 1, training.config.run.seed, shard=False, frames=True)
+    if can_draw(envs):
+        return envs
+    envs.close()
+    return None
 
 
 def latest(master: Master, envs: EvalEnvs) -> Matchup:
@@ -48,10 +43,10 @@ def latest(master: Master, envs: EvalEnvs) -> Matchup:
     return Matchup(envs, {team: Roster([players[team]], roster.stand_ins) for team, roster in master.rosters.items()})
 
 
-def film(matchup: Matchup, episodes: int) -> Iterator[np.ndarray]:
-    most = None if matchup.envs.is_fortattack else _MOST_FRAMES
-    for index in range(episodes):
-        yield from itertools.islice(watch(matchup, matchup.pairings[0], index).frames(), most)
+def episodes_as_gif(matchup: Matchup, episodes: int) -> bytes:
+    replays = [watch(matchup, matchup.pairings[0], index) for index in range(episodes)]
+    frames = (frame for replay in replays for frame in itertools.islice(replay.frames(), _MOST_FRAMES))
+    return as_gif(frames, replays[0].palette)
 
 
 class Replays(Camera):
@@ -63,14 +58,14 @@ class Replays(Camera):
 
     def on_start(self, master: Master) -> None:
         try:
-            self._envs = studio(self._training) if self.boards else None
+            self._envs = open_to_draw(self._training) if self.boards else None
         except GameError as error:
             self._give_up(error)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         if self._envs and is_due(self._training.config, master, metrics):
             try:
-                gif = as_gif(film(latest(master, self._envs), 1), any_colours=not self._envs.is_fortattack)
+                gif = episodes_as_gif(latest(master, self._envs), 1)
             except (GameError, InputError) as error:
                 self._give_up(error)
             else:
@@ -89,7 +84,7 @@ class Replays(Camera):
 class LiveView(Callback):
     """Shows a step of one game for each step of training, at the window's pace, until the window is closed.
 
-    In FortAttack that is training's first game. An outside game's copies do not draw, so it gets one more, on `envs`.
+    That is training's first game if its arena has `preview`. Otherwise the latest players play one more, on `envs`.
     """
 
     def __init__(self, window: Window, master: Master, envs: EvalEnvs | None = None) -> None:
@@ -97,14 +92,9 @@ class LiveView(Callback):
         self._frames = _endless_play(master, envs) if envs else None
 
     def on_step(self, master: Master, actions: dict[str, np.ndarray]) -> None:
-        if not self._window.is_open:
-            return
-        if self._frames:
-            self._window.show(next(self._frames))
-        elif isinstance(master.arena, FortArena):
-            game, moves = master.arena.game, np.concatenate([team[0] for team in actions.values()])
-            frame = draw_frame(game.state[0], game.num_guards, rules=game.rules, actions=moves, step=int(game.steps[0]))
-            self._window.show(frame)
+        if self._window.is_open:
+            arena: Any = master.arena
+            self._window.show(next(self._frames) if self._frames else arena.preview(actions))
 
     def close(self) -> None:
         with closing(self._window):

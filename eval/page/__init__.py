@@ -1,6 +1,7 @@
 """Replays to explore in a browser, with no server and no network. docs/replays.md describes them.
 
-The player is `player.html`, its styles and its scripts, put side by side as they are. `data.py` packs an episode.
+The player is `player.html`, its styles and its scripts, put side by side as they are. `content.py` says what it
+can show of an episode, and `data.py` packs that.
 """
 
 import html
@@ -9,19 +10,19 @@ from collections.abc import Sequence
 from importlib import resources
 from string import Template
 
+from eval.page.content import Showable
 from eval.page.data import episode_data
-from eval.replays.replay import Replay
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
 
 __all__ = ["base_css", "fragment", "inline", "standalone"]
 
 # They share one function's scope, and each uses only those before it.
-_SCRIPTS = ("dom.js", "episode.js", "marks.js", "field.js", "chart.js", "panel.js", "timeline.js", "player.js")
+_SCRIPTS = ("dom", "episode", "marks", "map", "fort", "frames", "chart", "actions", "panel", "timeline", "player")
 
 
 def standalone(
-    replays: Sequence[Replay],
+    replays: Sequence[Showable],
     labels: Sequence[str] | None = None,
     *,
     agents: Sequence[int | None] | None = None,
@@ -34,7 +35,7 @@ def standalone(
 
 
 def fragment(
-    replays: Sequence[Replay],
+    replays: Sequence[Showable],
     labels: Sequence[str] | None = None,
     *,
     agents: Sequence[int | None] | None = None,
@@ -50,17 +51,18 @@ def fragment(
     for name, given in (("labels", labels), ("agents", agents)):
         if given is not None and (isinstance(given, str) or len(given) != len(replays)):
             raise InputError(f"{name} must be a list of {len(replays)}, one for each replay")
-    episodes = map(episode_data, replays, labels or [""] * len(replays), agents or [None] * len(replays))
+    contents = [replay.for_page() for replay in replays]
+    episodes = map(episode_data, contents, labels or [""] * len(replays), agents or [None] * len(replays))
     data = json.dumps({"episodes": list(episodes), "notes": list(notes)}, separators=(",", ":"), allow_nan=False)
     return _filled(
         "player.html",
-        style=base_css() + _read("player.css") + _read("panel.css"),
+        style=base_css() + _team_css() + _read("player.css") + _read("panel.css"),
         data=data.replace("<", "\\u003c"),  # with no <, nothing in it can end the script or open a comment
-        script="\n".join(map(_read, _SCRIPTS)),
+        script="\n".join(_read(f"{name}.js") for name in _SCRIPTS),
     )
 
 
-def inline(replays: Sequence[Replay], notes: Sequence[str] = ()) -> str:
+def inline(replays: Sequence[Showable], notes: Sequence[str] = ()) -> str:
     """The page in a frame, for a notebook, which would otherwise take the player's keys as its own commands."""
     page = html.escape(standalone(replays, notes=notes))
     return f'<iframe title="FortAttack replay" style="width:100%;height:760px;border:0" srcdoc="{page}"></iframe>'
@@ -78,6 +80,12 @@ def base_css() -> str:
     }
     variables = " ".join(f"--fa-{name}: {value};" for name, value in colours.items())
     return f":root, :host {{ {variables} }}\n{_read('base.css')}"
+
+
+def _team_css() -> str:
+    """A class for each of the palette's names, so that no team's own name gets into the styles."""
+    colours = palette.TEAM_COLOURS.items()
+    return "".join(f".{name} {{ --team: {fill}; --on-team: {text}; }}\n" for name, (fill, text) in colours)
 
 
 def _filled(name: str, **parts: str) -> str:

@@ -5,7 +5,7 @@ const PAD = { left: 32, right: 8, top: 8, bottom: 20 };
 class Chart {
   /** `label` writes a value, and `tick` a level. With `levels` the scale is fixed, and values are held within it. */
   constructor(element, seek, { label, tick, levels }) {
-    Object.assign(this, { element, label, tick, levels, picture: element.querySelector("svg"), values: [] });
+    Object.assign(this, { element, label, tick, levels, picture: element.querySelector("svg"), values: new Map() });
     const scrub = ({ clientX }) => {
       const { left, width } = this.picture.getBoundingClientRect();
       seek(Math.round((this.steps * (clientX - left - PAD.left)) / (width - PAD.left - PAD.right)));
@@ -19,22 +19,22 @@ class Chart {
     new ResizeObserver(() => this.draw()).observe(this.picture);
   }
 
-  /** `values` start at step 0, and end early if the agent dies. With none, the chart is hidden. */
-  open(values, steps, team, dies) {
-    this.values = this.levels ? values.map((value) => clamp(value, this.levels[0], this.levels.at(-1))) : values;
-    Object.assign(this, { steps, team, dies });
+  /** `values` are [step, value] for the steps in which the agent acts. With none, the chart is hidden. */
+  open(values, steps, colour, dies) {
+    const held = (value) => (this.levels ? clamp(value, this.levels[0], this.levels.at(-1)) : value);
+    Object.assign(this, { steps, colour, dies, values: new Map(values.map(([step, value]) => [step, held(value)])) });
     this.element.hidden = !values.length;
     this.draw();
   }
 
   draw() {
     const { values, steps } = this, { width, height } = this.picture.getBoundingClientRect();
-    if (!values.length) return;
-    const levels = this.levels ?? roundLevels(values);
+    if (!values.size) return;
+    const levels = this.levels ?? roundLevels([...values.values()], 3, 0.03);
     const [low, high] = [levels[0], levels.at(-1)], floor = height - PAD.bottom;
     this.x = (step) => PAD.left + ((width - PAD.left - PAD.right) * step) / steps;
     this.y = (value) => floor - ((floor - PAD.top) * (value - low)) / (high - low);
-    const points = values.map((value, step) => [this.x(step), this.y(value)]);
+    const points = [...values].map(([step, value]) => [this.x(step), this.y(value)]);
     this.cursor = svg("line", { class: "cursor", y1: PAD.top - 4, y2: floor + 4 });
     this.dot = svg("circle", { class: "dot", r: 4.5 });
     this.picture.replaceChildren(
@@ -45,7 +45,7 @@ class Chart {
       ...[[0, "0"], [steps / 2, "step"], [steps, `${steps}`]].map(([step, words]) =>
         svg("text", { x: this.x(step), y: floor + 13 }, words)),
       svg("polyline", { class: "curve", points: points.join(" ") }),
-      this.dies ? set(deadMark(this.team, 11), { transform: `translate(${points.at(-1)})` }) : "",
+      this.dies ? set(deadMark(this.colour, 11), { transform: `translate(${points.at(-1)})` }) : "",
       this.cursor, this.dot,
     );
     this.show(this.step ?? 0);
@@ -53,19 +53,10 @@ class Chart {
 
   show(step) {
     this.step = step;
-    if (!this.values.length) return;
-    const value = this.values[step], known = value !== undefined;
+    if (!this.values.size) return;
+    const value = this.values.get(step), known = value !== undefined;
     this.element.querySelector("output").textContent = known ? this.label(value) : percent(0);
     set(this.cursor, { x1: this.x(step), x2: this.x(step) });
     set(this.dot, { cx: this.x(step), cy: this.y(value ?? 0), visibility: known ? "inherit" : "hidden" });
   }
-}
-
-/** From two to five round numbers that span `values`. */
-function roundLevels(values) {
-  const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
-  const rough = Math.max(most - least, 0.03) / 3, power = 10 ** Math.floor(Math.log10(rough));
-  const gap = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
-  const first = Math.floor(least / gap), count = Math.max(Math.ceil(most / gap) - first, 1) + 1;
-  return range(count, first).map((multiple) => +(multiple * gap).toPrecision(10));
 }

@@ -1,76 +1,127 @@
 """An episode as the page holds it: whole numbers, only as fine as the page shows them. `episode.js` reads it."""
 
 import base64
+import io
 import math
 import zlib
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-import msgspec
 import numpy as np
+from PIL import Image
 
-from eval.page.kills import kills
-from eval.replays.replay import Replay
-from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, HEADING, X, Y
+from eval.page.content import PageEpisode, PageTeam
+from fortattack.game.drawing.palette import team_colours
 from fortattack.utils.settings import check_count
 
 _MOST_LISTED = 8  # of the others in a row of attention, so that a page grows with the agents and not with their pairs
-_POSE_UNITS = 2000  # to a radian, and to half the field's longer side
+_POSE_UNITS = 2000  # to a radian, and to half the map's longer side
+_FRAME_SIZE, _FRAME_BYTES = (720, 588), 3_000_000  # the most pixels of a frame, and bytes of an episode's frames
 
 
-def episode_data(replay: Replay, label: str, agent: int | None) -> dict[str, Any]:
+def episode_data(episode: PageEpisode, label: str, agent: int | None) -> dict[str, Any]:
     """Plain values for JSON. `agent` is chosen at first."""
-    alive = replay.states[..., ALIVE] != 0
-    agents = range(alive.shape[1])
-    reach = max(replay.rules.half_width, replay.rules.half_height)
-    units = np.array([reach, reach, 1]) / _POSE_UNITS
-    poses = np.stack([replay.states[..., X], replay.states[..., Y], replay.states[..., HEADING] % math.tau], axis=-1)
-    arrays = {
-        "alive": alive.astype(np.uint8),
-        "poses": _whole(poses / units, np.int16),
-        "actions": (replay.actions * alive[:-1]).astype(np.uint8),
-        **_decisions(replay, alive[:-1]),
-        **_attention(replay, alive[:-1]),
-    }
-    estimates = np.zeros((len(agents), 2), bool) if replay.values is None else np.isfinite(replay.values).any(axis=0)
-    attends = [replay.attends(each) for each in agents]
+    teams, alive = episode.teams, np.hstack([team.alive for team in episode.teams])
+    if not episode.tells_survivors:
+        alive[-1] = alive[-2]
+    arrays, area = {"alive": alive.astype(np.uint8)}, None
+    if any(team.poses is not None for team in teams):
+        poses = _poses(teams)
+        area = _area(poses, episode.fort)
+        arrays["poses"] = _located(poses, area)
+    if episode.visible is not None:
+        arrays["hidden"] = np.packbits(~episode.visible & alive[:-1, :, None], axis=-1, bitorder="little")
+    for index, team in enumerate(teams):
+        arrays |= {f"{index}.{name}": array for name, array in (_decisions(team) | _attention(team, area)).items()}
+
+    agents = [_agent(team, index, slot) for index, team in enumerate(teams) for slot in range(len(team.agents))]
     if agent is None:  # the longest-lived of those with the most to show
-        agent = max(agents, key=lambda each: (attends[each], estimates[each, 0], alive[:, each].sum()))
+        agent = max(range(len(agents)), key=lambda i: (agents[i]["attends"], agents[i]["estimates"][0], sum(alive[:, i])))
+    names, deaths = [team.name for team in teams], np.argwhere(alive[:-1] & ~alive[1:]).tolist()
     return {
         "label": str(label),
-        "outcome": int(replay.outcome),
-        "guards": int(replay.num_guards),
-        "players": replay.players,
-        "standIns": replay.stand_ins,
-        "rules": msgspec.to_builtins(replay.rules),
-        "sight": msgspec.to_builtins(replay.sight),
-        "chosen": check_count("agent", agent, least=0, most=agents[-1]),
-        "attends": attends,
-        "estimates": estimates.tolist(),
-        "kills": kills(replay),
-        "poseUnits": units.tolist(),
+        "teams": [
+            {"title": team.title, "player": team.player, "colour": colour}
+            for team, colour in zip(teams, team_colours(names), strict=True)
+        ],
+        "agents": agents,
+        "chosen": check_count("agent", agent, least=0, most=len(agents) - 1),
+        "winner": None if episode.winner is None else names.index(episode.winner),
+        **{name: getattr(episode, name) for name in ("headline", "cause", "tells_survivors", "lacks", "fort")},
+        "kills": [(step, victim, episode.killers.get((step, victim), [])) for step, victim in deaths],
+        "area": area,
+        "frames": _frames(episode.pictures) if episode.pictures else None,
         "arrays": {name: _packed(array) for name, array in arrays.items()},
     }
 
 
-def _decisions(replay: Replay, acting: np.ndarray) -> dict[str, np.ndarray]:
-    """What the dead would have done or seen is left as zeros, which take no room."""
-    arrays = {}
-    if replay.probs is not None:
-        arrays["probs"] = _shares(replay.probs * acting[..., None])
-    if replay.values is not None:
-        arrays["values"] = _whole(100 * replay.values * acting[..., None], np.int32)
-    if replay.visible is not None:
-        arrays["hidden"] = np.packbits(~replay.visible & acting[..., None], axis=-1, bitorder="little")
+def _agent(team: PageTeam, index: int, slot: int) -> dict[str, Any]:
+    return {
+        "name": team.agents[slot],
+        "team": index,
+        "slot": slot,
+        "player": team.stand_ins.get(slot, team.player),
+        **asdict(team.options[slot]),
+        "attends": any(bool(weights[..., slot, :].any()) for weights in team.attention.values()),
+        "estimates": [False] * 2 if team.values is None else np.isfinite(team.values[:, slot]).any(axis=0).tolist(),
+        "built_in": team.probs is not None and bool(np.isnan(team.probs[:, slot]).all()),
+    }
+
+
+def _poses(teams: Sequence[PageTeam]) -> np.ndarray:
+    """[steps + 1, agents, 3]. An agent stays where it was last known to be, and is NaN before that."""
+    parts = [np.full((*team.alive.shape, 2), np.nan) if team.poses is None else team.poses for team in teams]
+    poses = np.hstack([np.pad(part, [(0, 0), (0, 0), (0, 3 - part.shape[2])]) for part in parts])
+    known = np.isfinite(poses[..., 0]) * np.arange(len(poses))[:, None]
+    return np.take_along_axis(poses, np.maximum.accumulate(known)[..., None], axis=0)
+
+
+def _area(poses: np.ndarray, fort: dict[str, Any] | None) -> dict[str, Any]:
+    """The map's middle, half its width and height, and what 1 stands for in a stored x, y and heading."""
+    if fort:
+        middle, half = np.zeros(2), np.array([fort["rules"]["half_width"], fort["rules"]["half_height"]])
+    else:
+        known = poses[np.isfinite(poses[..., 0])][:, :2]
+        low, high = (known.min(axis=0), known.max(axis=0)) if len(known) else np.zeros((2, 2))
+        middle, half = (low + high) / 2, (high - low) / 2
+        half = half + 0.1 * (half.max() or 1)
+    units = np.array([half.max(), half.max(), 1]) / _POSE_UNITS
+    return {"middle": middle.tolist(), "half": half.tolist(), "units": units.tolist()}
+
+
+def _located(poses: np.ndarray, area: dict[str, Any]) -> np.ndarray:
+    """[..., 2 or 3] -> whether each is known, and then its numbers from the map's middle in its units."""
+    numbers = (poses - [*area["middle"], 0][: poses.shape[-1]]) / area["units"][: poses.shape[-1]]
+    return _whole(np.concatenate([np.isfinite(poses[..., :1]), numbers], axis=-1), np.int16)
+
+
+def _decisions(team: PageTeam) -> dict[str, np.ndarray]:
+    """Choices are whole, and numbers in hundredths. What the dead would have done is zeros, which take no room."""
+    acting, continuous = team.alive[:-1, :, None], max(each.continuous for each in team.options)
+    actions = np.atleast_3d(team.actions) * acting
+    choices, numbers = np.split(actions, [actions.shape[2] - continuous], axis=2)
+    arrays = {"choices": _whole(choices, np.int32), "numbers": _whole(100 * numbers.clip(-1, 1), np.int16)}
+    if team.probs is not None:
+        probs, means = np.split(team.probs * acting, [team.probs.shape[2] - continuous], axis=2)
+        arrays |= {"probs": _shares(probs), "means": _whole(100 * means.clip(-1, 1), np.int16)}
+    if team.values is not None:
+        arrays["values"] = _whole(100 * team.values * acting, np.int32)
     return arrays
 
 
-def _attention(replay: Replay, acting: np.ndarray) -> dict[str, np.ndarray]:
+def _attention(team: PageTeam, area: dict[str, Any] | None) -> dict[str, np.ndarray]:
     arrays = {}
-    for team, rows in zip((GUARDS, ATTACKERS), np.split(acting, [replay.num_guards], axis=1), strict=True):
-        for side, weights in vars(replay.attention[team]).items() if team in replay.attention else ():
-            if weights.size:
-                listed = [_listed(step * living[:, None]) for step, living in zip(weights, rows, strict=True)]
-                arrays[f"{team}.{side}.whom"], arrays[f"{team}.{side}"] = map(np.stack, zip(*listed, strict=True))
+    for side, weights in team.attention.items():
+        listed = [_listed(step * acting[:, None]) for step, acting in zip(weights, team.alive, strict=False)]
+        whom, arrays[side] = map(np.stack, zip(*listed, strict=True))
+        arrays[f"{side}.whom"] = whom.astype(np.int16)
+        arrays[f"{side}.count"] = np.array([weights.shape[-1]], np.int32)
+        if side in team.rows:
+            filled, positions = (None if part is None else part[:-1, None] for part in team.rows[side])
+            arrays[f"{side}.filled"] = np.take_along_axis(filled, whom, axis=3).astype(np.uint8)
+            if area and positions is not None:
+                arrays[f"{side}.poses"] = _located(np.take_along_axis(positions, whom[..., None], axis=3), area)
     return arrays
 
 
@@ -85,7 +136,24 @@ def _listed(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rest = weights.copy()
     np.put_along_axis(rest, whom[:, None], 0, axis=-1)
     shares = np.concatenate([np.take_along_axis(weights, whom[:, None], axis=-1), rest.sum(-1, keepdims=True)], axis=-1)
-    return whom.astype(np.uint8), _shares(shares)
+    return whom, _shares(shares)
+
+
+def _frames(pictures: Sequence[bytes]) -> dict[str, Any]:
+    """As WebP, scaled to fit. Flat drawings lose nothing. If they would take too much room, `every` n-th is kept."""
+
+    def encoded(picture: bytes, lossless: bool) -> str:
+        image, file = Image.open(io.BytesIO(picture)), io.BytesIO()
+        image.thumbnail(_FRAME_SIZE)
+        image.save(file, "WEBP", lossless=lossless, quality=25 if lossless else 75, method=2)
+        return base64.b64encode(file.getvalue()).decode()
+
+    samples = pictures[:: math.ceil(len(pictures) / 3)]
+    exact, rough = (np.mean([len(encoded(each, lossless)) for each in samples]) for lossless in (True, False))
+    lossless = bool(exact <= rough or exact * len(pictures) < _FRAME_BYTES / 10)
+    every = math.ceil((exact if lossless else rough) * len(pictures) / _FRAME_BYTES)
+    images = [encoded(picture, lossless) for picture in (*pictures[:-1:every], pictures[-1])]
+    return {"images": images, "every": every, "size": Image.open(io.BytesIO(pictures[0])).size}
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-// Making elements. Strings only ever become text nodes or attributes, so no name can become markup.
+// Making elements, and small sums. Strings only ever become text nodes or attributes, so no name can become markup.
 
 const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
@@ -22,4 +22,14 @@ function press(row, index) {
 const range = (count, first = 0) => Array.from({ length: count }, (_, i) => first + i);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const wrap = (value, count) => ((value % count) + count) % count;
+const signed = (number) => `${number}`.replace("-", "\u2212");
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
+
+/** Round numbers that span `values`, and at least `narrowest`, in about `gaps` steps. */
+function roundLevels(values, gaps, narrowest) {
+  const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b)));
+  const rough = Math.max(most - least, narrowest) / gaps, power = 10 ** Math.floor(Math.log10(rough));
+  const gap = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
+  const first = Math.floor(least / gap), count = Math.max(Math.ceil(most / gap) - first, 1) + 1;
+  return range(count, first).map((multiple) => +(multiple * gap).toPrecision(10));
+}

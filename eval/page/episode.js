@@ -1,9 +1,6 @@
-// An episode, unpacked from what data.py wrote. Agents are numbered guards first, and step t's move is made in state t.
+// An episode, unpacked from what data.py wrote. Agents are numbered team by team, and step t's move is made in state t.
 
-const TEAMS = ["guards", "attackers"];
 const SIDES = ["teammates", "opponents"];
-const SHOOT = 7;
-const VERDICTS = { 1: ["guards", "no attacker left"], 2: ["guards", "time up"], 3: ["attackers", "fort reached"] };
 
 /** A share is stored as 0 for none at all, and otherwise as 1 + its percentage. */
 const fraction = (share) => Math.max(share - 1, 0) / 100;
@@ -28,23 +25,35 @@ class Episode {
     return Object.assign(new Episode(), data, { arrays: Object.fromEntries(await Promise.all(entries)) });
   }
 
-  get steps() { return this.arrays.actions.shape[0]; }
-  get size() { return this.arrays.alive.shape[1]; }
+  get steps() { return this.arrays.alive.shape[0] - 1; }
+  get size() { return this.agents.length; }
 
-  team(agent) { return TEAMS[+(agent >= this.guards)]; }
-  members(team) { return team === "guards" ? range(this.guards) : range(this.size - this.guards, this.guards); }
-  name(agent) { return `${capital(this.team(agent)).slice(0, -1)} ${agent}`; }
-  player(agent) { return this.standIns[agent] ?? this.players[this.team(agent)] ?? ""; }
+  team(agent) { return this.teams[this.agents[agent].team]; }
+  colour(agent) { return this.team(agent).colour; }
+  members(team) { return range(this.size).filter((agent) => this.team(agent) === team); }
+  name(agent) { return this.agents[agent].name; }
   alive(step, agent) { return this.arrays.alive.at(step)[agent] === 1; }
   acts(step, agent) { return step < this.steps && this.alive(step, agent); }
-  action(step, agent) { return this.acts(step, agent) ? this.arrays.actions.at(step)[agent] : null; }
-  probs(step, agent) { return this.acts(step, agent) ? this.arrays.probs?.at(step, agent) : undefined; }
-  isScript(agent) { return "values" in this.arrays && !this.estimates[agent][0]; }
+  isScript(agent) { return !!this.table(agent, "values") && !this.agents[agent].estimates[0]; }
 
-  /** The agent's own return for stream 0, and its team's chance of winning for 1, at each step while it acts. */
+  /** One of the arrays of the agent's team, if it has that. */
+  table(agent, name) { return this.arrays[`${this.agents[agent].team}.${name}`]; }
+
+  /** The agent's row of "choices", "numbers", "probs", "means" or "values", while it acts and if the game tells. */
+  move(step, agent, name) {
+    const { slot, built_in } = this.agents[agent];
+    return this.acts(step, agent) && !built_in ? this.table(agent, name)?.at(step, slot) : undefined;
+  }
+
+  /** "absent" before it first lives, "dead" after, and otherwise "". */
+  state(step, agent) {
+    return this.alive(step, agent) ? "" : range(step).some((each) => this.alive(each, agent)) ? "dead" : "absent";
+  }
+
+  /** The agent's own return for stream 0, and its team's chance of winning for 1, as [step, value] while it acts. */
   values(agent, stream) {
     const acting = range(this.steps).filter((step) => this.acts(step, agent));
-    return acting.map((step) => this.arrays.values.at(step, agent)[stream] / 100);
+    return acting.map((step) => [step, this.move(step, agent, "values")[stream] / 100]);
   }
 
   /** Whether limited sight hides `other`, who is alive, from `agent`. */
@@ -53,32 +62,41 @@ class Episode {
     return (this.arrays.hidden.at(step, agent)[other >> 3] & (1 << (other & 7))) !== 0;
   }
 
-  /** [x, y, heading] at any time, so that play glides from one step to the next. */
+  /** [x, y, heading] from the map's middle, or null if unknown. Between steps, play glides from one to the next. */
   pose(time, agent) {
     const step = Math.floor(time);
-    const [from, to] = [step, Math.min(step + 1, this.steps)].map((each) =>
-      this.poseUnits.map((unit, i) => unit * this.arrays.poses.at(each, agent)[i]));
+    const [from, to] = [step, Math.min(step + 1, this.steps)].map((each) => this.located(this.arrays.poses.at(each, agent)));
+    if (!from) return null;
     to[2] = from[2] + wrap(to[2] - from[2] + Math.PI, 2 * Math.PI) - Math.PI;
     return from.map((start, i) => start + (time - step) * (to[i] - start));
   }
 
+  located([known, ...numbers]) { return known ? numbers.map((number, i) => number * this.area.units[i]) : null; }
+
   /** How many rounds there are to choose from, and how many heads. With several heads, head 0 is their mean. */
   layers(agent) {
-    const [, rounds, heads] = (this.attends[agent] && this.arrays[`${this.team(agent)}.teammates`]?.shape) || [0, 1, 1];
-    return { rounds, heads };
+    const shapes = SIDES.map((side) => this.agents[agent].attends && this.table(agent, side)?.shape).filter(Boolean);
+    return { rounds: Math.max(1, ...shapes.map((shape) => shape[1])), heads: shapes[0]?.[2] ?? 1 };
   }
 
-  /** Whom the view's agent attends to on one side: `listed`, and the share of the `rest` if a team is too large. */
+  /**
+   * Whom the view's agent attends to on one side: `listed`, and the share of the `rest` if there are too many.
+   * An entry is an `other` agent, or else a `row` of the observation, which may be `empty` or have a `pose`.
+   */
   attention({ step, agent, round, head }, side) {
-    const team = this.team(agent), table = this.arrays[`${team}.${side}`];
-    if (!table || !this.attends[agent]) return { listed: [], rest: null, room: 0 };
-    const others = this.members(side === "teammates" ? team : TEAMS.find((each) => each !== team));
-    const room = table.shape[4] - 1, slot = agent - this.members(team)[0], many = others.length > room;
+    const table = this.table(agent, side), { slot, team, attends } = this.agents[agent];
+    if (!table || !attends) return { listed: [], rest: null, room: 0 };
+    const part = (name) => this.table(agent, `${side}.${name}`), acts = this.acts(step, agent);
+    const others = range(this.size).filter((other) => (this.agents[other].team === team) === (side === "teammates"));
+    const room = table.shape[4] - 1, many = part("count").at()[0] > room;
     const layer = Math.min(round, table.shape[1] - 1); // opponents are looked at only once
-    const acts = this.acts(step, agent);
-    const whom = acts ? this.arrays[`${team}.${side}.whom`].at(step, layer, slot) : range(room);
+    const whom = acts ? part("whom").at(step, layer, slot) : range(room);
     const shares = acts ? table.at(step, layer, head, slot) : new Uint8Array(room + 1);
-    const listed = Array.from(whom, (index, i) => ({ other: others[index], share: shares[i] }))
+    const rowAt = (i) => acts && {
+      empty: !part("filled").at(step, layer, slot)[i],
+      pose: part("poses") && this.located(part("poses").at(step, layer, slot, i)),
+    };
+    const listed = Array.from(whom, (row, i) => ({ share: shares[i], ...(part("filled") ? { row, ...rowAt(i) } : { other: others[row] }) }))
       .filter(({ other, share }) => share > 0 || !(many || other === agent));
     if (many) listed.sort((a, b) => b.share - a.share);
     return { listed, rest: many ? shares[room] : null, room: many ? room + 1 : listed.length };
@@ -88,6 +106,6 @@ class Episode {
   told([, victim, shooters]) {
     if (!shooters.length) return `${this.name(victim)} dies`;
     if (shooters.length === 1) return `${this.name(shooters[0])} shoots ${this.name(victim)}`;
-    return `${capital(this.team(shooters[0]))} ${shooters.join(", ")} shoot ${this.name(victim)}`;
+    return `${this.team(shooters[0]).title} ${shooters.join(", ")} shoot ${this.name(victim)}`;
   }
 }

@@ -1,4 +1,4 @@
-// The symbols that the field and its legends share, as in fortattack/drawing/marks.py. Each is drawn around (0, 0).
+// The symbols that the map and its legends share, as in fortattack/game/drawing/marks.py. Each is drawn around (0, 0).
 
 const NOSE = 1.42; // in radii, from an agent's centre to the tip that shows its heading
 
@@ -13,18 +13,18 @@ function numberMark(label, radius, y = 0) {
   return size < 6.5 ? "" : svg("text", { y, "font-size": size }, label);
 }
 
-/** Its first child is the part that turns. */
-function livingMark(team, radius, label = "", degrees = 0) {
-  const shapes = [svg("path", { class: "halo", d: drop(radius + 4.5) }), svg("path", { class: "body", d: drop(radius) })];
-  const turned = svg("g", { transform: `rotate(${degrees})` }, ...shapes);
-  return svg("g", { class: `agent ${team}` }, turned, numberMark(label, radius));
+/** Its first child is the part that turns. With no heading it is a disc. */
+function livingMark(colour, radius, label = "", degrees = null) {
+  const shape = (name, r) => (degrees === null ? svg("circle", { class: name, r }) : svg("path", { class: name, d: drop(r) }));
+  const turned = svg("g", { transform: `rotate(${degrees ?? 0})` }, shape("halo", radius + 4.5), shape("body", radius));
+  return svg("g", { class: `agent ${colour}` }, turned, numberMark(label, radius));
 }
 
-function deadMark(team, radius, label = "") {
+function deadMark(colour, radius, label = "") {
   const arm = 0.45 * radius;
   const d = `M${-arm} ${-arm}L${arm} ${arm}M${-arm} ${arm}L${arm} ${-arm}`;
   const cross = svg("path", { d, "stroke-width": Math.max(radius / 4.5, 2) });
-  return svg("g", { class: `grave ${team}` }, cross, numberMark(label, 0.6 * radius, 0.95 * radius));
+  return svg("g", { class: `grave ${colour}` }, cross, numberMark(label, 0.6 * radius, 0.95 * radius));
 }
 
 /** Attention as a line whose width shows the weight: solid to a teammate, dashed to an opponent. */
@@ -42,17 +42,8 @@ function targetMark(side, [x, y], radius, weight) {
   return svg("path", { d: corners.join(""), ...look });
 }
 
-function legend(episode) {
-  const { sight_range, sight_angle } = episode.sight;
-  const entries = {
-    heading: livingMark("guards", 6.5),
-    laser: svg("path", { class: "laser guards", d: "M-11 0L10 -8V8Z" }),
-    dead: deadMark("guards", 11),
-    "guards' post": svg("path", { class: "post", d: "M-13 0H13", style: "stroke-dasharray: 5 4" }),
-    path: svg("path", { class: "trail guards", d: "M-9 0H10" }),
-    "sight of opponents": (sight_range || sight_angle) && svg("circle", { class: "sight", r: 8 }),
-    unseen: episode.arrays.hidden && set(livingMark("attackers", 6.5), { class: "agent attackers unseen" }),
-  };
+/** From a mark, or nothing, for each entry's words. */
+function legend(entries) {
   return Object.entries(entries).filter(([, mark]) => mark).map(([words, mark]) =>
-    html("span", {}, svg("svg", { viewBox: "-13 -10 26 20", "aria-hidden": true }, mark), words));
+    html("span", {}, mark === true ? "" : svg("svg", { viewBox: "-13 -10 26 20", "aria-hidden": true }, mark), words));
 }

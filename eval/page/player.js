@@ -1,15 +1,13 @@
 // Holds the view (the time, the agent, the round and the head), and changes it as the user asks.
 
-const STEPS_PER_SECOND = 10; // the game's own pace
+const STEPS_PER_SECOND = 10; // FortAttack's own pace
 
 class Player {
   constructor(element, { episodes, notes }) {
     const find = (selector) => element.querySelector(selector);
     Object.assign(this, { element, episodes, find, playing: false, speed: find(".speed") });
     const seek = (step) => this.seek(step), change = (changes) => this.change(changes);
-    this.field = new Field(find(".field"), (agent) => change({ agent }));
     this.parts = [
-      this.field,
       new Scoreboard(find(".scoreboard")),
       new Timeline(find(".timeline"), seek),
       new Panel(find(".panel"), change, seek),
@@ -23,11 +21,10 @@ class Player {
     element.onclick = ({ detail, target }) => detail && !target.closest("select") && element.focus({ preventScroll: true });
   }
 
-  tab({ label, outcome, arrays }, index) {
-    const [winner] = VERDICTS[outcome] ?? [], steps = arrays.actions.shape[0];
-    const result = winner ? `${winner} win at step ${steps}` : `${steps} steps`;
+  tab({ label, teams, winner, headline, arrays }, index) {
+    const steps = arrays.alive.shape[0] - 1, result = headline ? `${headline} at step ${steps}` : `${steps} steps`;
     const parts = [html("i"), html("b", { title: label }, label || `${index + 1}`), html("span", {}, result)];
-    return Object.assign(html("button", { class: winner ?? "" }, ...parts), { onclick: () => this.open(index) });
+    return Object.assign(html("button", { class: teams[winner]?.colour ?? "" }, ...parts), { onclick: () => this.open(index) });
   }
 
   async open(index) {
@@ -37,12 +34,33 @@ class Player {
     this.episode = episode;
     this.view = { time: 0, agent: null };
     for (const part of this.parts) part.open(episode);
-    this.find(".legend").replaceChildren(...legend(episode));
+    this.offerPictures(episode);
     const tabs = this.find(".episodes"), tab = tabs.children[index];
     press(tabs, index);
     if (tab) tabs.scrollLeft = tab.offsetLeft - tabs.offsetLeft - (tabs.clientWidth - tab.offsetWidth) / 2;
     this.change({ agent: episode.chosen });
     set(this.element, { "aria-busy": false });
+  }
+
+  /** The ways in which this episode can be seen. The reader's choice lasts from one episode to the next. */
+  offerPictures(episode) {
+    const kinds = [episode.frames && FramesView, episode.area && (episode.fort ? FortView : MapView)].filter(Boolean);
+    this.pictures = kinds.map((View) => new View(this.find(".field"), episode, (agent) => this.change({ agent })));
+    const buttons = this.pictures.map(({ name }, i) => Object.assign(html("button", {}, name), { onclick: () => this.look(i) }));
+    this.find(".views").replaceChildren(...(buttons.length > 1 ? buttons : []));
+    this.find(".lacks").textContent = episode.lacks;
+    this.element.classList.toggle("blind", !buttons.length);
+    this.look(Math.max(this.pictures.findIndex(({ name }) => name === this.picture?.name), 0));
+  }
+
+  look(index) {
+    this.picture = this.pictures[index];
+    this.picture?.open();
+    this.find(".legend").replaceChildren(...(this.picture?.legend() ?? []));
+    press(this.find(".views"), index);
+    if (this.view.step === undefined) return; // the episode is still opening
+    this.picture.show(this.view);
+    this.picture.move(this.view);
   }
 
   change(changes) {
@@ -55,9 +73,9 @@ class Player {
     }
     this.view = view;
     if (["step", "agent", "round", "head"].some((key) => view[key] !== before[key])) {
-      for (const part of this.parts) part.show(view);
+      for (const part of [...this.parts, this.picture]) part?.show(view);
     }
-    this.field.move(view);
+    this.picture?.move(view);
   }
 
   seek(step) {
@@ -103,6 +121,7 @@ class Player {
       escape: () => this.change({ agent: null }),
       h: () => cycle("head", view.heads),
       r: () => cycle("round", view.rounds),
+      v: () => this.pictures.length && this.look(wrap(this.pictures.indexOf(this.picture) + way, this.pictures.length)),
       e: () => this.open(wrap(this.index + way, this.episodes.length)),
     }[event.key.toLowerCase()];
     if (!action) return;

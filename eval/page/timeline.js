@@ -7,25 +7,29 @@ class Scoreboard {
     this.find = (selector) => element.querySelector(selector);
   }
 
+  /** Teams take turns to go on the left and on the right. */
   open(episode) {
     this.episode = episode;
-    for (const team of TEAMS) {
-      const name = episode.players[team] ?? "";
-      set(this.find(`.name.${team} bdi`), { title: name }).textContent = name;
-    }
+    this.counts = episode.teams.map(() => html("span", { class: "count" }));
+    const cells = episode.teams.map(({ title, player, colour }, i) => [
+      html("div", { class: `team ${colour}` }, html("i"), html("b", { title }, title), this.counts[i]),
+      html("div", { class: `name ${colour}` }, html("bdi", { title: player }, player)),
+    ]);
+    [".left", ".right"].forEach((side, turn) => this.find(side).replaceChildren(...cells.filter((_, i) => i % 2 === turn).flat()));
   }
 
   show({ step }) {
-    const { episode, find } = this;
-    for (const team of TEAMS) {
+    const { episode, find } = this, isLast = step === episode.steps, isOver = isLast && episode.headline;
+    episode.teams.forEach((team, i) => {
       const members = episode.members(team), living = members.filter((agent) => episode.alive(step, agent));
-      find(`.${team} .count`).textContent = `${living.length}/${members.length}`;
-    }
-    const [winner, cause] = (step === episode.steps && VERDICTS[episode.outcome]) || [];
-    set(find(".clock"), { class: `clock ${winner ?? ""}` }).textContent = winner ? `${capital(winner)} win` : `Step ${step}`;
+      this.counts[i].textContent = isLast && !episode.tells_survivors ? "" : `${living.length}/${members.length}`;
+    });
+    const look = isOver ? `clock over ${episode.teams[episode.winner]?.colour ?? ""}` : "clock";
+    set(find(".clock"), { class: look }).textContent = isOver ? episode.headline : `Step ${step}`;
     const kills = episode.kills.filter(([when]) => when === step).map((kill) => episode.told(kill));
-    const news = kills.length > 1 ? `${kills.length} are shot` : (kills[0] ?? "");
-    set(find(".news"), { title: kills.join("\n") }).textContent = winner ? `Step ${step}: ${cause}` : news;
+    const many = `${kills.length} ${episode.fort ? "are shot" : "die"}`;
+    const news = isOver ? `Step ${step}: ${episode.cause}` : kills.length > 1 ? many : (kills[0] ?? "");
+    set(find(".news"), { title: kills.join("\n") || news }).textContent = news;
   }
 }
 
@@ -35,26 +39,27 @@ class Timeline {
     this.slider.oninput = () => seek(this.slider.valueAsNumber);
   }
 
-  /** The guards' deaths go above the slider and the attackers' below, each at the step of the shot. */
+  /** Each team's deaths have a lane, by turns above the slider and below it. They go at the last step of the life. */
   open(episode) {
     this.episode = episode;
     this.slider.max = episode.steps;
     const crowded = episode.kills.length > MOST_CROSSES;
-    const lanes = TEAMS.map((team) => range(episode.steps)
+    const lanes = episode.teams.map((team) => range(episode.steps)
       .map((step) => episode.kills.filter(([when, victim]) => when === step && episode.team(victim) === team))
       .filter((kills) => kills.length));
     const most = Math.max(...lanes.flat().map((kills) => kills.length));
-    TEAMS.forEach((team, lane) => {
-      const look = { class: `kills ${team} ${crowded ? "crowded" : ""}`, style: `--pitch: ${100 / episode.steps}%` };
-      const marks = lanes[lane].map((kills) => this.mark(team, kills, kills.length / most, crowded));
-      set(this.element.querySelector(`.kills.${team}`), look).replaceChildren(...marks);
+    const elements = episode.teams.map(({ colour }, lane) => {
+      const look = { class: `kills ${colour} ${crowded ? "crowded" : ""}`, style: `--pitch: ${100 / episode.steps}%` };
+      return html("div", look, ...lanes[lane].map((kills) => this.mark(colour, kills, kills.length / most, crowded)));
     });
+    [".above", ".below"].forEach((side, turn) =>
+      this.element.querySelector(side).replaceChildren(...elements.filter((_, i) => i % 2 === turn && lanes[i].length)));
   }
 
-  mark(team, kills, share, crowded) {
+  mark(colour, kills, share, crowded) {
     const [[step]] = kills, title = kills.map((kill) => `Step ${step}: ${this.episode.told(kill)}`).join("\n");
     const style = `left: ${(100 * step) / this.episode.steps}%; --share: ${share}`;
-    const cross = svg("svg", { viewBox: "-7 -7 14 14" }, deadMark(team, 11));
+    const cross = svg("svg", { viewBox: "-7 -7 14 14" }, deadMark(colour, 11));
     const symbol = crowded ? "" : kills.length > 1 ? html("small", {}, `${kills.length}`) : cross;
     const button = html("button", { title, style, "aria-label": title, tabindex: -1 }, symbol);
     return Object.assign(button, { onclick: () => this.seek(step) });

@@ -5,49 +5,70 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from master.players.policy import Insight
-from master.players.roster import Roster
-from master.rollout.collector import Move
+from fortattack.envs.entities import OPPONENTS, TEAMMATES
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
 
 
 @dataclass(frozen=True, eq=False)
 class Attention:
-    """One team's weights at each step, for its N agents and their M opponents. Row i is what agent i attends to."""
+    """One team's weights at each step. Row i is what the i-th of its N agents attends to.
 
-    teammates: np.ndarray  # float32 [steps, rounds, heads, N, N]
-    opponents: np.ndarray  # float32 [steps, rounds, heads, N, M], with no M where the game shows no opponents' rows
+    A side that nobody attends to has no columns. An agent that a script or an MLP plays has rows of zeros.
+    """
+
+    teammates: np.ndarray  # float32 [steps, rounds, heads, N, K]
+    opponents: np.ndarray  # float32 [steps, rounds, heads, N, M]
+    by_row: tuple[str, ...] = ()  # the sides whose columns are rows of the agent's observation, and not slots
 
     @classmethod
     def joined(cls, steps: Sequence["Attention"]) -> "Attention":
-        return cls(np.concatenate([s.teammates for s in steps]), np.concatenate([s.opponents for s in steps]))
+        teammates, opponents = zip(*((step.teammates, step.opponents) for step in steps), strict=True)
+        return cls(np.concatenate(teammates), np.concatenate(opponents), steps[0].by_row)
+
+    @property
+    def sides(self) -> dict[str, np.ndarray]:
+        """The weights of each side that has any."""
+        return {side: getattr(self, side) for side in (TEAMMATES, OPPONENTS) if getattr(self, side).size}
+
+    def attends(self, slot: int) -> bool:
+        return any(weights[..., slot, :].any() for weights in self.sides.values())
+
+    def drawn(self, step: int, slot: int) -> dict[str, np.ndarray]:
+        """What a picture shows of each side: the last round's mean over heads, or zeros after the last step."""
+        return {
+            side: weights[step, -1, :, slot].mean(axis=0) if step < len(weights) else np.zeros(weights.shape[-1])
+            for side, weights in self.sides.items()
+        }
 
 
-def insights_of(roster: Roster, move: Move, memory: np.ndarray) -> dict[int, Insight]:
-    """What lies behind a move in one game, given the `memory` before it, for each of `roster.everyone` who has a seat.
+def merged(players: Sequence[tuple[np.ndarray, Attention]]) -> Attention | None:
+    """A team's attention at one step, from each player's slots (bool [N]) and weights. The first sets the shapes.
 
-    Asking draws nothing, so changes no play.
+    A player with other rounds or heads gives its last round's mean. One whose columns mean something else gives none.
     """
-    policies = {int(index): roster.everyone[index].policy for index in np.unique(move.seats[0])}
-    return {i: policy.explain(move.seen, memory[..., : policy.memory_size].copy()) for i, policy in policies.items()}
-
-
-def attention_of(move: Move, insights: Mapping[int, Insight]) -> Attention | None:
-    """Each agent's rows come from whoever plays its slot, and are zero if that is a script or an MLP."""
-    seats, merged = move.seats[0], None
-    for index in sorted(insights, reverse=True):  # the team's own player comes first, and sets the rounds and heads
-        insight = insights[index]
-        if (teammates := insight.team_attention) is None:
-            continue
-        own = teammates, teammates[..., :0] if insight.opponent_attention is None else insight.opponent_attention
-        merged = merged or [np.zeros_like(weights) for weights in own]
-        for target, weights in zip(merged, own, strict=True):
-            if weights.shape != target.shape:  # a stand-in of another build gives what the pictures show
-                weights = weights[:, -1:].mean(axis=2, keepdims=True)
-            target[..., seats == index, :] = weights[..., seats == index, :]
-    return Attention(*merged) if merged else None
+    if not (players := [(slots, each) for slots, each in players if each.sides]):
+        return None
+    *_, heads, agents, _ = next(iter(players[0][1].sides.values())).shape
+    sides, by_row = {}, dict[str, bool]()
+    for slots, each in players:
+        for side, weights in each.sides.items():
+            if by_row.setdefault(side, side in each.by_row) == (side in each.by_row):
+                target = sides.setdefault(side, np.zeros((*weights.shape[:2], heads, *weights.shape[3:]), np.float32))
+                fitted = weights if weights.shape == target.shape else weights[:, -1:].mean(axis=2, keepdims=True)
+                target[..., slots, :] = fitted[..., slots, :]
+    nobody = np.zeros((1, 1, heads, agents, 0), np.float32)
+    return Attention(sides.get(TEAMMATES, nobody), sides.get(OPPONENTS, nobody), tuple(filter(by_row.get, by_row)))
 
 
 def attention_arrays(attention: Mapping[str, Attention]) -> dict[str, np.ndarray]:
-    """`<team>_teammates`, and `<team>_opponents` where there are any."""
-    arrays = {f"{team}_{side}": weights for team, each in attention.items() for side, weights in vars(each).items()}
-    return {name: weights for name, weights in arrays.items() if weights.shape[-1]}
+    """`<team>_teammates` and `<team>_opponents`, where there are any."""
+    return {f"{team}_{side}": weights for team, each in attention.items() for side, weights in each.sides.items()}
+
+
+def check_attends(agent: int, attends: Sequence[bool]) -> int:
+    """Refuse an agent whose attention could not be drawn."""
+    agent = check_count("agent", agent, least=0, most=len(attends) - 1)
+    if not attends[agent]:
+        raise InputError(f"agent {agent} has no attention to show, as with a script or an MLP: name another, or none")
+    return agent

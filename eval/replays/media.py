@@ -1,23 +1,23 @@
 """Frames as a GIF, an MP4 or a folder of PNGs."""
 
-import functools
 import io
 import itertools
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
 
-FPS = 10  # a step is a tenth of a second of the game's time
+Palette = Sequence[Sequence[int]] | None  # red, green and blue for up to 256 colours
+
+FPS = 10  # steps a second, which is FortAttack's own pace
 _HOLD_SECONDS = 2  # on the last frame, to read the outcome
 _FRAME_NAME = re.compile(r"frame_\d{4,}\.png")
 _SIGNATURE = "fortattack"  # in each PNG, to tell earlier frames from a user's files of the same name
@@ -38,11 +38,11 @@ def check_media_path(path: Path) -> None:
                 raise InputError(f"{file} is not a frame that fortattack drew: move it, or choose another folder")
 
 
-def write_frames(frames: Iterable[np.ndarray], path: Path, any_colours: bool = False) -> None:
+def write_frames(frames: Iterable[np.ndarray], path: Path, palette: Palette = None) -> None:
     """Write uint8 [H, W, 3] frames of one size to `X.gif`, `X.mp4` or, with no suffix, `X/frame_0000.png` and on.
 
-    An earlier file or earlier frames are replaced, but only once every new frame has been drawn. `any_colours` is as
-    in `as_gif`.
+    An earlier file or earlier frames are replaced, but only once every new frame has been drawn. `palette` is as in
+    `as_gif`.
     """
     check_media_path(path)
     rest = iter(frames)
@@ -50,17 +50,19 @@ def write_frames(frames: Iterable[np.ndarray], path: Path, any_colours: bool = F
         raise InputError(f"there are no frames to write to {path}")
     checked = _like(first, itertools.chain([first], rest))
     if path.suffix.lower() == ".gif":
-        gif = as_gif(checked, any_colours)
+        gif = as_gif(checked, palette)
         with atomic_write(path) as draft:
             draft.write_bytes(gif)
     else:
         (_write_mp4 if path.suffix else _write_pngs)(checked, path)
 
 
-def as_gif(frames: Iterable[np.ndarray], any_colours: bool = False) -> bytes:
-    """FortAttack's frames share a palette that is made for them. With `any_colours`, each frame gets its own."""
+def as_gif(frames: Iterable[np.ndarray], palette: Palette = None) -> bytes:
+    """All frames share the `palette`. Without one, each gets its own."""
     # With no dithering nothing flickers, and Pillow stores only the pixels that change.
-    colours = None if any_colours else _gif_palette()
+    colours = Image.new("P", (1, 1)) if palette else None
+    if palette and colours:
+        colours.putpalette(list(itertools.chain(*palette)))
     images = [Image.fromarray(frame).quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames]
     durations, gif = [1000 // FPS] * (len(images) - 1) + [1000 * _HOLD_SECONDS], io.BytesIO()
     images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
@@ -73,23 +75,6 @@ def _like(first: np.ndarray, frames: Iterator[np.ndarray]) -> Iterator[np.ndarra
         if frame.shape != expected or frame.dtype != np.uint8:
             raise InputError(f"every frame must be uint8 with shape {expected}, not {frame.dtype} {frame.shape}")
         yield np.ascontiguousarray(frame)
-
-
-@functools.cache
-def _gif_palette() -> Image.Image:
-    """The drawing's colours, the blends that its soft edges and lasers make, and a coarse cube for all else."""
-    teams, attention = list(palette.TEAM.values()), [palette.TEAMMATE, palette.OPPONENT]
-    beams = [palette.mix(palette.FIELD, team, palette.LASER_OPACITY) for team in teams]
-    crossed = palette.mix(beams[0], teams[1], palette.LASER_OPACITY)
-    flat = [palette.PAPER, palette.FIELD, palette.FAINT, palette.MUTED, *beams, crossed]
-    ramps = [(palette.FIELD, colour, 12) for colour in (*teams, *attention, palette.INK)]
-    ramps += [(beam, colour, 5) for beam in (*beams, crossed) for colour in (*teams, *attention)]
-    ramps += [(team, palette.INK, 5) for team in teams]
-    blends = [palette.mix(base, colour, (i + 1) / steps) for base, colour, steps in ramps for i in range(steps)]
-    colours = [*map(ImageColor.getrgb, flat + blends), *itertools.product((0, 85, 170, 255), repeat=3)]
-    image = Image.new("P", (1, 1))
-    image.putpalette([channel for colour in dict.fromkeys(colours) for channel in colour])
-    return image
 
 
 def _write_mp4(frames: Iterator[np.ndarray], path: Path) -> None:

@@ -1,35 +1,47 @@
-"""Finds the episodes of FortAttack that a team wins, or loses."""
+"""Finds the episodes that a team wins, or loses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from eval.play.matchup import Matchup
 from eval.play.waves import start_games, steps
-from eval.replays.replay import Replay
 from eval.replays.retake import retake
-from fortattack.game.rules import GUARDS, check_team
+from fortattack.envs.venue import complete
+from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 
-_SCORES = {"wins": 1, "losses": 0}
+_SIGNS = {"wins": 1, "losses": -1}  # of the score less a half
 _WAVE, _WAVES = 200, 10  # a wave with a find is played twice, so it is kept small
+_MOST_RECORDED = 200  # in a game that cannot be played again from its seed
+
+
+class _FirstTeam(str):
+    """Stands for the first team of whichever game is searched."""
 
 
 @dataclass(frozen=True)
 class Pick:
-    """The "wins" or the "losses" of `team`, `among` at most so many episodes: 2,000, or fewer for large teams."""
+    """Which episodes to show: the "wins" or the "losses" of `team`, by default the game's first.
+
+    They are sought `among` at most so many: by default 2,000, fewer for large teams, or 200 in a PettingZoo game.
+    """
 
     result: str
-    team: str = GUARDS
+    team: str = _FirstTeam(GUARDS)
     among: int | None = None
 
     def __post_init__(self) -> None:
-        if self.result not in _SCORES:
-            raise InputError(f"cannot pick {self.result!r}: choose from {', '.join(_SCORES)}")
-        check_team(self.team)
+        if self.result not in _SIGNS:
+            raise InputError(f"cannot pick {self.result!r}: choose from {', '.join(_SIGNS)}")
         if self.among is not None:
             check_count("among", self.among)
+
+    @property
+    def whose(self) -> str:
+        return f"the {self.team}" if self.team.endswith("s") else f"team {self.team}"
 
 
 @dataclass(frozen=True)
@@ -41,12 +53,12 @@ class Search:
     wanted: int
     played: int
     matching: int  # of those played
-    replays: list[Replay]
+    replays: list[Any]  # as from `retake`
 
     def __str__(self) -> str:
         """With the rate, so that nobody takes a rare episode for a typical one."""
         verb = "won" if self.pick.result == "wins" else "lost"
-        rate = f"the {self.pick.team} {verb} {self.matching:,} of {self.played:,} episodes"
+        rate = f"{self.pick.whose} {verb} {self.matching:,} of {self.played:,} episodes"
         if self.matching < self.wanted:
             shown = f", too few to show {self.wanted:,}. Search more with --pick-among N."
         else:
@@ -55,17 +67,29 @@ class Search:
 
 
 def search(matchup: Matchup, pairing: tuple[int, ...], pick: Pick, wanted: int) -> Search:
-    """Up to `wanted` episodes. They are the first to start and not the first to end, which would be the shortest."""
+    """Up to `wanted` episodes. They are the first to start and not the first to end, which would be the shortest.
+
+    A game that can be played again from its seed is searched at full speed. Any other is recorded all along.
+    """
+    teams, repeats = list(matchup.rosters), complete(matchup.envs.venue).in_process
+    pick = replace(pick, team=teams[0]) if isinstance(pick.team, _FirstTeam) else pick
+    if pick.team not in teams:
+        raise InputError(f"there is no team {pick.team} to pick for: choose from {', '.join(teams)}")
     size = min(_WAVE, matchup.envs.games)
-    limit = pick.among or size * _WAVES
-    replays: list[Replay] = []
+    limit = pick.among or (size * _WAVES if repeats else _MOST_RECORDED)
+    replays: list[Any] = []
     played = matching = 0
     while played < limit and matching < wanted:
         wave, pairings = played // size, np.tile(pairing, (min(size, limit - played), 1))
-        scores = np.empty(len(pairings))
-        for step in steps(start_games(matchup, pairings, wave)):
-            scores[step.ended.game] = step.ended.scores[pick.team]
-        found = np.flatnonzero(scores == _SCORES[pick.result]).tolist()
-        replays += retake(matchup, pairings, wave, found[: wanted - matching])
+        if repeats:
+            scores = np.empty(len(pairings))
+            for step in steps(start_games(matchup, pairings, wave)):
+                scores[step.ended.game] = step.ended.scores[pick.team]
+        else:
+            recorded = retake(matchup, pairings, wave, range(len(pairings)))
+            scores = np.array([episode.scores[pick.team] for episode in recorded])
+        found = np.flatnonzero(np.sign(scores - 0.5) == _SIGNS[pick.result]).tolist()
+        kept = found[: wanted - matching]
+        replays += retake(matchup, pairings, wave, kept) if repeats else [recorded[game] for game in kept]
         played, matching = played + len(pairings), matching + len(found)
     return Search(pick, matchup.names(pairing), wanted, played, matching, replays)

@@ -1,20 +1,29 @@
-"""One recorded episode of FortAttack, with the attention behind each move, as pictures, a page or files."""
+"""One recorded episode of FortAttack, which is drawn from its states: as pictures, a page or files."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from eval.outputs import save_arrays
-from eval.replays.attention import Attention, attention_arrays
+from eval.page import inline
+from eval.page.content import PageEpisode, PageTeam
+from eval.replays.attention import Attention, attention_arrays, check_attends
+from eval.replays.episode import Episode
+from eval.replays.kills import hitters
+from fortattack.envs.entities import OPPONENTS, SEES, TEAMMATES
+from fortattack.game.arena import SPACE, FortArena
 from fortattack.game.drawing import Focus, draw_frame
-from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, Outcome, Rules
+from fortattack.game.drawing.frame import VERDICTS
+from fortattack.game.drawing.palette import GIF_COLOURS
+from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, HEADING, TEAMS, Outcome, Rules, X, Y
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
-from fortattack.utils.settings import check_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +42,47 @@ class Replay:
     stand_ins: dict[int, str] = field(default_factory=dict)  # names, by agent
     sight: Sight = field(default_factory=Sight)
     visible: np.ndarray | None = None  # bool [steps, agents, agents], under limited sight: row i is whom agent i sees
+    episode: Episode | None = None  # the same by team, as for any game, with observations, scores and returns
+
+    palette = GIF_COLOURS
+
+    @classmethod
+    def of(cls, episode: Episode, arena: FortArena, facts: Mapping[str, np.ndarray]) -> "Replay":
+        """From what the recorder kept, and the `Transition.facts` of the last step."""
+        first, by_team = {GUARDS: 0, ATTACKERS: arena.game.num_guards}, (episode.actions, episode.probs, episode.values)
+        actions, probs, values = (np.hstack([each[team] for team in TEAMS]) for each in by_team)
+        is_script = np.isnan(values[..., :1])  # which no limit of sight binds
+        return cls(
+            np.stack(episode.snapshots),
+            actions,
+            next(end for end in VERDICTS if facts[end.name.lower()]),
+            arena.game.num_guards,
+            arena.game.rules,
+            episode.players,
+            episode.attention,
+            probs,
+            values,
+            {first[team] + slot: name for team in TEAMS for slot, name in episode.stand_ins[team].items()},
+            arena.sight,
+            None if arena.sight == Sight() else _visible(episode) | is_script,
+            episode,
+        )
+
+    @property
+    def ending(self) -> str:
+        return f"{Outcome(self.outcome).name.lower().replace('_', ' ')} at step {len(self.actions)}"
 
     def frames(self, agent: int | None = None) -> Iterator[np.ndarray]:
         """A picture (uint8 [H, W, 3]) of each state, with `agent`'s attention: the last round's, averaged over heads.
 
         By default that is the longest-lived agent with attention. If there is none, the pictures show the game alone.
         """
+        lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)
+        attends = list(map(self.attends, range(len(lifetimes))))
         if agent is None:
-            agent = self._longest_lived()
+            agent = max(np.flatnonzero(attends).tolist(), key=lifetimes.__getitem__, default=None)
         else:
-            agent = check_count("agent", agent, least=0, most=self.states.shape[1] - 1)
-            if not self.attends(agent):
-                raise InputError(
-                    f"agent {agent} has no attention to show, as with a script or an MLP: name another, or none"
-                )
+            agent = check_attends(agent, attends)
         return (self._frame(step, agent) for step in range(len(self.states)))
 
     def save_states(self, path: Path) -> Path:
@@ -64,25 +100,52 @@ class Replay:
         return save_arrays(_with_suffix(path, ".npz"), arrays | attention_arrays(self.attention))
 
     def attends(self, agent: int) -> bool:
-        """A script that stands in for one of a network's agents leaves that agent's rows zero."""
-        attention, slot = self.attention.get(self._team(agent)), self._slot(agent)
-        return attention is not None and any(weights[..., slot, :].any() for weights in vars(attention).values())
+        team, slot = self._place(agent)
+        return team in self.attention and self.attention[team].attends(slot)
 
-    def _longest_lived(self) -> int | None:
-        lifetimes = np.count_nonzero(self.states[..., ALIVE], axis=0)
-        attending = [agent for agent in range(len(lifetimes)) if self.attends(agent)]
-        return max(attending, key=lambda agent: lifetimes[agent], default=None)
+    def for_page(self) -> PageEpisode:
+        winner, cause = VERDICTS.get(Outcome(self.outcome), (None, ""))
+        deaths = np.argwhere(np.diff((self.states[..., ALIVE] != 0).astype(int), axis=0) < 0).tolist()
+        return PageEpisode(
+            teams=list(map(self._page_team, TEAMS)),
+            winner=winner,
+            headline=f"{winner.capitalize()} win" if winner else "",
+            cause=cause,
+            killers={
+                (step, victim): hitters(self.states[step], self.actions[step], self.num_guards, self.rules, victim)
+                for step, victim in deaths
+            },
+            visible=self.visible,
+            fort=msgspec.to_builtins({"rules": self.rules, "sight": self.sight}),
+        )
 
     def _repr_html_(self) -> str:
-        from eval.page import inline  # which imports this module
-
         return inline([self])
 
-    def _team(self, agent: int) -> str:
-        return GUARDS if agent < self.num_guards else ATTACKERS
+    def _agents(self, team: str) -> range:
+        return range(self.num_guards) if team == GUARDS else range(self.num_guards, self.states.shape[1])
 
-    def _slot(self, agent: int) -> int:
-        return agent if agent < self.num_guards else agent - self.num_guards
+    def _place(self, agent: int) -> tuple[str, int]:
+        """The agent's team, and its slot in that."""
+        return (GUARDS, agent) if agent < self.num_guards else (ATTACKERS, agent - self.num_guards)
+
+    def _page_team(self, team: str) -> PageTeam:
+        agents = self._agents(team)
+        rows = self.states[:, agents]
+        return PageTeam(
+            name=team,
+            title=team.capitalize(),
+            player=self.players.get(team, ""),
+            stand_ins={agents.index(agent): name for agent, name in self.stand_ins.items() if agent in agents},
+            agents=[f"{team[:-1].capitalize()} {agent}" for agent in agents],
+            options=[SPACE.actions] * len(agents),
+            alive=rows[..., ALIVE] != 0,
+            actions=self.actions[:, agents],
+            probs=None if self.probs is None else self.probs[:, agents],
+            values=None if self.values is None else self.values[:, agents],
+            attention=self.attention[team].sides if team in self.attention else {},
+            poses=np.stack([rows[..., X], rows[..., Y], rows[..., HEADING] % math.tau], axis=-1),
+        )
 
     def _frame(self, step: int, agent: int | None) -> np.ndarray:
         last = step == len(self.actions)
@@ -98,15 +161,20 @@ class Replay:
         )
 
     def _focus(self, step: int, agent: int) -> Focus:
-        attention, slot = self.attention[self._team(agent)], self._slot(agent)
-        return Focus(agent, _shown(attention.teammates, step, slot), _shown(attention.opponents, step, slot))
+        team, slot = self._place(agent)
+        own, drawn = len(self._agents(team)), self.attention[team].drawn(step, slot)
+        others = self.states.shape[1] - own
+        return Focus(agent, drawn.get(TEAMMATES, np.zeros(own)), drawn.get(OPPONENTS, np.zeros(others)))
 
 
-def _shown(weights: np.ndarray, step: int, slot: int) -> np.ndarray:
-    steps, rounds, *_, others = weights.shape
-    if step == steps or rounds == 0:  # nothing is chosen in the final state
-        return np.zeros(others)
-    return weights[step, -1, :, slot].mean(axis=0)
+def _visible(episode: Episode) -> np.ndarray:
+    """bool [steps, agents, agents], from each team's masks."""
+
+    def block(team: str, other: str) -> np.ndarray:
+        everyone = np.ones((*episode.seen[team]["alive"].shape, episode.alive[other].shape[1]), bool)
+        return episode.seen[team].get(SEES[TEAMMATES if team == other else OPPONENTS], everyone)[:-1]
+
+    return np.block([[block(team, other) for other in TEAMS] for team in TEAMS])
 
 
 def _with_suffix(path: Path, suffix: str) -> Path:

@@ -1,98 +1,146 @@
-"""Plays a wave of FortAttack once more, to keep some of its episodes with all that lay behind each move.
+"""The recorder: plays a wave of any game, and keeps some of its episodes with all that lay behind each move."""
 
-A wave is seeded by its index, so the same call to `start_games` gives the same episodes. A search can therefore play
-at full speed and keep nothing.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
 from eval.play.waves import Step, start_games, steps
-from eval.replays.attention import Attention, attention_of, insights_of
+from eval.replays.attention import Attention, merged
+from eval.replays.episode import Episode
 from eval.replays.replay import Replay
-from fortattack.envs.arena import select_games
+from fortattack.envs.arena import Observation, select_games
+from fortattack.envs.entities import OPPONENTS, TEAMMATES
+from fortattack.envs.spaces import TeamSpace
 from fortattack.game.arena import FortArena
-from fortattack.game.rules import ATTACKERS, GUARDS, Action, Outcome
-from fortattack.game.sight import Sight
 from master.players.policy import Insight, NetworkPolicy, Policy
-from master.players.roster import Roster
-from master.rollout.collector import Move
+
+# Games with a replay of their own, which draws their snapshots with the attention on them.
+_OWN_REPLAYS: dict[type, Any] = {FortArena: Replay.of}
 
 
-def retake(lineup: Matchup, pairings: np.ndarray, wave: int, games: Sequence[int]) -> list[Replay]:
-    """A replay for each of `games`, which are indices into the `pairings` [E, teams] of `start_games`'s `wave`."""
+def retake(lineup: Matchup, pairings: np.ndarray, wave: int, games: Sequence[int]) -> list[Any]:
+    """Record each of `games`, which are indices into the `pairings` [E, teams] of `start_games`'s `wave`.
+
+    Gives FortAttack's `Replay`s, or any other game's `Episode`s. Where the venue is `in_process`, they are the very
+    episodes that this wave gave before. In any other they are new ones. Recording changes no move.
+    """
     collector = start_games(lineup, pairings, wave)
-    arena = collector.arena
-    assert isinstance(arena, FortArena)
-    takes = {int(game): _Take(lineup, arena, int(game), [arena.game.state[game].copy()]) for game in games}
+    recorders = {int(game): _Recorder(lineup, collector.arena, int(game), tuple(pairings[game])) for game in games}
     playing = steps(collector)
-    while unfinished := [take for take in takes.values() if take.outcome == Outcome.PLAYING]:
+    while unfinished := [recorder for recorder in recorders.values() if recorder.replay is None]:
         step = next(playing)
-        for take in unfinished:
-            take.add(step)
-    return [takes[game].replay(tuple(pairings[game])) for game in games]
+        for recorder in unfinished:
+            recorder.add(step)
+    return [recorders[game].replay for game in games]
 
 
-@dataclass
-class _Take:
-    """One of an arena's games, so far."""
+def has_own_replay(arena: object) -> bool:
+    return type(arena) in _OWN_REPLAYS
 
-    matchup: Matchup
-    arena: FortArena
-    game: int
-    states: list[np.ndarray]
-    moves: list[dict[str, np.ndarray]] = field(default_factory=list)  # a row for some of `Replay`'s fields
-    attention: dict[str, list[Attention]] = field(default_factory=dict)
-    outcome: Outcome = Outcome.PLAYING
+
+def can_draw(envs: EvalEnvs) -> bool:
+    """Whether what is recorded in these envs has `frames`."""
+    return envs.frames or has_own_replay(envs.arena)
+
+
+class _Recorder:
+    """Follows one of an arena's games from its start. Once that is over, it has the `replay`."""
+
+    def __init__(self, matchup: Matchup, arena: Any, game: int, pairing: tuple[int, ...]) -> None:
+        self.replay: Episode | Replay | None = None
+        self._matchup, self._arena, self._game, self._pairing = matchup, arena, game, pairing
+        self._only = slice(game, game + 1)
+        self._log: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))  # by field, then by team
+        self._pictures: list[bytes] = []
+        self._snapshots: list[np.ndarray] = []
+        self._look()
 
     def add(self, step: Step) -> None:
-        only, moves = slice(self.game, self.game + 1), []
-        for team, whole in step.moves.items():
-            arrays = {name: array[only] for name, array in vars(whole).items() if name != "seen"}
-            roster, move = self.matchup.rosters[team], Move(select_games(whole.seen, only), **arrays)
-            insights = insights_of(roster, move, step.memory[team][only])
-            moves.append(_move(roster, move, insights))
-            if self.arena.sight != Sight():
-                moves[-1]["visible"] = _visible(team, move, sees_all=np.isnan(moves[-1]["values"][:, 0]))
-            if attended := attention_of(move, insights):
-                self.attention.setdefault(team, []).append(attended)
-        self.moves.append({name: np.concatenate([move[name] for move in moves]) for name in moves[0]})
-        self.states.append(self.arena.game.state[self.game].copy())
-        if step.transition.done[self.game]:
-            self.outcome = next(end for end in list(Outcome)[1:] if step.transition.facts[end.name.lower()][self.game])
+        self._look()
+        for team in step.moves:
+            self._explain(team, step)
+        if step.transition.done[self._game]:
+            episode = self._episode(step)
+            own = _OWN_REPLAYS.get(type(self._arena))
+            self.replay = own(episode, self._arena, select_games(step.transition.facts, self._only)) if own else episode
 
-    def replay(self, pairing: tuple[int, ...]) -> Replay:
-        game, rosters = self.arena.game, self.matchup.rosters
-        first = {GUARDS: 0, ATTACKERS: game.num_guards}
-        rows = {name: np.stack([move[name] for move in self.moves]) for name in self.moves[0]}
-        return Replay(
-            np.stack(self.states),
-            rows["actions"],
-            self.outcome,
-            game.num_guards,
-            game.rules,
-            players=self.matchup.names(pairing),
-            attention={team: Attention.joined(each) for team, each in self.attention.items()},
-            probs=rows["probs"],
-            values=rows["values"],
-            stand_ins={first[t] + slot: p.name for t in rosters for slot, p in rosters[t].stand_ins.items()},
-            sight=self.arena.sight,
-            visible=rows.get("visible"),
+    def _look(self) -> None:
+        """Keep what the game shows of itself."""
+        if hasattr(self._arena, "snapshot"):
+            self._snapshots.append(self._arena.snapshot(self._game))
+        if self._matchup.envs.frames:
+            file = io.BytesIO()  # the raw frames of a long episode would fill the memory
+            Image.fromarray(self._arena.frame(self._game)).save(file, "PNG", compress_level=1)
+            self._pictures.append(file.getvalue())
+
+    def _explain(self, team: str, step: Step) -> None:
+        """Keep a team's move, with each agent's numbers from whoever plays its slot."""
+        move, space, everyone = step.moves[team], self._arena.spaces[team], self._matchup.rosters[team].everyone
+        seen, seats = select_games(move.seen, self._only), move.seats[self._game]
+        probs = np.full((len(seats), space.actions.mask_size), np.nan, np.float32)
+        values, attended = move.values[self._game].copy(), []
+        beside = self._stand_ins(team)
+        for seat in dict.fromkeys(seats[slot] for slot in sorted(range(len(seats)), key=beside.__contains__)):
+            policy, slots = everyone[seat].policy, seats == seat
+            values[slots, _critics(policy) :] = np.nan
+            if not policy.built_in:
+                insight = policy.explain(seen, step.memory[team][self._only, :, : policy.memory_size].copy())
+                probs[slots] = insight.probs[0, slots]
+                attended.append((slots, _attention(insight, policy, space)))
+        row = {"seen": _without_maps(seen), "actions": move.actions[self._game].copy(), "probs": probs, "values": values}
+        for name, value in (row | {"attention": merged(attended)}).items():
+            if value is not None:
+                self._log[name][team].append(value)
+
+    def _stand_ins(self, team: str) -> dict[int, str]:
+        drawn = dict(zip(self._matchup.rosters, self._pairing, strict=True))[team]
+        return {slot: player.name for slot, player in self._matchup.rosters[team].beside(drawn).items()}
+
+    def _episode(self, last: Step) -> Episode:
+        def stacked(name: str) -> dict[str, np.ndarray]:
+            return {team: np.stack(rows) for team, rows in self._log[name].items()}
+
+        def result(by_team: dict[str, np.ndarray]) -> dict[str, float]:
+            return {team: values[last.ended.game == self._game].item() for team, values in by_team.items()}
+
+        seen = {}
+        for team, before in self._log["seen"].items():
+            rows = [*before, _without_maps(select_games(self._arena.observe(team), self._only))]
+            seen[team] = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
+        return Episode(
+            players=self._matchup.names(self._pairing),
+            stand_ins={team: self._stand_ins(team) for team in seen},
+            spaces=dict(self._arena.spaces),
+            scores=result(last.ended.scores),
+            returns=result(last.ended.returns),
+            seen=seen,
+            actions=stacked("actions"),
+            probs=stacked("probs"),
+            values=stacked("values"),
+            attention={team: Attention.joined(rows) for team, rows in self._log["attention"].items()},
+            pictures=self._pictures,
+            snapshots=self._snapshots,
         )
 
 
-def _move(roster: Roster, move: Move, insights: Mapping[int, Insight]) -> dict[str, np.ndarray]:
-    """A team's rows in one game, each from whoever plays the slot."""
-    seats = move.seats[0]
-    probs, values = np.zeros((len(seats), len(Action)), np.float32), move.values[0].copy()
-    for index, insight in insights.items():
-        slots = seats == index
-        probs[slots] = insight.probs[0, slots]
-        values[slots, _critics(roster.everyone[index].policy) :] = np.nan
-    return {"actions": move.actions[0], "probs": probs, "values": values}
+def _without_maps(seen: Observation) -> Observation:
+    """A copy, since a view would keep the whole wave's arrays."""
+    return {key: array.copy() for key, array in seen.items() if array.ndim < 5}
+
+
+def _attention(insight: Insight, policy: Policy, space: TeamSpace) -> Attention:
+    teammates, opponents = (
+        np.zeros(0) if weights is None else weights for weights in (insight.team_attention, insight.opponent_attention)
+    )
+    rows = max((kind.teammates[1] for kind in space.kinds if kind.teammates), default=0)
+    by_row = {OPPONENTS: bool(space.kinds), TEAMMATES: teammates.shape[-1] == rows}
+    return Attention(teammates, opponents, tuple(filter(by_row.get, by_row)))
 
 
 def _critics(policy: Policy) -> int:
@@ -101,13 +149,3 @@ def _critics(policy: Policy) -> int:
         return 0
     learnt_by_dqn = policy.greedy and not policy.scale.updates
     return 1 if learnt_by_dqn or policy.network.architecture["kind"] == "published" else 2
-
-
-def _visible(team: str, move: Move, sees_all: np.ndarray) -> np.ndarray:
-    """bool [N, agents]. Limits do not bind the slots in `sees_all` [N], which scripts play."""
-    own, others = (move.seen[rows].shape[1] for rows in ("own", "opponents"))
-    sides = [
-        move.seen[name][0] if name in move.seen else np.ones((own, size), bool)
-        for name, size in (("sees_team", own), ("sees_opponents", others))
-    ]
-    return np.hstack(sides if team == GUARDS else sides[::-1]) | sees_all[:, None]

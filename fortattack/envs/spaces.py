@@ -1,6 +1,6 @@
 """What a team sees and does, as plain values that networks can be built from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -44,6 +44,9 @@ class Kind:
     shapes: dict[str, tuple[int, ...]]
     actions: Actions
     teammates: tuple[int, ...] = ()  # if it has such rows: where in "vector" they begin, how many, and their size
+    # For a replay's map, the columns of x and y: for "own" in "vector", and for "teammates" and "opponents" in a row.
+    positions: dict[str, tuple[int, int]] = field(default_factory=dict, compare=False)
+    offsets: bool = field(default=True, compare=False)  # whether those in rows are measured from the agent
 
 
 @dataclass(frozen=True)

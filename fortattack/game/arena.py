@@ -78,6 +78,15 @@ class FortArena:
     def scripts(self, team: str) -> dict[str, Script]:
         return {name: BotUnderRules(bot, self.game.rules) for name, bot in BOTS.items() if team in bot.teams}
 
+    def snapshot(self, game: int) -> np.ndarray:
+        return self.game.state[game].copy()
+
+    def preview(self, actions: dict[str, np.ndarray]) -> np.ndarray:
+        from fortattack.game.drawing import draw_frame  # training never pays for the drawing libraries
+
+        game, moves = self.game, np.concatenate([actions[team][0] for team in TEAMS])
+        return draw_frame(game.state[0], game.num_guards, rules=game.rules, actions=moves, step=int(game.steps[0]))
+
     def warm_up(self) -> None:
         Game(seed=0).step(np.zeros((1, 10), np.int64))
 

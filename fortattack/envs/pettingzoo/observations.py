@@ -46,6 +46,18 @@ class Reader:
                     self.teammates = start, *shape
             self._parts.append((path, part, name, place))
 
+    def columns(self, part: str) -> range | None:
+        """Where the numbers of "own" lie in "vector", or those of "teammates" or "opponents" in one of their rows.
+
+        The own row is the Box of one axis under that key or, failing that, the only such Box.
+        """
+        boxes = {path: (box.shape, place) for path, box, _, place in self._parts if isinstance(box, spaces.Box)}
+        if part != "own":
+            shape, _ = boxes.get((part,), ((), None))
+            return range(shape[1]) if len(shape) == 2 else None
+        flat = {path: range(place.start, place.stop) for path, (shape, place) in boxes.items() if len(shape) == 1}
+        return flat.get(("own",), next(iter(flat.values())) if len(flat) == 1 else None)
+
     def writer(self, rows: dict[str, np.ndarray]) -> Writer:
         """A function that copies an observation into one agent's `rows`, which have this reader's `shapes`."""
         writers = [(path, _writer(part, rows[name][place])) for path, part, name, place in self._parts]

@@ -19,7 +19,7 @@ _HEIGHT = _HEADER + field.HEIGHT + _FOOTER
 _LEFT, _RIGHT, _MIDDLE = 27, field.WIDTH - 27, field.WIDTH / 2
 
 _PAPER_RULES = Rules()
-_VERDICTS: dict[int, tuple[str, str]] = {
+VERDICTS = {
     Outcome.ATTACKERS_DEAD: (GUARDS, "no attacker left"),
     Outcome.TIME_UP: (GUARDS, "time up"),
     Outcome.FORT_REACHED: (ATTACKERS, "fort reached"),
@@ -84,7 +84,7 @@ def _progress(canvas: Canvas, step: int, outcome: int) -> None:
     if outcome == Outcome.PLAYING:
         canvas.text(palette.INK, _MIDDLE + 28j - text_width("Step 00", 18) / 2, f"Step {step}", 18)
         return
-    winner, cause = _VERDICTS[outcome]
+    winner, cause = VERDICTS[Outcome(outcome)]
     canvas.box(palette.TEAM[winner], _MIDDLE - 88 + 12j, 176 + 30j, rounding=15)
     canvas.text(palette.ON_TEAM[winner], _MIDDLE + 27j, f"{winner.capitalize()} win", 18, bold=True, align=0.5)
     canvas.text(palette.INK, _MIDDLE + 56j, f"Step {step}: {cause}", 13, align=0.5)

@@ -1,16 +1,18 @@
 """The chosen agent's attention as bars, under headings that are the legend for the marks on the field."""
 
 import math
+from collections.abc import Container, Mapping
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from fortattack.game.drawing import marks, palette
-from fortattack.game.drawing.canvas import Canvas, arc
+from fortattack.game.drawing.canvas import Canvas, arc, shortened
+from fortattack.game.drawing.field import HEIGHT
 from fortattack.game.drawing.focus import Focus, ranked
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS
 
-WIDTH = 256
+WIDTH, _GAP = 256, 24
 _RIGHT = WIDTH - 30
 _ROWS, _ROW_HEIGHT = 6, 29
 
@@ -28,20 +30,50 @@ def draw_sidebar(state: np.ndarray, num_guards: int, focus: Focus, over: bool, h
     status = "is dead" if not alive[focus.agent] else "survived" if over else "attends to"
     canvas.text(palette.MUTED, 54 + 64j, status, 14)
 
-    for teammate, team, weights, top in ((True, own, teammates, 116j), (False, other, opponents, 350j)):
-        _heading(canvas, teammate, top)
-        colour = palette.TEAMMATE if teammate else palette.OPPONENT
-        rows = _rows(weights if alive[focus.agent] else dict.fromkeys(weights, 0.0))
-        if not rows:
-            canvas.text(palette.MUTED, top + 2 + 38j, "none", 14)
-        for row, (agent, weight) in enumerate(rows):
-            at = top + 1j * (38 + row * _ROW_HEIGHT)
-            if agent is None:
-                canvas.text(palette.MUTED, at + 2, "others", 13)
-            else:
-                _badge(canvas, team, at + 14, agent, alive[agent])
-            _bar(canvas, colour, at, weight)
+    for teammate, team, weights in ((True, own, teammates), (False, other, opponents)):
+        for agent, at in _side(canvas, teammate, weights if alive[focus.agent] else dict.fromkeys(weights, 0.0)):
+            _badge(canvas, team, at + 14, agent, alive[agent])
     return canvas.image
+
+
+def beside(
+    frame: np.ndarray, name: str, status: str, sides: Mapping[str, np.ndarray], by_row: Container[str]
+) -> np.ndarray:
+    """Any game's own frame, scaled to fit, beside one agent's weights [K] on each side. They are by slot or `by_row`."""
+    picture = Image.fromarray(frame)
+    resample = Image.Resampling.NEAREST if picture.height < HEIGHT / 2 else Image.Resampling.LANCZOS
+    picture = ImageOps.contain(picture, (2 * HEIGHT, HEIGHT), resample)
+    canvas = Canvas(Image.new("RGB", (WIDTH, HEIGHT), palette.PAPER))
+    canvas.text(palette.INK, 2 + 42j, shortened(name, 18, _RIGHT - 20), 18, bold=True)
+    canvas.text(palette.MUTED, 2 + 64j, status, 14)
+    for side in ("teammates", "opponents"):
+        weights = dict(sorted(enumerate(sides.get(side, ())), key=lambda entry: -entry[1]))
+        for index, at in _side(canvas, side == "teammates", weights, marked=False):
+            canvas.text(palette.INK, at + 2, f"{'row' if side in by_row else 'slot'} {index}", 12)
+    whole = Image.new("RGB", (picture.width + _GAP + WIDTH, HEIGHT), palette.PAPER)
+    whole.paste(picture, (0, (HEIGHT - picture.height) // 2))
+    whole.paste(canvas.image, (picture.width + _GAP, 0))
+    return np.array(whole)
+
+
+def _side(canvas: Canvas, teammate: bool, weights: dict[int, float], marked: bool = True) -> list[tuple[int, complex]]:
+    """Draw a heading, and bars for `weights`, which come heaviest first. Returns where each index's label goes."""
+    top, labels = 116j if teammate else 350j, []
+    canvas.text(palette.INK, top + 2, "Teammates" if teammate else "Opponents", 15, bold=True)
+    canvas.box(palette.FAINT, top + 2 + 17j, _RIGHT - 2 + 1j)
+    if marked:
+        marks.link(canvas, teammate, top + _RIGHT - 23, top + _RIGHT - 77, 0.37)
+        marks.target(canvas, teammate, top + _RIGHT - 11, 8, 0.3)
+    if not weights:
+        canvas.text(palette.MUTED, top + 2 + 38j, "none", 14)
+    for row, (index, weight) in enumerate(_rows(weights)):
+        at = top + 1j * (38 + row * _ROW_HEIGHT)
+        _bar(canvas, palette.TEAMMATE if teammate else palette.OPPONENT, at, weight)
+        if index is None:
+            canvas.text(palette.MUTED, at + 2, "others", 13)
+        else:
+            labels.append((index, at))
+    return labels
 
 
 def _rows(weights: dict[int, float]) -> list[tuple[int | None, float]]:
@@ -50,13 +82,6 @@ def _rows(weights: dict[int, float]) -> list[tuple[int | None, float]]:
     if len(heaviest) <= _ROWS:
         return [*sorted(heaviest)]
     return [*sorted(heaviest[: _ROWS - 1]), (None, sum(weight for _, weight in heaviest[_ROWS - 1 :]))]
-
-
-def _heading(canvas: Canvas, teammate: bool, at: complex) -> None:
-    canvas.text(palette.INK, at + 2, "Teammates" if teammate else "Opponents", 15, bold=True)
-    marks.link(canvas, teammate, at + _RIGHT - 23, at + _RIGHT - 77, 0.37)
-    marks.target(canvas, teammate, at + _RIGHT - 11, 8, 0.3)
-    canvas.box(palette.FAINT, at + 2 + 17j, _RIGHT - 2 + 1j)
 
 
 def _badge(canvas: Canvas, team: str, at: complex, agent: int, alive: bool) -> None:

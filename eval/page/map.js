@@ -1,0 +1,118 @@
+// A plain map of where the agents are, with lines for attention. Its middle is (0, 0), and its y points down.
+
+const WIDTH = 720, HEIGHT = 588;
+const MARGIN = 30; // beyond the walls, since agents poke through them
+const MOST_LINKS = 5; // of each kind: more would bury a large game in lines
+const CROWD = 30; // agents, past which the dead are drawn faintly
+const FINGER = 24; // pixels on the screen within which a tap finds an agent
+
+/** Like every view of an episode, it takes the player's picture over at `open`. */
+class MapView {
+  name = "Map";
+  facing = null; // of an agent's mark at first, in degrees, if agents have a heading
+
+  constructor(element, episode, choose) {
+    Object.assign(this, { element, episode, choose });
+  }
+
+  open() {
+    const { element, episode } = this, [halfWidth, halfHeight] = episode.area.half;
+    element.onclick = (event) => this.choose(this.agentAt(event));
+    element.onpointermove = (event) => { element.style.cursor = this.agentAt(event) === null ? "" : "pointer"; };
+    element.classList.toggle("crowded", episode.size > CROWD);
+    this.scale = Math.min((WIDTH / 2 - MARGIN) / halfWidth, (HEIGHT / 2 - MARGIN) / halfHeight);
+    this.radius = this.agentRadius();
+    const marks = (mark) => range(episode.size).map((agent) =>
+      set(mark(episode.colour(agent), this.radius, `${agent}`, this.facing), { "data-agent": agent }));
+    [this.living, this.dead] = [marks(livingMark), marks(deadMark)];
+    const walls = { x: -halfWidth * this.scale, y: -halfHeight * this.scale };
+    Object.assign(walls, { width: -2 * walls.x, height: -2 * walls.y });
+    [this.below, this.agents, this.above] = [svg("g"), svg("g"), svg("g")];
+    element.replaceChildren(svg("rect", { class: "ground", ...walls }), ...this.scenery(walls), this.below, this.agents, this.above);
+  }
+
+  agentRadius() { return clamp(70 / Math.sqrt(this.episode.size), 3, 14); }
+
+  /** Lines at round values of x and y, with their numbers. */
+  scenery({ x: left, y: top }) {
+    const { middle, half } = this.episode.area;
+    return [0, 1].flatMap((axis) => roundLevels([middle[axis] - half[axis], middle[axis] + half[axis]], 6, 0)
+      .filter((level) => Math.abs(level - middle[axis]) < half[axis])
+      .flatMap((level) => {
+        const at = (level - middle[axis]) * this.scale;
+        const [d, x, y] = axis ? [`M${left} ${-at}H${-left}`, left - 15, -at] : [`M${at} ${top}V${-top}`, at, 9 - top];
+        return [svg("path", { class: "gridline", d }), svg("text", { class: "tick", x, y }, signed(level))];
+      }));
+  }
+
+  legend() {
+    const colour = this.episode.colour(0);
+    return legend({ dead: deadMark(colour, 11), path: svg("path", { class: `trail ${colour}`, d: "M-9 0H10" }) });
+  }
+
+  /** Who is alive, chosen or unseen, and who is attended to. These change only from one step to the next. */
+  show(view) {
+    const { episode } = this, { step, agent: chosen } = view;
+    this.attended = chosen === null ? [] : SIDES.flatMap((side) => episode.attention(view, side).listed
+      .map((entry) => ({ ...entry, side, weight: fraction(entry.share) }))
+      .filter(({ other, pose, empty, weight }) =>
+        weight > 0 && other !== chosen && (other === undefined ? pose && !empty : episode.pose(step, other)))
+      .sort((a, b) => b.weight - a.weight).slice(0, MOST_LINKS));
+    this.marks = range(episode.size).map((agent) => {
+      const mark = (episode.alive(step, agent) ? this.living : this.dead)[agent];
+      mark.classList.toggle("chosen", agent === chosen);
+      mark.classList.toggle("unseen", chosen !== null && episode.hides(step, chosen, agent));
+      return mark;
+    });
+    // In a clump, those who matter most end up on top.
+    const weights = new Map(this.attended.map(({ other, weight }) => [other, weight]));
+    const rank = (agent) => 4 * episode.alive(step, agent) + 2 * (agent === chosen) + (weights.get(agent) ?? 0);
+    const isThere = (agent) => episode.pose(step, agent) && episode.state(step, agent) !== "absent";
+    this.order = range(episode.size).filter(isThere).sort((a, b) => rank(a) - rank(b));
+    this.agents.replaceChildren(...this.order.map((agent) => this.marks[agent]));
+  }
+
+  /** Where everything is at the view's time, which may lie between two steps. */
+  move({ time, step, agent: chosen }) {
+    this.poses = range(this.episode.size).map((agent) => this.episode.pose(time, agent));
+    this.places = this.poses.map((pose) => pose && this.place(pose));
+    for (const agent of this.order) set(this.marks[agent], { transform: `translate(${this.places[agent]})` });
+    const from = this.places[chosen];
+    const targets = this.attended.map((each) => ({ ...each, to: each.pose ? this.place(each.pose) : this.places[each.other] }));
+    this.below.replaceChildren(...(from ? [this.trail(step, chosen), ...targets.map((each) => this.link(from, each))] : []));
+    this.above.replaceChildren(...targets.map(({ side, to, weight }) => targetMark(side, to, this.radius + 3, weight)));
+  }
+
+  /** An agent that is thrown out of the picture stays in sight at its edge. */
+  place([x, y]) {
+    const inset = Math.min(this.radius, MARGIN);
+    return [[x, WIDTH], [-y, HEIGHT]].map(([at, size]) => clamp(at * this.scale, inset - size / 2, size / 2 - inset));
+  }
+
+  link([x0, y0], { side, to: [x1, y1], weight }) {
+    if (Math.hypot(x0 - x1, y0 - y1) <= 2 * this.radius) return "";
+    return linkMark(side, along([x1, y1], Math.atan2(y1 - y0, x0 - x1), this.radius + 4), [x0, y0], weight);
+  }
+
+  trail(step, agent) {
+    const before = range(step + 1).map((each) => this.episode.pose(each, agent)).filter(Boolean);
+    const points = [...before.map((pose) => this.place(pose)), this.places[agent]];
+    return svg("polyline", { class: `trail ${this.episode.colour(agent)}`, points: points.join(" ") });
+  }
+
+  /** The agent nearest to a pointer, or null if none is near. The living win over a cross that they stand on. */
+  agentAt({ clientX, clientY }) {
+    const toField = this.element.getScreenCTM().inverse();
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(toField);
+    const distance = (agent) => Math.hypot(this.places[agent][0] - x, this.places[agent][1] - y);
+    const nearest = (agents, within) => agents.filter((agent) => distance(agent) <= within)
+      .sort((a, b) => distance(a) - distance(b))[0];
+    const living = this.order.filter((agent) => this.marks[agent] === this.living[agent]);
+    return nearest(living, this.radius) ?? nearest(this.order, Math.max(NOSE * this.radius, FINGER * toField.a)) ?? null;
+  }
+}
+
+/** The point at a distance from another, at an angle that turns from x towards the game's y. */
+function along([x, y], heading, distance) {
+  return [x + distance * Math.cos(heading), y - distance * Math.sin(heading)];
+}
