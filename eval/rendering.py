@@ -17,7 +17,7 @@ from eval.replays.media import check_media_path, write_frames
 from eval.replays.picking import Pick, search
 from eval.replays.retake import can_draw, has_own_replay, retake
 from eval.replays.window import Window
-from fortattack.utils.errors import InputError
+from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import check_count
 
@@ -60,13 +60,15 @@ def render(
     episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
-    is_film = bool(media and not is_page or window)
+    is_film = bool((media and not is_page) or window)
     frames = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
-    with open_matchup(guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=frames, **options) as matchup:
+    with open_matchup(
+        guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=frames, **options
+    ) as matchup:
         if is_film and not can_draw(matchup.envs):
             raise InputError(
-                f"{matchup.envs.venue.name} cannot draw, as its render() gives no picture with"
-                ' render_mode="rgb_array": write a page instead, with --out X.html'
+                f'{matchup.envs.venue.name} cannot draw, as it gives no picture with render_mode="rgb_array":'
+                " write a page instead, with --out X.html"
             )
         if states_file and not has_own_replay(matchup.envs.arena):
             raise InputError("--out-file holds FortAttack's states, which this game lacks: use --save-attention")
@@ -77,6 +79,8 @@ def render(
         check_outputs(*state_files, *attention_files)
         replays, found = _played(matchup, episodes, pick)
     notes = conditions(matchup.envs.venue, matchup.deterministic) + found
+    if isinstance(crash := matchup.envs.drawing_error, GameError):
+        notes.append(f"The game crashed as it drew: {str(crash).splitlines()[-1]}")
 
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
@@ -29,11 +29,12 @@ _MOST_FRAMES = 300  # of an episode, in a replay that nobody asked for
 
 def open_to_draw(training: Training) -> EvalEnvs | None:
     """One game of the run's kind, to watch. None if it cannot draw."""
-    envs = EvalEnvs(training.venue.for_judging(), 1, training.config.run.seed, shard=False, frames=True)
-    if can_draw(envs):
-        return envs
-    envs.close()
-    return None
+    with ExitStack() as stack:
+        envs = EvalEnvs(training.venue.for_judging(), 1, training.config.run.seed, shard=False, frames=True)
+        if not can_draw(stack.enter_context(closing(envs))):
+            return None
+        stack.pop_all()
+    return envs
 
 
 def latest(master: Master, envs: EvalEnvs) -> Matchup:

@@ -37,7 +37,9 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None) -> dict[st
 
     agents = [_agent(team, index, slot) for index, team in enumerate(teams) for slot in range(len(team.agents))]
     if agent is None:  # the longest-lived of those with the most to show
-        agent = max(range(len(agents)), key=lambda i: (agents[i]["attends"], agents[i]["estimates"][0], sum(alive[:, i])))
+        agent = max(
+            range(len(agents)), key=lambda i: (agents[i]["attends"], agents[i]["estimates"][0], sum(alive[:, i]))
+        )
     names, deaths = [team.name for team in teams], np.argwhere(alive[:-1] & ~alive[1:]).tolist()
     return {
         "label": str(label),

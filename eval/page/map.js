@@ -1,6 +1,6 @@
 // A plain map of where the agents are, with lines for attention. Its middle is (0, 0), and its y points down.
 
-const WIDTH = 720, HEIGHT = 588;
+const WIDTH = 720, HEIGHT = 588; // as the viewBox in player.html
 const MARGIN = 30; // beyond the walls, since agents poke through them
 const MOST_LINKS = 5; // of each kind: more would bury a large game in lines
 const CROWD = 30; // agents, past which the dead are drawn faintly

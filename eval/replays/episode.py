@@ -109,7 +109,8 @@ class Episode:
             player=self.players[team],
             stand_ins=self.stand_ins[team],
             agents=self._names(team),
-            options=[kind.actions for kind in space.kinds for _ in kind.agents] or [space.actions] * seen["alive"].shape[1],
+            options=[kind.actions for kind in space.kinds for _ in kind.agents]
+            or [space.actions] * seen["alive"].shape[1],
             alive=seen["alive"],
             actions=self.actions[team],
             probs=self.probs[team],

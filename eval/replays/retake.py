@@ -18,6 +18,7 @@ from fortattack.envs.arena import Observation, select_games
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.envs.spaces import TeamSpace
 from fortattack.game.arena import FortArena
+from fortattack.utils.errors import GameError
 from master.players.policy import Insight, NetworkPolicy, Policy
 
 # Games with a replay of their own, which draws their snapshots with the attention on them.
@@ -45,7 +46,9 @@ def has_own_replay(arena: object) -> bool:
 
 
 def can_draw(envs: EvalEnvs) -> bool:
-    """Whether what is recorded in these envs has `frames`."""
+    """Whether what is recorded in these envs has `frames`. A game that crashed as it drew raises that error."""
+    if isinstance(envs.drawing_error, GameError):
+        raise envs.drawing_error
     return envs.frames or has_own_replay(envs.arena)
 
 
@@ -93,7 +96,12 @@ class _Recorder:
                 insight = policy.explain(seen, step.memory[team][self._only, :, : policy.memory_size].copy())
                 probs[slots] = insight.probs[0, slots]
                 attended.append((slots, _attention(insight, policy, space)))
-        row = {"seen": _without_maps(seen), "actions": move.actions[self._game].copy(), "probs": probs, "values": values}
+        row = {
+            "seen": _without_maps(seen),
+            "actions": move.actions[self._game].copy(),
+            "probs": probs,
+            "values": values,
+        }
         for name, value in (row | {"attention": merged(attended)}).items():
             if value is not None:
                 self._log[name][team].append(value)

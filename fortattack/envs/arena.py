@@ -48,7 +48,7 @@ class Arena(Protocol):
 
     An arena may have any of these too:
     - `frame(game)`: a picture, uint8 [height, width, 3].
-    - `preview(actions)`: a picture of its first game as it is about to play these, even if it was opened without frames.
+    - `preview(actions)`: a picture of its first game as it is about to play these, even without `frames=True`.
     - `snapshot(game)`: an array of the game's whole state, which a recorded episode keeps for each step.
     - `scripts(team)`: a `Script` by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.

@@ -6,6 +6,7 @@ from PIL import Image, ImageSequence
 from eval.replays.media import check_media_path, write_frames
 from fortattack import Game, InputError
 from fortattack.game.drawing import Focus, draw_frame
+from fortattack.game.drawing.palette import GIF_COLOURS
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def read_video(path):
 
 
 def test_a_gif_loops_holds_its_last_frame_and_does_not_flicker(frames, tmp_path):
-    write_frames(iter(frames), tmp_path / "new" / "x.gif")
+    write_frames(iter(frames), tmp_path / "new" / "x.gif", GIF_COLOURS)
     with Image.open(tmp_path / "new" / "x.gif") as gif:
         assert gif.info["loop"] == 0
         durations = [frame.info["duration"] for frame in ImageSequence.Iterator(gif)]

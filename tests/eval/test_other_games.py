@@ -187,8 +187,9 @@ def test_render_keeps_the_games_colours_and_saves_a_recurrent_teams_attention(fo
         ("match --winner return", "a setting of an outside game"),
         ("match --env-name race --slots red", "names no slot"),
         ("sweep run --config race.toml --sweep-team first", "holds no first"),
-        ("render --config race.toml --load-dir run --agent 0", "FortAttack alone"),
-        ("render --config race.toml --load-dir run --env-args draws=false", "cannot draw"),
+        ("render --config race.toml --load-dir run --agent 4", "from 0 to 3"),
+        ("render --config race.toml --load-dir run --env-args draws=false", "a page instead, with --out X.html"),
+        ("render --config race.toml --load-dir run --out-file s", "holds FortAttack's states"),
         ("exploit --guards run", "exploit is for FortAttack"),
     ],
 )

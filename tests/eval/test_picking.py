@@ -79,7 +79,7 @@ def test_too_few_are_shown_with_a_note_and_none_is_a_mistake(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("arguments", [("draws",), ("wins", "red"), ("wins", "guards", 0)])
+@pytest.mark.parametrize("arguments", [("draws",), ("wins", "guards", 0)])
 def test_a_bad_pick_is_refused(arguments):
     with pytest.raises(InputError):
         Pick(*arguments)

@@ -38,8 +38,7 @@ def test_a_gif_can_be_picked_too(fortattack):
         (f"{RENDER} --agent 10 --out x.html", "from 0 to 9"),
         (f"{RENDER} --out x.htm", "end the name in .html"),
         (f"{RENDER} --out x.html --save-attention w", "no attention"),
-        ("render --env-name mpe2.simple_tag_v3 --out x.html", ".html replay is for FortAttack alone"),
-        ("render --env-name mpe2.simple_tag_v3 --pick wins", "--pick is for FortAttack alone"),
+        (f"{RENDER} --pick wins --pick-team red", "no team red to pick for: choose from guards, attackers"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing(fortattack, line, message):

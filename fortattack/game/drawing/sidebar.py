@@ -39,7 +39,7 @@ def draw_sidebar(state: np.ndarray, num_guards: int, focus: Focus, over: bool, h
 def beside(
     frame: np.ndarray, name: str, status: str, sides: Mapping[str, np.ndarray], by_row: Container[str]
 ) -> np.ndarray:
-    """Any game's own frame, scaled to fit, beside one agent's weights [K] on each side. They are by slot or `by_row`."""
+    """Any game's own frame, scaled to fit, beside one agent's weights [K] on each side, by slot or `by_row`."""
     picture = Image.fromarray(frame)
     resample = Image.Resampling.NEAREST if picture.height < HEIGHT / 2 else Image.Resampling.LANCZOS
     picture = ImageOps.contain(picture, (2 * HEIGHT, HEIGHT), resample)

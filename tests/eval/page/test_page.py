@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from eval.page import base_css, fragment, standalone
-from eval.page.kills import kills
 from eval.replays.attention import Attention
 from eval.replays.replay import Replay
 from fortattack import Game, InputError, Outcome
@@ -25,7 +24,8 @@ def test_a_kill_is_credited_to_every_laser_that_hit():
     actions, before = np.full((1, 6), Action.SHOOT), game.state[0].copy()
     actions[0, 3] = Action.WAIT
     game.step(actions)
-    assert kills(Replay(np.stack([before, game.state[0]]), actions, 0, 4)) == [(0, 0, [4]), (0, 4, [0, 1])]
+    killers = Replay(np.stack([before, game.state[0]]), actions, 0, 4).for_page().killers
+    assert killers == {(0, 0): [4], (0, 4): [0, 1]}
 
 
 def test_a_page_grows_with_the_agents_and_not_with_their_pairs():
