@@ -61,9 +61,9 @@ def render(
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
     is_film = bool((media and not is_page) or window)
-    frames = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
+    draws = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
     with open_matchup(
-        guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=frames, **options
+        guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=draws, **options
     ) as matchup:
         if is_film and not can_draw(matchup.envs):
             raise InputError(

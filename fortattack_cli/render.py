@@ -49,7 +49,7 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
 
     options = match_options(given)
     # A game in other processes is slow to draw, if it can at all.
-    weights_only = arguments.save_attention and "venue" in options and not complete(options["venue"]).in_process
+    weights_only = arguments.save_attention and (venue := options.get("venue")) and not complete(venue).in_process
     team = {"team": arguments.pick_team} if arguments.pick_team else {}
     window = open_window() if arguments.render else None
     try:

@@ -73,4 +73,12 @@ class Skirmish(ParallelEnv):
         return picture
 
 
+def variant(draws=True, positions=Skirmish.metadata["positions"], render_mode=None, **arguments):
+    """The same game, which may not draw, or may say something else about its positions."""
+    game = Skirmish(**arguments)
+    game.metadata = game.metadata | {"positions": positions}
+    game.render = game.render if draws else lambda: None
+    return game
+
+
 parallel_env = Skirmish

@@ -50,7 +50,7 @@ def merged(players: Sequence[tuple[np.ndarray, Attention]]) -> Attention | None:
     if not (players := [(slots, each) for slots, each in players if each.sides]):
         return None
     *_, heads, agents, _ = next(iter(players[0][1].sides.values())).shape
-    sides, by_row = {}, dict[str, bool]()
+    sides, by_row = dict[str, np.ndarray](), dict[str, bool]()
     for slots, each in players:
         for side, weights in each.sides.items():
             if by_row.setdefault(side, side in each.by_row) == (side in each.by_row):

@@ -19,6 +19,7 @@ from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.envs.spaces import TeamSpace
 from fortattack.game.arena import FortArena
 from fortattack.utils.errors import GameError
+from master.players.architectures import space_seen_by
 from master.players.policy import Insight, NetworkPolicy, Policy
 
 # Games with a replay of their own, which draws their snapshots with the attention on them.
@@ -146,8 +147,10 @@ def _attention(insight: Insight, policy: Policy, space: TeamSpace) -> Attention:
     teammates, opponents = (
         np.zeros(0) if weights is None else weights for weights in (insight.team_attention, insight.opponent_attention)
     )
-    rows = max((kind.teammates[1] for kind in space.kinds if kind.teammates), default=0)
-    by_row = {OPPONENTS: bool(space.kinds), TEAMMATES: teammates.shape[-1] == rows}
+    by_row = {
+        OPPONENTS: bool(space.kinds),
+        TEAMMATES: any(kind.teammates for kind in space_seen_by(policy, space).kinds),
+    }
     return Attention(teammates, opponents, tuple(filter(by_row.get, by_row)))
 
 

@@ -73,7 +73,7 @@ def test_a_search_takes_the_first_in_order_and_stops_when_it_has_enough(monkeypa
 def test_too_few_are_shown_with_a_note_and_none_is_a_mistake(tmp_path):
     result = render("bot:idle", ["bot:rush", "bot:idle"], episodes=3, pick=Pick("losses", among=2), max_steps=40)
     assert len(result.replays) == 2
-    assert "lost 2 of 2 episodes, too few to show 3" in result.notes[0] and "lost 0 of 2" in result.notes[1]
+    assert "lost 2 of 2 episodes, too few to show 3" in result.notes[-2] and "lost 0 of 2" in result.notes[-1]
     with pytest.raises(InputError, match="the guards had no losses in 2,000 episodes"):
         render("bot:idle", "bot:idle", tmp_path / "x.html", pick="losses", max_steps=1)
     assert not list(tmp_path.iterdir())
