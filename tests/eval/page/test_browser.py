@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models.flat import FlatNetwork
 
 from eval import render
 from eval.page import fragment, standalone
@@ -15,6 +14,7 @@ from master.players.policy import NetworkPolicy
 from master.players.roster import Player
 from master.runs.loading import load_policy
 from models import TeamNetwork
+from models.kinds import FlatNetwork
 
 MARKUP = """</script><script>alert(1)</script><!-- "a" 'b' &amp; $data </title></template><img src=x>"""
 HALF_A_PERCENT = 0.00501
