@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from eval.analysis.roles import find_roles
     from eval.analysis.timeline import strategy_timeline
     from eval.exploits import exploit
-    from eval.matches import CrossPlay, match
+    from eval.matches import match
     from eval.recording import record
     from eval.rendering import render
     from eval.report.writing import write_report
+    from eval.scoring.crossplay import CrossPlay
     from eval.sweeps import sweep
 
 __all__ = [
@@ -40,7 +41,8 @@ __getattr__ = lazy_exports(
         "analysis.timeline": ["strategy_timeline"],
         "recording": ["record"],
         "exploits": ["exploit"],
-        "matches": ["CrossPlay", "match"],
+        "matches": ["match"],
+        "scoring.crossplay": ["CrossPlay"],
         "rendering": ["render"],
         "report.writing": ["write_report"],
         "sweeps": ["sweep"],

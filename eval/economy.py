@@ -16,6 +16,7 @@ from eval.outputs import check_outputs
 from eval.play.matchup import Options, open_matchup
 from eval.play.waves import start_games, steps
 from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style, short_names
+from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
@@ -28,15 +29,12 @@ _MOST_IN_A_LEGEND = 8
 
 def log_economy(out: Path, plot: Path | None = None, **options: Unpack[Options]) -> Log:
     """Play one episode, and save its log to `out`. The `options` are those of `match`, with one player a team."""
-    venue = options.get("venue")
-    if not (isinstance(venue, PettingZooVenue) and venue.name.partition(":")[0] == GAME):
-        raise InputError(f"only the AI Economist keeps a dense log: name {GAME} as the game")
     if out.suffix.lower() != ".json":
         raise InputError(f"cannot save the log as {out}: name a file that ends in .json")
     if plot:
         check_plot_path(plot)
     check_outputs(out, plot)
-    log = _played(venue, options)
+    log = _played(options)
     with atomic_write(out) as draft:
         draft.write_text(json.dumps(log, separators=(",", ":")), encoding="utf-8")
     if plot:
@@ -59,7 +57,7 @@ def equality(owned: np.ndarray) -> np.ndarray:
 
 def plot_economy(log: Log, out: Path) -> None:
     owned, taxes = coin(log), [day for day in log.get("PeriodicTax", ()) if day]
-    with saved_figure(out, 11, 7 if taxes else 9) as figure:
+    with saved_figure(out, 11, 7 if taxes else 9, log.get("conditions", ())) as figure:
         income, equal, total, *rates = figure.subplots(*(2, 2) if taxes else (3, 1)).flat
         players = log.get("players", {})
         figure.suptitle("    ".join(map("{}: {}".format, players, short_names([*players.values()], 48))))
@@ -88,11 +86,16 @@ def _draw_taxes(axes: Axes, days: list[dict[str, Any]]) -> None:
     percent_axis(axes)
 
 
-def _played(venue: PettingZooVenue, options: Options) -> Log:
+def _logging(venue: Venue, file: Path) -> Venue:
+    if not (isinstance(venue, PettingZooVenue) and venue.name.partition(":")[0] == GAME):
+        raise InputError(f"only the AI Economist keeps a dense log: name {GAME} as the game")
+    return replace(venue, arguments={**venue.arguments, "dense_log": str(file)})
+
+
+def _played(options: Options) -> Log:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "log.json")
-        logging: Options = {"venue": replace(venue, arguments={**venue.arguments, "dense_log": str(file)})}
-        with open_matchup(shard=False, watched=True, **options | logging) as matchup:
+        with open_matchup(shard=False, watched=True, adapt=lambda venue: _logging(venue, file), **options) as matchup:
             if len(matchup.pairings) > 1:
                 raise InputError("a log is of one episode: name one player for each team")
             length = sum(1 for _ in steps(start_games(matchup, np.array(matchup.pairings), wave=0)))
@@ -100,4 +103,5 @@ def _played(venue: PettingZooVenue, options: Options) -> Log:
             raise InputError(
                 f"the episode was cut at step {length}, before its log was complete: raise --num-env-steps"
             )
-        return {"players": matchup.names(matchup.pairings[0]), **json.loads(file.read_bytes())}
+        about = {"players": matchup.names(matchup.pairings[0]), "conditions": [matchup.headline, *matchup.conditions]}
+        return {**about, **json.loads(file.read_bytes())}

@@ -1,26 +1,34 @@
 """Plays pairings as a match does, and keeps every step."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 import msgspec
 import numpy as np
 
-from eval.play.matchup import Matchup, Options, chosen_venue, named_sides, open_matchup, with_venue
+from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.play.waves import Progress, Step, start_games, steps
-from fortattack.envs.arena import Arena, Venue
-from fortattack.game.arena import FortVenue
-from fortattack.game.rules import TEAMS, Rules
+from fortattack.envs.arena import Venue
+from fortattack.game.rules import REWARDS, Rules
 from fortattack.utils.errors import InputError
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
 from master.config.config import Config, canonical
+from master.players.roster import Roster
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
 
 # A team's arrays, named as `TeamRecord.arrays` names them.
 Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Recording(Demonstrations):
+    """Episodes that have just been played. Their file keeps the game's settings and the stand-ins, not these words."""
+
+    conditions: list[str] = field(default_factory=list)  # sentences on whatever was not the default, rewards apart
 
 
 def record(
@@ -32,17 +40,14 @@ def record(
     state: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
-) -> Demonstrations:
+) -> Recording:
     """`episodes` games of each pairing, in order. Players and games are named as for `match`. It writes nothing.
 
     FortAttack pays as training does by default, since a clone's critic learns from that; `rewards="paper"` leaves the
     game's own. With `state`, an outside game's global state is kept too, for a central critic.
     """
-    others = options.get("others", ())
-    sides = dict.fromkeys(TEAMS, () if callable(others) else others) | named_sides(guards, attackers, options)
-    venue = _paying(chosen_venue(sides, options), rewards)
-    settings, opened = _settings(venue), _WithState(venue) if state and not isinstance(venue, FortVenue) else venue
-    with open_matchup(guards, attackers, episodes, shard=False, **with_venue(options, opened)) as matchup:
+    paying = functools.partial(_paying, rewards=rewards)
+    with open_matchup(guards, attackers, episodes, shard=False, state=state, adapt=paying, **options) as matchup:
         pairings, games, waves = np.repeat(matchup.pairings, episodes, axis=0), matchup.envs.games, []
         for wave, first in enumerate(range(0, len(pairings), games)):
             paired = pairings[first : first + games]
@@ -51,7 +56,7 @@ def record(
                 progress(first + len(paired), len(pairings))
         lengths, arrays = zip(*waves, strict=True)
         teams = {team: TeamRecord.of(_header(matchup, team), _joined(arrays, team)) for team in matchup.rosters}
-    return Demonstrations(settings, np.concatenate(lengths), teams)
+    return Recording(canonical(matchup.envs.venue.settings()), np.concatenate(lengths), teams, matchup.conditions)
 
 
 def _played(collector: Collector, count: int) -> tuple[np.ndarray, dict[str, Arrays]]:
@@ -90,38 +95,29 @@ def _header(matchup: Matchup, team: str) -> TeamHeader:
         matchup.envs.arena.spaces[team],
         players=tuple(matchup.players[team]),
         built_in=tuple(player.name for player in roster.players if player.policy.built_in),
-        stand_ins={slot: player.name for slot, player in roster.stand_ins.items()},
+        stand_ins=_stand_ins(roster),
     )
 
 
-def _paying(venue: Venue, rewards: str | None) -> Venue:
-    if not isinstance(venue, FortVenue):
+def _stand_ins(roster: Roster) -> dict[int, str]:
+    """By slot, who played there in place of the team's player. One who did so only for some says beside whom."""
+    beside = [roster.beside(index) for index in range(len(roster.players))]
+    names = {}
+    for slot in sorted(set().union(*beside)):
+        pairs = [
+            (own[slot].name, player.name) for own, player in zip(beside, roster.players, strict=True) if slot in own
+        ]
+        is_always = [name for name, _ in pairs] == [pairs[0][0]] * len(beside)
+        names[slot] = pairs[0][0] if is_always else ", ".join(map(" beside ".join, pairs))
+    return names
+
+
+def _paying(venue: Any, rewards: str | None) -> Venue:
+    """The game with the rewards that training would give it."""
+    if not hasattr(venue, "rules"):
         if rewards:
             raise InputError(f"rewards is a setting of FortAttack, not of {venue.name}: drop it")
         return venue
-    paper, wanted = (msgspec.structs.asdict(rules) for rules in (Rules(), Config.of(rewards=rewards).rules))
-    changes = {name: value for name, value in wanted.items() if value != paper[name]}
+    paper, wanted = Rules(), Config.of(rewards=rewards).rules
+    changes = {name: getattr(wanted, name) for name in REWARDS if getattr(wanted, name) != getattr(paper, name)}
     return replace(venue, rules=msgspec.structs.replace(venue.rules, **changes))
-
-
-def _settings(venue: Any) -> dict[str, Any]:
-    """The settings from which `venue_of` would make it."""
-    if isinstance(venue, FortVenue):
-        own: dict[str, Any] = {"num_guards": venue.num_guards, "num_attackers": venue.num_attackers}
-        own |= msgspec.structs.asdict(venue.sight) | msgspec.structs.asdict(venue.rules)
-    else:  # a venue need have no more than a name
-        own = {"env_args": getattr(venue, "arguments", None), "winner": getattr(venue, "winner", None)}
-        own["teams"] = {team: {"agents": agents} for team, agents in getattr(venue, "teams", {}).items()} or None
-    return canonical({"env_name": venue.name, "num_env_steps": getattr(venue, "max_steps", None), **own})
-
-
-@dataclass(frozen=True)
-class _WithState:
-    venue: Venue
-
-    @property
-    def name(self) -> str:
-        return self.venue.name
-
-    def open(self, num_games: int, seed: Any = 0, *, state: bool = True) -> Arena:
-        return self.venue.open(num_games, seed, state=True)

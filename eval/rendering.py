@@ -10,7 +10,6 @@ import numpy as np
 
 from eval.outputs import check_outputs
 from eval.page import inline, standalone
-from eval.play.conditions import conditions
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.replays.media import check_media_path, write_frames
@@ -78,7 +77,7 @@ def render(
         attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)
         check_outputs(*state_files, *attention_files)
         replays, found = _played(matchup, episodes, pick)
-    notes = conditions(matchup.envs.venue, matchup.deterministic) + found
+    notes = matchup.conditions + found
     if isinstance(crash := matchup.envs.drawing_error, GameError):
         notes.append(f"The game crashed as it drew: {str(crash).splitlines()[-1]}")
 

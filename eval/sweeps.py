@@ -1,7 +1,7 @@
 """Every checkpoint of one team of a run against an ensemble of opponents, in the original's layout."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -9,8 +9,17 @@ from typing import Unpack
 import numpy as np
 
 from eval.outputs import check_outputs
-from eval.play.matchup import Matchup, Options, chosen_venue, named_sides, open_matchup, with_venue
-from eval.play.sides import Side
+from eval.play.matchup import (
+    Matchup,
+    Options,
+    chosen_venue,
+    is_alone,
+    named_sides,
+    named_slots,
+    open_matchup,
+    with_venue,
+)
+from eval.play.sides import Side, Slots
 from eval.play.waves import Progress, play
 from eval.plots.charts import plot_sweep
 from eval.scoring.journal import Journal
@@ -18,6 +27,7 @@ from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
 from master.cluster import Cluster
+from master.config.team_flags import TeamFlags, spelled
 from master.runs.checkpoint import Checkpoint, update_of
 from master.runs.folder import SWEEP_FILE, Run, as_typed
 from master.runs.loading import ensemble_players, stored_players
@@ -25,6 +35,8 @@ from master.runs.loading import ensemble_players, stored_players
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """How each of a team's checkpoints did against each opponent."""
+
     team: str
     checkpoints: list[int]
     opponents: list[str]  # each has a player of every other team. A lone team has one, with an empty name
@@ -33,6 +45,9 @@ class Sweep:
     returns: np.ndarray  # [checkpoints, opponents]: of one of its agents, on average
     array_file: Path
     plot_file: Path
+    game: str
+    sizes: dict[str, int]  # by team
+    conditions: list[str]  # sentences on whatever was not the default
 
     # The original's names, for a sweep of the guards.
     attackers = property(lambda self: self.opponents)
@@ -58,14 +73,19 @@ def sweep(
     must make this call, and the first one writes. If it is interrupted, the same call goes on where it was.
     """
     folder, named = Run.find(run), named_sides((), attackers, options)
-    team, files, learned = swept_checkpoints(folder, team, checkpoints)
+    team, files, learned = _swept_checkpoints(folder, team, checkpoints)
     if team in named:
         raise InputError(f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team")
     array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), overwrite)
-    options = with_venue(options, chosen_venue({team: files[min(files)]}, options)) | {
-        "teams": {team: list(files.values()), **named},
-        "others": options.get("others") or (lambda rival: _training_opponents(folder, rival, team, learned)),
-    }
+    unnamed = () if callable(others := options.get("others", ())) else others
+    # The run's first checkpoint decides the game. Its last is asked too, since resuming may have changed the physics.
+    venue = chosen_venue({team: [files[min(files)], files[max(files)]], **named, "": unnamed}, options)
+    options = with_venue(options, venue) | {"teams": {team: list(files.values()), **named}}
+    if not others:
+        options["others"] = lambda rival: _training_opponents(folder, rival, learned)
+        if not is_alone(options):
+            kept = _training_stand_ins(folder, but={*learned, *named, *named_slots(options)})
+            options["slots"] = {**options.get("slots", {}), **kept}
     with open_matchup(episodes=episodes, **options) as matchup:
         journal = Journal(array_file, matchup, episodes, team)
         returns, scores = _play(matchup, team, episodes, progress, journal)
@@ -76,15 +96,17 @@ def sweep(
     opponents = [" + ".join(names) for names in itertools.product(*rivals.values())]
     data = np.insert(returns.reshape(len(files), -1, returns.shape[-1]), 0, np.array(list(files))[:, None], axis=2)
     if Cluster.current().leads:
+        heading = [matchup.headline, *matchup.conditions]
         with atomic_write(array_file) as draft:  # if the plot fails, an earlier array keeps its own
             np.save(draft, data, allow_pickle=False)
-            plot_sweep(data, opponents, size, plot_file, first=first, teams=[team, *rivals])
+            plot_sweep(data, opponents, size, plot_file, first=first, teams=[team, *rivals], conditions=heading)
     journal.discard()
     own = returns[..., first : first + size].mean(axis=(2, 3))
-    return Sweep(team, list(files), opponents, data, scores.mean(axis=2), own, array_file, plot_file)
+    about = venue.name, dict(matchup.sizes), matchup.conditions
+    return Sweep(team, list(files), opponents, data, scores.mean(axis=2), own, array_file, plot_file, *about)
 
 
-def swept_checkpoints(
+def _swept_checkpoints(
     run: Run, team: str | None, chosen: Sequence[str | int]
 ) -> tuple[str, dict[int, Path], list[str]]:
     """The team to sweep, its files by update and in order, and all the teams that learned in the run."""
@@ -124,20 +146,25 @@ def _output_files(array: Path, overwrite: bool) -> tuple[Path, Path]:
     return files
 
 
-def _training_opponents(run: Run, team: str, swept: str, learned: list[str]) -> Side:
+def _training_opponents(run: Run, team: str, learned: list[str]) -> Side:
     """The run's frozen ensemble for `team`, or else five of its own checkpoints."""
-    params, role = run.read("params.json"), team.removesuffix("s")
     if team not in learned and (stored := stored_players(run, team)):
         return stored
-    if not params.get(f"train_{swept}_only"):
+    flags = TeamFlags.of(run.read("params.json"), team)
+    if not flags.frozen:
         return ensemble_players(as_typed(run.path), (), team)
     # The original's checkpoints hold only the attacker drawn last. Its folder is looked for where it was, then nearby.
-    recorded = Path(str(params.get(f"{role}_load_dir") or ""))
+    recorded = Path(str(flags.run))
     for folder in (recorded, run.path.absolute().parent / recorded.name):
         if recorded.name and folder.is_dir():
-            ckpts = params.get(f"{role}_ckpts")
-            return ensemble_players(as_typed(folder), ckpts if isinstance(ckpts, list) else (), team)
+            return ensemble_players(as_typed(folder), flags.ckpts if isinstance(flags.ckpts, list) else (), team)
     raise InputError(
-        f"{run.path} trained against frozen {team} from {params.get(f'{role}_load_dir')}, which is not to be "
-        f"found: name them with --{role}-load-dir RUN or --{team} PLAYER..."
+        f"{run.path} trained against frozen {team} from {flags.run}, which is not to be found: "
+        f"name them with {spelled(team, 'run')} RUN or --{team} PLAYER..."
     )
+
+
+def _training_stand_ins(run: Run, but: Collection[str]) -> dict[str, Slots]:
+    """By team, the run's copies of those who had slots of their own beside its frozen players."""
+    teams = [key for key in run.read("opponents.json") if not key.endswith("/slots") and key not in but]
+    return {team: [*map("=".join, stored_players(run, f"{team}/slots").items())] for team in teams}

@@ -15,7 +15,7 @@ from fortattack_cli.flags import add_setting
 from master.config.config import SETTINGS
 
 _GAME = {
-    "num_env_steps": "an episode's limit, which must not cut it short (default: as the first checkpoint was trained)",
+    "num_env_steps": "an episode's limit, which must not cut it short (default: as the players trained)",
     **dict.fromkeys(("seed", "device", "threads")),
 }
 
@@ -41,5 +41,5 @@ def run(arguments: argparse.Namespace) -> None:
     out = arguments.out or fresh_path("economy", ".json")
     with evaluating(given) as cluster:
         if cluster.leads:
-            log_economy(out, arguments.plot, **match_options({"env_name": GAME} | given))
-            print("\n".join(f"Wrote {file}" for file in (out, arguments.plot) if file))
+            log = log_economy(out, arguments.plot, **match_options({"env_name": GAME} | given))
+            print("\n".join([*log["conditions"], *(f"Wrote {file}" for file in (out, arguments.plot) if file)]))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fortattack.game.rules import PHYSICS
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
@@ -34,12 +35,13 @@ _PLAYERS = {
 }
 _GAME = {
     "env_name": "FortAttack, or package.module[:factory] of a PettingZoo game",
-    "num_guards": "guards in a game (default: as the first checkpoint was trained, else 5)",
-    "num_attackers": "the same for the attackers",
-    "num_env_steps": "an episode's limit (default: 100 in FortAttack, else as the first checkpoint was trained)",
-    **dict.fromkeys(("seed", "device", "threads")),
+    "num_guards": "guards in a game",
+    "num_attackers": "attackers in a game",
+    "num_env_steps": "an episode's limit",
 }
+_AS_TRAINED = "What is not given is as the players trained."
 _OUTSIDE = ("env_args", "winner", "workers", "worker_timeout")
+_SWITCHES = ("deterministic", "alone", "paper_game")
 # The original's command lines carry these. Here the flags for players say everything that they said.
 _IMPLIED = ("test", "train_guards_only", "pretrained_guard")
 _RENDER_ONLY = ("out_file", "render", "record", "record_video", "video_format")
@@ -48,14 +50,11 @@ _RENDER_ONLY = ("out_file", "render", "record", "record_video", "video_format")
 def add_evaluation_flags(parser: argparse.ArgumentParser, episodes: int, **about: str) -> None:
     """All the flags for players and the game. `about` gives other help for some that name players."""
     add_player_flags(parser, _PLAYERS | about)
-    game = parser.add_argument_group("game")
-    add_config_flag(game)
-    add_setting(game, SETTINGS["num_eval_episodes"], f"episodes for each pairing of players (default: {episodes})")
-    add_setting(game, NUM_AGENTS, NUM_AGENTS.meta.description)
-    for name, text in _GAME.items():
-        add_setting(game, SETTINGS[name], text)
-    add_outside_flags(parser)
-    add_sight_flags(parser, "the first checkpoint among the players")
+    add_game_flags(parser)
+    playing = parser.add_argument_group("playing")
+    add_setting(playing, SETTINGS["num_eval_episodes"], f"episodes for each pairing of players (default: {episodes})")
+    for name in ("seed", "device", "threads"):
+        add_setting(playing, SETTINGS[name])
     for name in _IMPLIED:
         add_setting(parser, SETTINGS[name], argparse.SUPPRESS)
     add_inert(parser)
@@ -65,11 +64,34 @@ def add_player_flags(parser: argparse.ArgumentParser, settings: Mapping[str, str
     """Those for any game's teams, and one for each of `settings`, with its help."""
     players = parser.add_argument_group("players")
     add_team_flag(players, "the players of a team in any game")
-    slots: dict[str, Any] = {"nargs": "+", "action": "append", "default": [], "metavar": ("NAME", "SLOT=PLAYER")}
-    players.add_argument("--slots", help="players for single slots of a team in any game", **slots)
+    add_teammate_flags(players)
     players.add_argument("--deterministic", action="store_true", help="networks take their likeliest actions")
     for name, text in settings.items():
         add_setting(players, SETTINGS[name], text)
+
+
+def add_teammate_flags(flags: Flags) -> None:
+    slots: dict[str, Any] = {"nargs": "+", "action": "append", "default": [], "metavar": ("NAME", "SLOT=PLAYER")}
+    flags.add_argument("--slots", help="players for single slots of a team, in place of its own teammates", **slots)
+    flags.add_argument(
+        "--alone", action="store_true", help="leave out the frozen teammates that players trained beside"
+    )
+
+
+def add_game_flags(parser: argparse.ArgumentParser) -> None:
+    """All that say what is played, in any game."""
+    game = parser.add_argument_group("game", _AS_TRAINED)
+    add_config_flag(game)
+    about = "take what is not given from the paper instead: its rules, 5 against 5, 100 steps, full sight, and --alone"
+    game.add_argument("--paper-game", action="store_true", help=about)
+    for name, text in _GAME.items():
+        add_setting(game, SETTINGS[name], text)
+    add_setting(game, NUM_AGENTS, NUM_AGENTS.meta.description)
+    add_outside_flags(parser)
+    for title, names in (("sight", [setting.name for setting in declared(Sight)]), ("rules", PHYSICS)):
+        group = parser.add_argument_group(f"FortAttack's {title}", _AS_TRAINED)
+        for name in names:
+            add_setting(group, SETTINGS[name], SETTINGS[name].meta.description)  # training's defaults do not apply
 
 
 def add_config_flag(flags: Flags) -> None:
@@ -78,31 +100,25 @@ def add_config_flag(flags: Flags) -> None:
 
 
 def add_outside_flags(parser: argparse.ArgumentParser) -> None:
-    about = "The arguments and the winner, where not given, are as the first checkpoint among the players was trained."
-    outside = parser.add_argument_group("outside games", about)
+    outside = parser.add_argument_group("outside games", _AS_TRAINED)
     for name in _OUTSIDE:
         add_setting(outside, SETTINGS[name], SETTINGS[name].meta.description if name == "winner" else None)
 
 
-def add_sight_flags(parser: argparse.ArgumentParser, source: str) -> None:
-    sight = parser.add_argument_group("FortAttack's sight", f"What is not given is as {source} was trained.")
-    for setting in declared(Sight):
-        add_setting(sight, setting, setting.meta.description)  # training's defaults do not apply
-
-
 def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags for players and the game, over the config file, for `eval.flags.match_options`."""
-    given = given_settings(arguments)
-    for team, *slots in arguments.slots:
+    """The flags for players and the game, over the config file, for the functions of players.py."""
+    flags = vars(arguments)
+    given: dict[str, Any] = given_settings(arguments) | {name: True for name in _SWITCHES if flags.get(name)}
+    for team, *slots in flags.get("slots", ()):
         if not slots:
             raise InputError(f"--slots {team} names no slot: give --slots NAME SLOT=PLAYER...")
         given.setdefault("teams", {}).setdefault(team, {}).setdefault("slots", []).extend(slots)
-    if arguments.config:
-        file = read_settings(arguments.config)
-        from fortattack_cli.players import over_file
+    if not flags.get("config"):
+        return given
+    file = read_settings(arguments.config)
+    from fortattack_cli.players import over_file
 
-        given = over_file(given, file)
-    return given | {"deterministic": arguments.deterministic}
+    return over_file(given, file)
 
 
 def refuse_render_flags(parser: argparse.ArgumentParser) -> None:

@@ -17,7 +17,7 @@ from fortattack_cli.evaluation import (
 )
 
 if TYPE_CHECKING:
-    from eval.matches import CrossPlay
+    from eval.scoring.crossplay import CrossPlay
     from eval.scoring.seeds import Summary
 
 _EPISODES = 1000
@@ -68,7 +68,7 @@ def _check_files(arguments: argparse.Namespace) -> None:
 
 
 def _check_teams(arguments: argparse.Namespace, teams: Collection[str]) -> None:
-    from eval.matches import two_teams
+    from eval.scoring.crossplay import two_teams
     from eval.scoring.seeds import seeds_rival
 
     if arguments.heat_map:
@@ -85,10 +85,12 @@ def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: l
     if arguments.summary_csv:
         write_summary_csv(summaries, arguments.summary_csv)
     if arguments.heat_map:
+        from eval.play.conditions import headline
         from eval.plots.charts import plot_cross_play
 
         (first, rows), (second, columns) = table.players.items()
-        plot_cross_play(table.scores(first), rows, columns, (first, second), table.episodes, arguments.heat_map)
+        about = [headline(table.game, table.sizes), *table.conditions]
+        plot_cross_play(table.scores(first), rows, columns, (first, second), table.episodes, arguments.heat_map, about)
     for file in filter(None, (arguments.csv, arguments.summary_csv, arguments.heat_map)):
         note(f"Wrote {file}")
 

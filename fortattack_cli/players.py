@@ -1,112 +1,117 @@
-"""From flags to players and a game. Each function takes the settings that were given."""
+"""From flags to the `Options` of an evaluation. The flags for guards and attackers become team tables here.
+
+Each function takes the settings that were given.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
-from eval.play.conditions import GAME_SETTINGS, game_config
 from eval.play.matchup import Options
-from eval.play.sides import Side
-from fortattack.game.rules import GUARDS, NAME, TEAMS
+from eval.play.origins import game_settings
+from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from master.config.files import overlaid
+from master.config.games import family_of
+from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled
 from master.runs.loading import ensemble_players, starting_player
 
 
 def over_file(given: Mapping[str, Any], file: Mapping[str, Any]) -> dict[str, Any]:
     """The flags, over what a training file says of its game and of its teams' agents, players and slots."""
-    earlier = {name: file[name] for name in GAME_SETTINGS if name in file}
-    earlier["teams"] = {team: dict(table) for team, table in file.get("teams", {}).items()}
-    for team in TEAMS:
-        role, table = team.removesuffix("s"), earlier["teams"].get(team, {})
-        if given.keys() & {team, f"{role}_load_dir", f"{role}_ckpts"}:
-            table.pop("players", None)
-        if f"{role}_slots" in given:
-            table.pop("slots", None)
-        elif f"{role}_slots" in file:
-            earlier["teams"][team] = {"slots": file[f"{role}_slots"]} | table
-    return overlaid(earlier, dict(given))
+    game, tables = game_settings(file), {}
+    if given.get("paper_game"):
+        game = {name: game[name] for name in game.keys() & {"env_name"}}
+    for team in _teams(file):
+        flags, table = TeamFlags.of(given, team), file.get("teams", {}).get(team, {})
+        kept = {
+            "agents": table.get("agents"),
+            "players": not (flags.players or flags.run or flags.ckpts) and table.get("players"),
+            "slots": not (flags.slots or given.get("alone") or given.get("paper_game"))
+            and listed_for(file, team, "slots"),
+        }
+        if any(kept.values()):
+            tables[team] = {key: names for key, names in kept.items() if names}
+    return overlaid(game | {"teams": tables}, dict(given))
 
 
 def match_options(given: Mapping[str, Any]) -> Options:
-    """The keywords for `match`, `render` or `open_matchup`."""
-    teams, others = match_players(given), _loaded(given) if _is_outside(given) else ""
-    unnamed: dict[str, Side] = {"": others} if others else {}
-    return game_options(given, {**teams, **unnamed}) | {"teams": teams, "others": others or ()}
+    """The keywords for `match`, `render` or `open_matchup`.
+
+    A team that is not named is `load_dir`'s. Without one, the teams that have flags of their own are the zoo's.
+    """
+    run, ckpt, named = given.get("load_dir", ""), given.get("ckpt"), named_players(given)
+    if ckpt and not run:
+        raise InputError("--ckpt needs --load-dir RUN")
+    loaded = f"{run}@{ckpt}" if ckpt else run
+    if not family_of(given).settings >= FLAGS.keys():
+        return game_options(given) | {"teams": named, "others": loaded or ()}
+    if loaded and named.keys() >= FLAGS.keys() and (ckpt or not any(_borrows_run(given, team) for team in FLAGS)):
+        raise InputError(f"{'--ckpt' if ckpt else '--load-dir'} would not be used, as both teams are named: drop it")
+    return game_options(given) | {"teams": {team: [loaded or f"zoo:{team}"] for team in FLAGS} | named}
 
 
-def game_options(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Options:
-    """All but the players. The first checkpoint among `sides` settles what the flags leave open."""
-    slots = {team: [*table.get("slots", ())] for team, table in given.get("teams", {}).items()}
-    for team in TEAMS:
-        slots[team] = [*given.get(f"{team.removesuffix('s')}_slots", ()), *slots.get(team, ())]
+def game_options(given: Mapping[str, Any]) -> Options:
+    """All but the players, whose checkpoints will settle what these leave open."""
     return {
-        "venue": game_config(given, sides).venue(),
-        "slots": slots,
+        "game": game_settings(given) | {"threads": given.get("threads", 0)},
+        "slots": {team: slots for team in _teams(given) if (slots := listed_for(given, team, "slots"))},
+        "alone": given.get("alone", False),
+        "paper_game": given.get("paper_game", False),
         "deterministic": given.get("deterministic", False),
         "seed": given.get("seed", 0),
         "device": given.get("device", "auto"),
     }
 
 
-def match_players(given: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The players that are named for each team. In FortAttack, any other team is `load_dir`'s or else the zoo's."""
-    loaded, named = _loaded(given), named_players(given)
-    if _is_outside(given):
-        return named
-    ckpt = given.get("ckpt")
-    if loaded and named.keys() >= set(TEAMS) and (ckpt or not any(_borrows_run(given, team) for team in TEAMS)):
-        raise InputError(f"{'--ckpt' if ckpt else '--load-dir'} would not be used, as both teams are named: drop it")
-    return {team: [loaded or f"zoo:{team}"] for team in TEAMS} | named
-
-
 def named_players(given: Mapping[str, Any]) -> dict[str, list[str]]:
     """By team: its PLAYERs, then its checkpoints from its own run, or from the one run that is named."""
-    named = {team: [*table.get("players", ())] for team, table in given.get("teams", {}).items()}
-    for team in TEAMS:
-        named[team] = [*given.get(team, ()), *named.get(team, ()), *_from_run(given, team)]
+    named = {team: [*listed_for(given, team, "players"), *_from_run(given, team)] for team in _teams(given)}
     return {team: players for team, players in named.items() if players}
 
 
-def swept_run(given: Mapping[str, Any], run: str | None, team: str | None) -> tuple[str, str | None, list[str]]:
-    """The run to sweep, however it was named; its team, if the flags imply one; and any checkpoints to keep to."""
-    role = (team or GUARDS).removesuffix("s")
-    own_run, ckpts = given.get(f"{role}_load_dir"), given.get(f"{role}_ckpts", ())
-    runs = {name for name in (run, own_run, given.get("load_dir")) if name}
+def sweep_options(given: Mapping[str, Any], run: str | None, team: str | None) -> dict[str, Any]:
+    """The keywords for `sweep`, however its run was named."""
+    own = TeamFlags.of(given, team or GUARDS)
+    runs = {name for name in (run, own.run, given.get("load_dir")) if name}
     if len(runs) != 1:
         raise InputError("name one run to sweep: as RUN, with --guard-load-dir or with --load-dir")
-    return runs.pop(), team or (GUARDS if own_run or ckpts else None), [*ckpts, *filter(None, [given.get("ckpt")])]
+    spent = {FLAGS.get(team or GUARDS, {}).get(field) for field in ("run", "ckpts")}
+    rest = {name: value for name, value in given.items() if name not in spent} | {"load_dir": runs.pop()}
+    return {
+        "run": rest["load_dir"],
+        "team": team or (GUARDS if own.run or own.ckpts else None),
+        "checkpoints": [*own.ckpts, *filter(None, [given.get("ckpt")])],
+        "teams": named_players(rest),
+        **game_options(given),
+    }
 
 
-def sweep_opponents(given: Mapping[str, Any], run: str, team: str) -> dict[str, list[str]]:
-    own = {f"{team.removesuffix('s')}_{name}" for name in ("load_dir", "ckpts")}
-    return named_players({name: value for name, value in given.items() if name not in own} | {"load_dir": run})
+def exploit_options(given: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords for `exploit` that say who and what is played. Only `flags` name its target, and no file does."""
+    targets = [(player, team) for team, players in named_players(flags).items() for player in players]
+    if len(targets) != 1:
+        raise InputError("name one player to exploit: --team NAME PLAYER, --guards PLAYER or --attackers PLAYER")
+    options: dict[str, Any] = dict(game_options(given))
+    del options["deterministic"]
+    return {"target": targets[0][0], "team": targets[0][1], **options.pop("game"), **options}
 
 
-def _loaded(given: Mapping[str, Any]) -> str:
-    run, ckpt = given.get("load_dir", ""), given.get("ckpt")
-    if ckpt and not run:
-        raise InputError("--ckpt needs --load-dir RUN")
-    return f"{run}@{ckpt}" if ckpt else run
+def _teams(settings: Mapping[str, Any]) -> list[str]:
+    """Those that the settings could say anything of."""
+    return list(dict.fromkeys([*settings.get("teams", {}), *FLAGS]))
 
 
 def _from_run(given: Mapping[str, Any], team: str) -> list[str]:
-    role = team.removesuffix("s")
-    run, ckpts = given.get(f"{role}_load_dir"), given.get(f"{role}_ckpts", ())
-    if _borrows_run(given, team):
-        run = given.get("load_dir") or given.get("guard_load_dir")
-        if not run:
-            raise InputError(f"--{role}-ckpts needs --{role}-load-dir RUN")
-    if not run:
+    flags = TeamFlags.of(given, team)
+    if not (flags.run or flags.ckpts):
         return []
-    if team == GUARDS and not ckpts:  # the original plays one guard against an ensemble
+    if not (run := flags.run or given.get("load_dir") or TeamFlags.of(given, GUARDS).run):
+        raise InputError(f"{spelled(team, 'ckpts')} needs {spelled(team, 'run')} RUN")
+    if team == GUARDS and not flags.ckpts:  # the original plays one guard against an ensemble
         return [starting_player(run, "", team)]
-    return ensemble_players(run, ckpts, team)
+    return ensemble_players(run, flags.ckpts, team)
 
 
 def _borrows_run(given: Mapping[str, Any], team: str) -> bool:
-    role = team.removesuffix("s")
-    return bool(given.get(f"{role}_ckpts")) and not given.get(f"{role}_load_dir")
-
-
-def _is_outside(given: Mapping[str, Any]) -> bool:
-    return given.get("env_name", NAME) != NAME
+    flags = TeamFlags.of(given, team)
+    return bool(flags.ckpts and not flags.run)

@@ -8,17 +8,18 @@ from collections import deque
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from fortattack.game.arena import FortArena
 from fortattack_cli.console import note
-from master.config.config import Config
+from master.config.config import SETTINGS
 from master.config.trust import harmless
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 from master.runs.folder import SWEEP_FILE, Run, as_typed
+from master.runs.loading import zoo_for
 from master.training import Training
 
 _SECONDS_BETWEEN_LINES = 10
@@ -27,7 +28,9 @@ _SECONDS_BETWEEN_LINES = 10
 class TrainingProgress(Callback):
     """A bar on a terminal. In a log, or beside other runs, a line now and then that starts with `label`."""
 
-    def __init__(self, label: str = "") -> None:
+    def __init__(self, training: Training, label: str = "") -> None:
+        # A game's winner may never change while its teams learn. But rewards that only serve training say little.
+        self._shows_returns = training.venue == training.venue.for_judging()
         self._label, self._next_line = label, 0.0
         self._recent: deque[Metrics] = deque(maxlen=20)
         status = TextColumn("{task.description}", markup=False)  # it holds the names of a user's teams
@@ -65,10 +68,9 @@ class TrainingProgress(Callback):
             for name in ("win_rate", "return")
         )
         figures = [speed]
-        is_fortattack = isinstance(master.arena, FortArena)
-        if is_fortattack or any(rate != 0.5 for rate in wins.values()):  # or else nobody can win, as in a lone team
+        if not self._shows_returns or any(rate != 0.5 for rate in wins.values()):  # or else nobody can win
             figures.append("wins: " + ", ".join(f"{team} {rate:.0%}" for team, rate in wins.items()))
-        if not is_fortattack:  # another game's winner may never change while its teams learn
+        if self._shows_returns:
             figures.append("returns: " + ", ".join(f"{team} {value:.3g}" for team, value in returns.items()))
         return "  ".join(figures)
 
@@ -80,38 +82,38 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     if run is None:
         return f"{summary} Nothing was saved, because of --test."
     name = shlex.quote(as_typed(run.path))
-    command, game = _program("fortattack"), _game_flags(training.config)
+    command, game = _program("fortattack"), _game_flags(training.venue.settings())
     if not training.is_finished:
         return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}{game}"
     again = " --overwrite" if (run.path / SWEEP_FILE).exists() else ""
-    commands = [*_watch_and_match(training, name, pictures), f"sweep {name}{again}"]
+    commands = [
+        f"render --load-dir {name} --out replay.html",
+        _match(training, name),
+        f"sweep {name}{again}",
+        f"report {name}",
+    ]
     lines = [f"{summary} The run is {run.path}:", *(f"  {path}" for path in (run.checkpoint(), *pictures)), "Next:"]
     lines += [f"  {command} {words}{game}" for words in commands]
     install = "" if find_spec("tensorboard") else f"{_program('pip')} install tensorboard && "
     return "\n".join([*lines, f"  {install}{_program('tensorboard')} --logdir {name}"])
 
 
-def _watch_and_match(training: Training, name: str, pictures: list[Path]) -> list[str]:
-    if not training.config.is_outside:
-        return [
-            f"render --guards {name} --attackers {name} --out replay.gif",
-            f"match --guards {name} zoo:guards --attackers {name} zoo:attackers",
-        ]
-    teams = " ".join(
-        f"--team {shlex.quote(team)} {name}" + " bot:random" * bool(roster.players[0].learner)
-        for team, roster in training.master.rosters.items()
-    )
-    draws = any(picture.suffix == ".gif" for picture in pictures)
-    return [f"render --load-dir {name} --out replay.gif"] * draws + [f"match {teams} --num-eval-episodes 100"]
+def _match(training: Training, name: str) -> str:
+    """Each team that learned is compared with the zoo's player or, where there is none, with a random one."""
+    arena, words = training.master.arena, ["match"]
+    for team, roster in training.master.rosters.items():
+        yardstick = [*zoo_for(team, arena), "bot:random"][0] if roster.players[0].learner else ""
+        words += ["--team", shlex.quote(team), name, yardstick]
+    return " ".join(filter(None, words)) + " --num-eval-episodes 100" * (not training.venue.in_process)
 
 
-def _game_flags(config: Config) -> str:
+def _game_flags(game: dict[str, Any]) -> str:
     """What a checkpoint cannot be trusted to say: which game to import, and any argument that could name a file."""
-    if not config.is_outside:
+    if game["env_name"] == SETTINGS["env_name"].default:
         return ""
-    arguments = config.outside.env_args
+    arguments = game.get("env_args", {})
     entries = [f"{key}={json.dumps(value)}" for key, value in arguments.items() if key not in harmless(arguments)]
-    return " " + shlex.join(["--env-name", config.game.env_name, *["--env-args"] * bool(entries), *entries])
+    return " " + shlex.join(["--env-name", game["env_name"], *["--env-args"] * bool(entries), *entries])
 
 
 def _program(name: str) -> str:

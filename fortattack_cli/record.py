@@ -12,7 +12,7 @@ from master.config.config import SETTINGS
 from master.config.files import read_settings
 
 if TYPE_CHECKING:
-    from master.cloning.demonstrations import Demonstrations
+    from eval.recording import Recording
 
 _EPISODES = 1000
 
@@ -51,16 +51,22 @@ def run(arguments: argparse.Namespace) -> None:
             note(f"Team {team} cannot be cloned: the game itself runs {own.header.built_in[0]}.")
 
 
-def _summary(made: "Demonstrations", path: Path) -> dict[str, Any]:
+def _summary(made: "Recording", path: Path) -> dict[str, Any]:
     return {
         "file": str(path),
         "episodes": len(made.lengths),
         "steps": int(made.lengths.sum()),
         "players": {team: own.header.players for team, own in made.teams.items()},
         "scores": {team: float(own.score.mean(dtype=float)) for team, own in made.teams.items()},
+        "game": made.settings["env_name"],
+        "sizes": made.team_sizes,
+        "conditions": made.conditions,
     }
 
 
 def _as_text(summary: dict[str, Any]) -> str:
+    from eval.play.conditions import headline
+
     wins = ", ".join(f"{team} {score:.1%}" for team, score in summary["scores"].items())
-    return f"Wrote {summary['episodes']:,} episodes ({summary['steps']:,} steps) to {summary['file']}. Wins: {wins}"
+    wrote = f"Wrote {summary['episodes']:,} episodes ({summary['steps']:,} steps) to {summary['file']}. Wins: {wins}"
+    return "\n".join([headline(summary["game"], summary["sizes"]), *summary["conditions"], wrote])

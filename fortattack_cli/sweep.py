@@ -3,7 +3,6 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from fortattack.game.rules import GUARDS, NAME
 from fortattack_cli.console import episode_bar
 from fortattack_cli.evaluation import (
     add_evaluation_flags,
@@ -41,42 +40,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
-    from eval.play.conditions import conditions
-    from eval.sweeps import sweep, swept_checkpoints
-    from fortattack_cli.players import game_options, sweep_opponents, swept_run
-    from master.runs.folder import Run
+    from eval.play.conditions import headline
+    from eval.sweeps import sweep
+    from fortattack_cli.players import sweep_options
 
-    swept, team, checkpoints = swept_run(given, arguments.swept_run, arguments.sweep_team)
-    team, files, _ = swept_checkpoints(Run.find(swept), team, checkpoints)
-    opponents = sweep_opponents(given, swept, team)
-    options = game_options(given, {team: files[min(files)], **opponents})
-    options["teams"] = opponents
+    episodes, options = (
+        given.get("num_eval_episodes", _EPISODES),
+        sweep_options(given, arguments.swept_run, arguments.sweep_team),
+    )
     with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
         result = sweep(
-            swept,
-            episodes=given.get("num_eval_episodes", _EPISODES),
-            team=team,
-            checkpoints=checkpoints,
-            out=arguments.out,
-            overwrite=arguments.overwrite,
-            progress=progress,
-            **options,
+            episodes=episodes, out=arguments.out, overwrite=arguments.overwrite, progress=progress, **options
         )
     if cluster.leads:
-        heading = conditions(options["venue"], options["deterministic"])
-        print("\n".join([*heading, *_summary(result, given.get("env_name", NAME) == NAME)]))
+        print("\n".join([headline(result.game, result.sizes), *result.conditions, *_summary(result)]))
         print(f"Wrote {result.array_file}\nWrote {result.plot_file}")
 
 
-def _summary(result: "Sweep", is_fortattack: bool) -> list[str]:
-    rivals = "Attackers" if is_fortattack and result.team == GUARDS else f"Opponents of team {result.team}"
-    lines = [f"{rivals}: {', '.join(result.opponents)}"] * any(result.opponents)
+def _summary(result: "Sweep") -> list[str]:
+    lines = [f"Opponents of team {result.team}: {', '.join(result.opponents)}"] * any(result.opponents)
     scores, returns = result.scores.mean(axis=1), result.returns.mean(axis=1)
     best = max(range(len(scores)), key=lambda index: (scores[index], returns[index]))
     shown = {"best and last": best} if best == len(scores) - 1 else {"best": best, "last": -1}
     for label, index in shown.items():
-        figures = [f"wins {scores[index]:.1%} on average and {result.scores[index].min():.1%} at worst"]
-        if not is_fortattack:
-            figures = figures * bool((result.scores != 0.5).any()) + [f"has a mean return of {returns[index]:.4g}"]
-        lines.append(f"The {label} checkpoint, {result.checkpoints[index]}, {', and '.join(figures)}.")
+        wins = f"wins {scores[index]:.1%} on average and {result.scores[index].min():.1%} at worst, and "
+        figures = wins * bool((result.scores != 0.5).any()) + f"has a mean return of {returns[index]:.4g}"
+        lines.append(f"The {label} checkpoint, {result.checkpoints[index]}, {figures}.")
     return lines

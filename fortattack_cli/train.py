@@ -51,7 +51,7 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
             if cluster.leads:
                 for text in training.notes:
                     note(text)
-                callbacks.append(TrainingProgress(label))
+                callbacks.append(TrainingProgress(training, label))
             folder = training.run(callbacks)
     if cluster.leads:  # alone by now, so that drawing waits for no other rank
         with using_threads(threads):

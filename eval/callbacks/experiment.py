@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from eval.callbacks.held_out import HeldOut, named_held_out
+from eval.callbacks.held_out import HeldOut
 from eval.callbacks.watchers import LiveView, Replays, episodes_as_gif, latest, open_to_draw
 from eval.replays.retake import has_own_replay
 from eval.replays.window import open_window
@@ -22,7 +22,7 @@ def watchers(training: Training) -> Sequence[Callback]:
         callbacks += [HeldOut(training), Replays(training)]
     elif config.players.eval_guards or config.players.eval_attackers:
         raise InputError("held-out players are played only with --eval-interval: give one")
-    elif any(named_held_out(config, team) for team in training.master.rosters):
+    elif any(table.held_out for table in training.tables.values()):
         training.notes.append("Held-out players are played only with --eval-interval, and there is none.")
     if config.run.render and training.master.cluster.leads:
         callbacks += _live_view(training)

@@ -10,26 +10,29 @@ from eval.play.matchup import Matchup
 from eval.play.sides import frozen
 from fortattack.utils.errors import InputError
 from master.config.config import Config
+from master.config.team_flags import FLAGS, spelled
 from master.master import Callback, Master
 from master.players.roster import Player, Roster
 from master.players.scripted import scripts_of
 from master.rollout.metrics import Metrics
-from master.runs.loading import load_policy, zoo_for
+from master.runs.loading import load_player, zoo_for
 from master.training import Training
 
 
 class HeldOut(Callback):
     """At each `eval_interval`, adds `<team>/held_out`: a learner's mean win rate or, for a lone team, its return.
 
-    FortAttack's checkpoints are all compared on the same starts. An outside game stays open, so its starts go on
-    changing. It adds `<team>/held_out_return` too, since its win rates often tie.
+    The matches have the run's physics, sizes and stand-ins, but no handicaps, and the game's own rewards. Where
+    training has those rewards too, it adds `<team>/held_out_return`, which breaks ties. A game that runs in this
+    process gives every checkpoint the same starts. Any other stays open, so its starts go on changing.
     """
 
     def __init__(self, training: Training) -> None:
         self._config, self._venue, rosters = training.config, training.venue.for_judging(), training.master.rosters
+        self._adds_return = self._venue == training.venue
         learning = [team for team, roster in rosters.items() if roster.players[0].learner]
         met = [team for team in rosters if set(learning) - {team}]
-        held_out = {team: Roster(_held_out_players(self._config, training.master, team)) for team in met}
+        held_out = {team: Roster(_held_out_players(training, team)) for team in met}
         self._rivals = {team: {rival: held_out[rival] for rival in met if rival != team} for team in learning}
         self._envs: EvalEnvs | None = None
 
@@ -46,7 +49,7 @@ class HeldOut(Callback):
             table = cross_play(Matchup(self._envs, rosters), self._config.run.num_eval_episodes)
             score, earned = float(np.mean(table.scores(team))), float(np.mean(table.returns(team)))
             metrics[f"{team}/held_out"] = score if rivals else earned
-            if self._config.is_outside:
+            if self._adds_return:
                 metrics[f"{team}/held_out_return"] = earned
 
     def close(self) -> None:
@@ -58,18 +61,15 @@ def is_due(config: Config, master: Master, metrics: Metrics) -> bool:
     return master.clock.update % config.run.eval_interval == 0 or metrics["progress"] >= 1
 
 
-def named_held_out(config: Config, team: str) -> list[str]:
-    return [*(() if config.is_outside else getattr(config.players, f"eval_{team}")), *config.table(team).held_out]
-
-
-def _held_out_players(config: Config, master: Master, team: str) -> list[Player]:
-    players, named = master.rosters[team].players, named_held_out(config, team)
+def _held_out_players(training: Training, team: str) -> list[Player]:
+    """Those that are named, or else the game's scripts and the zoo. None of them may be trained against."""
+    arena, players, named = training.master.arena, training.master.rosters[team].players, training.tables[team].held_out
     trained_on = {player.name for player in players} | {f"bot:{player.policy.script}" for player in players}
-    place = f"held_out in [teams.{team}]" + f" or --eval-{team}" * (not config.is_outside)
+    place = f"held_out in [teams.{team}]" + (f" or {spelled(team, 'held_out')}" if team in FLAGS else "")
     if seen := trained_on.intersection(named):
         raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from {place}")
-    usual = [*scripts_of(master.arena, team), *zoo_for(team, master.arena)]
-    too_weak = {"bot:idle"} if config.is_outside else {"bot:idle", "bot:random"}
-    if not (names := named or [name for name in usual if name not in trained_on | too_weak]):
+    too_weak = {"bot:idle", "bot:random"} if hasattr(arena, "scripts") else {"bot:idle"}
+    usual = [name for name in (*scripts_of(arena, team), *zoo_for(team, arena)) if name not in trained_on | too_weak]
+    if not (names := named or usual):
         raise InputError(f"team {team} has no player left to hold out: name one, such as bot:idle, with {place}")
-    return [Player(name, load_policy(name, team, arena=master.arena)) for name in names]
+    return [load_player(name, team, arena, teammates=True) for name in names]

@@ -107,4 +107,4 @@ def _endless_play(master: Master, envs: EvalEnvs) -> Iterator[np.ndarray]:
     for index in itertools.count():
         matchup = latest(master, envs)
         for _ in steps(start_games(matchup, np.array(matchup.pairings), index)):
-            yield envs.frame()
+            yield envs.arena.frame(0)

@@ -1,66 +1,111 @@
-"""The game of an evaluation: as the user gave it, and otherwise as the first checkpoint was trained."""
+"""The conditions of an evaluation: which game is played, and the sentences that say so.
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+A player is judged in the game that it trained in, unless the user says otherwise.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from eval.play.origins import Origin, game_settings, origin_of, played
 from eval.play.sides import Side, listed
-from fortattack.envs.venue import complete
-from fortattack.game.rules import NAME
-from fortattack.game.sight import Sight
-from fortattack.utils.settings import declared
-from master.config.config import Config, canonical
-from master.config.trust import check_game_is_named
-from master.players.roster import Player
-from master.runs.checkpoint import Checkpoint, refused_as_damaged
-from master.runs.loading import checkpoint_of
+from fortattack.envs.venue import BaseVenue
+from fortattack.game.rules import NAME, PHYSICS
+from fortattack.utils.errors import InputError
+from master.config.config import Config
+from master.config.games import family_of
+from master.config.trust import check_game_is_named, is_same_game
+from master.players.roster import Roster
 
-OF_FORTATTACK = ("num_guards", "num_attackers", *(setting.name for setting in declared(Sight)))
-_OF_OUTSIDE_GAMES = ("env_args", "winner", "num_env_steps")
-# The settings that say what is played. A team's table adds its `agents`.
-GAME_SETTINGS = ("env_name", *OF_FORTATTACK, *_OF_OUTSIDE_GAMES, "workers", "worker_timeout")
+_MOST_NAMES = 3  # in one sentence
 
 
-def game_config(given: Mapping[str, Any], sides: Mapping[str, Side]) -> Config:
-    """The game among the `given` settings, for `venue_of`. FortAttack gets the paper's rules.
+def game_config(
+    given: Mapping[str, Any], players: Sequence[Origin], stand_ins: Sequence[Origin] = (), paper_game: bool = False
+) -> Config:
+    """The game among the `given` settings. What they leave open is as the first of `players` trained.
 
-    What they leave open comes from the first checkpoint among `sides`. One of a game that they do not name is refused,
-    as is a first one with an argument that could name a file or a program, unless they replace that argument.
+    The user's own players come before the others, and with `stand_ins` they must agree on the physics. With
+    `paper_game`, what is left open is the paper's. A checkpoint never names a module, a file or a program by itself.
     """
-    given = canonical({name: given[name] for name in (*GAME_SETTINGS, "threads", "teams") if name in given})
-    trained = list(_trained_games(sides, given))
-    first = trained[0] if trained else {}
-    settings = first | given | {"teams": _grouping(given) or _grouping(first)}
+    given = {"env_name": NAME} | game_settings(given) | {"threads": given.get("threads")}
+    players = sorted(players, key=lambda origin: not origin.is_own)
+    if paper_game and not family_of(given).settings >= set(PHYSICS):
+        raise InputError(f"--paper-game restores FortAttack's rules, and the game is {given['env_name']}: drop it")
+    for origin in players:
+        unused: dict[str, Any] = {} if origin is players[0] else {"env_args": {}}
+        check_game_is_named(origin.game | unused, given, origin.path)
+    if paper_game:
+        return Config.of(**given)
+    inherited = (players[0].game if players else {}) | _agreed_physics([*players, *stand_ins], given)
     if "env_args" in given:
-        settings["env_args"] = first.get("env_args", {}) | given["env_args"]
-    return Config.of(**settings, rewards="paper" if given.get("env_name", NAME) == NAME else None)
+        given["env_args"] = inherited.get("env_args", {}) | given["env_args"]
+    return Config.of(**inherited | given)
 
 
-def conditions(venue: Any, deterministic: bool) -> list[str]:
-    """Lines for a heading, on whatever is not the default. Much of that may have come from a checkpoint unasked."""
-    return complete(venue).conditions() + ["Networks take their likeliest actions."] * deterministic
+def _agreed_physics(origins: Sequence[Origin], given: Mapping[str, Any]) -> dict[str, Any]:
+    deciders: dict[str, Origin] = {}  # by rule
+    for origin in origins:
+        for rule in (rule for rule in PHYSICS if origin.is_own and rule in origin.game and rule not in given):
+            first = deciders.setdefault(rule, origin)
+            if first.game[rule] != origin.game[rule]:
+                raise InputError(
+                    f"{first.player} trained with {rule} {first.game[rule]}, but {origin.player} with "
+                    f"{origin.game[rule]}: choose with --{rule.replace('_', '-')}, or give --paper-game"
+                )
+    return {rule: origin.game[rule] for rule, origin in deciders.items()}
 
 
-def checkpoint_settings(sides: Mapping[str, Side]) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Each checkpoint among the players that says how it was trained, and what it says."""
-    for team, given in ((team, given) for team, side in sides.items() for given in listed(side)):
-        if not isinstance(given, Player) and (path := checkpoint_of(given, team)):
-            stored = Checkpoint.load(path).settings
-            with refused_as_damaged(path, "settings"):
-                game = canonical({name: stored[name] for name in (*GAME_SETTINGS, "num_agents") if name in stored})
-                tables = canonical({"teams": _grouping(stored)})
-            if game:
-                yield path, game | tables
+def headline(game: str, sizes: Mapping[str, int]) -> str:
+    """Such as "tag: red (3) against blue (2)". It goes above the conditions, which may be none."""
+    return f"{game}: " + " against ".join(f"{team} ({size})" for team, size in sizes.items())
 
 
-def _trained_games(sides: Mapping[str, Side], given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """What each checkpoint would hand down."""
-    inherited = OF_FORTATTACK if given.get("env_name", NAME) == NAME else (*_OF_OUTSIDE_GAMES, "teams")
-    for index, (path, stored) in enumerate(checkpoint_settings(sides)):
-        check_game_is_named(stored | ({"env_args": {}} if index else {}), given, path)  # only the first's are used
-        yield {name: stored[name] for name in inherited if name in stored}
+def conditions_of(
+    venue: BaseVenue, sides: Mapping[str, Side], rosters: Mapping[str, Roster], deterministic: bool
+) -> list[str]:
+    """A sentence on each thing that is not the default. `rosters` are the `sides`, loaded."""
+    game, lines = played(venue), venue.conditions()
+    strangers: dict[str, list[str]] = defaultdict(list)  # by what they trained with
+    for team, roster in rosters.items():
+        bringers: dict[str, list[str]] = defaultdict(list)  # by whom they bring
+        for index, (given, player) in enumerate(zip(listed(sides[team]), roster.players, strict=True)):
+            beside = {slot: teammate.name for slot, teammate in roster.beside(index).items()}
+            if player.teammates:
+                bringers[_in_slots(beside.items())].append(player.name)
+            origin = None if player.policy.script else origin_of(given, team)
+            if origin and (words := ", ".join(_differences(origin, game, beside))):
+                strangers[words].append(player.name)
+        if roster.stand_ins:
+            lines.append(f"Team {team} has {_in_slots((s, p.name) for s, p in roster.stand_ins.items())}.")
+        lines += [
+            f"Team {team} has {words} beside {_some(names)}, as in training." for words, names in bringers.items()
+        ]
+    lines += [f"{_some(names)} trained in another game, with {words}." for words, names in strangers.items()]
+    return lines + ["Networks take their likeliest actions."] * deterministic
 
 
-def _grouping(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    tables = settings.get("teams", {})
-    return {team: {"agents": table["agents"]} for team, table in tables.items() if table.get("agents")}
+def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[int, str]) -> Iterator[str]:
+    """A phrase for each thing that a player had in training and has not now."""
+    if not is_same_game(origin.game["env_name"], game["env_name"]):
+        yield f"env_name {origin.game['env_name']}"
+    for name, value in origin.game.items():
+        if name not in ("env_name", "env_args", "teams") and value != game.get(name, value):
+            yield f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
+    then = origin.game.get("env_args", {})
+    now = game.get("env_args", then)
+    for name in (name for name in then | now if then.get(name) != now.get(name)):
+        yield f"{name}={then[name]!r}" if name in then else f"the default {name}"
+    if absent := [(slot, name) for slot, name in origin.teammates.items() if beside.get(slot) != name]:
+        yield _in_slots(absent)
+
+
+def _in_slots(names: Iterable[tuple[int, str]]) -> str:
+    return " and ".join(f"{name} in slot {slot}" for slot, name in sorted(names))
+
+
+def _some(names: Sequence[str]) -> str:
+    *others, last = dict.fromkeys(names)
+    if len(others) >= _MOST_NAMES:
+        return f"{others[0]} and {len(others)} more"
+    return f"{', '.join(others)} and {last}" if others else last

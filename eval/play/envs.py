@@ -1,5 +1,6 @@
 """The arenas in which an evaluation's episodes are played, a wave of games at a time."""
 
+import functools
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from fortattack.envs.arena import Arena, Venue
 from fortattack.envs.venue import complete
-from fortattack.game.arena import FortVenue
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import check_count
 from master.cluster import Cluster
@@ -18,51 +18,56 @@ _OUTSIDE_GAMES = 32
 
 
 class EvalEnvs:
-    """Open for about `episodes`, until `close`. With `shard`, the ranks take turns to play the waves.
+    """A game that is open for about `episodes`, until `close`. A wave is the `games` that are played at once.
 
-    FortAttack costs nothing to open, so each wave gets an arena of its own, seeded by the wave's index: neither ranks
-    nor threads change the results. Any other game is opened once, with its pictures if `frames` is true and it
-    can draw.
+    A game that runs in this process costs nothing to open, so each wave gets an arena of its own, seeded by the wave's
+    index: neither ranks nor threads change the results. Any other is opened once. With `shard`, the ranks share the
+    waves. `state` is for `Venue.open`, and so is `frames` if the game can draw.
     """
 
-    def __init__(self, venue: Venue, episodes: int, seed: int = 0, *, shard: bool = True, frames: bool = False) -> None:
-        self.venue, self.seed = venue, check_count("seed", seed, least=0)
+    def __init__(
+        self,
+        venue: Venue,
+        episodes: int,
+        seed: int = 0,
+        *,
+        shard: bool = True,
+        frames: bool = False,
+        state: bool = False,
+    ) -> None:
+        self.venue, self.seed = complete(venue), check_count("seed", seed, least=0)
         self.cluster = Cluster.current() if shard else Cluster()
-        self.is_fortattack, self.frames = isinstance(venue, FortVenue), False
+        self.frames = frames
         self.drawing_error: Exception | None = None  # why there are no `frames`, though they were asked for
+        self._open = functools.partial(self.venue.open, state=state)
         episodes = check_count("episodes", episodes)
-        if self.is_fortattack:
-            self.arena: Any = venue.open(1)
+        if self.venue.in_process:
+            self.arena = self._first_arena(1)
             agents = sum(self.arena.team_sizes.values())
-            self.games = min(_AGENTS_PER_WAVE // agents, _PAIRS_PER_WAVE // agents**2)
+            self.games = max(1, min(_AGENTS_PER_WAVE // agents, _PAIRS_PER_WAVE // agents**2))
         else:
             waves = self.cluster.size * -(-episodes // (_OUTSIDE_GAMES * self.cluster.size))
             self.games = -(-episodes // waves)
-            self._open([self.seed, self.cluster.rank], frames)
-
-    def _open(self, seed: list[int], frames: bool) -> None:
-        """With pictures if they are asked for and the game can draw, which only trying shows."""
-        venue = complete(self.venue)
-        if frames:
-            try:
-                with ExitStack() as stack:
-                    self.arena = stack.enter_context(closing(venue.open(self.games, seed, frames=True)))
-                    self.frame()
-                    stack.pop_all()
-                self.frames = True
-                return
-            except (InputError, GameError, TypeError, AttributeError) as error:  # the last two from a user's own venue
-                self.drawing_error = error
-        self.arena = venue.open(self.games, seed)
+            self.arena = self._first_arena(self.games)
 
     def wave(self, index: int, games: int) -> tuple[Arena, np.random.Generator]:
         """An arena of at least `games`, which are at most `self.games`, and a generator for the players."""
         starts, moves = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[index])).spawn(2)
-        return self.venue.open(games, starts) if self.is_fortattack else self.arena, moves
-
-    def frame(self) -> np.ndarray:
-        """An outside game's own picture of the first game."""
-        return self.arena.frame(0)
+        return self._open(games, starts, frames=self.frames) if self.venue.in_process else self.arena, moves
 
     def close(self) -> None:
         self.arena.close()
+
+    def _first_arena(self, games: int) -> Any:
+        """Only trying shows whether a game can draw. A user's own venue may lack the keyword, or the method."""
+        seed = [self.seed, self.cluster.rank]
+        if self.frames:
+            try:
+                with ExitStack() as stack:
+                    arena: Any = stack.enter_context(closing(self._open(games, seed, frames=True)))
+                    arena.frame(0)
+                    stack.pop_all()
+                return arena
+            except (InputError, GameError, TypeError, AttributeError) as error:
+                self.frames, self.drawing_error = False, error
+        return self._open(games, seed)

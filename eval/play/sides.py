@@ -1,5 +1,6 @@
 """The forms in which players can be named, and from those to rosters."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,18 +26,27 @@ def listed(side: Side) -> list[AnyPlayer]:
     return [side] if isinstance(side, str | Path | Player) else list(side)
 
 
-def load_roster(team: str, side: Side, slots: Slots, arena: Arena, device: Any, deterministic: bool) -> Roster:
-    """Load a team's players, and refuse any that does not fit `arena`."""
+def by_slot(slots: Slots) -> Mapping[int, AnyPlayer]:
+    return slots if isinstance(slots, Mapping) else parse_slots(slots)
 
-    def player(given: AnyPlayer, name: str | None = None) -> Player:
-        loaded = load_player(given, team, arena, device=device, deterministic=deterministic)
-        return replace(loaded, name=name or loaded.name)
 
+def load_roster(
+    team: str, side: Side, slots: Slots, arena: Arena, device: Any, deterministic: bool, alone: bool
+) -> Roster:
+    """Load a team's players, and refuse any that does not fit `arena`.
+
+    Each brings the frozen teammates that it trained beside, unless it is `alone` or the team has `slots`.
+    """
+    load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
     if not listed(side):
         raise InputError(f"team {team} has no player: name one with --team {team} PLAYER, or give --load-dir RUN")
-    players = map(player, side.values(), side) if isinstance(side, Mapping) else map(player, listed(side))
-    stand_ins: Mapping[int, AnyPlayer] = slots if isinstance(slots, Mapping) else parse_slots(slots)
-    return Roster(list(players), {slot: player(given) for slot, given in stand_ins.items()})
+    players = [load(given, teammates=not (alone or slots)) for given in listed(side)]
+    if isinstance(side, Mapping):
+        players = [replace(player, name=name) for name, player in zip(side, players, strict=True)]
+    for player in players:
+        if len(player.teammates) >= arena.team_sizes[team]:
+            raise InputError(f"the teammates of {player.name} fill every slot: give a larger team, or --alone")
+    return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()})
 
 
 def frozen(player: Player, name: str | None = None) -> Player:
@@ -44,4 +54,4 @@ def frozen(player: Player, name: str | None = None) -> Player:
     policy = player.policy
     if isinstance(policy, NetworkPolicy):
         policy = policy.snapshot()
-    return Player(name or player.name, policy)
+    return Player(name or player.name, policy, teammates=player.teammates)

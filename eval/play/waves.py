@@ -49,9 +49,8 @@ def play(matchup: Matchup, episodes: int, progress: Progress | None = None, done
         numbers = np.arange(index * games, min((index + 1) * games, total))
         if not len(numbers):
             return None
-        collector = start_games(
-            matchup, table[numbers // episodes], index
-        )  # even if done, as that moves the seeds along
+        # A wave that is done is started all the same, since that moves the game's seeds along.
+        collector = start_games(matchup, table[numbers // episodes], index)
         return _batch(numbers, collector) if numbers[0] >= done else None
 
     for first in range(0, -(-total // games), cluster.size):

@@ -1,4 +1,7 @@
-"""Learning curves, sweeps, cross-play maps and exploiters' curves. Each is saved to `out`: PNG, PDF or SVG."""
+"""Learning curves, sweeps, cross-play maps and exploiters' curves. Each is saved to `out`: PNG, PDF or SVG.
+
+`conditions` are lines to write below a plot, on the game that was played.
+"""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -58,7 +61,13 @@ def plot_learning_curve(run: Path, out: Path) -> Figure:
 
 
 def plot_sweep(
-    data: np.ndarray, opponents: Sequence[str], size: int, out: Path, first: int = 0, teams: Sequence[str] = TEAMS
+    data: np.ndarray,
+    opponents: Sequence[str],
+    size: int,
+    out: Path,
+    first: int = 0,
+    teams: Sequence[str] = TEAMS,
+    conditions: Sequence[str] = (),
 ) -> Figure:
     """The mean return of the first of `teams` at each checkpoint, against each opponent and on average.
 
@@ -74,7 +83,7 @@ def plot_sweep(
     checkpoints = data[:, 0, 0]
     returns = data[..., 1 + first : 1 + first + size].reshape(len(data), count, -1).mean(axis=-1)
 
-    with saved_figure(out, 9.5, 4.6) as figure:
+    with saved_figure(out, 9.5, 4.6, conditions) as figure:
         axes = figure.subplots()
         lines = [
             noisy_line(axes, checkpoints, y, faint=0.08, linewidth=1.5, **series_style(i))
@@ -99,6 +108,7 @@ def plot_cross_play(
     teams: tuple[str, str],
     episodes: int,
     out: Path,
+    conditions: Sequence[str] = (),
 ) -> Figure:
     """A heat map of `win` [rows, columns]: the win rate, from 0 to 1, of the first team, whose players are the rows."""
     rows, columns = len(row_names), len(column_names)
@@ -110,7 +120,7 @@ def plot_cross_play(
     colours = LinearSegmentedColormap.from_list("win", [second, palette.FIELD, first])
     cell = float(np.clip(4 / max(rows, columns), 0.48, 1.2))  # inches
 
-    with saved_figure(out, cell * columns, cell * rows) as figure:
+    with saved_figure(out, cell * columns, cell * rows, conditions) as figure:
         # The cells fill the figure and the saved picture grows around them, so long names cannot squeeze them.
         figure.set_layout_engine("none")
         axes = figure.add_axes((0, 0, 1, 1))
@@ -140,11 +150,13 @@ def plot_cross_play(
     return figure
 
 
-def plot_exploit(curves: Mapping[str, tuple[np.ndarray, np.ndarray]], out: Path) -> Figure:
+def plot_exploit(
+    curves: Mapping[str, tuple[np.ndarray, np.ndarray]], out: Path, conditions: Sequence[str] = ()
+) -> Figure:
     """A line for each start of an exploiter, from its name to (seconds [updates], win rate [updates])."""
     if not curves or any(len(seconds) != len(wins) for seconds, wins in curves.values()):
         raise InputError("give one or more curves, each with as many win rates as times")
-    with saved_figure(out, 8.5, 4.4) as figure:
+    with saved_figure(out, 8.5, 4.4, conditions) as figure:
         axes = figure.subplots()
         lines = [
             noisy_line(axes, *np.array(curve, float), **series_style(i)) for i, curve in enumerate(curves.values())

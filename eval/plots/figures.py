@@ -1,5 +1,6 @@
 """The look that all plots share, and how they are saved."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
 
+_LETTERS_PER_INCH = 14
 _DASHES = ("-", "--", ":", "-.")
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # players are named by users, and a name may hold dollar signs
@@ -50,14 +52,24 @@ def check_plot_path(out: Path) -> None:
 
 
 @contextmanager
-def saved_figure(out: Path, width: float, height: float) -> Iterator[Figure]:
-    """Yield an empty figure of this many inches, and save it to `out` once it is drawn."""
+def saved_figure(out: Path, width: float, height: float, conditions: Sequence[str] = ()) -> Iterator[Figure]:
+    """Yield an empty figure of this many inches, and save it to `out` once it is drawn, with `conditions` below."""
     check_plot_path(out)
     with style.context(["default", _STYLE]):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
+        if conditions:
+            _write_below(figure, conditions)
         with atomic_write(out) as draft:
             figure.savefig(draft, dpi=150, bbox_inches="tight", pad_inches=0.2)
+
+
+def _write_below(figure: Figure, lines: Sequence[str]) -> None:
+    """Under all that is drawn, and about as wide. The saved picture grows to hold it."""
+    figure.draw_without_rendering()
+    drawn, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
+    text = "\n".join(textwrap.fill(line, max(60, round(_LETTERS_PER_INCH * drawn.width))) for line in lines)
+    figure.text(drawn.x0 / width, (drawn.y0 - 0.15) / height, text, va="top", size=9, color=palette.MUTED)
 
 
 def series_style(index: int) -> dict[str, Any]:

@@ -7,7 +7,9 @@ import numpy as np
 
 from eval.play.waves import Batch
 from eval.scoring.statistics import Interval, mean_interval, score_interval
-from fortattack.game.rules import ATTACKERS, GUARDS
+from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
+
+_OF_THE_FORT = {"attackers_dead", "time_up", "fort_reached", "guards_alive", "attackers_alive"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Cell:
 
 
 class FortCell(Cell):
-    """With FortAttack's figures under the original's names too."""
+    """A cell of a game that tells FortAttack's figures, which has them under the original's names too."""
 
     guards = property(lambda self: self.players[GUARDS])
     attackers = property(lambda self: self.players[ATTACKERS])
@@ -86,12 +88,14 @@ class Tally:
                 np.minimum.at(least, cells, values)
                 np.maximum.at(most, cells, values)
 
-    def cell(self, index: int, players: dict[str, str], kind: type[Cell] = Cell) -> Cell:
+    def cell(self, index: int, players: dict[str, str]) -> Cell:
         count, figures = self._episodes, {key: rows[:, index].tolist() for key, rows in self._figures.items()}
         varied = {key for key, (*_, least, most) in figures.items() if not np.isclose(least, most, 1e-5, 1e-4)}
         wins, draws, losses = ({t: round(figures[end, t][0]) for t in players} for end in ("wins", "draws", "losses"))
         returns = {team: figures["returns", team] for team in players}
-        return kind(
+        told = {name: total / count for (of, name), (total, *_) in figures.items() if of == "facts"}
+        has_fort = players.keys() == set(TEAMS) and told.keys() >= _OF_THE_FORT
+        return (FortCell if has_fort else Cell)(
             players,
             count,
             count if varied else 1,
@@ -104,5 +108,5 @@ class Tally:
                 for team, (total, squares, least, most) in returns.items()
             },
             length=figures["course", "length"][0] / count,
-            facts={name: total / count for (of, name), (total, *_) in figures.items() if of == "facts"},
+            facts=told,
         )

@@ -62,7 +62,7 @@ def _fingerprint(matchup: Matchup, episodes: int, team: str) -> str:
     envs = matchup.envs
     digest = hashlib.sha256(repr((envs.venue, envs.seed, envs.games, episodes, team, matchup.deterministic)).encode())
     for roster in matchup.rosters.values():
-        digest.update(repr(([*roster.stand_ins], len(roster.players))).encode())
+        digest.update(repr(([*roster.stand_ins], [[*player.teammates] for player in roster.players])).encode())
         for player in roster.everyone:
             if isinstance(player.policy, NetworkPolicy):
                 for tensor in player.policy.network.state_dict().values():

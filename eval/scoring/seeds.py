@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eval.matches import CrossPlay, two_teams
+from eval.scoring.crossplay import CrossPlay, two_teams
 from eval.scoring.statistics import Interval, bootstrap_interval, interquartile_mean, wilson_interval
 from fortattack.utils.errors import InputError
 

@@ -1,16 +1,16 @@
 """A match's results as text and as CSV."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rich.cells import cell_len
 
-from eval.matches import CrossPlay
+from eval.play.conditions import headline
 from eval.scoring.cells import Cell, FortCell
+from eval.scoring.crossplay import CrossPlay
 from eval.scoring.seeds import Summary
 from eval.scoring.statistics import Interval
-from fortattack.game.rules import NAME
 from fortattack.utils.files import atomic_write
 
 # The columns of the original's stats_ensemble_strategies.csv.
@@ -21,10 +21,10 @@ _ORIGINAL_COLUMNS = (
 
 
 def cells_text(table: CrossPlay) -> str:
-    if table.game == NAME:
-        sides, body = " against ".join(map(str, table.sizes.values())), _fort_rows(table.cells)
+    if isinstance(table.cells[0], FortCell):
+        sides, body = f"{table.game}: {' against '.join(map(str, table.sizes.values()))}", _fort_rows(table.cells)
     else:
-        sides, body = f"{table.game}: {_sides(table.sizes)}", _team_rows(table.cells)
+        sides, body = headline(table.game, table.sizes), _team_rows(table.cells)
     title = f"{sides}, {_counted(table.episodes, 'episode')} a cell, seed {table.seed}"
     repeats = [
         f"{' against '.join(cell.players.values())}: every episode was the same game, so they count as one."
@@ -32,10 +32,6 @@ def cells_text(table: CrossPlay) -> str:
         if cell.independent < cell.episodes
     ]
     return "\n".join([title, *table.conditions, body, *repeats])
-
-
-def _sides(sizes: Mapping[str, int]) -> str:
-    return " against ".join(f"{team} ({size})" for team, size in sizes.items())
 
 
 def _fort_rows(cells: Sequence[FortCell]) -> str:
@@ -74,8 +70,8 @@ def ratings_text(table: CrossPlay) -> str:
         for rating, weight in zip(table.ratings[team], mixture, strict=True)
     ]
     text = _aligned([["team", "player", "rating", "95% interval", "Nash mixture"], *rows], names=2)
-    winner = "the guards win" if table.game == NAME else f"team {next(iter(table.players))} wins"
-    return f"{text}\nWhen both teams play their Nash mixtures, {winner} {table.nash.value:.1%}."
+    value = f"team {next(iter(table.players))} wins {table.nash.value:.1%}"
+    return f"{text}\nWhen both teams play their Nash mixtures, {value}."
 
 
 def summary_text(summaries: Sequence[Summary]) -> str:
@@ -86,7 +82,7 @@ def summary_text(summaries: Sequence[Summary]) -> str:
 
 def write_cells_csv(table: CrossPlay, path: Path) -> None:
     """A row for each cell. FortAttack's are the original's, with no header and two decimals."""
-    if table.game == NAME:
+    if isinstance(table.cells[0], FortCell):
         _write_csv(path, ([f"{getattr(cell, name):.2f}" for name in _ORIGINAL_COLUMNS] for cell in table.cells))
     else:
         rows = [_named_figures(cell) for cell in table.cells]

@@ -11,7 +11,7 @@ from fortattack.utils.errors import InputError
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
     """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
     name = stored.get("env_name", NAME)
-    if not _is_same_game(given.get("env_name", NAME), name):
+    if not is_same_game(given.get("env_name", NAME), name):
         raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name")
     arguments = stored.get("env_args") or {}
     vouched = harmless(arguments).keys() | given.get("env_args", {}).keys()
@@ -19,7 +19,7 @@ def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], sou
         raise InputError(f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config")
 
 
-def _is_same_game(one: str, other: str) -> bool:
+def is_same_game(one: str, other: str) -> bool:
     """A game's file may have moved, or be named as a module, whose packages depend on the current folder."""
     shorter, longer = sorted(map(_address, (one, other)), key=len)
     return longer[-len(shorter) :] == shorter

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from master.config.venues import venue_of
 
 from eval import match, record
 from fortattack import Game
@@ -48,5 +47,5 @@ def test_each_step_follows_from_the_one_before_and_pays_as_training_does(small_w
 def test_the_settings_make_the_same_game_again():
     venue = FortVenue(2, 3, 5, Rules(laser_length=0.5), Sight(sight_range=0.7))
     made = record("bot:hold", "bot:rush", 1, venue=venue, rewards="paper")
-    assert venue_of(Config.of(**made.settings)) == venue
+    assert Config.of(**made.settings).venue() == venue
     assert made.teams["guards"].seen["sees_opponents"].shape == (5, 2, 3)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from eval import match
-from eval.matches import CrossPlay
+from eval.play.matchup import open_matchup
 from eval.scoring.cells import Cell
+from eval.scoring.crossplay import CrossPlay
 from eval.scoring.seeds import over_seeds
 from eval.scoring.tables import cells_text, write_summary_csv
 from fortattack.game.arena import FortVenue
-from fortattack.game.rules import Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from fortattack_cli.players import match_options
@@ -129,10 +129,12 @@ def saved(path, architecture, **settings):
 def test_sight_is_the_first_checkpoints_unless_given(tmp_path):
     player = saved(tmp_path / "a.pt", {"kind": "team"}, sight_range=0.5, masking=True)
     table = match(player, "bot:idle", 1, max_steps=1)
-    assert "Not the paper's game: opponents seen within 0.5, teammates heard within 1." in cells_text(table)
-    venue = match_options({"guards": [player], "attackers": ["bot:idle"], "sight_range": 0})["venue"]
-    assert (venue.sight, venue.num_guards, venue.rules) == (Sight(masking=True), 2, Rules())
-    assert match(player, "bot:idle", 1, venue=FortVenue(max_steps=1)).conditions == []
+    assert "opponents seen within 0.5, teammates heard within 1." in cells_text(table)
+    with open_matchup(**match_options({"guards": [player], "attackers": ["bot:idle"], "sight_range": 0})) as matchup:
+        assert matchup.envs.venue == FortVenue(2, 1, sight=Sight(masking=True))
+    assert match(player, "bot:idle", 1, venue=FortVenue(2, 1)).conditions == [
+        f"{player} trained in another game, with sight_range 0.5, masking True."
+    ]
 
 
 def test_an_mlp_plays_only_its_own_sizes(tmp_path):

@@ -11,13 +11,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from master.config.venues import venue_of
 from PIL import Image, ImageSequence
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import match, render, sweep
 from eval.callbacks.experiment import watchers
-from eval.play.conditions import game_config
+from eval.play.matchup import chosen_venue
 from eval.scoring.tables import cells_text
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.utils.errors import InputError
@@ -139,8 +138,10 @@ def test_the_game_comes_from_the_checkpoint_but_its_text_must_be_repeated(fortat
 def test_no_text_from_any_checkpoint_reaches_the_game():
     for name, arguments in {"first": {"prize": 2, "log": "theirs"}, "second": {"launch": ["theirs"]}}.items():
         Checkpoint({}, {"env_name": "elsewhere/race.py", "env_args": arguments}).save(Path(f"{name}.pt"))
-    venue = venue_of(game_config({"env_name": "race", "env_args": {"log": "mine"}}, {"red": ["first.pt", "second.pt"]}))
-    assert venue == venue_of(game_config({"env_name": "race", "env_args": {"prize": 2, "log": "mine"}}, {}))
+    venue = chosen_venue(
+        {"red": ["first.pt", "second.pt"]}, {"game": {"env_name": "race", "env_args": {"log": "mine"}}}
+    )
+    assert venue == race(prize=2, log="mine")
 
 
 def test_a_training_file_gives_the_game_and_its_frozen_players(fortattack):
@@ -190,7 +191,14 @@ def test_render_keeps_the_games_colours_and_saves_a_recurrent_teams_attention(fo
         ("render --config race.toml --load-dir run --agent 4", "from 0 to 3"),
         ("render --config race.toml --load-dir run --env-args draws=false", "a page instead, with --out X.html"),
         ("render --config race.toml --load-dir run --out-file s", "holds FortAttack's states"),
-        ("exploit --guards run", "exploit is for FortAttack"),
+        ("exploit --guards run", "name it with --env-name"),
+        ("exploit --env-name race --env-args names=a_0 --team a bot:idle", "exploit needs two teams"),
+        (
+            "exploit --env-name race --env-args prize=0 --team red bot:idle",
+            "were all draws: say who wins with --winner",
+        ),
+        ("exploit --env-name race --team green bot:idle", "no team green"),
+        ("match --env-name race --paper-game", "--paper-game restores"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing(fortattack, line, message):
@@ -219,15 +227,15 @@ def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack):
     assert colours_of(io.BytesIO(images[0].encoded_image_string)) == COLOURS
 
     commands = [shlex.join(shlex.split(line)[1:]) for line in out.splitlines() if "fortattack " in line]
-    assert [line.split()[0] for line in commands] == ["render", "match", "sweep"]
-    assert [fortattack(f"{line} --num-eval-episodes 1")[0] for line in commands] == [0, 0, 0]
+    assert [line.split()[0] for line in commands] == ["render", "match", "sweep", "report"]
+    assert [fortattack(f"{line} --num-eval-episodes 1")[0] for line in commands] == [0, 0, 0, 0]
 
 
 def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn):
     game = "--env-name race --env-args names=crew_0 prize=-1 draws=false"
     status, out, err = fortattack(f"train {game} {TINY} --eval-interval 1 --save-dir ./new")
     assert status == 0 and "returns: crew -" in err and "wins" not in err and "fail" not in err
-    assert "learning_curve.png" in out and "render" not in out and not list(Path("new").glob("*.gif"))
+    assert "learning_curve.png" in out and not list(Path("new").glob("*.gif"))
     assert not [warning for warning in recwarn if "replays" in str(warning.message)]
     earned = {line["update"]: line["crew/held_out"] for line in metrics_of("new")}
     best = json.loads(Path("new/best.json").read_text())["crew"]

@@ -1,7 +1,11 @@
 import pytest
 
 from fortattack.utils.errors import InputError
-from fortattack_cli.players import match_players, over_file
+from fortattack_cli.players import match_options, over_file
+
+
+def match_players(given):
+    return match_options(given)["teams"]
 
 
 @pytest.mark.parametrize(

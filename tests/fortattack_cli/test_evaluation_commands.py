@@ -47,7 +47,7 @@ def test_match_prints_names_as_they_are(fortattack):
     Path("marlsave/a").rename(name)
     status, out, err = fortattack(f"match --load-dir {name} --num-eval-episodes 2 --num-env-steps 1")
     assert (status, err) == (0, "")
-    assert out.count(name) == 4 and "2 against 1" in out and "34.2% to 100.0%" in out and "Nash" in out
+    assert out.count(name) == 5 and "2 against 1" in out and "34.2% to 100.0%" in out and "Nash" in out
 
 
 def test_sweep_takes_the_originals_flags(fortattack):
@@ -55,7 +55,7 @@ def test_sweep_takes_the_originals_flags(fortattack):
         "sweep --test --train-guards-only --pretrained-guard --guard-load-dir a --attacker-load-dir a -l 2"
         " --no-cuda --seed 4 --num-env-steps 2 --mask-dist 1.0 --threads 1"
     )
-    assert status == 0 and "Attackers: a@2" in out
+    assert status == 0 and "Opponents of team guards: a@2" in out
     assert np.load("marlsave/a/reward_data_ensemble.npy").shape == (2, 10, 4)
 
 

@@ -1,0 +1,63 @@
+"""What a player's checkpoint says of the game that it trained in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eval.play.sides import Side, listed
+from fortattack.envs.venue import BaseVenue
+from fortattack.game.rules import PHYSICS, REWARDS
+from fortattack.game.sight import Sight
+from fortattack.utils.settings import names_of
+from master.config.config import Config, canonical
+from master.config.settings import OutsideSettings
+from master.config.team_flags import listed_for
+from master.players.roster import Player
+from master.runs.checkpoint import Checkpoint, refused_as_damaged
+from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, parse_slots
+
+# The settings that say what is played and how it is run. A team's table adds its `agents`.
+GAME_SETTINGS = {
+    *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
+    *PHYSICS,
+    *names_of(Sight, OutsideSettings),
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    player: str  # as it was typed
+    path: Path
+    game: dict[str, Any]  # as `played` gives it
+    teammates: dict[int, str]  # by slot: the frozen players that it trained beside
+    is_own: bool  # the user's, and not the zoo's or the original program's
+
+
+def origin_of(player: AnyPlayer, team: str) -> Origin | None:
+    """None for a script, a player in memory, and a checkpoint that does not say."""
+    if isinstance(player, Player) or not (path := checkpoint_of(player, team)):
+        return None
+    stored = Checkpoint.load(path).settings
+    with refused_as_damaged(path, "settings"):
+        if not (game := game_settings(stored)):
+            return None
+        is_own = path.resolve().parent != ZOO.resolve() and stored.keys() != {"preset", "num_agents"}
+        teammates = parse_slots(listed_for(stored, team, "slots"))
+        return Origin(str(player), path, played(Config.of(**game).venue()), teammates, is_own)
+
+
+def origins_of(sides: Mapping[str, Side]) -> list[Origin]:
+    return [origin for team, side in sides.items() for player in listed(side) if (origin := origin_of(player, team))]
+
+
+def game_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of any settings that are about the game."""
+    tables = settings.get("teams", {})
+    grouping = {team: {"agents": table["agents"]} for team, table in tables.items() if table.get("agents")}
+    return canonical({name: settings[name] for name in settings if name in GAME_SETTINGS} | {"teams": grouping or None})
+
+
+def played(venue: BaseVenue) -> dict[str, Any]:
+    """All of a game's settings but its rewards, which training and judging each choose for themselves."""
+    return {name: value for name, value in venue.settings().items() if name not in REWARDS}
