@@ -1,5 +1,10 @@
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
+from eval.play.sides import frozen
+from master import Training
 from master.cluster import using_threads
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
@@ -22,5 +27,22 @@ def make_run(tmp_path):
             checkpoint = Checkpoint(dict.fromkeys(teams, policy.state_dict()), {"num_guards": 3, "num_attackers": 2})
             checkpoint.save(tmp_path / name / f"ep{update}.pt")
         return tmp_path / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def untrained():
+    """Makes a venue of a game in the tests' folder, and a player for each team whose attention is far from uniform."""
+
+    def make(game, arguments=None, teams=None, **settings):
+        name, tables = str(Path(__file__).parents[1] / game), {t: {"agents": a} for t, a in (teams or {}).items()}
+        sizes = {"width": 16, "num_games": 1, "workers": 1, "threads": 1, "test": True}
+        with closing(Training(env_name=name, env_args=arguments or {}, teams=tables, **sizes, **settings)) as training:
+            players = {team: frozen(roster.players[0], "net") for team, roster in training.master.rosters.items()}
+        for player in players.values():
+            for weights in player.policy.network.parameters():
+                weights.data *= 3
+        return {"venue": training.venue, "teams": players}
 
     return make
