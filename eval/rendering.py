@@ -59,20 +59,11 @@ def render(
     episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
-    is_film = bool((media and not is_page) or window)
+    film = None if is_page else media
     draws = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
-    with open_matchup(
-        guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=draws, **options
-    ) as matchup:
-        if is_film and not can_draw(matchup.envs):
-            raise InputError(
-                f'{matchup.envs.venue.name} cannot draw, as it gives no picture with render_mode="rgb_array":'
-                " write a page instead, with --out X.html"
-            )
-        if states_file and not has_own_replay(matchup.envs.arena):
-            raise InputError("--out-file holds FortAttack's states, which this game lacks: use --save-attention")
-        if agent is not None:
-            check_count("agent", agent, least=0, most=sum(matchup.sizes.values()) - 1)
+    opened = open_matchup(guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=draws, **options)
+    with opened as matchup:
+        _check_game(matchup, agent, needs_frames=bool(film or window), needs_states=bool(states_file))
         state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
         attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)
         check_outputs(*state_files, *attention_files)
@@ -83,7 +74,7 @@ def render(
 
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
-    if film := None if is_page else media:
+    if film:
         frames = _frames(replays, agent)
         write_frames(_shown(frames, window) if window else frames, film, replays[0].palette)
     elif window:
@@ -128,6 +119,18 @@ def _check_media(path: Path | None) -> bool:
     if suffix != _PAGE:
         check_media_path(path)
     return suffix == _PAGE
+
+
+def _check_game(matchup: Matchup, agent: int | None, needs_frames: bool, needs_states: bool) -> None:
+    if needs_frames and not can_draw(matchup.envs):
+        raise InputError(
+            f'{matchup.envs.venue.name} cannot draw, as it gives no picture with render_mode="rgb_array":'
+            " write a page instead, with --out X.html"
+        )
+    if needs_states and not has_own_replay(matchup.envs.arena):
+        raise InputError("--out-file holds FortAttack's states, which this game lacks: use --save-attention")
+    if agent is not None:
+        check_count("agent", agent, least=0, most=sum(matchup.sizes.values()) - 1)
 
 
 def _frames(replays: list[Any], agent: int | None) -> Iterator[np.ndarray]:

@@ -16,7 +16,7 @@ class Medley(ParallelEnv):
     """It lasts four steps. late_0 joins after the first, crew_1 dies in the second, and the clerk earns the most."""
 
     metadata = {}  # noqa: RUF012
-    possible_agents, bots = list(ACTIONS), {"late": ["own"]}  # noqa: RUF012
+    possible_agents, bots = list(ACTIONS), {"late": ["own"]}
 
     def __init__(self):
         """It takes no render_mode."""
