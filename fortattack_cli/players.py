@@ -13,7 +13,7 @@ from fortattack.utils.errors import InputError
 from master.config.files import overlaid
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled
-from master.runs.loading import ensemble_players, starting_player
+from master.runs.loading import ensemble_players, slots_in, starting_player
 
 
 def over_file(given: Mapping[str, Any], file: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,13 +21,15 @@ def over_file(given: Mapping[str, Any], file: Mapping[str, Any]) -> dict[str, An
     game, tables = game_settings(file), {}
     if given.get("paper_game"):
         game = {name: game[name] for name in game.keys() & {"env_name"}}
+    is_alone = given.get("alone") or given.get("paper_game")
     for team in _teams(file):
         flags, table = TeamFlags.of(given, team), file.get("teams", {}).get(team, {})
         kept = {
-            "agents": table.get("agents"),
-            "players": not (flags.players or flags.run or flags.ckpts) and table.get("players"),
-            "slots": not (flags.slots or given.get("alone") or given.get("paper_game"))
-            and listed_for(file, team, "slots"),
+            "agents": table.get("agents", ()),
+            "players": () if flags.players or flags.run or flags.ckpts else table.get("players", ()),
+            "slots": ()
+            if flags.slots or is_alone
+            else tuple(f"{n}={name}" for n, name in slots_in(file, team).items()),
         }
         if any(kept.values()):
             tables[team] = {key: names for key, names in kept.items() if names}

@@ -12,10 +12,9 @@ from fortattack.game.sight import Sight
 from fortattack.utils.settings import names_of
 from master.config.config import Config, canonical
 from master.config.settings import OutsideSettings
-from master.config.team_flags import listed_for
 from master.players.roster import Player
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
-from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, parse_slots
+from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, slots_in
 
 # The settings that say what is played and how it is run. A team's table adds its `agents`.
 GAME_SETTINGS = {
@@ -43,8 +42,7 @@ def origin_of(player: AnyPlayer, team: str) -> Origin | None:
         if not (game := game_settings(stored)):
             return None
         is_own = path.resolve().parent != ZOO.resolve() and stored.keys() != {"preset", "num_agents"}
-        teammates = parse_slots(listed_for(stored, team, "slots"))
-        return Origin(str(player), path, played(Config.of(**game).venue()), teammates, is_own)
+        return Origin(str(player), path, played(Config.of(**game).venue()), slots_in(stored, team), is_own)
 
 
 def origins_of(sides: Mapping[str, Side]) -> list[Origin]:

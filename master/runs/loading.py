@@ -6,7 +6,7 @@ zoo:NAME.
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from fortattack.game.arena import SPACE, FortVenue
 from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, Rules, check_team
 from fortattack.utils.errors import InputError, did_you_mean
-from master.config.team_flags import listed_for
+from master.config.team_flags import TeamFlags
 from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Player, Roster
@@ -93,7 +93,7 @@ def load_player(
 def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[int, tuple[str, str]]:
     """By slot, each frozen teammate of the checkpoint at `path`: its name, and a PLAYER, which is the run's copy."""
     with refused_as_damaged(path, "settings"):
-        named = parse_slots(listed_for(checkpoint.settings, team, "slots"))
+        named = slots_in(checkpoint.settings, team)
     kept = stored_players(Run(path.parent), f"{team}/slots") if named else {}
     return {slot: (name, kept.get(str(slot), name)) for slot, name in named.items()}
 
@@ -151,6 +151,12 @@ def parse_slots(entries: Sequence[str]) -> dict[int, str]:
             raise InputError(f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once")
         slots[int(slot)] = player
     return slots
+
+
+def slots_in(settings: Mapping[str, Any], team: str) -> dict[int, str]:
+    """A team's stand-ins in a training's settings. Where its flag and its table share a slot, the table holds."""
+    table = settings.get("teams", {}).get(team, {})
+    return parse_slots(TeamFlags.of(settings, team).slots) | parse_slots(table.get("slots", ()))
 
 
 def starting_player(run: str, ckpt: str, team: str) -> str:
