@@ -103,7 +103,9 @@ def _needed_by(player: object, slot: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{player} trained beside a teammate in slot {slot}, but {error}") from None
+        raise InputError(
+            f"{player} trained beside a teammate in slot {slot}, but {error}; --alone leaves it out"
+        ) from None
 
 
 def checkpoint_of(player: str | Path, team: str = "") -> Path | None:

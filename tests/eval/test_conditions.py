@@ -9,6 +9,7 @@ import pytest
 from eval import exploit, match, record, render, sweep
 from eval.callbacks.held_out import HeldOut
 from eval.play.matchup import open_matchup
+from eval.scoring.journal import Journal
 from fortattack.game.arena import FortVenue
 from fortattack.game.rules import Rules
 from fortattack.utils.errors import InputError
@@ -123,6 +124,23 @@ def test_a_sweep_meets_frozen_opponents_beside_their_stand_ins(tmp_path):
     met, lonely = (sweep("foes", episodes=10, out=tmp_path / f"{alone}.npy", alone=alone) for alone in (False, True))
     assert met.conditions[1:] == ["Team attackers has bot:rush in slot 1."]
     assert met.scores.max() < 1 == lonely.scores.min()
+
+
+def test_a_sweeps_journal_counts_teammates(tmp_path):
+    def done(**options):
+        with open_matchup("beside", "bot:rush", **options) as matchup:
+            journal = Journal(tmp_path / "s.npy", matchup, 1, "guards")
+            found, journal.done = journal.done, 1
+            journal.save()
+        return found
+
+    assert [done(), done(), done(alone=True)] == [0, 1, 0]
+
+
+def test_a_slot_that_a_flag_and_a_table_both_named_is_the_tables(tmp_path):
+    slots = {"guard_slots": ["0=bot:hold"], "teams": {"guards": {"slots": ["0=bot:hunt"]}}}
+    run = Training(**TINY | slots, save_dir=tmp_path / "both").run()
+    assert "bot:hunt in slot 0 beside" in match(run.path, "bot:idle", 1).conditions[1]
 
 
 def test_the_users_own_runs_decide_before_the_zoo_which_is_told_of(fortattack):

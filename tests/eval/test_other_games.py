@@ -164,6 +164,21 @@ def test_a_sweep_takes_the_first_learning_team_and_its_frozen_ensemble():
     np.testing.assert_allclose(result.returns, result.data[..., 2:].reshape(2, 2, -1).mean(-1))
 
 
+def test_a_sweep_of_three_teams_keeps_everyones_teammates():
+    game = {"env_name": "race", "env_args": {"names": "a_0 a_1 b_0 b_1 c_0"}}
+    teams = {"a": {"players": ["bot:idle"], "slots": ["1=bot:random"]}, "b": {"slots": ["0=bot:idle"]}}
+    Training(**game, teams=teams, num_games=1, num_steps=3, num_frames=3, width=8, threads=1, save_dir="./three").run()
+    result = sweep("three", episodes=10, game=game | {"threads": 1})
+    assert (result.team, result.opponents) == ("b", ["bot:idle + ./three@0", "bot:idle + ./three@1"])
+    assert (result.data[..., 1:] == 3).all(axis=(0, 1)).tolist() == [
+        True,
+        False,
+        True,
+        False,
+        False,
+    ]  # as bot:idle earns
+
+
 def test_render_keeps_the_games_colours_and_saves_a_recurrent_teams_attention(fortattack):
     status, out, _ = fortattack(
         "render --config race.toml --load-dir run --team first bot:idle --out x.gif --save-attention w"
