@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eval.analysis.roles import find_roles
+from eval.analysis.fort.roles import find_roles
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 from master.cluster import using_threads
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from fortattack.utils.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from eval.analysis.behaviour import measure_behaviour
-    from eval.analysis.knockouts import knock_out
-    from eval.analysis.roles import find_roles
-    from eval.analysis.timeline import strategy_timeline
+    from eval.analysis.fort.behaviour import measure_behaviour
+    from eval.analysis.fort.roles import find_roles
+    from eval.analysis.knockouts.knockouts import knock_out
+    from eval.analysis.timeline.timeline import strategy_timeline
     from eval.exploits import exploit
     from eval.matches import match
     from eval.recording import record
@@ -35,10 +35,10 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "analysis.behaviour": ["measure_behaviour"],
-        "analysis.knockouts": ["knock_out"],
-        "analysis.roles": ["find_roles"],
-        "analysis.timeline": ["strategy_timeline"],
+        "analysis.fort.behaviour": ["measure_behaviour"],
+        "analysis.knockouts.knockouts": ["knock_out"],
+        "analysis.fort.roles": ["find_roles"],
+        "analysis.timeline.timeline": ["strategy_timeline"],
         "recording": ["record"],
         "exploits": ["exploit"],
         "matches": ["match"],

@@ -3,8 +3,8 @@
 import argparse
 
 from fortattack_cli.console import note
-from fortattack_cli.evaluation import evaluating, output_path
-from fortattack_cli.flags import add_setting, given_settings
+from fortattack_cli.evaluation import add_game_flags, add_teammate_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.flags import add_setting
 from master.config.config import SETTINGS
 
 
@@ -17,12 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_setting(parser, SETTINGS["seed"], "of the games that are played (default: 0)")
     for name in ("device", "threads"):
         add_setting(parser, SETTINGS[name])
+    add_teammate_flags(parser)
+    add_game_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    given = given_settings(arguments)
+    given = evaluation_settings(arguments)
     from eval.outputs import fresh_path
     from eval.report.writing import write_report
+    from fortattack_cli.players import game_options
 
     with evaluating(given) as cluster:
         if not cluster.leads:
@@ -31,12 +34,13 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.runs,
             arguments.out or fresh_path("report", ".html"),
             episodes=given.get("num_eval_episodes"),
-            seed=given.get("seed", 0),
-            device=given.get("device", "auto"),
             progress=lambda title: note(f"{title}..."),
+            **game_options(given),
         )
     for problem in report.problems:
         note(problem)
+    for line in report.conditions:
+        print(line)
     for title, lines in report.commands.items():
         print("\n  ".join([f"{title}:", *lines]))
     print(f"Wrote {report.page}\nWrote {len(report.files)} files in {report.folder}")

@@ -127,7 +127,7 @@ def plot_cross_play(
         mesh = axes.pcolormesh(win, cmap=colours, vmin=0, vmax=1, edgecolors=palette.PAPER, linewidth=1.5)
         for (row, column), rate in np.ndenumerate(win):
             text, size = "–" if np.isnan(rate) else f"{rate:.0%}", min(5 + 9 * cell, 14)
-            colour = palette.PAPER if _is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
+            colour = palette.PAPER if is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
             axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, ha="center", va="center")
 
         labels = short_names(column_names)
@@ -175,5 +175,5 @@ def team_colours(teams: Sequence[str]) -> list[str]:
     return [palette.TEAM.get(team) or next(spare) for team in teams]
 
 
-def _is_dark(colour: Sequence[float]) -> bool:
+def is_dark(colour: Sequence[float]) -> bool:
     return bool(np.dot(colour[:3], (0.2126, 0.7152, 0.0722)) < 0.58)

@@ -1,57 +1,93 @@
 """The sections on who beats whom, and on how that changed in training."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from eval.analysis.series import scripts
-from eval.analysis.strategies import MEASURES, Strategy
-from eval.analysis.timeline import Timeline
-from eval.analysis.timeline_plot import label, plot_timeline, reward_curves
-from eval.matches import match
+from eval.analysis.timeline.strategies import Strategy, labels
+from eval.analysis.timeline.timeline import Timeline
+from eval.matches import CrossPlay, match
 from eval.plots.charts import plot_cross_play
-from eval.report.blocks import Block, Chart, Commands, Table, Text, chart
+from eval.plots.curves import wins_tell
+from eval.report.blocks import Block, Chart, Commands, Problem, Table, Text, as_csv, chart
 from eval.report.subject import Subject, named_players
+from eval.scoring.cells import Cell
 from eval.scoring.statistics import wilson_interval
-from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
+from fortattack.game.rules import GUARDS
 
 _EPISODES, _FEWEST_EPISODES, _ALL_EPISODES = 200, 30, 6000  # in a cell, and in the whole table of newest players
 
 
 def cross_play(subject: Subject) -> Iterator[Block]:
+    """Two teams that win and lose get heat maps. Any other game gets a table, with returns."""
     source, series = subject.first
-    sides: dict[str, dict] = {team: {} for team in TEAMS}
-    for each, own in subject.runs:
-        for team, all_of in named_players(each, own).items():
-            sides[team] |= {player.name: player for player in (all_of[-1:] if team in own.learned else all_of)}
-    sides = {team: side | {bot: bot for bot in scripts(team)} for team, side in sides.items()}
-    affordable = _ALL_EPISODES // (len(sides[GUARDS]) * len(sides[ATTACKERS]))
-    episodes = subject.episodes or int(np.clip(affordable, _FEWEST_EPISODES, _EPISODES))
-    table = match(sides[GUARDS], sides[ATTACKERS], episodes, shard=False, **subject.options)
-    sizes = " against ".join(map(str, table.sizes.values()))
-    yield Text(" ".join([f"Played {sizes}, and scored as in the paper whatever was trained on.", *table.conditions]))
-    caption = "The newest checkpoints and the scripted players."
-    yield _map("cross-play", caption, table.guard_win, table.players, episodes)
+    teams, tables = list(series.players), list(_matches(subject))
+    sizes = " against ".join(map(str, series.sizes.values())) if len(teams) > 1 else "as one team"
+    conditions = dict.fromkeys(line for table in tables for line in table.conditions)
+    yield Text(" ".join([f"Played {sizes}, and scored by the game's own rules whatever was trained on.", *conditions]))
+    if len(teams) != 2 or not wins_tell([tables[0].scores(teams[0])]):
+        yield _table(list({tuple(cell.players.values()): cell for table in tables for cell in table.cells}.values()))
+        return
+    (table,), caption = tables, "The newest checkpoints and the scripted players."
+    yield _map("cross-play", caption, table.scores(teams[0]), table.players, table.episodes, table.conditions)
 
     if len(series.updates) > 1:
         timeline, players = subject.timeline, named_players(source, series)
-        names = {
-            t: list(map(str, series.updates)) if t in series.learned else [p.name for p in players[t]] for t in TEAMS
-        }
+        names = {t: list(map(str, series.updates)) if t in series.learned else list(players[t]) for t in teams}
         kept = f"{len(series.updates)} of the {series.readable}" if len(series.updates) < series.readable else "The"
         caption = f"{kept} checkpoints of {source.name}, by update. A team that forgets loses again to early opponents."
-        yield _map("cross-play-checkpoints", caption, timeline.guard_win, names, timeline.episodes)
+        wins = timeline.scores[teams[0]]
+        yield _map("cross-play-checkpoints", caption, wins, names, timeline.episodes, timeline.conditions)
 
 
-def _map(name: str, caption: str, win: np.ndarray, players: dict[str, list[str]], episodes: int) -> Chart:
+def _matches(subject: Subject) -> Iterator[CrossPlay]:
+    """Every run's newest players, and the scripts. With many teams, all pairings are too many: one varies at a time."""
+    sides: dict[str, dict] = {team: {} for team in subject.newest}
+    for source, series in subject.runs:
+        for team, side in named_players(source, series).items():
+            sides[team] |= [*side.items()][-1:] if team in series.learned else side
+    sides = {team: side | {bot: bot for bot in subject.first[1].scripts[team]} for team, side in sides.items()}
+    matches = [sides] if len(sides) < 3 else [{**subject.newest, team: side} for team, side in sides.items()]
+    cells = math.prod(map(len, sides.values())) if len(sides) < 3 else sum(map(len, sides.values()))
+    episodes = subject.episodes or int(np.clip(_ALL_EPISODES // cells, _FEWEST_EPISODES, _EPISODES))
+    return (match(episodes=episodes, shard=False, **subject.options | {"teams": teams}) for teams in matches)
+
+
+def _table(cells: list[Cell]) -> Table:
+    teams = list(cells[0].players)
     rows = [
-        {GUARDS: players[GUARDS][row], ATTACKERS: players[ATTACKERS][column], "episodes": episodes, "guard_win": rate}
-        | dict(zip(("low", "high"), wilson_interval(round(rate * episodes), episodes), strict=True))
+        {"pairing": number, "team": team, "player": cell.players[team], "episodes": cell.episodes}
+        | dict(zip(("win", "low", "high"), (cell.scores[team], *cell.scores_ci[team]), strict=True))
+        | {"return": cell.returns[team]}
+        for number, cell in enumerate(cells)
+        for team in teams
+    ]
+    winning = teams * wins_tell(np.array(list(cell.scores.values())) for cell in cells)
+    header = [*teams, *(f"{team}: wins" for team in winning), *(f"{team}: return" for team in teams), "episodes"]
+
+    def shown(cell: Cell) -> list[str]:
+        wins, returns = (f"{cell.scores[t]:.0%}" for t in winning), (f"{cell.returns[t]:z.3g}" for t in teams)
+        return [*cell.players.values(), *wins, *returns, f"{cell.episodes:,}"]
+
+    return Table(header, list(map(shown, cells)), files={"cross-play.csv": as_csv(rows)})
+
+
+def _map(
+    name: str, caption: str, win: np.ndarray, players: dict[str, list[str]], episodes: int, conditions: list[str]
+) -> Chart:
+    (first, row_names), (second, column_names) = players.items()
+    rate_name = "guard_win" if first == GUARDS else f"{first}_win"
+    rows = [
+        {first: row_names[row], second: column_names[column], "episodes": episodes, rate_name: rate}
+        | dict(zip(("low", "high"), wilson_interval(rate * episodes, episodes), strict=True))
         for (row, column), rate in np.ndenumerate(win)
     ]
     margin = wilson_interval(episodes / 2, episodes)[1] - 0.5
-    plot = functools.partial(plot_cross_play, win, players[GUARDS], players[ATTACKERS], TEAMS, episodes)
+    plot = functools.partial(
+        plot_cross_play, win, row_names, column_names, (first, second), episodes, conditions=conditions
+    )
     return chart(name, f"{caption} A cell near 50% is known to ±{100 * margin:.0f} points.", plot, rows=rows)
 
 
@@ -62,33 +98,37 @@ def strategies(subject: Subject) -> Iterator[Block]:
         "strategy begins where a team's wins and behaviour shift by much, and by more than chance would have them. "
         + " ".join(timeline.notes)
     )
-    kind, curves = reward_curves(timeline)
+    kind, curves = timeline.curves
     points = [
         {"team": team, "update": update, kind: value}
         for team, curve in curves.items()
         for update, value in np.column_stack(curve).tolist()
     ]
-    caption = (
-        "Dashed lines are changes. Each frame is a typical episode of the numbered checkpoint, against the opponents "
-        "of its time, at its middle kill."
+    draws = any(timeline.scenes.values())
+    caption = "Dashed lines are changes." + draws * (
+        " Each frame is a typical episode of the numbered checkpoint, against the opponents of its time, "
+        f"{timeline.lens.moment}."
     )
-    yield chart("timeline", caption, functools.partial(plot_timeline, timeline), rows=timeline.rows(), curves=points)
+    yield chart("timeline", caption, timeline.plot, rows=timeline.rows(), curves=points)
+    if not draws:
+        yield Problem('a frame of each strategy, as the game does not draw itself with render_mode="rgb_array"')
     yield Table(["strategy", "updates", "ensemble", "wins", "what changed most"], list(_described(timeline)))
-    meanings = [[name.replace("_", " "), meaning] for name, meaning in MEASURES.items()]
+    meanings = [[name.replace("_", " "), meaning] for name, meaning in timeline.meanings.items()]
     yield Table(["measure", "meaning"], meanings, folded="What these measures mean")
     for team in timeline.strategies:
-        title = (
-            f"An ensemble of {len(timeline.ensemble(team))} for the {team}: judge or train the other team against it"
-        )
-        yield Commands(title, timeline.commands(team))
+        if commands := timeline.commands(team):
+            others = "the other team" + "s" * (len(timeline.scores) > 2)
+            size = len(timeline.ensemble(team))
+            yield Commands(f"An ensemble of {size} for the {team}: judge or train {others} against it", commands)
 
 
 def _described(timeline: Timeline) -> Iterator[list[str]]:
+    has_wins = wins_tell(timeline.scores.values())
     for team, own in timeline.strategies.items():
-        for index, strategy in enumerate(own):
+        for index, (label, strategy) in enumerate(zip(labels(timeline.strategies)[team], own, strict=True)):
             typical = f"{strategy.typical}{' (left out)' * (not strategy.in_ensemble)}"
-            wins = f"{strategy.means['win_rate']:.0%}"
-            yield [label(team, index), strategy.span, typical, wins, _change(own[index - 1], strategy)]
+            wins = f"{strategy.means['win_rate']:.0%}" if has_wins else "–"
+            yield [label, strategy.span, typical, wins, _change(own[index - 1], strategy)]
 
 
 def _change(before: Strategy, after: Strategy) -> str:

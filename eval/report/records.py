@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from eval.analysis.timeline.series import Series
 from eval.plots.charts import plot_sweep
 from eval.report.blocks import Block, Problem, Table, Text, as_csv, chart
 from eval.report.sources import Source
+from fortattack.game.rules import ATTACKERS, GUARDS, NAME
 from fortattack.utils.errors import InputError
 from master.config.config import Config
 from master.runs.folder import SWEEP_FILE
 
 
-def saved_sweep(source: Source) -> Iterator[Block]:
-    """The array records neither its opponents nor its team. Only the original's params.json hints at them."""
+def saved_sweep(source: Source, series: Series | None) -> Iterator[Block]:
+    """The array records neither its opponents nor its team, so it is read as `sweep` writes it by default."""
     file = source.run.path / SWEEP_FILE
     try:
         data = np.load(file, allow_pickle=False).astype(float)
@@ -27,16 +29,28 @@ def saved_sweep(source: Source) -> Iterator[Block]:
     listed = source.settings.get("attacker_ckpts")
     is_known = source.is_original and isinstance(listed, list) and listed and data.shape[1] % len(listed) == 0
     opponents = [str(each) for each in listed or ()] if is_known else ["all"]
-    guards = source.settings.get("num_guards", data.shape[2] // 2)  # half the agents, with the odd one
-    plot = functools.partial(plot_sweep, data, opponents, guards)
-    returns = data[..., 1 : 1 + guards].reshape(len(data), len(opponents), -1).mean(axis=2)
+    team, sizes = _swept(source, series, data.shape[2] - 1)
+    first, rivals = sum(list(sizes.values())[: list(sizes).index(team)]), [each for each in sizes if each != team]
+    plot = functools.partial(plot_sweep, data, opponents, sizes[team], first=first, teams=[team, *rivals])
+    returns = data[..., 1 + first : 1 + first + sizes[team]].reshape(len(data), len(opponents), -1).mean(axis=2)
+    against, earned = (ATTACKERS, "guard_return") if team == GUARDS else ("opponents", f"{team}_return")
     rows = [
-        {"checkpoint": data[row, 0, 0], "attackers": opponents[column], "guard_return": mean}
+        {"checkpoint": data[row, 0, 0], against: opponents[column], earned: mean}
         for (row, column), mean in np.ndenumerate(returns)
     ]
     guess = "are named after params.json" if is_known else "are pooled"
     caption = f"From the {SWEEP_FILE} of {source.name}. It does not record who played, so the opponents {guess}."
     yield chart("sweep", caption, plot, rows=rows)
+
+
+def _swept(source: Source, series: Series | None, agents: int) -> tuple[str, dict[str, int]]:
+    """The first team that learned, and each team's size in a sweep of so many `agents`."""
+    if series and series.learned and sum(series.sizes.values()) == agents:
+        return series.learned[0], series.sizes
+    if source.game != NAME:
+        raise InputError(f"the {SWEEP_FILE} of {source.name} has {agents} agents, and their teams are unknown")
+    guards = source.settings.get("num_guards", (agents + 1) // 2)
+    return GUARDS, {GUARDS: guards, ATTACKERS: agents - guards}
 
 
 def settings(sources: Sequence[Source]) -> Iterator[Block]:
@@ -52,7 +66,7 @@ def settings(sources: Sequence[Source]) -> Iterator[Block]:
         )
     names = list(dict.fromkeys(str(name) for source in known for name in source.settings))
     values = {name: [_shown(s.settings[name]) if name in s.settings else "" for s in known] for name in names}
-    usual = Config.of().flat()
+    usual = Config.of(env_name=known[0].game).flat()
     defaults = {name: _shown(usual[name]) if name in usual else "" for name in names}
 
     def table(chosen: list[str], **more: Any) -> Table:

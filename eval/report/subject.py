@@ -1,36 +1,55 @@
-"""The players of the runs, and the games that several sections draw on."""
+"""The runs of a report that can be played, and the games that several sections draw on."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from eval.analysis.series import MOST_CHECKPOINTS, Series, load_series
-from eval.analysis.timeline import Timeline, timeline_of
+from eval.analysis.timeline.commands import naming_flags
+from eval.analysis.timeline.series import MOST_CHECKPOINTS, Series, load_series
+from eval.analysis.timeline.timeline import Timeline, timeline_of
 from eval.play.matchup import Options
+from eval.play.origins import origin_of
 from eval.report.sources import Source
-from fortattack.utils.errors import InputError
-from master.players.roster import Player
+from fortattack.envs.pettingzoo.factory import name_of
+from fortattack.game.rules import NAME
+from fortattack.utils.errors import GameError, InputError
+from master.config.config import Config, canonical
+from master.config.trust import check_game_is_named
+from master.runs.loading import AnyPlayer
 
 
 @dataclass(eq=False)
 class Subject:
-    """The first run that can play is the one studied in depth. Of the others, only the newest players take part."""
+    """The first run that can play is studied in depth. The others lend their newest players, to play in its game."""
 
     episodes: int | None  # in place of each section's own number
     seed: int
     runs: list[tuple[Source, Series]] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # every checkpoint that cannot be read is among them
+    notices: list[str] = field(default_factory=list)  # every checkpoint that cannot be read is among them
 
-    def load(self, sources: Sequence[Source], device: Any) -> None:
+    def load(self, sources: Sequence[Source], options: Options) -> None:
         for source in sources:
+            most, options = (2, self.first[1].options) if self.runs else (MOST_CHECKPOINTS, options)
             try:
-                series = load_series(source.run.path, 2 if self.runs else MOST_CHECKPOINTS, device)
-            except (InputError, OSError) as error:
-                self.problems.append(str(error))
+                series = load_series(source.run.path, most, options)
+            except (InputError, GameError, OSError) as error:
+                if options.get("game", {}).get("env_name", NAME) != NAME and any(source.run.path.glob("ep*.pt")):
+                    raise  # the user asked for this game to be played
+                self.notices.append(str(error))
             else:
                 self.runs.append((source, series))
-                self.problems += [f"Left out: {line}" for line in series.damaged]
+                self.notices += [f"Left out: {line}" for line in series.damaged]
+        for source, series in self.runs[1:]:
+            first, own = _trained_with(self.first[1]), _trained_with(series)
+            if names := [name for name in own if own[name] != first.get(name, own[name])]:
+                there, here = (", ".join(f"{name} {game[name]}" for name in names) for game in (own, first))
+                self.notices.append(
+                    f"These runs trained under different rules: {source.name} with {there}, but {self.first[0].name} "
+                    f"with {here}. Their curves are of different games, and all cross-play is in the game above."
+                )
 
     @property
     def first(self) -> tuple[Source, Series]:
@@ -39,25 +58,62 @@ class Subject:
         return self.runs[0]
 
     @property
-    def options(self) -> Options:
-        return {"venue": self.first[1].venue, "seed": self.seed}
+    def newest(self) -> dict[str, dict[str, AnyPlayer]]:
+        """One player for each team, by name. For a team that was frozen, that is the last of those that played."""
+        return {team: dict([*side.items()][-1:]) for team, side in named_players(*self.first).items()}
 
     @property
-    def newest(self) -> tuple[Player, Player]:
-        """The guards and the attackers. For a team that was frozen, that is the last of those that played."""
-        guards, attackers = named_players(*self.first).values()
-        return guards[-1], attackers[-1]
+    def options(self) -> Options:
+        """For the newest players' games."""
+        return self.first[1].options | {"teams": self.newest, "seed": self.seed}
 
     @cached_property
     def timeline(self) -> Timeline:
         return timeline_of(self.first[1], self.episodes, seed=self.seed)
 
 
-def named_players(source: Source, series: Series) -> dict[str, list[Player]]:
-    """By team, with the run's short name in place of its path."""
+def playable(sources: Sequence[Source], options: Options) -> tuple[list[Source], list[str]]:
+    """The runs whose game the user has named, and a line on each of the others. This imports no game."""
+    venue, game = options.get("venue"), dict(options.get("game", {}))
+    if venue:
+        return list(sources), []
+    game = canonical(game | {"env_name": name_of(game.get("env_name", NAME))})
+    ours, lines = [], []
+    for source in sources:
+        try:
+            check_game_is_named(_game_of(source), game, source.name)
+            ours.append(source)
+        except InputError:
+            flags = shlex.join(naming_flags(_game_of(source)))
+            cure = f"if you trust it, add {flags}" if flags else "report on it without --env-name"
+            lines.append(
+                f"{source.name} is a run of {source.game}. A report imports no game that you have not named, so it "
+                f"has only that run's curves and settings. For the rest, {cure}"
+            )
+    if not ours and game["env_name"] != NAME:
+        check_game_is_named(_game_of(sources[0]), game, sources[0].name)
+    if ours:
+        Config.of(**game)  # which refuses the settings of another game
+    return ours, lines
 
-    def renamed(player: Player) -> Player:
-        is_own = player.name.startswith(f"{series.name}@")
-        return Player(source.name + player.name.removeprefix(series.name), player.policy) if is_own else player
 
-    return {team: list(map(renamed, players)) for team, players in series.players.items()}
+def named_players(source: Source, series: Series) -> dict[str, dict[str, AnyPlayer]]:
+    """By team and name, with the run's short name in place of its path."""
+
+    def short(name: str) -> str:
+        return source.name + name.removeprefix(series.name) if name.startswith(f"{series.name}@") else name
+
+    return {team: {short(name): file for name, file in side.items()} for team, side in series.files.items()}
+
+
+def _game_of(source: Source) -> dict[str, Any]:
+    arguments = source.settings.get("env_args")
+    return {"env_name": source.game, "env_args": arguments if isinstance(arguments, dict) else {}}
+
+
+def _trained_with(series: Series) -> Mapping[str, Any]:
+    """The settings of the game in a run's newest checkpoint, if it says."""
+    with suppress(InputError):
+        if origin := origin_of(f"{series.name}@{series.updates[-1]}", ""):
+            return {name: value for name, value in origin.game.items() if name != "env_name"}
+    return {}

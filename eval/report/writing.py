@@ -11,13 +11,14 @@ from urllib.parse import quote
 
 import jinja2
 
+from eval.analysis.timeline.series import run_options
 from eval.outputs import check_outputs
 from eval.page import base_css
+from eval.play.conditions import headline
 from eval.report import contests, curves, insights, records
 from eval.report.blocks import Block, Chart, Commands, Problem, Section, Table
 from eval.report.sources import Source, experiments, find_sources
-from eval.report.subject import Subject
-from fortattack.game.rules import NAME
+from eval.report.subject import Subject, playable
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import check_count
@@ -42,6 +43,7 @@ class Report:
     files: list[Path]  # in that folder
     commands: dict[str, list[str]]  # for each ensemble, under its heading
     problems: list[str]  # whatever was damaged or could not be made, as the page says it
+    conditions: list[str]  # the game that was played, and a sentence on each thing in it that is not the default
 
 
 def write_report(
@@ -52,10 +54,13 @@ def write_report(
     seed: int = 0,
     device: Any = "cpu",
     progress: Callable[[str], None] | None = None,
+    **options: Any,
 ) -> Report:
     """Write the page `out`, X.html, and each figure as PDF and CSV in X-figures/ beside it. Nothing goes into a run.
 
     `episodes` for each pairing replaces every section's own number. `progress` is told each section's title.
+    Games are those that the first run trained in, unless `options` change them as they do for `match`. Any game but
+    FortAttack is played only if `env_name`, `config` or `venue` names it.
     """
     page, seed = expanded(out), check_count("seed", seed, least=0)
     episodes = None if episodes is None else check_count("episodes", episodes, least=2)
@@ -65,39 +70,47 @@ def write_report(
     folder = page.with_name(f"{page.stem}-figures")
     check_outputs(page, folder / "settings.csv")
     sources = find_sources([runs] if isinstance(runs, str | Path) else runs)
+    chosen = run_options(options | {"device": device})
+    named, unnamed = playable(sources, chosen)
 
     subject, sections = Subject(episodes, seed), []
-    subject.load([source for source in sources if source.game == NAME], device)
-    for title, make in _plan(sources, subject).items():
+    subject.load(named, chosen)
+    for title, make in _plan(sources, named, subject).items():
         if progress:
             progress(title)
         sections.append(Section(re.sub(r"\W", "-", title.lower()), title, _made(make)))
 
-    notices = subject.problems + [
-        f"{source.name} is a run of {source.game}. A report imports no game, so it has only that run's curves and "
-        "settings: play it with fortattack match or render."
-        for source in sources
-        if source.game != NAME
-    ]
+    notices, conditions = subject.notices + unnamed, _conditions(subject)
     blocks = [(section.title, block) for section in sections for block in section.blocks]
     files = {
         name: data for _, block in blocks if isinstance(block, Chart | Table) for name, data in block.files.items()
     }
-    _write(page, _html(sources, sections, notices, folder, seed), folder, files)
+    _write(page, _html(sources, sections, conditions, notices, folder, seed), folder, files)
     return Report(
         page,
         folder,
         [folder / name for name in files],
         {block.title: list(block.lines) for _, block in blocks if isinstance(block, Commands)},
         notices + [f"{title}: {block.text}" for title, block in blocks if isinstance(block, Problem)],
+        conditions,
     )
 
 
-def _plan(sources: list[Source], subject: Subject) -> dict[str, Maker]:
+def _conditions(subject: Subject) -> list[str]:
+    return [
+        line
+        for _, series in subject.runs[:1]
+        for line in (f"Played in {headline(series.venue.name, series.sizes)}.", *series.conditions)
+    ]
+
+
+def _plan(sources: list[Source], named: list[Source], subject: Subject) -> dict[str, Maker]:
+    """Each section by its title. Only runs whose game is `named` have more than curves and settings."""
     plan: dict[str, Maker] = {"Learning curves": partial(curves.learning_curves, sources)}
-    if ours := [source for source in sources if source.game == NAME]:
-        if swept := [source for source in ours if (source.run.path / SWEEP_FILE).exists()]:
-            plan["Saved sweep"] = partial(records.saved_sweep, swept[0])
+    if swept := next((source for source in named if (source.run.path / SWEEP_FILE).exists()), None):
+        series = next((series for source, series in subject.runs if source is swept), None)
+        plan["Saved sweep"] = partial(records.saved_sweep, swept, series)
+    if named:
         plan |= {title: partial(make, subject) for title, make in _PLAYED.items()}
     return plan | {"Settings": partial(records.settings, sources)}
 
@@ -113,7 +126,9 @@ def _made(make: Maker) -> list[Block]:
     return blocks
 
 
-def _html(sources: list[Source], sections: list[Section], notices: list[str], folder: Path, seed: int) -> str:
+def _html(
+    sources: list[Source], sections: list[Section], conditions: list[str], notices: list[str], folder: Path, seed: int
+) -> str:
     template, css = (
         resources.files(__package__).joinpath(f"report.{kind}").read_text("utf-8") for kind in ("html", "css")
     )
@@ -123,6 +138,7 @@ def _html(sources: list[Source], sections: list[Section], notices: list[str], fo
         title=", ".join(experiments(sources)),
         sources=sources,
         sections=sections,
+        conditions=conditions,
         notices=notices,
         folder=_link(folder),
         seed=seed,

@@ -50,6 +50,7 @@ class Arena(Protocol):
     - `frame(game)`: a picture, uint8 [height, width, 3].
     - `preview(actions)`: a picture of its first game as it is about to play these, even without `frames=True`.
     - `snapshot(game)`: an array of the game's whole state, which a recorded episode keeps for each step.
+    - `reseed(seed)`: the games that start from now on depend on `seed` alone. It saves opening another arena.
     - `scripts(team)`: a `Script` by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
     - `warm_up()`: compiles whatever `step` needs, and changes nothing.

@@ -88,7 +88,8 @@ class NetworkPolicy(Policy):
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         grid, shape = seen["alive"].shape, self._actions.shape
-        seen = self._with_memory(seen, memory) | {"noise": rng.random((*grid, *shape), np.float32)}
+        # An observation that brings "noise" of its own decides the draw, so that two policies can have the same luck.
+        seen = {"noise": rng.random((*grid, *shape), np.float32)} | self._with_memory(seen, memory)
         parts = parallel_map(lambda games: self._sample(select_games(seen, games)), self.jobs(*grid))
         moves = parts[0] if len(parts) == 1 else np.concatenate(parts)
         actions = moves[..., 3 + self.memory_size :].reshape(*grid, *shape).astype(self._actions.dtype)

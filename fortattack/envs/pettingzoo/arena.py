@@ -89,6 +89,10 @@ class PettingZooArena:
         self._pool.ask({worker: ("reset", share) for worker, share in shares.items()})
         self._returns[mask], self._scores[mask] = 0, 0
 
+    def reseed(self, seed: Any) -> None:
+        number = int(np.random.default_rng(seed).integers(2**63))
+        self._pool.ask(dict.fromkeys(self._worker_of, ("reseed", number)))
+
     def frame(self, game: int) -> np.ndarray:
         """The game's own picture of itself: uint8 [height, width, 3]."""
         if not self._frames:

@@ -41,8 +41,7 @@ class Batch:
     def open(self, job: Job, share: range) -> list[Layout]:
         """Make and reset the games. Some know their agents and their state only after that."""
         self._job, self._share, self._rows = job, share, slice(share.start, share.stop)
-        self._seeds = {index: np.random.default_rng([job.seed, index, 0]) for index in share}
-        self._global_bits = {index: np.random.MT19937([job.seed, index, 1]) for index in share}
+        self.reseed(job.seed)
         self._first, layouts = {}, []
         for index in self._turns(share):
             random.seed(f"{job.seed} {index}")
@@ -65,6 +64,10 @@ class Batch:
             self._games[index] = EnvCopy(env, self._agent_rows(index), self._arrays, index, job.max_steps, job.scores)
             self._games[index].begin(*self._first.pop(index))
         self._check(self._rows)
+
+    def reseed(self, seed: int) -> None:
+        self._seeds = {index: np.random.default_rng([seed, index, 0]) for index in self._share}
+        self._global_bits = {index: np.random.MT19937([seed, index, 1]) for index in self._share}
 
     def step(self) -> None:
         actions = []

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from eval import match
-from eval.analysis import tracks
-from eval.analysis.behaviour import FEATURES, features_of, measure_behaviour
+from eval.analysis.fort import tracks
+from eval.analysis.fort.behaviour import measure_behaviour
+from eval.analysis.fort.features import FEATURES, features_of
 from fortattack.game.rules import Action, Rules
 from fortattack.utils.errors import InputError
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eval.analysis import changes
+from eval.analysis.timeline import changes
 
 
 def players(levels, seed, opponents=4, episodes=20):

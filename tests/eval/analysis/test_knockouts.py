@@ -1,23 +1,28 @@
 import numpy as np
 import pytest
 import torch
-from models.flat import FlatNetwork
-from models.team import TeamNetwork
 
-from eval.analysis import tracks
-from eval.analysis.hiding import KnockedOut, candidates
-from eval.analysis.knockouts import change_interval, knock_out, ratio_interval
-from eval.analysis.luck import start_paired
+from eval import knock_out
+from eval.analysis.knockouts.effects import change_interval, ratio_interval
+from eval.analysis.knockouts.hiding import KnockedOut
+from eval.analysis.knockouts.luck import start_paired, with_dealt_luck
+from eval.analysis.knockouts.trials import variation
+from eval.play import envs
 from eval.play.matchup import open_matchup
 from eval.play.waves import steps
-from fortattack.game.arena import FortVenue, observation
+from fortattack.envs.entities import visible
+from fortattack.envs.spaces import Actions
+from fortattack.game.arena import SPACE, FortVenue, observation
+from fortattack.game.features import FEATURES
 from fortattack.game.rules import Action
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from master import Insight, NetworkPolicy, Player, Policy, load_policy
-from models.layers.attention import masked_softmax, visible_opponents, visible_teammates
+from models.kinds import FlatNetwork, TeamNetwork
+from models.layers.attention import masked_softmax
 from models.network import Network, Output
 from models.published import PublishedNetwork
+from models.views import ByEntity
 
 TINY = {"num_guards": 3, "num_attackers": 3, "max_steps": 6}
 
@@ -31,12 +36,13 @@ class Follower(Network):
 
     def forward(self, inputs, attention=False):
         own, others = (torch.complex(inputs[side][..., 1], inputs[side][..., 2]) for side in ("own", "opponents"))
+        _, seen = ByEntity(FEATURES).read(inputs)
         offsets = others[:, None] - own[..., None]
-        weights = masked_softmax(-self.sharpness * offsets.abs(), visible_opponents(inputs))
+        weights = masked_softmax(-self.sharpness * offsets.abs(), seen["opponents"])
         bearing = ((weights * offsets).sum(-1) * torch.exp(-1j * inputs["own"][..., 3])).angle()
         error = inputs["memory"][..., 0] if self.memory_size else bearing
         action = torch.where(error.abs() < 0.2, Action.SHOOT, torch.where(error > 0, 5, 6))
-        team = masked_softmax(torch.zeros(()).expand(*own.shape, own.shape[1]), visible_teammates(inputs))
+        team = masked_softmax(torch.zeros(()).expand(*own.shape, own.shape[1]), seen["teammates"])
         logits, memory = 30.0 * torch.eye(8)[action], bearing[..., None] if self.memory_size else None
         return Output(logits, torch.zeros(*own.shape, 2), team[:, None, None], weights[:, None, None], memory)
 
@@ -81,6 +87,32 @@ def test_a_policy_that_ignores_its_opponents_shows_no_effect_and_no_certainty():
     assert by_kind(found, "teammates")["most"].variation > 0.01
 
 
+def test_a_knock_out_that_the_network_ignores_is_named_and_not_taken_for_no_effect():
+    class Deaf(Follower):
+        def forward(self, inputs, attention=False):
+            return super().forward({key: each for key, each in inputs.items() if key != "sees_opponents"})
+
+        def make_uniform(self, side):
+            pass
+
+    found = knock_out(player(Deaf()), "bot:idle", 3, team="guards", **TINY)
+    assert len(by_kind(found, "teammates")) == 4
+    assert not by_kind(found, "opponents").keys() & {"most", "random", "uniform"}
+    assert 'ignores "hide the most attended" among opponents' in found.skipped[0]
+    assert 'ignores "attend to all alike" among opponents' in found.skipped[-1]
+
+
+def test_the_variation_is_that_of_the_part_of_an_action_that_changes_most():
+    first = np.array([[0.5, 0.5, 1, 0, 0, 0.2], [1, 0, 1, 0, 0, 3.0], [1, 0, 1, 0, 0, -1]])
+    second = np.array([[0.4, 0.6, 0.7, 0.1, 0.2, 0.4], [1, 0, 1, 0, 0, 1.5], [1, 0, 1, 0, 0, 0]])
+    assert variation(first, second, Actions((2, 3), 1)) == pytest.approx([0.3, 0, 0.5])
+
+
+def test_changes_to_and_from_draws_count_half():
+    low, high = change_interval(np.full(200, -0.5))
+    assert -0.6 < low < -0.5 < high < -0.4
+
+
 def test_an_effect_that_passes_only_through_memory_is_seen():
     found = knock_out(player(Follower(lag=True)), "bot:idle", 10, **TINY)
     assert by_kind(found, "opponents")["most"].variation > 0.1
@@ -102,7 +134,7 @@ def test_luck_stays_shared_after_some_games_end_sooner():
 
     def ends(runs):
         with open_matchup("bot:random", Player("quitter", Quitter(runs)), num_guards=1, max_steps=30) as matchup:
-            collector = start_paired(matchup, np.zeros((20, 2), int), 0)
+            collector = start_paired(with_dealt_luck(matchup), np.zeros((20, 2), int), 0)
             chosen = collector.arena.observe("attackers")["lots"][:, 0, 0] < 0.5
             lengths = sum(step.playing for step in steps(collector))
             return chosen, lengths, collector.arena.game.state
@@ -121,16 +153,16 @@ def test_only_the_living_in_sight_are_hidden_and_never_the_last():
     seen = observation(own, others, np.zeros(1), 100) | {"sees_opponents": sees}
     policy, weights = NetworkPolicy(PublishedNetwork()), np.tile([0.5, 0.15, 0.3, 0.05], (1, 3, 1))
     for kind, target in (("most", 2), ("least", 3)):
-        knocked = KnockedOut(policy, "opponents", kind)
-        hidden = knocked.hidden(seen, weights)
+        knocked = KnockedOut(policy, SPACE, "opponents", kind)
+        hidden = knocked.hidden(seen, visible(SPACE, seen, "opponents"), weights)
         assert np.argwhere(hidden).tolist() == [[0, 0, target]]
         assert (knocked.without(seen, hidden)["sees_opponents"] == sees ^ hidden).all()
-    assert np.argwhere(candidates(seen, "teammates")).tolist() == [[0, 0, 1], [0, 1, 0]]
+    assert np.argwhere(visible(SPACE, seen, "teammates")).tolist() == [[0, 0, 1], [0, 1, 0]]
 
 
 @pytest.mark.parametrize("network", [TeamNetwork(16, rounds=2, recurrent=True), PublishedNetwork()])
 def test_networks_are_tested_under_limited_sight_and_left_as_they_were(network, monkeypatch):
-    monkeypatch.setattr(tracks, "_ROWS_PER_WAVE", 4 * 7 * 3)
+    monkeypatch.setattr(envs, "_AGENTS_PER_WAVE", 4 * 7)
     before = [weight.clone() for weight in network.parameters()]
     venue = FortVenue(4, 3, 3, sight=Sight(sight_range=1.6, dropout_masking=True))
     found = knock_out(player(network), ["bot:idle", "bot:rush"], 3, venue=venue, team="guards")

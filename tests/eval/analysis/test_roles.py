@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from eval.analysis import tracks
-from eval.analysis.behaviour import FEATURES
-from eval.analysis.clusters import cluster
-from eval.analysis.role_names import role_names
-from eval.analysis.roles import find_roles
+from eval.analysis.fort import tracks
+from eval.analysis.fort.clusters import cluster
+from eval.analysis.fort.features import FEATURES
+from eval.analysis.fort.role_names import role_names
+from eval.analysis.fort.roles import find_roles
 from fortattack.game.rules import Action, X
 from fortattack.utils.errors import InputError
 

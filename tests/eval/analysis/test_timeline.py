@@ -1,7 +1,6 @@
 import functools
 import json
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,6 @@ import torch
 from PIL import Image
 
 from eval import strategy_timeline
-from eval.analysis import series
-from eval.play.matchup import chosen_venue
 from fortattack.game.rules import Action
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
@@ -20,6 +17,7 @@ from master.runs.checkpoint import Checkpoint
 from models.build import build_network
 
 LEFT, RIGHT, UP = Action.PUSH_LEFT, Action.PUSH_RIGHT, Action.PUSH_UP
+SMALL = {"num_guards": 2, "num_attackers": 2, "num_env_steps": 30}
 
 
 @functools.cache
@@ -36,12 +34,11 @@ def leaning(action):
 def splice(tmp_path, monkeypatch):
     """Makes a run, 2 against 2, with a checkpoint every 10 updates from each team's list of leanings."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(series, "chosen_venue", lambda *given: replace(chosen_venue(*given), max_steps=30))  # for speed
 
     def make(name="run", first=10, settings=(), **teams):
         for index, actions in enumerate(zip(*teams.values(), strict=True)):
             policies = dict(zip(teams, map(leaning, actions), strict=True))
-            checkpoint = Checkpoint(policies, {"num_guards": 2, "num_attackers": 2, **dict(settings)})
+            checkpoint = Checkpoint(policies, dict(settings or SMALL))
             checkpoint.save(Path(name, f"ep{first + 10 * index}.pt"))
         return Path(name)
 
@@ -86,7 +83,12 @@ def test_a_long_run_is_thinned_and_a_bad_checkpoint_is_named_even_between_those_
 @pytest.mark.parametrize("team", ["guards", "attackers"])
 def test_the_commands_sweep_and_train_against_the_ensemble(splice, team, monkeypatch):
     monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])  # slow, and beside the point
-    run = splice("-it's a run", settings={"sight_range": 1.5}, guards=[LEFT, RIGHT], attackers=[LEFT, UP])
+    run = splice(
+        "-it's a run",
+        settings=SMALL | {"sight_range": 1.5, "laser_length": 0.3},
+        guards=[LEFT, RIGHT],
+        attackers=[LEFT, UP],
+    )
     timeline, rival = strategy_timeline(run, 10), "attackers" if team == "guards" else "guards"
     sweep, train = (shlex.split(command)[1:] for command in timeline.commands(team))
     assert main([*sweep, "--num-env-steps", "3"]) == 0
@@ -95,7 +97,11 @@ def test_the_commands_sweep_and_train_against_the_ensemble(splice, team, monkeyp
     assert main([*train, *brief]) == 0
     assert list(json.loads(Path("marlsave/next/opponents.json").read_text())[team]) == timeline.ensemble(team)
     start = Checkpoint.load(Path("marlsave/next/ep0.pt"))
-    assert (start.settings["num_guards"], start.settings["sight_range"]) == (2, 1.5)
+    assert (start.settings["num_guards"], start.settings["sight_range"], start.settings["laser_length"]) == (
+        2,
+        1.5,
+        0.3,
+    )
     assert start.policies[rival]["weights"]["dist.linear.bias"].argmax() == (RIGHT if rival == "guards" else UP)
 
 
@@ -115,5 +121,5 @@ def test_a_frozen_team_has_no_timeline_and_the_figure_needs_no_log(splice):
 def test_what_has_no_timeline_is_refused(splice):
     with pytest.raises(InputError, match="two or more checkpoints"):
         strategy_timeline(splice("one", guards=[UP], attackers=[UP]))
-    with pytest.raises(InputError, match="only FortAttack"):
+    with pytest.raises(InputError, match="name it with --env-name"):
         strategy_timeline(splice("other", settings={"env_name": "some.game"}, guards=[UP] * 2, attackers=[UP] * 2))

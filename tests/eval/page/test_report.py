@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import pytest
 
 from eval.report import curves
-from fortattack.game.arena import FortVenue
 from fortattack_cli import main
 from master import Training
 
@@ -20,8 +19,7 @@ TINY = {"num_agents": 4, "num_games": 16, "num_steps": 8, "num_env_steps": 6, "n
 @pytest.fixture
 def made(tmp_path, monkeypatch, capsys):
     folder = tmp_path
-    monkeypatch.setattr("eval.analysis.series.chosen_venue", lambda *_: FortVenue(2, 2, max_steps=6))  # for speed
-    monkeypatch.setattr(curves, "_CURVES", {name: curves._CURVES[name] for name in ("win_rate", "return")})  # likewise
+    monkeypatch.setattr(curves, "_CURVES", {name: curves._CURVES[name] for name in ("win_rate", "return")})  # for speed
     for seed in (0, 1):
         Training(**TINY, seed=seed, threads=1, save_dir=str(folder / NAME / f"seed{seed}")).run()
     (folder / NAME / "seed1" / "ep1.pt").write_text("<b>")

@@ -66,7 +66,7 @@ def test_an_outside_game_gets_curves_and_settings_and_is_not_imported(has_params
     assert "my_game" not in sys.modules
     assert {file.name for file in report.files} == {"curve-return.pdf", "curve-return.csv", "settings.csv"}
     assert table(report, "curve-return.csv")[0]["team"] == "'=<red>"
-    assert len(report.problems) == 1 and "imports no game" in report.problems[0]
+    assert len(report.problems) == 1 and report.problems[0].endswith("add --env-name my_game")
 
 
 def test_each_damaged_file_is_named_and_the_rest_goes_on():

@@ -1,34 +1,23 @@
-"""What each agent did in each episode of FortAttack, as a few numbers."""
+"""The features of every agent in every episode that some pairings of FortAttack players play."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from eval.analysis.tracks import Tracks, check_fortattack, track
-from eval.play.matchup import Options, open_matchup
+from eval.analysis.fort.features import FEATURES, features_of
+from eval.analysis.fort.tracks import open_at_the_fort, track
+from eval.play.matchup import Options
 from eval.play.sides import Side
 from eval.play.waves import Progress
-from fortattack.game.rules import ALIVE, GUARDS, TEAMS, VX, VY, Action, X, Y
+from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
 
-# Each lies from about 0 to 1 (`x` from -1), so distances between them need no scaling. The first five are means over
-# the steps that the agent played.
-FEATURES = {
-    "x": "left (−1) to right (1)",
-    "width": "centre line (0) to a side wall (1)",
-    "advance": "own wall (0) to the far wall (1)",
-    "speed": "field lengths in 20 steps",
-    "shooting": "share of its steps",
-    "furthest": "its greatest advance",
-    "lifetime": "share of the episode",
-    "survived": "1 if alive at the end",
-}
-STEPWISE = tuple(FEATURES)[:5]
-_SPEED_STEPS = 20  # pushing all the way, an agent covers 1.5 fields in these
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +29,7 @@ class Behaviour:
     scores: dict[str, np.ndarray]  # [P, E] by team: 1 for a win
     returns: dict[str, np.ndarray]  # [P, E] by team: the mean over its agents
     length: np.ndarray  # [P, E]
+    conditions: list[str]  # of the games, in words
 
     def feature(self, team: str, name: str) -> np.ndarray:
         """[P, E, agents]"""
@@ -57,11 +47,11 @@ class Behaviour:
             for pairing, episode, slot in np.ndindex(features.shape[:3])
         ]
 
-    def plot(self, out: str | Path) -> None:
+    def plot(self, out: str | Path) -> "Figure":
         """A histogram of each feature for each team, over all pairings, as PNG, PDF or SVG."""
-        from eval.analysis.behaviour_plot import plot_behaviour  # matplotlib is slow to import
+        from eval.analysis.fort.behaviour_plot import plot_behaviour  # matplotlib is slow to import
 
-        plot_behaviour(self, expanded(out))
+        return plot_behaviour(self.features, self.conditions, expanded(out))
 
 
 def measure_behaviour(
@@ -77,8 +67,7 @@ def measure_behaviour(
 
     Players and options are those of `match`. It plays on this process alone, even under torchrun.
     """
-    check_fortattack(options, "behaviour")
-    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
+    with open_at_the_fort("the features of behaviour", guards, attackers, episodes, options) as matchup:
         chosen = matchup.pairings if pairings is None else [tuple(pairing) for pairing in pairings]
         if not chosen or not set(chosen) <= set(matchup.pairings):
             raise InputError(f"give one or more pairings, as pairs of indices from (0, 0) to {matchup.pairings[-1]}")
@@ -96,29 +85,5 @@ def measure_behaviour(
         scores={team: table([played.scores[team] for played, _ in parts]) for team in TEAMS},
         returns={team: table([played.returns[team] for played, _ in parts]) for team in TEAMS},
         length=table([played.length for played, _ in parts]),
+        conditions=matchup.conditions,
     )
-
-
-def features_of(tracks: Tracks, team: str) -> np.ndarray:
-    """float32 [E, N, FEATURES]"""
-    values, playing = stepwise(tracks, team)
-    lived = playing.sum(axis=1)
-    means = np.einsum("etnf,etn->enf", values, playing) / lived[..., None]
-    furthest = _advance(tracks.states[:, :, tracks.agents(team)], tracks, team).max(axis=1)
-    survived = tracks.states[:, -1, tracks.agents(team), ALIVE]
-    return np.dstack([means, furthest, lived / tracks.episodes.length[:, None], survived]).astype(np.float32)
-
-
-def stepwise(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:
-    """The STEPWISE features at each step, [E, T, N, 5], and whether the agent played that step, bool [E, T, N]."""
-    rules, rows = tracks.rules, tracks.states[:, :-1, tracks.agents(team)]
-    x = rows[..., X] / rules.half_width
-    speed = np.hypot(rows[..., VX], rows[..., VY]) * (_SPEED_STEPS * rules.time_step / (2 * rules.half_height))
-    shooting = tracks.actions[..., tracks.agents(team)] == Action.SHOOT
-    running = np.arange(rows.shape[1]) < tracks.episodes.length[:, None]
-    values = np.stack([x, np.abs(x), _advance(rows, tracks, team), speed, shooting], axis=-1)
-    return values, (rows[..., ALIVE] != 0) & running[..., None]
-
-
-def _advance(rows: np.ndarray, tracks: Tracks, team: str) -> np.ndarray:
-    return 0.5 + rows[..., Y] / (2 * tracks.rules.half_height) * (-1 if team == GUARDS else 1)

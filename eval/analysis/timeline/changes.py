@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 LEAST_DISTANCE = 0.75  # profiles nearer than this count as one strategy, however surely they differ
 _SHUFFLES = 199  # a cut must beat them all, which chance does once in 200 times
-_LEAST_SPREAD = 0.05  # or a feature that hardly varies would make any trifle look large
+_LEAST_SPREAD = 0.05  # of a feature's range of about 1, or one that hardly varies would make any trifle look large
 
 
 def standardised(samples: np.ndarray) -> np.ndarray:

@@ -3,18 +3,20 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from eval.analysis.behaviour import FEATURES, Behaviour
+from eval.analysis.fort.features import FEATURES
 from eval.plots.figures import saved_figure
 from fortattack.game.drawing import palette
 
 
-def plot_behaviour(behaviour: Behaviour, out: Path) -> None:
-    with saved_figure(out, 12, 5.6) as figure:
+def plot_behaviour(features: dict[str, np.ndarray], conditions: list[str], out: Path) -> Figure:
+    """`features` are [..., FEATURES] by team."""
+    with saved_figure(out, 12, 5.6, conditions) as figure:
         grid = figure.subplots(2, len(FEATURES) // 2, gridspec_kw={"hspace": 0.08, "wspace": 0.06})
-        for axes, (name, meaning) in zip(grid.flat, FEATURES.items(), strict=True):
-            values = {team: behaviour.feature(team, name).ravel() for team in behaviour.features}
+        for index, (axes, (name, meaning)) in enumerate(zip(grid.flat, FEATURES.items(), strict=True)):
+            values = {team: own[..., index].ravel() for team, own in features.items()}
             edges = np.histogram_bin_edges(np.concatenate([*values.values(), [-(name == "x"), 1]]), 24)
             for team, column in values.items():
                 shares, colour = np.histogram(column, edges)[0] / len(column), palette.TEAM[team]
@@ -24,3 +26,4 @@ def plot_behaviour(behaviour: Behaviour, out: Path) -> None:
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         figure.supylabel("share of agents' episodes", color=palette.MUTED, size="medium")
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure

@@ -1,14 +1,18 @@
 """Whole episodes of FortAttack, played in batches and kept step by step."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eval.play.matchup import Matchup, Options
+from eval.analysis.pairings import in_waves
+from eval.play.matchup import Matchup, Options, open_matchup
+from eval.play.sides import Side
 from eval.play.waves import Progress, start_games, steps
+from fortattack.envs.arena import Venue
 from fortattack.game.arena import FortArena, FortVenue
-from fortattack.game.rules import GUARDS, TEAMS, Rules, check_team
+from fortattack.game.rules import GUARDS, Rules
 from fortattack.utils.errors import InputError
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
@@ -39,40 +43,33 @@ class Tracks:
         return replace(parts[0], states=states, actions=actions, episodes=Episodes.joined([p.episodes for p in parts]))
 
 
-def check_fortattack(options: Options, analysis: str) -> None:
-    venue = options.get("venue")
-    if venue and not isinstance(venue, FortVenue):
-        raise InputError(f"{analysis} can be measured in FortAttack alone, not in {venue.name}: use match there")
+def has_fort(venue: Venue) -> bool:
+    return isinstance(venue, FortVenue)
 
 
-def chosen_teams(team: str | None) -> Sequence[str]:
-    if team is not None:
-        check_team(team)
-    return [team] if team else TEAMS
+@contextmanager
+def open_at_the_fort(
+    analysis: str, guards: Side, attackers: Side, episodes: int, options: Options
+) -> Iterator[Matchup]:
+    """As `open_matchup`, for an `analysis` that no other game can have. Such a game is refused unopened."""
+    if (venue := options.get("venue")) and not has_fort(venue):
+        raise InputError(
+            f"{analysis} are about the fort and its field, so they are for FortAttack alone, not {venue.name}: "
+            "strategy_timeline and knock_out work in any game"
+        )
+    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
+        yield matchup
 
 
-def pairings_of(matchup: Matchup, team: str, index: int, episodes: int) -> np.ndarray:
-    """[episodes × opponents, teams]: one player against each of its opponents in turn, `episodes` times round."""
-    table = np.array(matchup.pairings)
-    return np.tile(table[table[:, TEAMS.index(team)] == index], (episodes, 1))
-
-
-def waves(matchup: Matchup, pairings: np.ndarray) -> list[np.ndarray]:
-    """Cut `pairings` [episodes, teams] into those of each wave, for `start_games`."""
+def games_per_wave(matchup: Matchup) -> int:
+    """No more than can be kept whole."""
     rows = matchup.envs.arena.game.max_steps * sum(matchup.sizes.values())
-    games = max(1, min(matchup.envs.games, _ROWS_PER_WAVE // rows))
-    return np.split(pairings, range(games, len(pairings), games))
+    return max(1, min(matchup.envs.games, _ROWS_PER_WAVE // rows))
 
 
 def track(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = None) -> Iterator[Tracks]:
     """An episode for each of `pairings` [episodes, teams], in order, a wave at a time."""
-    done = 0
-    for index, paired in enumerate(waves(matchup, pairings)):
-        tracks = _followed(start_games(matchup, paired, index))
-        done += len(paired)
-        if progress:
-            progress(done, len(pairings))
-        yield tracks
+    return (_followed(start_games(matchup, *wave)) for wave in in_waves(pairings, games_per_wave(matchup), progress))
 
 
 def _followed(collector: Collector) -> Tracks:

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from eval.analysis.behaviour import FEATURES, features_of, stepwise
-from eval.analysis.clusters import Cut, cluster
-from eval.analysis.role_names import role_names
-from eval.analysis.tracks import Tracks, check_fortattack, chosen_teams, pairings_of, track, waves
-from eval.play.matchup import Matchup, Options, open_matchup
+from eval.analysis.fort.clusters import cluster
+from eval.analysis.fort.features import FEATURES, features_of, stepwise
+from eval.analysis.fort.player_roles import PlayerRoles, Role
+from eval.analysis.fort.role_names import role_names
+from eval.analysis.fort.tracks import Tracks, games_per_wave, open_at_the_fort, track
+from eval.analysis.pairings import in_waves, pairings_of, players_of
+from eval.play.matchup import Matchup, Options
 from eval.play.sides import Side
 from eval.play.waves import Progress
 from eval.replays.replay import Replay
@@ -18,61 +20,40 @@ from eval.replays.retake import retake
 from fortattack.game.rules import X, Y
 from fortattack.utils.files import expanded
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MAP_CELLS = 40, 50  # rows and columns
 
 
 @dataclass(frozen=True, eq=False)
-class Role:
-    name: str
-    agents: float  # how many have it in an episode, on average
-    features: dict[str, float]  # their means
-    occupancy: np.ndarray  # [rows, columns] over the field, from its lower left: shares of the role's steps
-    replay: Replay
-    agent: int  # the one to watch, numbered as in the replay
-
-
-@dataclass(frozen=True, eq=False)
-class Cast:
-    """The roles of one player, over E episodes against all its opponents."""
-
-    team: str
-    player: str
-    has_stand_ins: bool  # their slots count as any others do
-    roles: list[Role]  # the commonest first
-    labels: np.ndarray  # [E, agents]: indices into `roles`
-    # By feature, the root mean square difference between two teammates in one episode, and between any two agents in
-    # any episodes. Teammates that divide the work differ more than any two. A team of one has neither.
-    spread: dict[str, tuple[float, float]]
-    cut: Cut | None  # the clearest gap between teammates, if there were any to compare
-
-
-@dataclass(frozen=True, eq=False)
 class Roles:
-    casts: list[Cast]
+    casts: list[PlayerRoles]  # one for each player
+    conditions: list[str]  # of the games, in words
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each role."""
         return [
-            {"team": cast.team, "player": cast.player, "episodes": len(cast.labels), "role": role.name}
+            {"team": each.team, "player": each.player, "episodes": len(each.labels), "role": role.name}
             | {"agents": role.agents, **role.features}
-            | {f"gap_{name}": getattr(cast.cut, name, None) for name in ("depth", "evidence", "distance")}
-            for cast in self.casts
-            for role in cast.roles
+            | {f"gap_{name}": getattr(each.cut, name, None) for name in ("depth", "evidence", "distance")}
+            for each in self.casts
+            for role in each.roles
         ]
 
     def spread_rows(self) -> list[dict[str, Any]]:
         """One for each player and feature."""
         return [
-            {"team": cast.team, "player": cast.player, "feature": name, "teammates": teammates, "any_two": any_two}
-            for cast in self.casts
-            for name, (teammates, any_two) in cast.spread.items()
+            {"team": each.team, "player": each.player, "feature": name, "teammates": teammates, "any_two": any_two}
+            for each in self.casts
+            for name, (teammates, any_two) in each.spread.items()
         ]
 
-    def plot(self, out: str | Path) -> None:
+    def plot(self, out: str | Path) -> "Figure":
         """For each player, the spread, the gap and a map of each role, as PNG, PDF or SVG."""
-        from eval.analysis.roles_plot import plot_roles  # matplotlib is slow to import
+        from eval.analysis.fort.roles_plot import plot_roles  # matplotlib is slow to import
 
-        plot_roles(self, expanded(out))
+        return plot_roles(self.casts, self.conditions, expanded(out))
 
 
 def find_roles(
@@ -89,18 +70,17 @@ def find_roles(
     Players and options are those of `match`. `progress` counts players. It plays on this process alone, even under
     torchrun.
     """
-    check_fortattack(options, "roles")
-    teams, casts = chosen_teams(team), []
-    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
-        players = [(own, index) for own in teams for index in range(len(matchup.players[own]))]
+    found = []
+    with open_at_the_fort("roles", guards, attackers, episodes, options) as matchup:
+        players = players_of(matchup, team)
         for own, index in players:
-            casts.append(_cast(matchup, own, matchup.players[own][index], pairings_of(matchup, own, index, episodes)))
+            found.append(_roles_of(matchup, own, index, pairings_of(matchup, own, index, episodes)))
             if progress:
-                progress(len(casts), len(players))
-    return Roles(casts)
+                progress(len(found), len(players))
+    return Roles(found, matchup.conditions)
 
 
-def _cast(matchup: Matchup, team: str, player: str, pairings: np.ndarray) -> Cast:
+def _roles_of(matchup: Matchup, team: str, index: int, pairings: np.ndarray) -> PlayerRoles:
     tracks = Tracks.joined(list(track(matchup, pairings)))
     features, (values, playing) = features_of(tracks, team).astype(float), stepwise(tracks, team)
     labels, cut = cluster(values, playing)
@@ -112,7 +92,8 @@ def _cast(matchup: Matchup, team: str, player: str, pairings: np.ndarray) -> Cas
     for name, mean, group, (episode, slot) in zip(role_names(team, means), means, groups, typical, strict=True):
         occupancy = _occupancy(tracks, team, playing & group[:, None])
         roles.append(Role(name, float(group.sum() / len(group)), mean, occupancy, replays[episode], first + slot))
-    return Cast(team, player, bool(matchup.rosters[team].stand_ins), roles, labels, _spread(features), cut)
+    name, beside = matchup.players[team][index], matchup.rosters[team].beside(index)
+    return PlayerRoles(team, name, bool(beside), roles, labels, _spread(features), cut)
 
 
 def _typical(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -> tuple[int, int]:
@@ -125,11 +106,10 @@ def _typical(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -
 
 def _replays(matchup: Matchup, pairings: np.ndarray, episodes: set[int]) -> dict[int, Replay]:
     replays: dict[int, Replay] = {}
-    first = 0
-    for index, paired in enumerate(waves(matchup, pairings)):
-        if wanted := [episode for episode in episodes if first <= episode < first + len(paired)]:
-            replays.update(zip(wanted, retake(matchup, paired, index, [e - first for e in wanted]), strict=True))
-        first += len(paired)
+    games = games_per_wave(matchup)
+    for paired, wave in in_waves(pairings, games):
+        if wanted := [episode for episode in episodes if episode // games == wave]:
+            replays.update(zip(wanted, retake(matchup, paired, wave, [each % games for each in wanted]), strict=True))
     return replays
 
 

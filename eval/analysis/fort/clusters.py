@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eval.analysis.gaps import Gap, clearest_gap
+from eval.analysis.fort.gaps import Gap, clearest_gap
 
 # A gap parts two roles if it is this deep, this sure, and their features lie this far apart.
 LEAST_DEPTH, LEAST_EVIDENCE, LEAST_DISTANCE = 0.4, 4.5, 0.25

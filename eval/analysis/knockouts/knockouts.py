@@ -1,0 +1,101 @@
+"""Whether a network uses its attention: what changes when that is tampered with. See docs/knockouts.md."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from eval.analysis.knockouts.effects import Effect, change_interval, ratio_interval, return_interval
+from eval.analysis.knockouts.hiding import KINDS, UNIFORM, knock_outs_of
+from eval.analysis.knockouts.luck import with_dealt_luck
+from eval.analysis.knockouts.trials import results, shifts
+from eval.analysis.pairings import pairings_of, players_of
+from eval.play.matchup import Matchup, Options, open_matchup
+from eval.play.sides import Side
+from eval.play.waves import Progress
+from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COMPARED_EPISODES = 100  # each has hundreds of moves, so probabilities need fewer episodes than win rates do
+
+
+@dataclass(frozen=True)
+class KnockOuts:
+    effects: list[Effect]
+    skipped: list[str]  # a sentence on each player, side or knock-out that could not be tested
+    conditions: list[str] = field(default_factory=list)  # of the games, in words
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each effect."""
+        return [effect.row() for effect in self.effects]
+
+    def plot(self, out: str | Path) -> "Figure":
+        """Both changes with their intervals, for each player, as PNG, PDF or SVG."""
+        from eval.analysis.knockouts.plot import plot_knock_outs  # matplotlib is slow to import
+
+        return plot_knock_outs(self.effects, self.conditions, expanded(out))
+
+
+def knock_out(
+    guards: Side = (),
+    attackers: Side = (),
+    episodes: int = 400,
+    *,
+    team: str | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> KnockOuts:
+    """Test each player of `team`, or of every team, in `episodes` against each opponent for each knock-out.
+
+    The game, players and options are those of `match`; frozen teammates are left intact. `progress` counts players.
+    It plays on this process alone, even under torchrun.
+    """
+    found: list[Effect | str] = []
+    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
+        players, paired = players_of(matchup, team), with_dealt_luck(matchup)
+        for done, (own, index) in enumerate(players, 1):
+            found += _tested(paired, own, index, episodes)
+            if progress:
+                progress(done, len(players))
+    effects, skipped = [each for each in found if isinstance(each, Effect)], [s for s in found if isinstance(s, str)]
+    if not effects:
+        raise InputError(f"{skipped[0]}: name a network that attends to rows of teammates or opponents")
+    return KnockOuts(effects, skipped, matchup.conditions)
+
+
+def _tested(matchup: Matchup, team: str, index: int, episodes: int) -> Iterator[Effect | str]:
+    """Each knock-out of one player, or a sentence on why there is none."""
+    roster, arena, pairings = matchup.rosters[team], matchup.envs.arena, pairings_of(matchup, team, index, episodes)
+    player = roster.players[index]
+    others, lacks = knock_outs_of(player.policy, arena.spaces[team], arena.observe(team))
+    yield from (f"{player.name}, of the {team}, {lack}" for lack in lacks)
+    if not others:
+        return
+    intact, compared = results(matchup, pairings, team), pairings[: _COMPARED_EPISODES * len(pairings) // episodes]
+    for other, shift in zip(others, shifts(matchup, compared, team, index, others), strict=True):
+        if shift.ignored.any():
+            yield f'{player.name}, of the {team}, has a network that ignores "{KINDS[other.kind]}" among {other.side}'
+            continue
+        players = [replace(each, policy=other) if each is player else each for each in roster.players]
+        changed = replace(matchup, rosters=matchup.rosters | {team: replace(roster, players=players)})
+        (wins, returns), count = results(changed, pairings, team) - intact, shift.moves.sum()
+        yield Effect(
+            team,
+            player.name,
+            other.side,
+            other.kind,
+            len(pairings),
+            applies=float(count / max(shift.all_moves.sum(), 1)),
+            weight=float(shift.weight.sum() / count) if count and other.kind != UNIFORM else None,
+            variation=float(shift.variation.sum() / count) if count else None,
+            variation_ci=ratio_interval(shift.variation, shift.moves) if count else None,
+            intact_win=float(intact[0].mean()),
+            win_change=float(wins.mean()),
+            win_change_ci=change_interval(wins),
+            intact_return=float(intact[1].mean()),
+            return_change=float(returns.mean()),
+            return_change_ci=return_interval(returns),
+        )

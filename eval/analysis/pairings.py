@@ -1,0 +1,42 @@
+"""The episodes that an analysis plays, as a table [episodes, teams] of indices into each team's players."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eval.play.matchup import Matchup
+from eval.play.waves import Progress, start_games
+from fortattack.utils.errors import InputError
+from master.rollout.collector import Collector
+
+
+def players_of(matchup: Matchup, team: str | None) -> list[tuple[str, int]]:
+    """The team and index of each player of `team`, or of every team."""
+    if team is not None and team not in matchup.rosters:
+        raise InputError(f"there is no team {team}: choose from {', '.join(matchup.rosters)}")
+    return [(own, i) for own, names in matchup.players.items() if team in (None, own) for i in range(len(names))]
+
+
+def pairings_of(matchup: Matchup, team: str, index: int, episodes: int) -> np.ndarray:
+    """One player against each of its opponents in turn, `episodes` times round."""
+    table = np.array(matchup.pairings)
+    return np.tile(table[table[:, list(matchup.rosters).index(team)] == index], (episodes, 1))
+
+
+def in_waves(pairings: np.ndarray, games: int, progress: Progress | None = None) -> Iterator[tuple[np.ndarray, int]]:
+    """The `pairings`, `games` at a time, each with the number of its wave: the arguments of `start_games`."""
+    for wave, first in enumerate(range(0, len(pairings), games)):
+        yield pairings[first : first + games], wave
+        if progress:
+            progress(min(first + games, len(pairings)), len(pairings))
+
+
+def start_afresh(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
+    """As `start_games`, but a `wave` has the same starts each time, even in a game that stays open between waves."""
+    envs, seed = matchup.envs, [matchup.envs.seed, wave]
+    if hasattr(envs.arena, "reseed"):
+        envs.arena.reseed(seed)
+    elif not envs.venue.in_process:
+        envs.arena.close()
+        envs.arena = envs.venue.open(envs.games, seed, frames=envs.frames)
+    return start_games(matchup, pairings, wave)
