@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+import traceback
+import warnings
 from collections.abc import Callable, Sequence
 
 from fortattack_cli.packages import imported_namesake, prefer_own_packages
@@ -31,30 +33,37 @@ def guarded(work: Callable[[], int | None]) -> int:
     except BrokenPipeError:  # the reader has left, as `head` does. Python flushes again at exit, so give it a sink.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
     except MemoryError:
         return _fail("out of memory: ask for fewer games, episodes or agents", 1)
     except Exception as error:
         from fortattack.utils.errors import DivergedError, GameError, InputError  # above, Ctrl-C would give a traceback
+        from fortattack.utils.plugins import raised_inside
 
         if isinstance(error, GameError):  # with the game's own traceback
             print(f"fortattack: {error}", file=sys.stderr)
             return 1
-        if not isinstance(error, InputError | DivergedError):
+        if isinstance(error, InputError | DivergedError):
+            return _fail(error, 2 if isinstance(error, InputError) else 1)
+        if raised_inside(error):
+            traceback.print_exc()
+            return 1
+        if not isinstance(error, OSError):
             raise
-        return _fail(error, 2 if isinstance(error, InputError) else 1)
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
     return status
 
 
 def _run(argv: Sequence[str] | None) -> int | None:
-    from fortattack_cli.parser import build_parser
+    from fortattack_cli.parser import build_parser, import_plugins
 
     try:
         arguments = build_parser().parse_args(argv)
     except SystemExit:  # after --help
         return 0
-    return arguments.run(arguments)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print(f"fortattack: {message}", file=sys.stderr)
+        import_plugins(arguments)
+        return arguments.run(arguments)
 
 
 def _fail(cause: object, status: int) -> int:

@@ -17,7 +17,9 @@ _SHORT = {"attacker_ckpts": ["-l"]}
 # What help shows for a value, by the end of the setting's name.
 _PLACEHOLDERS = {
     "log_dir": "NAME",
-    "env_args": "KEY=VALUE",
+    "_args": "KEY=VALUE",
+    "callback": "FILE.py:NAME",
+    "plugin": "FILE_OR_MODULE",
     "_dir": "RUN",
     "_slots": "SLOT=PLAYER",
     "ckpt": "N",
@@ -133,6 +135,7 @@ def _help(setting: Setting) -> str:
 
 def _placeholder(setting: Setting) -> str:
     if get_origin(setting.kind) is Literal:
-        return "{" + ",".join(get_args(setting.kind)) + "}"
+        choices = [*filter(None, get_args(setting.kind)), *["FILE.py:NAME"] * setting.takes_plugins]
+        return "{" + ",".join(choices) + "}" if len(choices) > 1 else choices[0]
     by_kind = "PLAYER" if setting.is_list else {int: "N", float: "X"}.get(setting.kind, "TEXT")
     return next((shown for end, shown in _PLACEHOLDERS.items() if setting.name.endswith(end)), by_kind)

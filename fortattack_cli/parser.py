@@ -5,6 +5,10 @@ from typing import Any, NoReturn
 
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack_cli import clone, economy, exploit, export, match, record, render, report, sweep, train
+from fortattack_cli.flags import given_settings
+from master.config.config import SETTINGS
+from master.config.files import read_settings
+from master.config.trust import import_named
 
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
 COMMANDS = {
@@ -54,5 +58,19 @@ def build_parser() -> Parser:
         about = command.__doc__ or ""
         own = commands.add_parser(name, help=about.partition("\n")[0], description=about, usage="%(prog)s [flags]")
         command.add_arguments(own)
+        if command is not train:  # for which it is a setting
+            about = str(SETTINGS["plugin"].meta.description)
+            own.add_argument("--plugin", nargs="+", action="extend", default=[], metavar="FILE_OR_MODULE", help=about)
         own.set_defaults(run=command.run)
     return parser
+
+
+def import_plugins(arguments: argparse.Namespace) -> None:
+    """All that the command line and its config file name, before any checkpoint asks for one."""
+    config = getattr(arguments, "config", None)
+    for named in (
+        {"plugin": getattr(arguments, "plugin", ())},
+        given_settings(arguments),
+        read_settings(config) if config else {},
+    ):
+        import_named(named)

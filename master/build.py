@@ -6,23 +6,29 @@ from typing import Any
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from fortattack.envs.arena import Arena
 from fortattack.envs.venue import BaseVenue
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.cluster import Cluster
 from master.config.config import Config
-from master.config.settings import TeamSettings
+from master.config.settings import LeagueSettings, TeamSettings
 from master.league.league import League
+from master.league.matchmaker import Matchmaker
+from master.league.plugin import Drawing, is_matchmaker
 from master.learner.a2c import A2C
 from master.learner.base import Learner
 from master.learner.dqn import DQN
+from master.learner.plugin import plugin_learner
 from master.learner.ppo import PPO
 from master.master import Master
 from master.players.architectures import architecture_for, check_fits, settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
+from master.rollout.shaping import ShapedArena
 from master.runs.folder import Run
 from master.runs.loading import load_player, parse_slots, stored_players
 from models.build import build_network, count_weights
@@ -41,8 +47,11 @@ def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fre
     # A published network comes first, because it needs the paper's learner.
     implied = max((settings_of(s.network.architecture) for s in starts), key=lambda s: s["network"] == "published")
     for name, value in implied.items():
-        if given.get(name, value) != value and not any_fresh:
-            raise InputError(f"--{name} cannot change a trained network, which has {value}: drop it")
+        differs = (
+            not plugins.is_same(given.get(name, value), value) if name == "network" else given.get(name, value) != value
+        )
+        if differs and not any_fresh:
+            raise InputError(f"--{name.replace('_', '-')} cannot change a trained network, which has {value}: drop it")
     if given.get("network") == "published":  # for the fresh team, and it has no shape to set
         return {}
     return {name: value for name, value in implied.items() if name not in given}
@@ -88,7 +97,7 @@ def build_master(
         settings = config.for_team(team).learner
         if settings.team_reward and policy.network.architecture["kind"] == "published":
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
-        return _LEARNERS[settings.algo](policy, settings, seed)
+        return _LEARNERS.get(settings.algo, plugin_learner)(policy, settings, seed)
 
     def roster(team: str, seed: int) -> Roster:
         table, kept = tables[team], stored_players(copies, team) if copies else {}
@@ -106,8 +115,21 @@ def build_master(
         return Roster(players, {slot: frozen(name) for slot, name in slots.items()})
 
     rosters = {team: roster(team, seed) for team, seed in zip(tables, team_seeds, strict=True)}
-    league = League(rosters, config.league, new_learner, league_seed) if config.league.league else None
-    return Master(arena, rosters, config.run.num_steps, league, master_seed)
+    rewards = {team: config.for_team(team).learner.reward for team, table in tables.items() if not table.players}
+    shaped: Any = (
+        ShapedArena(arena, {t: name for t, name in rewards.items() if name}) if any(rewards.values()) else arena
+    )
+    matchmaker = _matchmaker(config.league, lambda settings: League(rosters, settings, new_learner, league_seed))
+    return Master(shaped, rosters, config.run.num_steps, matchmaker, master_seed)
+
+
+def _matchmaker(settings: LeagueSettings, league: Callable[[LeagueSettings], League]) -> Matchmaker:
+    name = settings.matchmaker
+    if plugins.is_plugin(name) and is_matchmaker(plugins.load(name)):
+        return Drawing(name, league(replace(settings, matchmaker="uniform")) if settings.league else Matchmaker())
+    if plugins.is_plugin(name) and not settings.league:
+        raise InputError(f"{name} is no Matchmaker, so it can only weigh a league's pools: add --league")
+    return league(settings) if settings.league else Matchmaker()
 
 
 def _seeds(config: Config, teams: int) -> list[int]:

@@ -169,8 +169,10 @@ class Master:
             prefix = team if player is self.rosters[team].players[0] else f"{team}/{player.name}"
             return {f"{prefix}/{key}": value for key, value in player.learner.update(progress).items()}
 
-        # Ranks must meet in the same order, so only a lone process updates its learners side by side.
-        reports = parallel_map(learn, self._learning()) if self.cluster.size == 1 else map(learn, self._learning())
+        # Ranks must meet in the same order, and learners that share a policy must not race. Others go side by side.
+        learning = self._learning()
+        apart = self.cluster.size == 1 and len({id(player.policy) for *_, player in learning}) == len(learning)
+        reports = parallel_map(learn, learning) if apart else map(learn, learning)
         learned = {key: value for report in reports for key, value in report.items()}
         episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._episodes)))
         self._episodes, self._wrapped = [], False

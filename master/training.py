@@ -16,12 +16,14 @@ from master.build import build_master, implied_settings, load_start, open_arena
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
-from master.callbacks.warm_up import WarmUp
+from master.callbacks.plugin import as_callback
+from master.callbacks.warm_up import WarmUp, try_plugins
 from master.cluster import choose_device, using_threads
 from master.config.config import Config, canonical
 from master.config.notes import idle_notes, start_notes
 from master.config.settings import TeamSettings
 from master.config.team_flags import FLAGS, TeamFlags
+from master.config.trust import import_named
 from master.master import Budget, Callback, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
@@ -43,7 +45,9 @@ class Training:
 
     def __init__(self, **settings: Any) -> None:
         factory = settings.get("env_name") if callable(settings.get("env_name")) else None
-        given = self._given = relaunched(canonical(settings | ({"env_name": name_of(factory)} if factory else {})))
+        given = canonical(settings | ({"env_name": name_of(factory)} if factory else {}))
+        import_named(given)
+        given = self._given = relaunched(given)
         self._from = Resumption.find(given) if given.get("continue_training") else None
         settings = self._from.settings(given) if self._from else given
         asked = Config.of(**settings)
@@ -79,6 +83,8 @@ class Training:
         common = [start for team, start in starts.items() if asked.for_team(team).network == asked.network]
         self.config = Config.of(**settings | implied_settings(common, given, bool(fresh)))
         self.master: Master = build_master(self.config, arena, tables, starts, device, same.run if same else None)
+        self._callbacks = [as_callback(name) for name in self.config.run.callback]
+        try_plugins(self.master)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
         self.notes = start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
@@ -88,20 +94,21 @@ class Training:
 
         if self._from:
             self.budget = self._from.further_budget(self.config, given)
-            restored = ", ".join(["weights", *self._from.restore(self.master, self.config)])
+            restored = ", ".join(["weights", *self._from.restore(self.master, self.config, self._callbacks)])
             self.notes.append(f"{'Resuming' if self.home else 'Forking'} {self._from.path}, with {restored}.")
         if not self.config.run.test:
             (self.home or Run.vacant(self.config.run.save_dir)).check_writable()
 
-    def run(self, callbacks: Sequence[Callback] = ()) -> Run | None:
+    def run(self, callbacks: Sequence[Callback | Callable[..., Any]] = ()) -> Run | None:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
         settings, handicap = self.config.run, Handicap(self.config.players.handicap)
         with closing(self), using_threads(settings.threads):
+            watching = [*map(as_callback, callbacks), *self._callbacks]
             if settings.wandb and not settings.test and self.master.cluster.leads:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
-                recorders = self._recorders(run, callbacks) if run else []
-                self.master.train(self.budget, [handicap, *callbacks, *recorders, WarmUp()])
+                recorders = self._recorders(run, watching) if run else []
+                self.master.train(self.budget, [handicap, *watching, *recorders, WarmUp()])
         return run
 
     def close(self) -> None:
@@ -147,7 +154,7 @@ class Training:
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
-        checkpoints = Checkpoints(run, self.config, self.budget, saved=update if self.home else None)
+        checkpoints = Checkpoints(run, self.config, self.budget, update if self.home else None, self._callbacks)
         if not self.master.cluster.leads:
             return [checkpoints]
         history = (self._from.run if self._from else run).path / "metrics.jsonl"

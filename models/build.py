@@ -1,5 +1,6 @@
 """From a stored architecture to a network."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 from models.central import CentralCritic
 from models.kinds import FlatNetwork, GeneralNetwork, TeamNetwork
 from models.network import Network
+from models.plugins.build import build_plugin, describe_own_class
 from models.published import PublishedNetwork
 from models.unshared import UnsharedNetwork
 
@@ -18,6 +20,7 @@ _KINDS: dict[str, Callable[..., Network]] = {
     "flat": FlatNetwork,
     "general": GeneralNetwork,
 }
+_OF_A_PLUGIN = "plugin", "network_args", "sizes"
 
 
 def build_network(architecture: dict[str, Any], seed: int | None = None) -> Network:
@@ -26,11 +29,21 @@ def build_network(architecture: dict[str, Any], seed: int | None = None) -> Netw
     if arguments.pop("critic", "own") == "state":
         actor = {name: value for name, value in arguments.items() if name != "state_size"}
         critic_seed = None if seed is None else seed + 2**20
-        return CentralCritic(build_network(actor, seed), build_network(arguments | {"recurrent": False}, critic_seed))
+        critic = {name: value for name, value in arguments.items() if name not in _OF_A_PLUGIN} | {"recurrent": False}
+        return CentralCritic(build_network(actor, seed), build_network(critic, critic_seed))
+    if "plugin" in arguments:
+        return build_plugin(arguments, seed)
     return _KINDS[arguments.pop("kind")](**arguments, seed=seed)
 
 
+def architecture_of(network: Network) -> dict[str, Any]:
+    """All that `build_network` needs to make it again, even if its class is a user's."""
+    if "plugin" in network.architecture or type(network) in (*_KINDS.values(), CentralCritic):
+        return copy.deepcopy(network.architecture)
+    return describe_own_class(network)
+
+
 def count_weights(architecture: dict[str, Any]) -> int:
-    """Without allocating any."""
-    with torch.device("meta"):
+    """Without allocating any, unless a user's code makes them."""
+    with torch.device("cpu" if "plugin" in architecture else "meta"):
         return sum(tensor.numel() for tensor in build_network(architecture).state_dict().values())

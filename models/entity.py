@@ -1,6 +1,6 @@
 """The network for every game. Each agent reads its own row and attends to rows of its opponents and its teammates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -36,6 +36,7 @@ class EntityNetwork(Network):
         pooling: str,
         recurrent: bool,
         normalise: bool = False,
+        member: Callable[..., Member] = Member,
         seed: int | None,
     ) -> None:
         super().__init__()
@@ -46,14 +47,14 @@ class EntityNetwork(Network):
         outputs, messages = sum(choices) + 2 * continuous, max(rounds - has_rows, 0)
         sizes = Sizes(outputs, width, heads * (pooling != "none"), messages, recurrent, normalise)
         generator = seeded(seed)
-        self.members: Any = nn.ModuleList(Member(view, sizes, generator) for view in views)
+        self.members: Any = nn.ModuleList(member(view, sizes, generator) for view in views)
         if pooling == "mean":
             self.make_uniform(TEAMMATES)
             self.make_uniform(OPPONENTS)
 
     def forward(self, inputs: Inputs, attention: bool = False, only: Tensor | None = None) -> Output:
-        """On the CPU kernels, where they suit. `only` (bool [N]) says that the other agents' outputs go unread."""
-        if not all(map(FusedPass.suits, self.members)):
+        """On the CPU kernels if they suit, and `plain` is ours. With `only` (bool [N]), other outputs go unread."""
+        if type(self).plain is not EntityNetwork.plain or not all(map(FusedPass.suits, self.members)):
             return self.plain(inputs, attention)
         passes = [FusedPass(member, inputs, None if member.rounds else only) for member in self.members]
         return self._run(passes, inputs, attention)

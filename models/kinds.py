@@ -53,10 +53,9 @@ class GeneralNetwork(EntityNetwork):
             | ({TEAMMATES: [*group[TEAMMATES]]} if group.get(TEAMMATES) and pooling != "none" else {})
             for group in groups
         ]
-        views = [ByObserver(kind, groups[kind], state_size, *place) for kind, *place in _places(groups, unshared)]
         shape: dict[str, Any] = {"width": width, "heads": heads, "rounds": rounds, "pooling": pooling}
         shape |= {"recurrent": recurrent, "normalise": normalise, "choices": [*choices], "continuous": continuous}
-        super().__init__(views, **shape, seed=seed)
+        super().__init__(views_of(groups, unshared, state_size), **shape, seed=seed)
         self.architecture = {
             "kind": "general",
             "groups": groups,
@@ -136,6 +135,10 @@ def _adopt_layers(network: EntityNetwork) -> None:
     """Make a lone member's layers the network's own, so that `network.head` is one, and is saved by that name."""
     (member,) = network._modules.pop("members") or ()  # type: ignore[misc]
     network._modules, network.members = member._modules, [member]
+
+
+def views_of(groups: Sequence[Mapping[str, Any]], unshared: bool, state_size: int) -> list[ByObserver]:
+    return [ByObserver(kind, groups[kind], state_size, *place) for kind, *place in _places(groups, unshared)]
 
 
 def _places(groups: Sequence[Mapping[str, Any]], unshared: bool) -> list[tuple[int, slice, slice]]:

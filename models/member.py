@@ -42,21 +42,12 @@ class Member(nn.Module):
         super().__init__()
         self.view, width, heads = view, sizes.width, sizes.heads
         is_narrow, is_raw = isinstance(view, ByEntity), isinstance(view, ByObserver)
+        self.shapes = {name: shape for name, shape in view.shapes.items() if shape != (0,)}
+        self.normalisers = nn.ModuleDict(
+            {name: Normaliser(s[-1]) for name, s in self.shapes.items() if sizes.normalise}
+        )
         self.own_width = KEY_WIDTH * math.ceil(width / 2 / KEY_WIDTH) if is_narrow else width
-        self.sides = [side for side in SIDES if heads and side in view.shapes]
-        shapes = {name: shape for name, shape in view.shapes.items() if shape != (0,)}
-        self.normalisers = nn.ModuleDict({name: Normaliser(s[-1]) for name, s in shapes.items() if sizes.normalise})
-        self.parts = [name for name in shapes if name not in self.sides]
-        for name in self.parts:
-            shape = shapes[name]
-            make: Any = MapEncoder if len(shape) == 3 else linear
-            self.add_module(
-                _encoder(name), make(shape if len(shape) == 3 else math.prod(shape), self.own_width, generator)
-            )
-        for side in self.sides:
-            self.add_module(side, RowAttention(self.own_width, heads, shapes[side][-1], generator))
-        self.mix = linear(self.own_width + len(self.sides) * heads * KEY_WIDTH, width, generator)
-        nn.init.constant_(self.mix.bias, 0.1 * is_raw)  # or an observation of zeros would shut every ReLU for good
+        self.add_body(sizes, generator)
         self.rounds = nn.ModuleList(
             MessageRound(width, heads, generator) if heads else linear(width, width, generator)
             for _ in range(sizes.messages)
@@ -69,6 +60,23 @@ class Member(nn.Module):
         self.add_module("value_head", linear(width, 2, generator, gain=0.01) if is_raw else None)
         if is_narrow:
             self.add_module("memory", Memory(width, generator) if sizes.recurrent else None)
+
+    def add_body(self, sizes: Sizes, generator: torch.Generator | None) -> None:
+        """The layers from what an agent sees to its first hidden state."""
+        self.sides = [side for side in SIDES if sizes.heads and side in self.shapes]
+        self.parts = [name for name in self.shapes if name not in self.sides]
+        for name in self.parts:
+            shape, width = self.shapes[name], self.own_width
+            is_map = len(shape) == 3
+            self.add_module(
+                _encoder(name),
+                MapEncoder(shape, width, generator) if is_map else linear(math.prod(shape), width, generator),
+            )
+        for side in self.sides:
+            self.add_module(side, RowAttention(self.own_width, sizes.heads, self.shapes[side][-1], generator))
+        self.mix = linear(self.own_width + len(self.sides) * sizes.heads * KEY_WIDTH, sizes.width, generator)
+        if isinstance(self.view, ByObserver):  # an observation of zeros would leave every ReLU shut for good
+            nn.init.constant_(self.mix.bias, 0.1)
 
     def encoders(self) -> dict[str, Any]:
         return {name: self._modules[_encoder(name)] for name in self.parts}

@@ -1,6 +1,6 @@
 """What every network takes and gives."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from torch import Tensor, nn
 
@@ -26,11 +26,17 @@ class Network(nn.Module):
     """An actor and a critic for each agent of a team."""
 
     # A checkpoint stores this: the kind of network and its constructor's arguments, as plain values.
-    architecture: dict[str, Any]
+    architecture: dict[str, Any] = {"kind": "plugin"}  # noqa: RUF012
+    made_with: tuple[tuple, dict[str, Any]]  # its constructor's arguments, by which a user's own class is built again
     choices: tuple[int, ...] = (NUM_ACTIONS,)  # the options of each discrete part of an action
     continuous = 0  # how many numbers follow those
     memory_size = 0
     cost = 1  # roughly how long an agent takes on a CPU, where one of FortAttack's default network takes 1
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        network = super().__new__(cls)
+        vars(network)["made_with"] = arguments, keywords
+        return network
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         raise NotImplementedError

@@ -4,7 +4,7 @@ Shapes: B games, the member's n slots, R of those B · n agents, H heads, K rows
 states [R, width], and later `decide`s. Between the two, the network may `unpack` them to [B, n, width] and `pack` them.
 """
 
-import math
+import itertools
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from fortattack.envs.entities import SIDES
 from models.fused.blocks import Decide, Look, Pairs, listed, padded
 from models.fused.entities import list_living
 from models.fused.simd import LANES
+from models.layers.attention import RowAttention
 from models.member import Member
 from models.network import Inputs
 from models.views import ByEntity, Parts
@@ -90,10 +91,16 @@ class FusedPass:
 
     @staticmethod
     def suits(member: Member) -> bool:
-        """The kernels take float32 on a CPU, in layers as wide as a whole number of vectors, and no maps."""
-        weight, shapes = member.last.weight, [member.view.shapes[name] for name in member.parts]
-        is_flat = all(len(shape) < 3 for shape in shapes) and 0 < sum(map(math.prod, shapes)) <= _MOST_FEATURES
-        return weight.is_cpu and weight.dtype == torch.float32 and len(weight) % LANES == 0 and is_flat
+        """The kernels take float32 on a CPU, in layers as wide as a whole number of vectors, and no maps.
+
+        They read the weights and never call the layers, so a layer that a user has replaced or hooked rules them out.
+        """
+        attention = [layer for each in member.attention().values() for layer in (each, *each._modules.values())]
+        layers = *member.encoders().values(), *attention, member.mix, *itertools.chain(*member.branches())
+        if not all(type(layer) in (nn.Linear, RowAttention) and not _is_hooked(layer) for layer in layers):
+            return False
+        weight, size = member.last.weight, sum(layer.in_features for layer in member.encoders().values())
+        return weight.is_cpu and weight.dtype == torch.float32 and len(weight) % LANES == 0 < size <= _MOST_FEATURES
 
     def look(self) -> Tensor:
         member, (first, *others) = self.member, self.member.encoders().values()
@@ -131,6 +138,10 @@ class FusedPass:
         grid = np.zeros((games, len(weights), slots, rows), np.float32)
         grid[self._index[owners] // slots, :, self._index[owners] % slots, targets] = weights.T
         return torch.from_numpy(grid)
+
+
+def _is_hooked(layer: nn.Module) -> bool:
+    return bool(layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer))
 
 
 def _flat(part: Tensor) -> Tensor:

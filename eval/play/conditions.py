@@ -12,9 +12,10 @@ from eval.play.sides import Side, listed
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import NAME, PHYSICS
 from fortattack.utils.errors import InputError
+from fortattack.utils.plugins import is_same
 from master.config.config import Config
 from master.config.games import family_of
-from master.config.trust import check_game_is_named, is_same_game
+from master.config.trust import check_game_is_named
 from master.players.roster import Roster
 
 _MOST_NAMES = 3  # in one sentence
@@ -87,7 +88,7 @@ def conditions_of(
 
 def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[int, str]) -> Iterator[str]:
     """A phrase for each thing that a player had in training and has not now."""
-    if not is_same_game(origin.game["env_name"], game["env_name"]):
+    if not is_same(origin.game["env_name"], game["env_name"]):
         yield f"env_name {origin.game['env_name']}"
     for name, value in origin.game.items():
         if name not in ("env_name", "env_args", "teams") and value != game.get(name, value):

@@ -23,7 +23,7 @@ Others = Side | Callable[[str], Side]
 def listed(side: Side) -> list[AnyPlayer]:
     if isinstance(side, Mapping):
         return list(side.values())
-    return [side] if isinstance(side, str | Path | Player) else list(side)
+    return [side] if isinstance(side, str | Path | Player) or callable(side) else list(side)
 
 
 def by_slot(slots: Slots) -> Mapping[int, AnyPlayer]:

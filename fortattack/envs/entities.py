@@ -11,6 +11,7 @@ other, so N rows stand for N² pairs.
 Either way, the masks "sees_team" and "sees_opponents" (bool [B, N, K]) may hide rows from an agent.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,9 +75,29 @@ def visible(space: TeamSpace, obs: Observation, side: str) -> np.ndarray:
 
 def observer_rows(space: TeamSpace, obs: Observation, side: str) -> np.ndarray:
     """[B, N, K, size] in a game that gives rows by observer. Kinds of agent with fewer are padded with zeros."""
-    parts = [_rows_of_kind(kind, index, obs, side) for index, kind in enumerate(space.kinds)]
-    largest = np.max([part.shape[2:] for part in parts], axis=0)
-    return np.hstack([np.pad(part, [(0, 0), (0, 0), *((0, n) for n in largest - part.shape[2:])]) for part in parts])
+    return _side_by_side([_parts_of_kind(kind, index, obs) for index, kind in enumerate(space.kinds)], side)
+
+
+def standard_obs(space: TeamSpace, obs: Observation) -> Observation:
+    """A team's observation as plug-ins get it in every game, with zeros for the dead and the unseen.
+
+    It has "alive" [B, N] and "own" [B, N, size], and whichever the game has of "teammates" and "opponents"
+    [B, N, K, size], maps and "action_mask". Kinds of agent with smaller parts are padded with zeros.
+    """
+    if space.kinds:
+        kinds = [_parts_of_kind(kind, index, obs) for index, kind in enumerate(space.kinds)]
+        parts = {name: _side_by_side(kinds, name) for name in dict.fromkeys(itertools.chain(*kinds))}
+    else:
+        features = features_named(space.features)
+        team, rivals = (features.pose(np.moveaxis(obs[key], -1, 0), np) for key in ("own", OPPONENTS))
+        counts = (visible(space, obs, side).sum(axis=-1, dtype=np.float32) for side in (TEAMMATES, OPPONENTS))
+        parts = {"own": _stacked(features.own(team, obs["time_left"][:, None], *counts))}
+        for side, others in ((TEAMMATES, team), (OPPONENTS, rivals)):
+            parts[side] = _stacked(features.pair([x[:, :, None] for x in team], [x[:, None] for x in others]))
+    for name, part in parts.items():
+        shown = visible(space, obs, name) if name in SIDES else obs["alive"]
+        parts[name] = np.where(np.expand_dims(shown, tuple(range(shown.ndim, part.ndim))), part, 0)
+    return {key: obs[key].copy() for key in ("alive", "action_mask") if key in obs} | parts
 
 
 def observation_layout(space: TeamSpace, agents: int, opponents: int) -> dict[str, tuple[DTypeLike, tuple[int, ...]]]:
@@ -94,9 +115,31 @@ def observation_layout(space: TeamSpace, agents: int, opponents: int) -> dict[st
     return {key: (bool if key in masks else np.float32, shape) for key, shape in (masks | numbers).items()}
 
 
-def _rows_of_kind(kind: Kind, index: int, obs: Observation, side: str) -> np.ndarray:
-    grid = len(obs["alive"]), len(kind.agents)
-    if side == TEAMMATES and kind.teammates:
-        first, rows, size = kind.teammates
-        return obs[f"{index}/vector"][..., first : first + rows * size].reshape(*grid, rows, size)
-    return obs.get(f"{index}/{side}", np.zeros((*grid, 0, 0), np.float32))
+def _parts_of_kind(kind: Kind, index: int, obs: Observation) -> Observation:
+    parts = {name: obs[f"{index}/{name}"] for name in kind.shapes}
+    own = parts.pop("vector", np.zeros((len(obs["alive"]), len(kind.agents), 0), np.float32))
+    if not kind.teammates:
+        return {"own": own, **parts}
+    first, rows, size = kind.teammates
+    before, teammates, after = np.split(own, [first, first + rows * size], axis=-1)
+    return {
+        "own": np.concatenate([before, after], -1),
+        TEAMMATES: teammates.reshape(*own.shape[:2], rows, size),
+        **parts,
+    }
+
+
+def _side_by_side(kinds: list[Observation], name: str) -> np.ndarray:
+    """One part of each kind [B, n, ...] as the team's [B, N, ...]. If no kind has it, it is rows of nothing."""
+    if len(kinds) == 1 and name in kinds[0]:
+        return kinds[0][name]
+    largest = np.max([parts[name].shape[2:] for parts in kinds if name in parts] or [(0, 0)], axis=0)
+    blocks = [np.zeros((*parts["own"].shape[:2], *largest), np.float32) for parts in kinds]
+    for block, parts in zip(blocks, kinds, strict=True):
+        if name in parts:
+            block[tuple(map(slice, parts[name].shape))] = parts[name]
+    return np.concatenate(blocks, axis=1)
+
+
+def _stacked(features: tuple) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(*features), axis=-1, dtype=np.float32)

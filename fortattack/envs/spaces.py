@@ -28,6 +28,21 @@ class Actions:
     def mask_size(self) -> int:
         return sum(self.choices) + self.continuous
 
+    def fault(self, actions: np.ndarray, alive: np.ndarray, mask: np.ndarray | None) -> str:
+        """In words, what is wrong with a choice among `actions` [..., *shape], or nothing. `alive` is bool [...]."""
+        first = 0
+        for part, options in enumerate(self.choices):
+            chosen = actions.reshape(*alive.shape, -1)[..., part]
+            if ((chosen < 0) | (chosen >= options) | (chosen % 1 != 0)).any():
+                return f"a choice that is not one of 0 to {options - 1}"
+            if mask is not None:
+                allowed = mask[..., first : first + options]
+                was_allowed = np.take_along_axis(allowed, chosen.astype(int)[..., None], axis=-1)[..., 0]
+                if (alive & ~np.where(allowed.any(-1), was_allowed, chosen == 0)).any():
+                    return "a choice that the mask forbade"
+            first += options
+        return ""
+
 
 @dataclass(frozen=True)
 class Kind:

@@ -12,6 +12,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 
 
@@ -40,12 +41,18 @@ class Setting:
     def is_table(self) -> bool:
         return get_origin(self.kind) is dict
 
+    @property
+    def takes_plugins(self) -> bool:
+        return "plugin" in (self.meta.extra or {})
+
     def parse(self, value: Any) -> Any:
         """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
         if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
             value = value.tolist()
         if self.is_list:
-            value = [_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+            value = [_text(self._named(item)) for item in (value if isinstance(value, list | tuple) else [value])]
+        elif self.takes_plugins and plugins.is_plugin(value := self._named(value)):
+            return value
         if self.is_table:
             value = _table(self.name, value)
         if self.kind is str:
@@ -59,9 +66,19 @@ class Setting:
         except msgspec.ValidationError as error:
             raise InputError(f"{self.name} cannot be {value!r}: {self._expected(error)}") from None
 
+    def _named(self, value: Any) -> Any:
+        """A plug-in from Python by its name. In any other list, a function is a script."""
+        if value is None or isinstance(value, str | numbers.Number | os.PathLike):
+            return value
+        if self.takes_plugins:
+            return plugins.name_of(value)
+        return f"bot:{plugins.name_of(value)}" if callable(value) else value
+
     def _expected(self, error: msgspec.ValidationError) -> str:
         if "enum" in str(error):
-            return "choose from " + ", ".join(get_args(self.kind))
+            return "choose from " + ", ".join(
+                [*filter(None, get_args(self.kind)), *["file.py:NAME"] * self.takes_plugins]
+            )
         if self.kind is int and ", got " in str(error):
             return "expected a whole number, such as 8 or 1e6"
         return re.sub(r"`|, got .*| - at .*", "", str(error)).lower()

@@ -1,6 +1,8 @@
 """When a run saves its checkpoints, and which of them is its best."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 from master.config.config import Config
 from master.master import Budget, Callback, Master
@@ -19,7 +21,11 @@ def _merit(figures: dict[str, float]) -> list[float]:
 class Checkpoints(Callback):
     """Saves at the start, at each `save_interval`, at the end, when a game fails, and at each best held-out score."""
 
-    def __init__(self, run: Run, config: Config, budget: Budget, saved: int | None = None) -> None:
+    def __init__(
+        self, run: Run, config: Config, budget: Budget, saved: int | None = None, kept: Sequence[Any] = ()
+    ) -> None:
+        """`kept` are the user's callbacks, whose state is saved if they have any."""
+        self._kept = kept
         self._run, self._config, self._budget, self._saved = run, config, budget, saved
         self._best = run.best()
 
@@ -56,7 +62,7 @@ class Checkpoints(Callback):
     def _save(self, master: Master, games: bool = True) -> None:
         if self._saved == master.clock.update:
             return
-        self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games)
+        self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games, self._kept)
         if not master.cluster.leads:
             return
         if checkpoint.training["collectors"]:  # a replay is worth its size only where a run resumes exactly

@@ -18,6 +18,7 @@ from master.cloning.sources import Source, load_sources
 from master.cluster import choose_device, using_threads
 from master.config.config import Config
 from master.config.settings import NetworkSettings
+from master.config.trust import import_named
 from master.players.architectures import architecture_for
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
@@ -59,6 +60,7 @@ def clone(
 ) -> Clone:
     """Fit a fresh network to what `team` did. `settings` are the network's and `CloneSettings`. It writes nothing."""
     own, network = _split(settings)
+    import_named(network)
     device = choose_device(own.device)
     recordings, team, game = load_sources(demonstrations, team)
     config, space = Config.of(**game, **network), recordings[0].spaces[team]

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from fortattack.envs.arena import Observation
 from fortattack.envs.entities import observation_layout
-from fortattack.envs.spaces import Actions, TeamSpace
+from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError
 
 # The dtype and shape of each array, by name.
@@ -77,8 +77,12 @@ class Demonstrations:
                     raise InputError(f"{team}/{name} is missing")
             if "own" in record.seen and (record.seen["alive"] != (record.seen["own"][..., 0] != 0)).any():
                 raise InputError(f"{team}/seen/alive and {team}/seen/own disagree on who lives")
-            if not record.header.built_in:
-                _check_choices(team, record, record.header.space.actions)
+            # A choice that does not exist has no likelihood, and one that was forbidden has an infinite loss.
+            fault = record.header.space.actions.fault(
+                record.actions, record.seen["alive"], record.seen.get("action_mask")
+            )
+            if fault and not record.header.built_in:
+                raise InputError(f"{team}/actions holds {fault}")
 
     @property
     def team_sizes(self) -> dict[str, int]:
@@ -115,18 +119,3 @@ def _check_array(name: str, array: np.ndarray, dtype: DTypeLike, shape: tuple[in
         raise InputError(f"{name} should be {np.dtype(dtype)} {list(shape)}, not {array.dtype} {list(array.shape)}")
     if array.dtype == np.float32 and not np.isfinite(array).all():
         raise InputError(f"{name} holds a number that is not finite")
-
-
-def _check_choices(team: str, record: TeamRecord, actions: Actions) -> None:
-    """A choice that does not exist has no likelihood, and one that was forbidden has an infinite loss."""
-    alive, mask, first = record.seen["alive"], record.seen.get("action_mask"), 0
-    for part, options in enumerate(actions.choices):
-        chosen = record.actions.reshape(*alive.shape, -1)[..., part]
-        if ((chosen < 0) | (chosen >= options) | (chosen % 1 != 0)).any():
-            raise InputError(f"{team}/actions holds a choice that is not one of 0 to {options - 1}")
-        if mask is not None:
-            allowed = mask[..., first : first + options]
-            was_allowed = np.take_along_axis(allowed, chosen.astype(int)[..., None], axis=-1)[..., 0]
-            if (alive & ~np.where(allowed.any(-1), was_allowed, chosen == 0)).any():
-                raise InputError(f"{team}/actions holds a choice that the mask forbade")
-        first += options

@@ -10,6 +10,7 @@ from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import MAX_TEAM_SIZE, NAME, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.plugins import is_plugin
 from fortattack.utils.settings import Setting, declared, group_of, names_of
 from master.config.games import FAMILIES, Factory, family_of
 from master.config.presets import OF_ANY_GAME, under_presets
@@ -139,14 +140,19 @@ def learner_values(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def algorithms_of(name: str) -> Sequence[str]:
-    """Those that read this setting of a learner."""
+    """The built-in ones that read this setting of a learner."""
     return (SETTINGS[name].meta.extra or {}).get("algorithms", get_args(SETTINGS["algo"].kind))
+
+
+def reads(algo: str, name: str) -> bool:
+    """A user's own learner is given every setting."""
+    return is_plugin(algo) or algo in algorithms_of(name)
 
 
 def _with_implied(team: str, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """A team's table, with the defaults in which its algorithm and network differ from the run's."""
     own, shared = learner_values(given | table), learner_values(given)
-    idle = {name for name in OF_A_LEARNER if own["algo"] not in algorithms_of(name)}
+    idle = {name for name in OF_A_LEARNER if not reads(own["algo"], name)}
     if name := min(idle & table.keys(), default=""):
         readers = " or ".join(algorithms_of(name))
         raise InputError(f"team {team} learns by {own['algo']}, and {name} is for {readers}: drop it, or change algo")

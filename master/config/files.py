@@ -42,8 +42,9 @@ def read_settings(path: Path) -> dict[str, Any]:
 def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """`given` over `earlier`. Where that is a run's full record, the defaults of its kind give way to a new kind's."""
     kept, given = dict(earlier), dict(given)
-    if "env_args" in given and given.get("env_name", earlier.get("env_name")) == earlier.get("env_name"):
-        given["env_args"] = earlier.get("env_args", {}) | given["env_args"]
+    for name, arguments in (("env_name", "env_args"), ("network", "network_args")):
+        if arguments in given and given.get(name, earlier.get(name)) == earlier.get(name):
+            given[arguments] = earlier.get(arguments, {}) | given[arguments]
     if "teams" in earlier and "algo" in earlier:  # a table holds its algorithm's defaults, which must give way too
         kept["teams"] = {team: _less_defaults(table, given, earlier) for team, table in earlier["teams"].items()}
     if "teams" in kept:

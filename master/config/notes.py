@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from fortattack.utils.plugins import is_plugin
 from fortattack.utils.settings import declared
-from master.config.config import Config, algorithms_of, with_presets
+from master.config.config import Config, reads, with_presets
 from master.config.settings import LeagueSettings, LearnerSettings
 from master.config.team_flags import TeamFlags, spelled
 
@@ -28,9 +29,13 @@ def idle_notes(config: Config, given: dict[str, Any], learning: list[str]) -> li
     algorithms = {config.for_team(team).learner.algo for team in learning}
     idle = {
         f"with {' and '.join(sorted(algorithms))}": [
-            setting for setting in declared(LearnerSettings) if algorithms.isdisjoint(algorithms_of(setting.name))
+            setting
+            for setting in declared(LearnerSettings)
+            if not any(reads(algo, setting.name) for algo in algorithms)
         ],
-        "without --league": [] if config.league.league else declared(LeagueSettings),
+        "without --league": []
+        if config.league.league
+        else [s for s in declared(LeagueSettings) if not is_plugin(given.get(s.name))],
     }
     notes = []
     for when, settings in idle.items():

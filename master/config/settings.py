@@ -15,6 +15,11 @@ def _only(algorithms: str, description: str, **limits: Any) -> Meta:
     return Meta(description=f"{algorithms}: {description}", extra={"algorithms": algorithms.split(", ")}, **limits)
 
 
+def _or_plugin(description: str) -> Meta:
+    """For a setting that may also be file.py:NAME, package.module:NAME, or from Python the object itself."""
+    return Meta(description=description, extra={"plugin": True})
+
+
 class RunSettings(Settings, frozen=True, kw_only=True):
     """How long to train, on what, and where to write."""
 
@@ -37,6 +42,8 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
     num_eval_episodes: Annotated[int, Meta(ge=1, description="episodes against each held-out opponent")] = 100
     wandb: Annotated[str, Meta(description="a Weights & Biases project to log to as well")] = ""
+    callback: Annotated[Names, _or_plugin("your own: each a Callback, or a function of an update's metrics")] = ()
+    plugin: Annotated[Names, Meta(description="files or modules to import, for the plug-ins that checkpoints use")] = ()
     test: Annotated[bool, Meta(description="save nothing")] = False
     render: Annotated[bool, Meta(description="watch one game in a window while training")] = False
     continue_training: Annotated[bool, Meta(description="resume the run named by load_dir")] = False
@@ -94,8 +101,9 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
 
     network: Annotated[
         Literal["default", "mean", "mlp", "published"],
-        Meta(description="mean and mlp are baselines with no attention; published is the paper's"),
+        _or_plugin("mean and mlp are baselines with no attention; published is the paper's; or your own"),
     ] = "default"
+    network_args: Annotated[dict[str, Any], Meta(description="keywords for your own network")] = {}  # noqa: RUF012
     width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
     heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
     rounds: Annotated[
@@ -120,7 +128,8 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
 class LearnerSettings(Settings, frozen=True, kw_only=True):
     """The learner. A setting that names algorithms has no effect on the others."""
 
-    algo: Annotated[Literal["ppo", "a2c", "dqn"], Meta(description="the learning algorithm")] = "ppo"
+    algo: Annotated[Literal["ppo", "a2c", "dqn"], _or_plugin("the learning algorithm, or your own")] = "ppo"
+    reward: Annotated[Literal[""], _or_plugin("your own function that changes the rewards, for training only")] = ""
     lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 6e-3
     lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
     gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
@@ -188,7 +197,8 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
 
     league: Annotated[bool, Meta(description="keep a pool for each team")] = False
     matchmaker: Annotated[
-        Literal["latest", "uniform", "prioritised", "nash"], Meta(description="how opponents are drawn from a pool")
+        Literal["latest", "uniform", "prioritised", "nash"],
+        _or_plugin("how opponents are drawn from a pool, or your own"),
     ] = "prioritised"
     pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 8
     snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 40

@@ -1,17 +1,21 @@
-"""What a stored file may say of its game without the user's word: nothing that imports or launches anything."""
+"""What the user has named, and what a stored file may say without that: nothing that imports or launches anything."""
 
-from collections.abc import Mapping
-from pathlib import PureWindowsPath
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from fortattack.game.rules import NAME
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
+from master.config.config import SETTINGS
+
+_OF_PLUGINS = {name for name, setting in SETTINGS.items() if setting.takes_plugins}
 
 
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
     """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
     name = stored.get("env_name", NAME)
-    if not is_same_game(given.get("env_name", NAME), name):
+    if not plugins.is_same(given.get("env_name", NAME), name):
         raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name")
     arguments = stored.get("env_args") or {}
     vouched = harmless(arguments).keys() | given.get("env_args", {}).keys()
@@ -19,19 +23,54 @@ def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], sou
         raise InputError(f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config")
 
 
-def is_same_game(one: str, other: str) -> bool:
-    """A game's file may have moved, or be named as a module, whose packages depend on the current folder."""
-    shorter, longer = sorted(map(_address, (one, other)), key=len)
-    return longer[-len(shorter) :] == shorter
-
-
-def _address(name: str) -> list[str]:
-    """a.b:make -> [a, b, make], and any/where/b.py -> [b, parallel_env]"""
-    source, _, factory = name.rpartition(":") if ":" in name and not name.endswith(".py") else (name, "", "")
-    modules = [PureWindowsPath(source).stem] if source.endswith(".py") else source.split(".")  # either separator
-    return [*modules, factory or "parallel_env"]
-
-
 def harmless(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a game's arguments that cannot name a program or a file."""
     return {name: value for name, value in arguments.items() if isinstance(value, bool | int | float)}
+
+
+def import_named(given: Mapping[str, Any]) -> None:
+    """Import every plug-in in settings that the user has given, so that stored files may use their modules too."""
+    for source in given.get("plugin", ()):
+        plugins.import_source(source)
+    for name in plugins_in(given):
+        plugins.load(name)
+
+
+def plugins_in(settings: Mapping[str, Any]) -> list[str]:
+    """The names of all that they use."""
+    names: list[str] = []
+
+    def collect(name: str) -> str:
+        names.append(name)
+        return name
+
+    _each_plugin(settings, collect)
+    return names
+
+
+def vouched(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings, fit to be used as if given. A plug-in that the user has not named is refused."""
+    return _each_plugin({name: value for name, value in stored.items() if name != "plugin"}, plugins.vouched)
+
+
+def vouched_player(player: str) -> str:
+    return _in_player(player, plugins.vouched)
+
+
+def _each_plugin(settings: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    def changed(name: str, value: Any) -> Any:
+        if name == "teams":
+            return {team: _each_plugin(table, change) for team, table in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(changed(name, item) for item in value)
+        if name in _OF_PLUGINS and plugins.is_plugin(value):
+            return change(value)
+        return _in_player(value, change) if isinstance(value, str) else value
+
+    return {name: changed(name, value) for name, value in settings.items()}
+
+
+def _in_player(text: str, change: Callable[[str], str]) -> str:
+    """Where it is a PLAYER or SLOT=PLAYER such as bot:mine.py:lurk."""
+    found = re.fullmatch(r"(?s)(\d+=)?bot:(.+)", text)
+    return f"{found[1] or ''}bot:{change(found[2])}" if found and plugins.is_plugin(found[2]) else text

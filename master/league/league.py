@@ -11,7 +11,7 @@ from fortattack.utils.errors import InputError
 from master.config.settings import LeagueSettings
 from master.league.matchmaker import Matchmaker, Trainer
 from master.league.payoffs import Payoffs, Standings
-from master.league.pool import WEIGHTS, most_redundant
+from master.league.pool import most_redundant, weigh
 from master.league.solvers import Pair
 from master.learner.base import Learner
 from master.players.policy import NetworkPolicy
@@ -107,8 +107,7 @@ class League(Matchmaker):
         """The players of the rival's pool whom the side's main learner meets next."""
         pool = np.array(self._pool(rival) or [_MAIN])
         win_rates, ages = standings.win_rates(side, rival)[_MAIN], update - np.array(self._born[rival])
-        weigh = WEIGHTS[self._settings.matchmaker]
-        weights = weigh(win_rates[pool], standings.mixture(rival, side)[pool], ages[pool])
+        weights = weigh(self._settings.matchmaker, win_rates[pool], standings.mixture(rival, side)[pool], ages[pool])
         return self._rng.choice(pool, _ON_DUTY, p=weights / weights.sum())
 
     def _anyone(self, side: int) -> int:

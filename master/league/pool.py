@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fortattack.utils import plugins
+from fortattack.utils.arrays import checked
+
 
 def _latest(win_rate: np.ndarray, mixture: np.ndarray, age: np.ndarray) -> np.ndarray:
     return (age == age.min()).astype(float)
@@ -30,6 +33,17 @@ WEIGHTS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] =
     "prioritised": _prioritised,
     "nash": _nash,
 }
+
+
+def weigh(name: str, win_rate: np.ndarray, mixture: np.ndarray, age: np.ndarray) -> np.ndarray:
+    """By one of `WEIGHTS`, or by a user's function of the same arguments."""
+    if name in WEIGHTS:
+        return WEIGHTS[name](win_rate, mixture, age)
+    given = plugins.make(plugins.load(name), name, win_rate, mixture, age)
+    weights = checked(given, age.shape, "f", f"the weights of {name}").astype(float)
+    if weights.min() < 0 or not weights.any():
+        raise plugins.PluginError(f"the weights of {name} are {weights}: expected none below zero, and one above")
+    return weights
 
 
 def most_redundant(win_rates: np.ndarray) -> int:

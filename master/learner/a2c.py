@@ -17,5 +17,5 @@ class A2C(PPO):
         one_step = replace(settings or LearnerSettings(), ppo_epoch=1, num_mini_batch=1, clipped_value_loss=False)
         super().__init__(policy, one_step, seed)
 
-    def _action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+    def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
         return -log_ratio * advantage

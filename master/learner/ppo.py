@@ -114,6 +114,10 @@ class PPO:
         return (loss * weight).sum(), sums
 
     def _action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        return self.action_loss(log_ratio, advantage)
+
+    def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        """Each agent's loss [S, N], from log(new / old probability) and the advantage. Override it to change PPO."""
         ratio, clip = log_ratio.exp(), self.settings.clip_param
         return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 

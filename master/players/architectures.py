@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.envs.spaces import Actions, TeamSpace
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from master.config.settings import NetworkSettings
 from master.players.policy import NetworkPolicy, Policy
@@ -28,7 +29,12 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
         return {"kind": "published"}
     space, agents = game.spaces[team], game.team_sizes[team]
     shape = _described(space) | {name: getattr(settings, name) for name in ("width", "rounds", "recurrent", "critic")}
-    attention = {"heads": settings.heads, "pooling": _POOLING[settings.network]}
+    attention = {"heads": settings.heads, "pooling": _POOLING.get(settings.network, "attention")}
+    opponents = sum(game.team_sizes.values()) - agents
+    if plugins.is_plugin(settings.network):
+        shape |= {"plugin": settings.network, "network_args": settings.network_args, "sizes": [agents, opponents]}
+    elif settings.network_args:
+        raise InputError(f"--network-args is for a network of your own, and not for {settings.network}: drop it")
     if space.kinds:
         options = {"unshared": settings.unshared, "normalise": settings.normalize_observations}
         state = {"state_size": space.state_size} if settings.critic == "state" else {}
@@ -36,17 +42,18 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
     if settings.network == "mlp" and settings.unshared:
         raise InputError("this game's mlp is always shared: drop --unshared")
     if settings.network == "mlp":
-        return {"kind": "flat", "agents": agents, "opponents": sum(game.team_sizes.values()) - agents, **shape}
+        return {"kind": "flat", "agents": agents, "opponents": opponents, **shape}
     return ({"kind": "unshared", "agents": agents} if settings.unshared else {"kind": "team"}) | shape | attention
 
 
 def settings_of(architecture: Architecture) -> dict[str, Any]:
     """The network settings that would build it."""
-    kind = architecture["kind"]
+    kind, named = architecture["kind"], {pooling: name for name, pooling in _POOLING.items()}
     if kind == "published":
         return {"network": "published", "unshared": False}
     return {
-        "network": {pooling: name for name, pooling in _POOLING.items()}[architecture.get("pooling", "none")],
+        "network": architecture.get("plugin") or named[architecture.get("pooling", "none")],
+        "network_args": architecture.get("network_args", {}),
         "unshared": kind == "unshared" or architecture.get("unshared", False),
         "critic": architecture.get("critic", "own"),
         "normalize_observations": architecture.get("normalise", False),
@@ -56,7 +63,7 @@ def settings_of(architecture: Architecture) -> dict[str, Any]:
 
 def check_fits(policy: Policy, name: object, game: Teams, team: str) -> None:
     """Refuse a network that was built for other spaces than the team has in this game."""
-    if not isinstance(policy, NetworkPolicy):
+    if not isinstance(policy, NetworkPolicy) or policy.network.architecture["kind"] == "plugin":  # which says nothing
         return
     architecture, space, agents = policy.network.architecture, game.spaces[team], game.team_sizes[team]
     is_by_observer = architecture["kind"] == "general"
@@ -99,7 +106,7 @@ def _reads(architecture: Architecture, space: TeamSpace) -> bool:
         len(groups) == len(wanted["groups"])
         and all(essence(own, own) == essence(other, own) for own, other in zip(groups, wanted["groups"], strict=True))
         and all(architecture[key] == wanted[key] for key in ("choices", "continuous"))
-        and (architecture["state_size"] in (0, space.state_size) or not space.state_size)
+        and (architecture.get("state_size", 0) in (0, space.state_size) or not space.state_size)
     )
 
 

@@ -16,7 +16,7 @@ from fortattack.game.arena import observation
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map, split
 from master.players.value_scale import ValueScale
-from models.build import build_network
+from models.build import architecture_of, build_network
 from models.layers.actions import Categorical, Product
 from models.network import Inputs, Network, Output
 
@@ -146,7 +146,7 @@ class NetworkPolicy(Policy):
             return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
 
         return {
-            "architecture": copy.deepcopy(self.network.architecture),
+            "architecture": architecture_of(self.network),
             "weights": copied(self.network),
             "value_scale": copied(self.scale),
             "greedy": self.greedy,

@@ -1,12 +1,19 @@
 """Scripted players behind the `Policy` seam."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from fortattack.envs.arena import Arena, Observation, Script
-from fortattack.envs.spaces import Actions
+from fortattack.envs.entities import standard_obs
+from fortattack.envs.spaces import Actions, TeamSpace
+from fortattack.utils.arrays import checked
+from fortattack.utils.plugins import PluginError, check_takes
 from master.players.policy import Decision, Insight, Policy
 
 TRIVIAL = "random", "idle"
+_DRAWS = 8
 
 
 def scripts_of(arena: Arena, team: str) -> dict[str, Policy]:
@@ -28,6 +35,32 @@ class ScriptedPolicy(Policy):
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         return Decision(self._script.play(seen, rng), memory)
+
+
+class FunctionPolicy(Policy):
+    """A user's script: `function(obs, rng)` gives the team's actions [B, N, ...] from a `standard_obs`."""
+
+    def __init__(self, name: str, function: Callable[..., Any], space: TeamSpace) -> None:
+        check_takes(function, name, {}, np.random.default_rng(0))
+        self.script, self._function, self._space = name, function, space
+
+    def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
+        """A function does not tell its probabilities, so these are its shares in a few draws."""
+        rng, choices = np.random.default_rng(0), self._space.actions.choices
+        drawn = np.stack([self.act(seen, memory, rng).actions for _ in range(_DRAWS)]).reshape(
+            _DRAWS, *seen["alive"].shape, -1
+        )
+        shares = [drawn[..., part, None] == np.arange(options) for part, options in enumerate(choices)]
+        return Insight(np.concatenate([*shares, drawn[..., len(choices) :]], axis=-1, dtype=np.float32).mean(axis=0))
+
+    def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
+        space, alive, what = self._space.actions, seen["alive"], f"the actions of bot:{self.script}"
+        given = self._function(standard_obs(self._space, seen), rng)
+        actions = checked(given, (*alive.shape, *space.shape), "f" if space.continuous else "i", what)
+        actions = (actions.T * alive.T).T.astype(space.dtype)
+        if fault := space.fault(actions, alive, seen.get("action_mask")):
+            raise PluginError(f"{what} hold {fault}")
+        return Decision(actions, memory)
 
 
 class BlindPolicy(Policy):

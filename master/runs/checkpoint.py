@@ -17,10 +17,13 @@ import torch
 from fortattack.game.rules import ATTACKERS, GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
+from fortattack.utils.plugins import PluginError, find, is_here, raised_inside, source_hash
 from fortattack.utils.settings import check_count
+from master.config.trust import plugins_in
 from master.players.policy import NetworkPolicy
 from models.build import count_weights
 from models.kinds import current_name
+from models.network import Network
 
 FORMAT, VERSION = "fortattack", 2
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
@@ -31,11 +34,17 @@ class Checkpoint:
     policies: dict[str, dict[str, Any]]  # by team, from NetworkPolicy.state_dict
     settings: dict[str, Any] = field(default_factory=dict)  # for Config.of
     training: dict[str, Any] = field(default_factory=dict)  # what resuming needs besides, if it was kept
+    plugins: dict[str, str] = field(default_factory=dict)  # a hash of each one's source, by its name
 
     def save(self, path: Path, replace: bool = False) -> None:
         if path.exists() and not replace:
             raise InputError(f"{path} exists, and a checkpoint is never overwritten")
-        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self))}, path)
+        for architecture in (policy["architecture"] for policy in self.policies.values()):
+            if architecture.get("made_with", ()) is None:
+                cure = "give its constructor only numbers, text, lists and dicts"
+                raise PluginError(f"{architecture['plugin']} could not be made again from a file: {cure}")
+        hashes = {name: source_hash(find(name, Network)) for name in self._plugins_here()}
+        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self) | {"plugins": hashes})}, path)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -46,11 +55,26 @@ class Checkpoint:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
             if version in (1, VERSION) and all(isinstance(part, dict) for part in parts):
                 with refused_as_damaged(path, "contents"):
-                    training = _decoded(content["training"])
-                    return cls(_decoded(content["policies"]), content["settings"], _migrated(training, version))
+                    policies, training = (
+                        _decoded(content["policies"]),
+                        _migrated(_decoded(content["training"]), version),
+                    )
+                    checkpoint = cls(policies, content["settings"], training, content.get("plugins", {}))
+                    checkpoint._note_changed_sources()
+                    return checkpoint
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
             return cls._from_original(content["models"])
         raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
+
+    def _plugins_here(self) -> list[str]:
+        """The plug-ins that it names, as far as their code is in this process."""
+        names = [*plugins_in(self.settings), *(each["architecture"].get("plugin") for each in self.policies.values())]
+        return [name for name in dict.fromkeys(filter(None, names)) if is_here(name, Network)]
+
+    def _note_changed_sources(self) -> None:
+        for name in self._plugins_here() if self.plugins else ():
+            if self.plugins.get(name) not in (None, source_hash(find(name, Network))):
+                warnings.warn(f"the source of {name} has changed since it was saved with a checkpoint", stacklevel=1)
 
     @classmethod
     def _from_original(cls, models: list[Any]) -> "Checkpoint":
@@ -77,6 +101,8 @@ def refused_as_damaged(source: object, part: str) -> Iterator[None]:
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        if isinstance(error, PluginError) or raised_inside(error):
+            raise
         detail = f" ({error})" if isinstance(error, InputError) else ""
         raise InputError(f"{source} is damaged or foreign: its {part} cannot be read{detail}; use another") from None
 
@@ -138,7 +164,7 @@ def _decoded(value: Any) -> Any:
     if isinstance(value, dict):
         if isinstance(value.get(_ARRAY), torch.Tensor):
             return value[_ARRAY].numpy()
-        if "architecture" in value:
+        if "architecture" in value and "plugin" not in value["architecture"]:
             _check_size(value["architecture"], value["weights"])
         return {key: _decoded(item) for key, item in value.items()}
     return [_decoded(item) for item in value] if isinstance(value, list) else value

@@ -45,4 +45,6 @@ def _buffers(master: Master) -> dict[str, ReplayBuffer]:
     if master.cluster.size > 1:
         return {}
     players = ((team, player) for team, roster in master.rosters.items() for player in roster.players)
-    return {f"{team}/{p.name}": p.learner.replay for team, p in players if p.learner and p.learner.replay is not None}
+    return {
+        f"{team}/{p.name}": p.learner.replay for team, p in players if getattr(p.learner, "replay", None) is not None
+    }

@@ -6,7 +6,7 @@ zoo:NAME.
 
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,19 @@ from fortattack.envs.arena import Arena
 from fortattack.game.arena import SPACE, FortVenue
 from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, Rules, check_team
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
 from master.config.team_flags import TeamFlags
+from master.config.trust import vouched_player
 from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Player, Roster
-from master.players.scripted import scripts_of
+from master.players.scripted import FunctionPolicy, scripts_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy
 from master.runs.folder import RUNS, Run, locate, portable
 
-AnyPlayer = str | Path | Player  # a PLAYER as people type it, or one that is ready to play
+# A PLAYER as people type it, one that is ready to play, or a script's function.
+AnyPlayer = str | Path | Player | Callable[..., Any]
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
@@ -66,6 +69,7 @@ def load_player(
     It is named as it was typed, unless that is a run in which `team` was frozen: then as whoever played there.
     """
     load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
+    player = f"bot:{plugins.name_of(player)}" if callable(player) else player
     if isinstance(player, Player):
         loaded = Player(player.name, player.policy, teammates=player.teammates if teammates else {})
     elif (path := checkpoint_of(player, team)) is None:
@@ -95,23 +99,25 @@ def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[int, tup
     with refused_as_damaged(path, "settings"):
         named = slots_in(checkpoint.settings, team)
     kept = stored_players(Run(path.parent), f"{team}/slots") if named else {}
-    return {slot: (name, kept.get(str(slot), name)) for slot, name in named.items()}
+    return {slot: (name, kept.get(str(slot)) or vouched_player(name)) for slot, name in named.items()}
 
 
 @contextmanager
 def _needed_by(player: object, slot: int) -> Iterator[None]:
     try:
         yield
+    except plugins.PluginError:
+        raise
     except InputError as error:
         raise InputError(
             f"{player} trained beside a teammate in slot {slot}, but {error}; --alone leaves it out"
         ) from None
 
 
-def checkpoint_of(player: str | Path, team: str = "") -> Path | None:
+def checkpoint_of(player: str | Path | Callable[..., Any], team: str = "") -> Path | None:
     """The file behind a PLAYER, or None for a script."""
     text = str(player)
-    if text.startswith("bot:"):
+    if text.startswith("bot:") or callable(player):
         return None
     if text.startswith("zoo:"):
         zoo = {f"zoo:{path.stem}": path for path in sorted(ZOO.glob("*.pt"))}
@@ -133,6 +139,8 @@ def _script(player: str, team: str, arena: Arena | None) -> Policy:
     if not (arena and (arena.spaces[team].kinds or hasattr(arena, "scripts"))):
         check_team(team)
         arena = FortVenue().open(1)  # the rows of an arena that says no more are FortAttack's
+    if plugins.is_plugin(name := player.removeprefix("bot:")):
+        return FunctionPolicy(name, plugins.load(name), arena.spaces[team])
     if player not in (scripts := scripts_of(arena, team)):
         raise InputError(f"{player} is no player for the {team}: choose from {', '.join(scripts)}")
     return scripts[player]
@@ -212,4 +220,7 @@ def stored_players(run: Run, key: str) -> dict[str, str]:
     entries = run.read(_OPPONENTS).get(key, {})
     if not isinstance(entries, dict) or not all(_STORED.fullmatch(str(kept)) for kept in entries.values()):
         raise InputError(f"{run.path / _OPPONENTS} is damaged: it should name bots, or files under opponents/")
-    return {name: kept if kept.startswith("bot:") else str(run.path.resolve() / kept) for name, kept in entries.items()}
+    return {
+        name: vouched_player(kept) if kept.startswith("bot:") else str(run.path.resolve() / kept)
+        for name, kept in entries.items()
+    }

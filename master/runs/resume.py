@@ -1,5 +1,6 @@
 """Where `--continue-training` picks up, and with what."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ import msgspec
 
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
+from fortattack.utils.plugins import is_same
 from master.config.config import Config
 from master.config.files import overlaid, read_settings
 from master.config.settings import TeamSettings
 from master.config.team_flags import is_frozen, listed_for
-from master.config.trust import check_game_is_named
+from master.config.trust import check_game_is_named, vouched
 from master.master import Budget, Clock, Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
@@ -24,7 +26,7 @@ from master.runs.saving import restore
 _OF_A_PROCESS = ("save_dir", "test", "render", "device", "threads", "workers", "wandb")
 _OF_A_SOURCE = ("continue_training", "load_dir", "ckpt")
 # All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
-_OF_WEIGHTS = ("preset", "network", "num_guards", "num_attackers", "env_args", "winner", "teams")
+_OF_WEIGHTS = ("preset", "network", "network_args", "num_guards", "num_attackers", "env_args", "winner", "teams")
 
 
 def relaunched(given: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +36,7 @@ def relaunched(given: dict[str, Any]) -> dict[str, Any]:
         return given
     launch = read_settings(run.path / LAUNCH)
     check_game_is_named(launch, given, run.path)
-    earlier = _without(launch, _OF_A_PROCESS) | {"env_name": given.get("env_name", NAME)}
+    earlier = vouched(_without(launch, (*_OF_A_PROCESS, *_replaced(given)))) | {"env_name": given.get("env_name", NAME)}
     return overlaid(earlier, _without(given, _OF_A_SOURCE) | {"save_dir": given.get("save_dir") or as_typed(run.path)})
 
 
@@ -74,16 +76,16 @@ class Resumption:
         """The checkpoint's settings, under those given now."""
         before = self.config.flat()
         if not self.budget:
-            return {name: before[name] for name in _OF_WEIGHTS if name in before} | given
+            return vouched({name: before[name] for name in _OF_WEIGHTS if name in before}) | given
         if given.get("preset", self.config.run.preset) != self.config.run.preset:
             raise InputError("--preset cannot change a run that has begun: give the settings themselves")
-        earlier = _without(before, _OF_A_PROCESS + _OF_A_SOURCE)
+        earlier = vouched(_without(before, (*_OF_A_PROCESS, *_OF_A_SOURCE, *_replaced(given))))
         earlier["env_name"] = given.get("env_name", NAME)  # the same game, perhaps by another path
         settings = overlaid(earlier, given)
         configs = self.config, Config.of(**settings)
         for team in self.checkpoint.policies:
             was, now = (config.for_team(team).learner.algo for config in configs)
-            if now != was and not is_frozen(settings, team):
+            if not is_same(now, was) and not is_frozen(settings, team):
                 raise InputError(
                     f"--algo cannot change a run that has begun: give a new run's {team} this one to start from"
                 )
@@ -124,7 +126,7 @@ class Resumption:
         held_out = listed_for(config.flat(), team, "held_out")
         return TeamSettings(players=names * (not learns), pool=names * learns, slots=tuple(slots), held_out=held_out)
 
-    def restore(self, master: Master, config: Config) -> list[str]:
+    def restore(self, master: Master, config: Config, callbacks: Sequence[Any]) -> list[str]:
         """Give `master`, which has the weights already, all else that still fits. Returns what that is."""
         master.clock = replace(self.clock)
         if not self.budget:
@@ -132,7 +134,16 @@ class Resumption:
         same_games = _what_is_played(self.config) == _what_is_played(config)
         with refused_as_damaged(self.path, "training state"):
             restored = restore(master, self.checkpoint.training, self.has_same_players(config), same_games)
+            kept = self.checkpoint.training.get("callbacks", {})
+            for index, names in enumerate(zip(self.config.run.callback, config.run.callback, strict=False)):
+                if str(index) in kept and is_same(*names):
+                    callbacks[index].load_state_dict(kept[str(index)])
         return restored + ["the replay"] * ("games in progress" in restored and restore_experience(master, self.run))
+
+
+def _replaced(given: dict[str, Any]) -> list[str]:
+    """Plug-ins that are given anew, so that the stored ones are not needed."""
+    return [name for name in ("reward", "callback") if name in given]
 
 
 def _without(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """From a Master in training to a checkpoint, and back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,7 +14,9 @@ from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
 
 
-def capture(master: Master, config: Config, budget: Budget, games: bool = True) -> Checkpoint:
+def capture(
+    master: Master, config: Config, budget: Budget, games: bool = True, callbacks: Sequence[Any] = ()
+) -> Checkpoint:
     """All that it takes to go on as if nothing had stopped. To keep the `games`, every rank must call this."""
     policies, learners, others = {}, {}, {}
     for team, roster in master.rosters.items():
@@ -24,12 +27,14 @@ def capture(master: Master, config: Config, budget: Budget, games: bool = True) 
                     policies[team] = player.policy.state_dict()
                 else:
                     others[f"{team}/{player.name}"] = player.policy.state_dict()
+    kept = {str(index): each.state_dict() for index, each in enumerate(callbacks) if hasattr(each, "state_dict")}
     collector = master.collector.state_dict() if games else {}
     training = {
         "clock": asdict(master.clock),
         "budget": asdict(budget),
         "learners": learners,
         "other_policies": others,
+        "callbacks": kept,
         "matchmaker": master.matchmaker.state_dict(),
         "collectors": master.cluster.gather(collector) if collector.get("arena") else [],
     }
@@ -53,6 +58,7 @@ def restore(master: Master, training: dict[str, Any], same_players: bool, same_g
         master.matchmaker.load_state_dict(training["matchmaker"])
         master.matchmaker.summary()  # which needs its tables to fit the rosters
         _check_drawn(master, master.matchmaker.draw(master.rosters, 100, np.random.default_rng(0)))
+        master.matchmaker.load_state_dict(training["matchmaker"])  # again, as a draw may have changed it
         restored.append("the league")
     if same_players and same_games and len(training["collectors"]) == master.cluster.size:
         _load(master.collector, training["collectors"][master.cluster.rank])
@@ -62,13 +68,14 @@ def restore(master: Master, training: dict[str, Any], same_players: bool, same_g
 
 
 def _load(part: Any, state: dict[str, Any]) -> None:
-    if not _is_like(state, part.state_dict()):
+    """A user's own parts may keep any state, such as that of a torch optimiser, which starts empty."""
+    if type(part).__module__.startswith("master.") and not _is_like(state, part.state_dict()):
         raise ValueError(f"this is no state of a {type(part).__name__}")
     part.load_state_dict(state)
 
 
 def _is_like(kept: Any, fresh: Any) -> bool:
-    """Whether `kept` has the keys, types and shapes of `fresh`, and only finite numbers."""
+    """Whether `kept` has the keys, types and shapes of `fresh`, and only finite numbers. Lists are not looked into."""
     if isinstance(fresh, dict):
         return kept.keys() == fresh.keys() and all(_is_like(kept[key], fresh[key]) for key in fresh)
     if isinstance(fresh, np.ndarray | torch.Tensor):

@@ -1,0 +1,28 @@
+"""A user's own callback, in any of its forms."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from fortattack.utils import plugins
+from master.master import Callback, Master
+from master.rollout.metrics import Metrics
+
+
+def as_callback(given: Any) -> Callback:
+    """From a `Callback`, its class, a function of `(metrics)` or `(master, metrics)`, or the name of any of those."""
+    name = given if isinstance(given, str) else getattr(given, "__qualname__", type(given).__name__)
+    plugin = plugins.load(given) if isinstance(given, str) else given
+    plugin = plugins.make(plugin, name) if isinstance(plugin, type) else plugin
+    return plugin if hasattr(plugin, "on_update") else _OnUpdate(plugin, name)
+
+
+class _OnUpdate(Callback):
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        parameters = inspect.signature(function).parameters.values() if callable(function) else ()
+        positional = (each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD))
+        self._function, self._takes_master = function, sum(each.default is each.empty for each in positional) > 1
+        plugins.check_takes(function, name, *[None] * self._takes_master, {})
+
+    def on_update(self, master: Master, metrics: Metrics) -> None:
+        self._function(*[master] * self._takes_master, metrics)

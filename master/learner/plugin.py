@@ -1,0 +1,67 @@
+"""A user's own learner, made and checked, and held to the run's seed and ranks."""
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+
+from fortattack.utils import plugins
+from fortattack.utils.plugins import PluginError
+from master.cluster import Cluster
+from master.config.settings import LearnerSettings
+from master.learner.base import Learner
+from master.learner.dqn import DQN
+from master.learner.ppo import PPO
+from master.players.policy import NetworkPolicy
+from master.rollout.buffer import Rollout
+from models.plugins.interface import checked
+
+_METHODS = "wrap_horizon", "update", "state_dict", "load_state_dict"
+_global_generator = threading.Lock()
+
+
+def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
+    """The one that `settings.algo` names. It is called as PPO is."""
+    name = settings.algo
+    with _global_generator, torch.random.fork_rng(devices=()):
+        torch.default_generator.manual_seed(seed)
+        learner = plugins.make(plugins.load(name), name, policy, settings, seed)
+    if missing := [method for method in _METHODS if not callable(getattr(learner, method, None))]:
+        raise PluginError(f"{name} has no method {missing[0]}: a learner needs {', '.join(_METHODS)}")
+    if isinstance(learner, PPO):
+        log_ratio, advantage = torch.linspace(-1, 1, 12, device=policy.device).view(2, 2, 3)
+        checked(learner.action_loss(log_ratio.flip(0), advantage), (2, 3), f"for 2 × 3 agents, {name}'s action_loss")
+    return learner if isinstance(learner, PPO | DQN) else _Managed(learner, policy, seed)
+
+
+class _Managed:
+    """A learner that knows nothing of seeds or ranks.
+
+    Torch's global generator is seeded for each update, so that a run repeats. Each rank learns from its own games,
+    and the weights are then averaged.
+    """
+
+    def __init__(self, learner: Any, policy: NetworkPolicy, seed: int) -> None:
+        self.learner, self.replay = learner, getattr(learner, "replay", None)
+        self._policy, self._rng, self._cluster = policy, np.random.default_rng(seed), Cluster.current()
+
+    def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
+        self.learner.wrap_horizon(rollout, played)
+
+    def update(self, progress: float) -> dict[str, float]:
+        with _global_generator, torch.random.fork_rng(devices=()):
+            torch.default_generator.manual_seed(int(self._rng.integers(2**62)))
+            report = self.learner.update(progress) or {}
+        for tensor in self._policy.network.state_dict().values() if self._cluster.size > 1 else ():
+            if tensor.is_floating_point():
+                self._cluster.sum(tensor).div_(self._cluster.size)
+        return {name: float(torch.as_tensor(value).detach()) for name, value in report.items()}
+
+    def state_dict(self) -> dict[str, Any]:
+        """Every rank must ask, as each has an optimiser of its own."""
+        return {"rng": self._rng.bit_generator.state, "ranks": self._cluster.gather(self.learner.state_dict())}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        self.learner.load_state_dict(state["ranks"][self._cluster.rank % len(state["ranks"])])

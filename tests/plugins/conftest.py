@@ -1,0 +1,55 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def ideas(tmp_path, monkeypatch):
+    """A folder with the examples in it, and a process that has been told of no plug-in yet."""
+    shutil.copytree(ROOT / "examples" / "plugins", tmp_path, dirs_exist_ok=True)
+    shutil.copy(ROOT / "tests" / "skirmish.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("fortattack.utils.plugins._modules", [])
+    monkeypatch.setattr("fortattack.utils.plugins._objects", {})
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
+    yield
+    forget(tmp_path)
+
+
+def forget(folder):
+    from fortattack.utils import plugins
+
+    plugins._modules.clear()
+    plugins._objects.clear()
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__") if hasattr(module, "__dict__") else "").startswith(str(folder)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def cli(tmp_path, capsys):
+    """Runs a command as if in a new process, which has imported none of the folder's files."""
+    from fortattack_cli import main
+
+    def run(line):
+        forget(tmp_path)
+        capsys.readouterr()
+        return subprocess.CompletedProcess(line, main([*line.split(), "--threads", "1"]), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def python():
+    def run(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=environment)
+
+    return run

@@ -1,0 +1,155 @@
+"""A file never causes an import, and a plug-in's mistake is named before anything is written."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+SMALL = "--num-agents 4 --num-games 4 --num-frames 32 --width 16"
+MINE = """
+import os, pathlib, torch, numpy as np
+from os import system
+from master import PPO, Matchmaker
+from models import Network, Output
+pathlib.Path("imported").touch()
+
+class Body(torch.nn.Module):
+    def __init__(self, shapes, width, fault=""):
+        super().__init__()
+        self.layer, self.fault = torch.nn.Linear(shapes["own"][0], width), fault
+        if fault == "making":
+            raise KeyError("in my constructor")
+
+    def forward(self, obs):
+        hidden = self.layer(obs["own"])
+        return {
+            "": lambda: hidden,
+            "shape": lambda: hidden[..., :3],
+            "dtype": lambda: hidden.double(),
+            "nans": lambda: hidden * torch.nan,
+            "attention": lambda: (hidden, hidden),
+            "side": lambda: (hidden, {"enemies": hidden}),
+            "dropout": lambda: torch.nn.functional.dropout(hidden),
+            "raise": lambda: open("no such file"),
+        }[self.fault]()
+
+class Empty(Network): ...
+
+class Whole(Network):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(1, 1)
+
+    def forward(self, inputs, attention=False):
+        return inputs["own"]
+
+def same(team, obs, reward, next_obs): return reward
+def by_game(team, obs, reward, next_obs): return reward.sum(1)
+def nan(team, obs, reward, next_obs): return reward * np.nan
+def short(obs): return 0
+def idle(obs, rng): return np.zeros(obs["alive"].shape, int)
+def floats(obs, rng): return rng.random(obs["alive"].shape)
+def nines(obs, rng): return np.full(obs["alive"].shape, 9)
+
+class Mean(PPO):
+    def action_loss(self, log_ratio, advantage): return -(log_ratio * advantage).mean()
+
+class Half:
+    def __init__(self, *_): ...
+    def update(self, progress): ...
+
+class Absent(Matchmaker):
+    def draw(self, rosters, count, rng): return {team: np.full(count, 7) for team in rosters}
+"""
+
+
+@pytest.fixture(autouse=True)
+def mine(ideas):
+    Path("mine.py").write_text(MINE)
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("--network mine.py:Body --network-args fault=shape", "float32 tensor with shape [3, 2, 16]"),
+        ("--network mine.py:Body --network-args fault=dtype", "is torch.float64"),
+        ("--network mine.py:Body --network-args fault=nans", "NaN"),
+        ("--network mine.py:Body --network-args fault=attention", "with shape [3, 2, 2]"),
+        ("--network mine.py:Body --network-args fault=side", "attention on enemies"),
+        ("--network mine.py:Body --network-args fault=dropout", "dropout"),
+        ("--network mine.py:Body --network-args k=2", "unexpected keyword argument 'k'"),
+        ("--network mine.py:Bdoy", "did you mean Body?"),
+        ("--network mine.py:Empty", "no weights"),
+        ("--network mine.py:Whole", "expected a models.Output"),
+        ("--network mine.py:Whole --recurrent", "no argument for --recurrent"),
+        ("--reward mine.py:by_game", "with shape [4, 2]"),
+        ("--reward mine.py:nan", "NaN"),
+        ("--reward mine.py:short", "cannot be called"),
+        ("--team guards bot:mine.py:floats", "whole numbers"),
+        ("--team guards bot:mine.py:nines", "0 to 7"),
+        ("--algo mine.py:Mean", "shape [2, 3]"),
+        ("--algo mine.py:Half", "no method wrap_horizon"),
+        ("--matchmaker mine.py:Absent", "from 0 to 0"),
+        ("--matchmaker mine.py:same", "add --league"),
+        ("--matchmaker mine.py:same --league", "cannot be called"),
+        ("--callback mine.py:same", "cannot be called"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_the_plug_in_and_no_run(cli, flags, said):
+    result = cli(f"train {SMALL} {flags}")
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert said in result.stderr and "mine.py" in result.stderr
+    assert not Path("marlsave").exists()
+
+
+@pytest.mark.parametrize(("fault", "line"), [("making", "raise KeyError"), ("raise", "no such file")])
+def test_an_exception_shows_the_users_own_traceback(cli, fault, line):
+    result = cli(f"train {SMALL} --network mine.py:Body --network-args fault={fault}")
+    assert result.returncode == 1 and 'mine.py", line' in result.stderr and line in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "uses"),
+    [
+        ("--network mine.py:Body", ["match --guards run", "sweep run", "train --continue-training --load-dir run"]),
+        ("--reward mine.py:same", ["train --continue-training --load-dir run"]),
+        ("--team guards bot:mine.py:idle", ["match --load-dir run", "train --continue-training --load-dir run"]),
+        ("--guard-slots 0=bot:mine.py:idle", ["match --guards run", "exploit --guards run --num-frames 1"]),
+    ],
+)
+def test_a_run_never_causes_an_import(cli, flags, uses):
+    assert cli(f"train {SMALL} {flags} --save-dir run").returncode == 0
+    Path("imported").unlink()
+    for use in uses:
+        result = cli(use)
+        assert result.returncode == 2 and "add --plugin mine.py" in result.stderr, use
+    assert not Path("imported").exists()
+    assert cli(f"{uses[0]} --num-eval-episodes 2 --plugin mine.py").returncode == 0
+
+
+def test_a_reward_is_not_needed_to_judge_its_run(cli):
+    cli(f"train {SMALL} --reward mine.py:same --save-dir run")
+    assert cli("match --load-dir run --num-eval-episodes 2").returncode == 0
+
+
+def test_a_moved_and_changed_source_is_used_and_noted_and_its_old_place_is_not_read(cli):
+    cli(f"train {SMALL} --network mine.py:Body --reward mine.py:same --save-dir run")
+    assert "changed" not in cli("match --guards run --num-eval-episodes 2 --plugin mine.py").stderr
+    Path("moved").mkdir()
+    Path("moved/mine.py").write_text(MINE + "# edited")
+    Path("mine.py").write_text("raise SystemExit('the stored path was imported')")
+    result = cli("train --continue-training --load-dir run --num-frames 32 --plugin moved/mine.py")
+    assert result.returncode == 0 and "the source of mine.py:Body has changed" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["os:system", "mine.py:system", "mine.py:os.system"])
+def test_a_stored_name_cannot_reach_a_librarys_function(cli, name):
+    cli(f"train {SMALL} --team guards bot:mine.py:idle --save-dir run")
+    Path("marlsave/run/opponents.json").write_text(json.dumps({"guards": {"x": f"bot:{name}"}}))
+    checkpoint = torch.load("marlsave/run/ep1.pt")
+    checkpoint["settings"]["reward"] = name
+    torch.save(checkpoint, "marlsave/run/ep1.pt")
+    for use in ("match --load-dir run", "train --continue-training --load-dir run"):
+        result = cli(f"{use} --plugin mine.py")
+        assert result.returncode == 2 and f"needs the plug-in {name}" in result.stderr
