@@ -30,10 +30,15 @@ _MODULES = {
 _NAMES = {"Lineup": "Matchup", "lined_up": "open_matchup", "seat": "start_games"}
 
 
-def old_names(module: str) -> Callable[[str], Any]:
-    """A module-level `__getattr__` that finds the names of an old module at their home."""
+def old_names(module: str, *only: str) -> Callable[[str], Any]:
+    """A module-level `__getattr__` that finds the names of an old module at their home.
+
+    One that is a package now lists them, or else asking for one of its submodules would import that home.
+    """
 
     def find(name: str) -> Any:
+        if only and name not in only:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
         home = importlib.import_module(_MODULES[module])
         if name == "__all__":
             return getattr(home, name, [each for each in vars(home) if not each.startswith("_")])

@@ -2,4 +2,4 @@
 
 from fortattack.released import old_names
 
-__getattr__ = old_names(__name__)
+__getattr__ = old_names(__name__, "Game", "StepResult")

@@ -110,7 +110,7 @@ def test_two_ranks_of_a_plain_torch_learner_end_alike(python):
     Path("same.py").write_text(
         "import torch\n\ndef check(master, metrics):\n"
         "    policy = master.rosters['guards'].players[0].policy\n"
-        "    first, second = master.cluster.gather(policy.network.head.weight.detach())\n"
+        "    first, second = master.cluster.gather(policy.network.members[0].head.weight.detach())\n"
         "    assert torch.equal(first, second)\n"
     )
     launch = [
