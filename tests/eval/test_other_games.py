@@ -243,7 +243,7 @@ def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack):
 
     commands = [shlex.join(shlex.split(line)[1:]) for line in out.splitlines() if "fortattack " in line]
     assert [line.split()[0] for line in commands] == ["render", "match", "sweep", "report"]
-    assert [fortattack(f"{line} --num-eval-episodes 1")[0] for line in commands] == [0, 0, 0, 0]
+    assert [fortattack(f"{line} --num-eval-episodes 2")[0] for line in commands] == [0, 0, 0, 0]
 
 
 def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn):

@@ -55,9 +55,9 @@ def test_a_run_leaves_pictures_and_its_suggestions_work(capsys):
     assert (frames[0] != frames[2]).any()
 
     commands = [shlex.split(line)[1:] for line in out.splitlines() if "fortattack " in line]
-    assert [words[0] for words in commands] == ["render", "match", "sweep"]
+    assert [words[0] for words in commands] == ["render", "match", "sweep", "report"]
     for words in commands:
-        assert main([*words, "--num-eval-episodes", "1", "--num-env-steps", "2", "--threads", "1"]) == 0
+        assert main([*words, "--num-eval-episodes", "2", "--num-env-steps", "2", "--threads", "1"]) == 0
 
 
 def test_a_failure_while_drawing_still_says_where_the_run_is(monkeypatch, capsys):

@@ -217,7 +217,7 @@ def test_a_run_learns_from_each_tax_decision_and_can_be_judged_and_logged(tmp_pa
 def test_the_command_needs_no_name_for_the_game_or_the_log(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     line = "economy --team worker bot:random --team planner bot:random --env-args episode_length=5 --threads 1"
-    assert main(line.split()) == 0 and capsys.readouterr().out == "Wrote economy.json\n"
+    assert main(line.split()) == 0 and capsys.readouterr().out.endswith("=5.\nWrote economy.json\n")
     assert coin(json.loads(Path("economy.json").read_text())).shape == (6, 4)
 
 
