@@ -22,6 +22,7 @@ from master.rollout.episodes import Episodes
 
 # A team's arrays, named as `TeamRecord.arrays` names them.
 Arrays = dict[str, np.ndarray]
+_MOST_EPISODES = 10**6
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def record(
     """
     paying = functools.partial(_paying, rewards=rewards)
     with open_matchup(guards, attackers, episodes, shard=False, state=state, adapt=paying, **options) as matchup:
+        matchup.check_room(episodes, _MOST_EPISODES, "a recording")
         pairings, games, waves = np.repeat(matchup.pairings, episodes, axis=0), matchup.envs.games, []
         for wave, first in enumerate(range(0, len(pairings), games)):
             paired = pairings[first : first + games]

@@ -21,6 +21,7 @@ from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import check_count
 
 _PAGE = ".html"
+_MOST_EPISODES = 5_000
 _SEARCH_WAVE = 8  # games at a time for each pairing, where each must be recorded to be searched
 
 
@@ -63,6 +64,7 @@ def render(
     draws = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
     opened = open_matchup(guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=draws, **options)
     with opened as matchup:
+        matchup.check_room(episodes, _MOST_EPISODES, "render")
         _check_game(matchup, agent, needs_frames=bool(film or window), needs_states=bool(states_file))
         state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
         attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)

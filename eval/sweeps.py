@@ -127,7 +127,7 @@ def _play(
     try:
         for batch in play(matchup, episodes, progress, journal.done):
             journal.add(batch)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError):  # Numba turns the first into the second
         journal.save()
         raise
     table = np.moveaxis(journal.rows.reshape(*counts, episodes, -1), list(matchup.rosters).index(team), 0)

@@ -7,6 +7,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Sequence
 
+from fortattack_cli.interrupts import plain_interrupts
 from fortattack_cli.packages import imported_namesake, prefer_own_packages
 
 __all__ = ["main"]
@@ -18,6 +19,9 @@ prefer_own_packages()  # on import, so that it also holds in the processes that 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. It returns 0, or 2 for a user's mistake, 1 for a failure, and 130 after Ctrl-C."""
+    for stream in ("stdin", "stdout", "stderr"):  # one that is closed gets a sink, so that no file takes its number
+        if getattr(sys, stream) is None:
+            setattr(sys, stream, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     if clash := imported_namesake():
         return _fail(clash, 2)
     return guarded(lambda: _run(argv))
@@ -26,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def guarded(work: Callable[[], int | None]) -> int:
     """Do `work` and return an exit status. Errors that are no bug of ours become one line, or none."""
     try:
-        status = work() or 0
+        with plain_interrupts():
+            status = work() or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130

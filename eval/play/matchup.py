@@ -18,6 +18,7 @@ from fortattack.game.rules import PHYSICS, TEAMS, Rules
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
+from master.config.settings import MOST_EPISODES
 from master.players.roster import Roster
 
 Value = TypeVar("Value")
@@ -82,6 +83,11 @@ class Matchup:
         """Every choice of a player for each team, as indices, with the first team outermost."""
         return list(itertools.product(*(range(len(roster.players)) for roster in self.rosters.values())))
 
+    def check_room(self, episodes: int, most: int, keeper: str) -> None:
+        """Refuse to play more than `most` episodes in all, for a command that keeps something of each in memory."""
+        if (total := episodes * len(self.pairings)) > most:
+            raise InputError(f"{keeper} keeps at most {most:,} episodes, not {total:,}: lower --num-eval-episodes")
+
     def names(self, pairing: tuple[int, ...]) -> dict[str, str]:
         return {team: roster.players[i].name for (team, roster), i in zip(self.rosters.items(), pairing, strict=True)}
 
@@ -108,7 +114,9 @@ def open_matchup(
     unnamed = () if callable(others) else others
     guards_first = {team: sides.get(team, unnamed) for team in TEAMS} if sides.keys() & TEAMS else {}
     venue = chosen_venue(guards_first | sides | {"": unnamed}, options)
-    total = check_count("episodes", episodes) * math.prod(len(listed(side)) for side in sides.values())
+    total = check_count("episodes", episodes, most=MOST_EPISODES) * math.prod(
+        len(listed(side)) for side in sides.values()
+    )
     device, deterministic = options.get("device", "cpu"), options.get("deterministic", False)
     device = choose_device(device) if device in ("auto", "cuda") else device
 

@@ -1,13 +1,15 @@
 """The look that all plots share, and how they are saved."""
 
+import functools
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import style
+from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -19,6 +21,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
 
 _LETTERS_PER_INCH = 14
+_FALLBACK_FONTS = "Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei"
 _DASHES = ("-", "--", ":", "-.")
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # players are named by users, and a name may hold dollar signs
@@ -55,13 +58,21 @@ def check_plot_path(out: Path) -> None:
 def saved_figure(out: Path, width: float, height: float, conditions: Sequence[str] = ()) -> Iterator[Figure]:
     """Yield an empty figure of this many inches, and save it to `out` once it is drawn, with `conditions` below."""
     check_plot_path(out)
-    with style.context(["default", _STYLE]):
+    with style.context(["default", _STYLE, {"font.family": _fonts()}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # no font here has it, and a box shows as much
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
         if conditions:
             _write_below(figure, conditions)
         with atomic_write(out) as draft:
             figure.savefig(draft, dpi=150, bbox_inches="tight", pad_inches=0.2)
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    """Matplotlib's own, and then any that are installed for the scripts that it lacks, in which a run may be named."""
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
 def _write_below(figure: Figure, lines: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from fortattack.envs.venue import complete
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
+from master.config.settings import MOST_EPISODES
 
 _SIGNS = {"wins": 1, "losses": -1}  # of the score less a half
 _WAVE, _WAVES = 200, 10  # a wave with a find is played twice, so it is kept small
@@ -37,7 +38,7 @@ class Pick:
         if self.result not in _SIGNS:
             raise InputError(f"cannot pick {self.result!r}: choose from {', '.join(_SIGNS)}")
         if self.among is not None:
-            check_count("among", self.among)
+            check_count("among", self.among, most=MOST_EPISODES)
 
     @property
     def whose(self) -> str:

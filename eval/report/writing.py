@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import jinja2
 
+from eval.analysis import MOST_EPISODES
 from eval.analysis.timeline.series import run_options
 from eval.outputs import check_outputs
 from eval.page import base_css
@@ -63,7 +64,7 @@ def write_report(
     FortAttack is played only if `env_name`, `config` or `venue` names it.
     """
     page, seed = expanded(out), check_count("seed", seed, least=0)
-    episodes = None if episodes is None else check_count("episodes", episodes, least=2)
+    episodes = None if episodes is None else check_count("episodes", episodes, 2, MOST_EPISODES)
     device = choose_device(device) if device in ("auto", "cuda") else device
     if page.suffix.lower() != ".html":
         raise InputError(f"cannot save a report as {page}: name a file that ends in .html")

@@ -13,6 +13,7 @@ from fortattack.utils.files import atomic_write
 from master.players.policy import NetworkPolicy
 
 _SECONDS_BETWEEN_SAVES = 2
+_MOST_EPISODES = 10**8
 
 
 class Journal:
@@ -22,6 +23,7 @@ class Journal:
     """
 
     def __init__(self, out: Path, matchup: Matchup, episodes: int, team: str) -> None:
+        matchup.check_room(episodes, _MOST_EPISODES, "a sweep")
         self.rows = np.zeros((len(matchup.pairings) * episodes, sum(matchup.sizes.values()) + 1))
         self.done, self._team = 0, team
         self._path, self._key = out.with_name(f".{out.stem}.partial.npz"), _fingerprint(matchup, episodes, team)

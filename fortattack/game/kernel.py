@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from fortattack.game.rules import ALIVE, HEADING, VX, VY, Action, Outcome, Rules, X, Y
+from fortattack.utils.compiling import cached_njit
 
 _PUSH_X = np.array([0.0, 1.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0])
 _PUSH_Y = np.array([0.0, 0.0, 0.0, 1.0, -1.0, 0.0, 0.0, 0.0])
@@ -19,7 +20,7 @@ def as_record(rules: Rules) -> np.ndarray:
     return np.array([msgspec.structs.astuple(rules)], dtype=[(name, "f8") for name in rules.__struct_fields__])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def step_games(
     state: np.ndarray,  # [games, agents, 6], advanced in place
     steps: np.ndarray,  # [games], advanced in place

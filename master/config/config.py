@@ -95,10 +95,6 @@ class Config:
             config.for_team(team)  # which checks it
         return config
 
-    @property
-    def is_outside(self) -> bool:
-        return self.game.env_name != NAME
-
     def venue(self, factory: Factory = None) -> BaseVenue:
         """The game that these settings name. A `factory` from Python stands in for the module of `env_name`."""
         values = self._values() | {"teams": self.teams}

@@ -8,6 +8,7 @@ from fortattack.game.rules import MAX_TEAM_SIZE, NAME
 from fortattack.utils.settings import Settings
 
 Names = tuple[str, ...]
+MOST_EPISODES = 10**7  # of one pairing
 
 
 def _only(algorithms: str, description: str, **limits: Any) -> Meta:
@@ -27,12 +28,14 @@ class RunSettings(Settings, frozen=True, kw_only=True):
         Literal["default", "paper"], Meta(description="paper gives the published network and its training settings")
     ] = "default"
     seed: Annotated[int, Meta(ge=0, lt=2**62, description="every random number descends from it")] = 0
-    num_frames: Annotated[int, Meta(ge=1, description="steps to train for; further steps when resuming")] = 4_000_000
+    num_frames: Annotated[int, Meta(ge=1, le=10**15, description="steps to train for; further steps when resuming")] = (
+        4_000_000
+    )
     time_limit: Annotated[float, Meta(ge=0, description="seconds to train for, in place of steps (0: off)")] = 0.0
     num_games: Annotated[
-        int, Meta(ge=0, description="games at once, in each process (0: to suit the game and the device)")
+        int, Meta(ge=0, le=2**24, description="games at once, in each process (0: to suit the game and the device)")
     ] = 0
-    num_steps: Annotated[int, Meta(ge=1, description="steps of each game between updates")] = 8
+    num_steps: Annotated[int, Meta(ge=1, le=10**6, description="steps of each game between updates")] = 8
     device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"
     threads: Annotated[int, Meta(ge=0, le=1024, description="CPU threads (0: the cores that are allowed)")] = 0
     save_dir: Annotated[str, Meta(description="a new run: a name under marlsave/ or a path (default: by date)")] = ""
@@ -40,7 +43,9 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 50
     log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
     eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
-    num_eval_episodes: Annotated[int, Meta(ge=1, description="episodes against each held-out opponent")] = 100
+    num_eval_episodes: Annotated[
+        int, Meta(ge=1, le=MOST_EPISODES, description="episodes against each held-out opponent")
+    ] = 100
     wandb: Annotated[str, Meta(description="a Weights & Biases project to log to as well")] = ""
     callback: Annotated[Names, _or_plugin("your own: each a Callback, or a function of an update's metrics")] = ()
     plugin: Annotated[Names, Meta(description="files or modules to import, for the plug-ins that checkpoints use")] = ()
@@ -63,7 +68,7 @@ class GameSettings(Settings, frozen=True, kw_only=True):
     num_guards: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="guards in a game")] = 5
     num_attackers: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="attackers in a game")] = 5
     num_env_steps: Annotated[
-        int, Meta(ge=1, description="an episode's limit: the guards win, and an outside game is truncated")
+        int, Meta(ge=1, le=10**9, description="an episode's limit: the guards win, and an outside game is truncated")
     ] = 100
 
 
@@ -141,7 +146,7 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     ] = 1.0
     value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
-    ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1)] = 1
+    ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1, le=1000)] = 1
     num_mini_batch: Annotated[int, _only("ppo", "minibatches in a pass", ge=1)] = 4
     clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's move as the policy's is")] = False
     normalize_values: Annotated[bool, _only("ppo, a2c", "let the critic predict standardised returns")] = True
@@ -155,7 +160,7 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     n_step: Annotated[int, _only("dqn", "rewards in a target before it bootstraps", ge=1, le=100)] = 3
     replay_size: Annotated[int, _only("dqn", "steps that the replay keeps", ge=1)] = 50_000
     replay_batch: Annotated[int, _only("dqn", "steps in a minibatch", ge=1, le=2**20)] = 256
-    replay_ratio: Annotated[float, _only("dqn", "how often a step is replayed, on average", gt=0)] = 4.0
+    replay_ratio: Annotated[float, _only("dqn", "how often a step is replayed, on average", gt=0, le=1000)] = 4.0
     priority_exponent: Annotated[float, _only("dqn", "how far replay favours errors", ge=0, le=1)] = 0.6
     target_interval: Annotated[int, _only("dqn", "minibatches between copies to the target", ge=1)] = 100
     final_epsilon: Annotated[float, _only("dqn", "the last chance of a random action", ge=0, le=1)] = 0.05

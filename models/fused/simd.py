@@ -13,6 +13,8 @@ from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
+from fortattack.utils.compiling import cached_njit
+
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -118,7 +120,7 @@ _define(operator.mul, "fmul")
 # The compiler may not reorder or fuse arithmetic. It would do so differently in a kernel just compiled and in one
 # loaded from the cache, and a run would not repeat bit for bit.
 _FAST = {"nsz", "afn"}
-kernel: Any = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+kernel: Any = cached_njit(nogil=True, fastmath=_FAST, error_model="numpy")
 inline: Any = njit(inline="always", fastmath=_FAST, error_model="numpy")
 inline_in_place: Any = extending.register_jitable(
     inline="always", fastmath=_FAST, error_model="numpy"

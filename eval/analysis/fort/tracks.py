@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eval.analysis import MOST_EPISODES
 from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
@@ -14,6 +15,7 @@ from fortattack.envs.arena import Venue
 from fortattack.game.arena import FortArena, FortVenue
 from fortattack.game.rules import GUARDS, Rules
 from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
 
@@ -57,6 +59,7 @@ def open_at_the_fort(
             f"{analysis} are about the fort and its field, so they are for FortAttack alone, not {venue.name}: "
             "strategy_timeline and knock_out work in any game"
         )
+    check_count("episodes", episodes, most=MOST_EPISODES)
     with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
         yield matchup
 

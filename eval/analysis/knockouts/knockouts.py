@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from eval.analysis import MOST_EPISODES
 from eval.analysis.knockouts.effects import Effect, change_interval, ratio_interval, return_interval
 from eval.analysis.knockouts.hiding import KINDS, UNIFORM, knock_outs_of
 from eval.analysis.knockouts.luck import with_dealt_luck
@@ -15,6 +16,7 @@ from eval.play.sides import Side
 from eval.play.waves import Progress
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
+from fortattack.utils.settings import check_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,6 +56,7 @@ def knock_out(
     It plays on this process alone, even under torchrun.
     """
     found: list[Effect | str] = []
+    check_count("episodes", episodes, most=MOST_EPISODES)
     with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
         players, paired = players_of(matchup, team), with_dealt_luck(matchup)
         for done, (own, index) in enumerate(players, 1):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from eval.analysis import MOST_EPISODES
 from eval.analysis.fort.lens import FORT
 from eval.analysis.fort.tracks import has_fort
 from eval.analysis.history import read_history
@@ -134,7 +135,7 @@ def timeline_of(
     if episodes is None:
         budget = _ALL_EPISODES if series.venue.in_process else _ALL_WORKER_EPISODES
         episodes = int(np.clip(budget // len(pairings), 20, 100))
-    episodes, most = check_count("episodes", episodes, least=2), check_count("most_strategies", most)
+    episodes, most = check_count("episodes", episodes, 2, MOST_EPISODES), check_count("most_strategies", most)
     lens = FORT if has_fort(series.venue) else ANY_GAME
     with series.matchup(len(pairings) * episodes, seed) as matchup:
         measures = lens.measure(matchup, np.repeat(pairings, episodes, axis=0), progress)
