@@ -3,7 +3,6 @@
 `conditions` are lines to write below a plot, on the game that was played.
 """
 
-import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -127,7 +126,7 @@ def plot_cross_play(
         mesh = axes.pcolormesh(win, cmap=colours, vmin=0, vmax=1, edgecolors=palette.PAPER, linewidth=1.5)
         for (row, column), rate in np.ndenumerate(win):
             text, size = "–" if np.isnan(rate) else f"{rate:.0%}", min(5 + 9 * cell, 14)
-            colour = palette.PAPER if is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
+            colour = palette.PAPER if _is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
             axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, ha="center", va="center")
 
         labels = short_names(column_names)
@@ -169,11 +168,9 @@ def plot_exploit(
 
 
 def team_colours(teams: Sequence[str]) -> list[str]:
-    """Guards and attackers keep their colours from the replays, and other teams take those that are left."""
-    taken = {palette.TEAM.get(team) for team in teams}
-    spare = itertools.cycle(colour for colour in palette.SERIES if colour not in taken)
-    return [palette.TEAM.get(team) or next(spare) for team in teams]
+    """The same as in the replays."""
+    return [palette.TEAM_COLOURS[name][0] for name in palette.team_colours(teams)]
 
 
-def is_dark(colour: Sequence[float]) -> bool:
+def _is_dark(colour: Sequence[float]) -> bool:
     return bool(np.dot(colour[:3], (0.2126, 0.7152, 0.0722)) < 0.58)

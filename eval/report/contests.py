@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from eval.analysis.timeline.strategies import Strategy, labels
 from eval.analysis.timeline.timeline import Timeline
 from eval.matches import CrossPlay, match
+from eval.play.conditions import headline
 from eval.plots.charts import plot_cross_play
 from eval.plots.curves import wins_tell
 from eval.report.blocks import Block, Chart, Commands, Problem, Table, Text, as_csv, chart
@@ -26,12 +28,19 @@ def cross_play(subject: Subject) -> Iterator[Block]:
     teams, tables = list(series.players), list(_matches(subject))
     sizes = " against ".join(map(str, series.sizes.values())) if len(teams) > 1 else "as one team"
     conditions = dict.fromkeys(line for table in tables for line in table.conditions)
-    yield Text(" ".join([f"Played {sizes}, and scored by the game's own rules whatever was trained on.", *conditions]))
+    yield Text(" ".join([f"Played {sizes}. A draw counts half.", *conditions]))
     if len(teams) != 2 or not wins_tell([tables[0].scores(teams[0])]):
         yield _table(list({tuple(cell.players.values()): cell for table in tables for cell in table.cells}.values()))
         return
     (table,), caption = tables, "The newest checkpoints and the scripted players."
-    yield _map("cross-play", caption, table.scores(teams[0]), table.players, table.episodes, table.conditions)
+    yield _map(
+        "cross-play",
+        caption,
+        table.scores(teams[0]),
+        table.players,
+        table.episodes,
+        [headline(table.game, table.sizes), *table.conditions],
+    )
 
     if len(series.updates) > 1:
         timeline, players = subject.timeline, named_players(source, series)
@@ -39,7 +48,9 @@ def cross_play(subject: Subject) -> Iterator[Block]:
         kept = f"{len(series.updates)} of the {series.readable}" if len(series.updates) < series.readable else "The"
         caption = f"{kept} checkpoints of {source.name}, by update. A team that forgets loses again to early opponents."
         wins = timeline.scores[teams[0]]
-        yield _map("cross-play-checkpoints", caption, wins, names, timeline.episodes, timeline.conditions)
+        yield _map(
+            "cross-play-checkpoints", caption, wins, names, timeline.episodes, [timeline.headline, *timeline.conditions]
+        )
 
 
 def _matches(subject: Subject) -> Iterator[CrossPlay]:
@@ -132,5 +143,7 @@ def _described(timeline: Timeline) -> Iterator[list[str]]:
 
 
 def _change(before: Strategy, after: Strategy) -> str:
-    moves = (f"{name.replace('_', ' ')} {before.means[name]:z.2f} → {after.means[name]:z.2f}" for name in after.changed)
-    return ", ".join(moves).replace("-", "−")
+    moves = (
+        f"{name.replace('_', ' ')}: {before.means[name]:z.2f} → {after.means[name]:z.2f}" for name in after.changed
+    )
+    return re.sub(r" -(?=\d)", " −", ", ".join(moves))

@@ -1,6 +1,7 @@
 """The sections on how the newest players play each other."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,15 +36,15 @@ def roles(subject: Subject) -> Iterator[Block]:
     yield Text(
         "Do teammates that share one network divide the work? A role belongs to an agent's episode, not its slot."
     )
-    yield from (_roles_chart(player, found.conditions) for player in found.casts)
+    yield from (_roles_chart(player, found) for player in found.casts)
     shown = [(f"{player.team.capitalize()}: {role.name}", role) for player in found.casts for role in player.roles]
     yield Text("A typical episode of each role, with the agent that plays it chosen.")
     labels, agents = [label for label, _ in shown], [role.agent for _, role in shown]
     yield Replays(fragment([role.replay for _, role in shown], labels, agents=agents, notes=found.conditions))
 
 
-def _roles_chart(player: PlayerRoles, conditions: list[str]) -> Chart:
-    own = Roles([player], conditions)
+def _roles_chart(player: PlayerRoles, found: Roles) -> Chart:
+    own = replace(found, casts=[player])
     tables = {"rows": own.rows(), "spread": own.spread_rows()}
     tables["maps"] = [
         {"role": role.name, "row": row, "column": column, "share": share}

@@ -29,7 +29,8 @@ class Behaviour:
     scores: dict[str, np.ndarray]  # [P, E] by team: 1 for a win
     returns: dict[str, np.ndarray]  # [P, E] by team: the mean over its agents
     length: np.ndarray  # [P, E]
-    conditions: list[str]  # of the games, in words
+    headline: str  # the game and its teams
+    conditions: list[str]  # sentences on whatever was not the default
 
     def feature(self, team: str, name: str) -> np.ndarray:
         """[P, E, agents]"""
@@ -51,7 +52,7 @@ class Behaviour:
         """A histogram of each feature for each team, over all pairings, as PNG, PDF or SVG."""
         from eval.analysis.fort.behaviour_plot import plot_behaviour  # matplotlib is slow to import
 
-        return plot_behaviour(self.features, self.conditions, expanded(out))
+        return plot_behaviour(self.features, [self.headline, *self.conditions], expanded(out))
 
 
 def measure_behaviour(
@@ -85,5 +86,6 @@ def measure_behaviour(
         scores={team: table([played.scores[team] for played, _ in parts]) for team in TEAMS},
         returns={team: table([played.returns[team] for played, _ in parts]) for team in TEAMS},
         length=table([played.length for played, _ in parts]),
+        headline=matchup.headline,
         conditions=matchup.conditions,
     )

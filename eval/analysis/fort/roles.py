@@ -29,7 +29,8 @@ _MAP_CELLS = 40, 50  # rows and columns
 @dataclass(frozen=True, eq=False)
 class Roles:
     casts: list[PlayerRoles]  # one for each player
-    conditions: list[str]  # of the games, in words
+    headline: str  # the game and its teams
+    conditions: list[str]  # sentences on whatever was not the default
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each role."""
@@ -53,7 +54,7 @@ class Roles:
         """For each player, the spread, the gap and a map of each role, as PNG, PDF or SVG."""
         from eval.analysis.fort.roles_plot import plot_roles  # matplotlib is slow to import
 
-        return plot_roles(self.casts, self.conditions, expanded(out))
+        return plot_roles(self.casts, [self.headline, *self.conditions], expanded(out))
 
 
 def find_roles(
@@ -77,7 +78,7 @@ def find_roles(
             found.append(_roles_of(matchup, own, index, pairings_of(matchup, own, index, episodes)))
             if progress:
                 progress(len(found), len(players))
-    return Roles(found, matchup.conditions)
+    return Roles(found, matchup.headline, matchup.conditions)
 
 
 def _roles_of(matchup: Matchup, team: str, index: int, pairings: np.ndarray) -> PlayerRoles:

@@ -11,7 +11,7 @@ from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.play.waves import Progress, start_games, steps
-from fortattack.envs.arena import Venue
+from fortattack.envs.venue import BaseVenue
 from fortattack.game.arena import FortArena, FortVenue
 from fortattack.game.rules import GUARDS, Rules
 from fortattack.utils.errors import InputError
@@ -45,7 +45,7 @@ class Tracks:
         return replace(parts[0], states=states, actions=actions, episodes=Episodes.joined([p.episodes for p in parts]))
 
 
-def has_fort(venue: Venue) -> bool:
+def has_fort(venue: BaseVenue) -> bool:
     return isinstance(venue, FortVenue)
 
 
@@ -54,13 +54,14 @@ def open_at_the_fort(
     analysis: str, guards: Side, attackers: Side, episodes: int, options: Options
 ) -> Iterator[Matchup]:
     """As `open_matchup`, for an `analysis` that no other game can have. Such a game is refused unopened."""
-    if (venue := options.get("venue")) and not has_fort(venue):
-        raise InputError(
-            f"{analysis} are about the fort and its field, so they are for FortAttack alone, not {venue.name}: "
-            "strategy_timeline and knock_out work in any game"
-        )
+
+    def checked(venue: BaseVenue) -> BaseVenue:
+        if not has_fort(venue):
+            raise InputError(f"{analysis} are about the fort and its field, so for FortAttack alone, not {venue.name}")
+        return venue
+
     check_count("episodes", episodes, most=MOST_EPISODES)
-    with open_matchup(guards, attackers, episodes, shard=False, **options) as matchup:
+    with open_matchup(guards, attackers, episodes, shard=False, adapt=checked, **options) as matchup:
         yield matchup
 
 

@@ -1,7 +1,7 @@
 """Whether a network uses its attention: what changes when that is tampered with. See docs/knockouts.md."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -28,7 +28,8 @@ _COMPARED_EPISODES = 100  # each has hundreds of moves, so probabilities need fe
 class KnockOuts:
     effects: list[Effect]
     skipped: list[str]  # a sentence on each player, side or knock-out that could not be tested
-    conditions: list[str] = field(default_factory=list)  # of the games, in words
+    headline: str  # the game and its teams
+    conditions: list[str]  # sentences on whatever was not the default
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each effect."""
@@ -38,7 +39,7 @@ class KnockOuts:
         """Both changes with their intervals, for each player, as PNG, PDF or SVG."""
         from eval.analysis.knockouts.plot import plot_knock_outs  # matplotlib is slow to import
 
-        return plot_knock_outs(self.effects, self.conditions, expanded(out))
+        return plot_knock_outs(self.effects, [self.headline, *self.conditions], expanded(out))
 
 
 def knock_out(
@@ -66,7 +67,7 @@ def knock_out(
     effects, skipped = [each for each in found if isinstance(each, Effect)], [s for s in found if isinstance(s, str)]
     if not effects:
         raise InputError(f"{skipped[0]}: name a network that attends to rows of teammates or opponents")
-    return KnockOuts(effects, skipped, matchup.conditions)
+    return KnockOuts(effects, skipped, matchup.headline, matchup.conditions)
 
 
 def _tested(matchup: Matchup, team: str, index: int, episodes: int) -> Iterator[Effect | str]:

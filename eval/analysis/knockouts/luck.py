@@ -16,6 +16,7 @@ from fortattack.envs.entities import SIDES, visible
 from fortattack.envs.spaces import Actions
 from master.players.policy import Decision, Insight, NetworkPolicy, Policy
 from master.players.roster import Player, Roster
+from master.players.scripted import FunctionPolicy
 from master.rollout.collector import Collector
 
 
@@ -75,11 +76,11 @@ def by_part(probs: np.ndarray, actions: Actions) -> list[np.ndarray]:
 
 
 def with_dealt_luck(matchup: Matchup) -> Matchup:
-    """The same players, ready for `start_paired`."""
+    """The same players, ready for `start_paired`. A user's function tells no probabilities, so it draws for itself."""
 
     def dealt(player: Player, team: str) -> Player:
         policy, actions = player.policy, matchup.envs.arena.spaces[team].actions
-        policy = policy if isinstance(policy, NetworkPolicy) else Dealt(policy, actions)
+        policy = policy if isinstance(policy, NetworkPolicy | FunctionPolicy) else Dealt(policy, actions)
         return Player(player.name, policy, teammates=by_slot(player.teammates, team))
 
     def by_slot(players: dict[int, Player], team: str) -> dict[int, Player]:

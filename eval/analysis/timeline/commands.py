@@ -25,7 +25,7 @@ def ensemble_commands(series: Series, team: str, ensemble: Sequence[str]) -> lis
     against = [spelled(team, "players"), *ensemble] if has_flags else ["--team", team, *ensemble]
     train, sweeps = ["train", *([spelled(team, "frozen")] if has_flags else []), *against, *_game_flags(series)], []
     for rival in (rival for rival in rivals if rival in series.learned):
-        is_default = rival == next(iter(series.players))
+        is_default = has_flags and rival == next(iter(FLAGS))
         sweep = ["sweep", series.name, *naming_flags(settings), *["--sweep-team", rival] * (not is_default), *against]
         if has_flags:  # no other game has flags for these
             sweep += [spelled(rival, "ckpts"), *map(str, series.updates)] * bool(series.damaged)  # which would stop it

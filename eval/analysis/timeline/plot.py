@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import ConnectionPatch
 from matplotlib.ticker import MaxNLocator
 
 from eval.analysis.measures import Scene
 from eval.analysis.timeline.strategies import Strategy, labels
-from eval.plots.charts import is_dark, team_colours
 from eval.plots.figures import noisy_line, percent_axis, saved_figure, short_names
 from fortattack.game.drawing import palette
 
@@ -37,19 +35,19 @@ def plot_timeline(
     spans = [(each.first, each.last) for own in strategies.values() for each in own]
     ends = np.concatenate([*spans, *(updates for updates, _ in curves.values())])
     limits, names, last = (np.nanmin(ends), np.nanmax(ends)), labels(strategies), list(curves)[-1]
-    colours = dict(zip(curves, team_colours(list(curves)), strict=True))
+    colours = dict(zip(curves, palette.team_colours(list(curves)), strict=True))
     room = {team: (_FRAME[1] + _CAPTION + _LINK) * bool(scenes.get(team)) for team in curves}
     top = sum(room.values()) + len(curves) * (_CURVE + _GAP) - _GAP + _TICKS
 
     with saved_figure(out, _WIDTH, top, conditions) as figure:
         figure.set_layout_engine("none")
         for team, (updates, values) in curves.items():
-            is_above, colour = team != last or len(curves) == 1, colours[team]
+            is_above, (colour, ink) = team != last or len(curves) == 1, palette.TEAM_COLOURS[colours[team]]
             bottom = top - room[team] * is_above - _CURVE
             axes = _placed(figure, 0, bottom, _WIDTH, _CURVE)
             line = noisy_line(axes, updates, values, faint=0.25, color=colour)
             axes.set(xlim=limits, ylabel=f"{short_names([team], 18)[0].capitalize()}\n{_LABELS[kind]}")
-            axes.yaxis.set_label_coords(-0.06, 0.5)
+            axes.yaxis.set_label_coords(-0.078, 0.5)
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
             axes.tick_params(labelbottom=team == last)
             axes.tick_params(axis="y", pad=10)  # clear of a number at update 0
@@ -58,7 +56,7 @@ def plot_timeline(
             elif np.isfinite(values).any():
                 _zoom(axes, values, np.asarray(line.get_ydata()))
             if team in strategies:
-                points = _mark_strategies(axes, np.asarray(line.get_xydata()), strategies[team], colour, limits)
+                points = _mark_strategies(axes, np.asarray(line.get_xydata()), strategies[team], colour, ink, limits)
                 captions = [f"{name}  ·  {each.span}" for name, each in zip(names[team], strategies[team], strict=True)]
                 level = bottom + _CURVE + _LINK if is_above else _CAPTION
                 _add_frames(figure, axes, list(zip(scenes[team], captions, points, strict=False)), level, is_above)
@@ -79,14 +77,13 @@ def _zoom(axes: Axes, values: np.ndarray, smoothed: np.ndarray) -> None:
 
 
 def _mark_strategies(
-    axes: Axes, line: np.ndarray, strategies: list[Strategy], colour: str, limits: tuple[float, float]
+    axes: Axes, line: np.ndarray, strategies: list[Strategy], colour: str, ink: str, limits: tuple[float, float]
 ) -> list[Point]:
     """Shade each stretch, and number its typical checkpoint on the `line` [points, 2]. Returns where those lie."""
     # A change lies somewhere between two checkpoints, so it is drawn halfway.
     cuts = [(before.last + after.first) / 2 for before, after in itertools.pairwise(strategies)]
     points = [(each.typical, float(np.interp(each.typical, *line.T)) if len(line) else 0.0) for each in strategies]
     badge = {"boxstyle": "circle,pad=0.22", "facecolor": colour, "edgecolor": palette.PAPER}
-    ink = palette.PAPER if is_dark(to_rgb(colour)) else palette.INK
     for index, (point, edges) in enumerate(zip(points, itertools.pairwise([limits[0], *cuts, limits[1]]), strict=True)):
         axes.axvspan(*edges, color=colour, alpha=0.1 if index % 2 else 0.03, linewidth=0, zorder=0)
         axes.text(*point, str(index + 1), bbox=badge, color=ink, ha="center", va="center", weight="bold", size=9)

@@ -40,7 +40,8 @@ class Timeline:
     seed: int
     notes: list[str]  # on whatever was thinned or left out
     meanings: dict[str, str]  # of each measure
-    conditions: list[str]  # of the games, in words
+    headline: str  # the game and its teams
+    conditions: list[str]  # sentences on whatever was not the default
     lens: Lens
 
     @property
@@ -93,7 +94,9 @@ class Timeline:
         """Each team's reward curve, with the changes marked and a picture of each strategy, as PNG, PDF or SVG."""
         from eval.analysis.timeline.plot import plot_timeline  # matplotlib is slow to import
 
-        return plot_timeline(self.strategies, self.scenes, *self.curves, self.conditions, expanded(out))
+        return plot_timeline(
+            self.strategies, self.scenes, *self.curves, [self.headline, *self.conditions], expanded(out)
+        )
 
     def _of(self, team: str) -> list[Strategy]:
         if team not in self.strategies:
@@ -154,6 +157,7 @@ def timeline_of(
         seed=seed,
         notes=_notes(series, [team for team, (_, has_more) in found.items() if has_more]),
         meanings={name: each.meaning for team in series.learned for name, each in measures[team].items()},
+        headline=matchup.headline,
         conditions=series.conditions,
         lens=lens,
     )

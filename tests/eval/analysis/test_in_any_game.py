@@ -72,8 +72,11 @@ def test_a_venue_that_only_opens_arenas_is_paired_too():
     found = knock_out("zoo:guards", "bot:random", 8, venue=venue, team="guards")
     assert [each.return_change for each in found.effects[:4]] == [0] * 4  # a lone opponent is never hidden
     assert found.effects[4].return_change
+
+
+def test_roles_are_refused_in_a_game_with_no_fort():
     with pytest.raises(InputError, match="about the fort"):
-        find_roles("zoo:guards", "bot:random", venue=venue)
+        find_roles(others="bot:random", game={"env_name": SKIRMISH})
 
 
 def test_measures_are_means_over_the_steps_that_were_played():
