@@ -122,7 +122,7 @@ def strategies(subject: Subject) -> Iterator[Block]:
     )
     yield chart("timeline", caption, timeline.plot, rows=timeline.rows(), curves=points)
     if not draws:
-        yield Problem('a frame of each strategy, as the game does not draw itself with render_mode="rgb_array"')
+        yield Problem('the game does not draw itself with render_mode="rgb_array", so the strategies have no frames')
     yield Table(["strategy", "updates", "ensemble", "wins", "what changed most"], list(_described(timeline)))
     meanings = [[name.replace("_", " "), meaning] for name, meaning in timeline.meanings.items()]
     yield Table(["measure", "meaning"], meanings, folded="What these measures mean")

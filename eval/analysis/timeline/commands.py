@@ -7,11 +7,12 @@ from typing import Any
 
 from eval.analysis.timeline.series import Series
 from fortattack.game.rules import NAME
+from fortattack.utils.errors import InputError
 from master.config.config import Config
 from master.config.files import read_settings
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, spelled
-from master.config.trust import check_game_is_named
+from master.config.trust import check_game_is_named, vouched
 from master.runs.folder import Run, portable
 
 
@@ -50,9 +51,19 @@ def _game_flags(series: Series) -> list[str]:
     usual, words = Config.of(env_name=settings["env_name"]).venue().for_judging().settings(), naming_flags(settings)
     for name, value in settings.items():
         if name == "teams":  # only a file can group agents into teams
-            file = Run.find(series.name).path / "params.json"
-            check_game_is_named(read_settings(file), settings, file)
-            words += ["--config", str(file)]
+            words += ["--config", _vouched_params(series)]
         elif name != "env_args" and value != usual.get(name):
             words += ["--" + name.replace("_", "-"), *[str(value)] * (value is not True)]
     return words
+
+
+def _vouched_params(series: Series) -> str:
+    """The run's params.json. Giving it as --config trusts it, so it must import nothing that the user has not named."""
+    file = Run.find(series.name).path / "params.json"
+    stored = read_settings(file)
+    check_game_is_named(vouched(stored), series.venue.settings(), file)
+    if stored.get("plugin"):
+        raise InputError(
+            f"{file} would import {stored['plugin'][0]}, so no command is suggested: use your own --config"
+        )
+    return str(file)
