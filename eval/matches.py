@@ -7,6 +7,7 @@ from eval.play.sides import Side
 from eval.play.waves import Progress, play
 from eval.scoring.cells import Tally
 from eval.scoring.crossplay import CrossPlay
+from master.players.symmetry import asymmetry
 
 
 def match(
@@ -33,5 +34,5 @@ def cross_play(matchup: Matchup, episodes: int, progress: Progress | None = None
     for batch in play(matchup, episodes, progress):
         tally.add(batch)
     cells = [tally.cell(index, matchup.names(pairing)) for index, pairing in enumerate(pairings)]
-    sizes = dict(matchup.sizes)
-    return CrossPlay(matchup.players, sizes, episodes, envs.seed, cells, envs.venue.name, matchup.conditions)
+    sizes, alike = dict(matchup.sizes), not asymmetry(envs.arena)
+    return CrossPlay(matchup.players, sizes, episodes, envs.seed, cells, envs.venue.name, matchup.conditions, alike)

@@ -1,12 +1,14 @@
 """From settings to a Master that is ready to train. Nothing here writes to disk."""
 
+import functools
+import itertools
 import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from fortattack.envs.arena import Arena
 from fortattack.envs.venue import BaseVenue
@@ -28,6 +30,7 @@ from master.master import Master
 from master.players.architectures import architecture_for, check_fits, settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
+from master.players.symmetry import asymmetry
 from master.rollout.shaping import ShapedArena
 from master.runs.folder import Run
 from master.runs.loading import load_player, parse_slots, stored_players
@@ -91,6 +94,10 @@ def build_master(
     if all(table.players for table in tables.values()):
         raise InputError("every team is frozen, which leaves nobody to train: to watch them play, use fortattack match")
     _check_storage(config, arena)
+    if config.run.symmetric:
+        _check_symmetric(config, arena, tables, starts)
+        pool = tuple(name for table in tables.values() for name in table.pool)
+        tables = {team: replace(table, pool=pool) for team, table in tables.items()}
     _, master_seed, league_seed, *team_seeds = _seeds(config, len(tables))
 
     def new_learner(team: str, policy: NetworkPolicy, seed: int) -> Learner:
@@ -99,7 +106,14 @@ def build_master(
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
         return _LEARNERS.get(settings.algo, plugin_learner)(policy, settings, seed)
 
-    def roster(team: str, seed: int) -> Roster:
+    @functools.cache
+    def learner(team: str) -> Player:
+        seed = team_seeds[list(tables).index(team)]
+        start = next(iter(starts.values()), None) if config.run.symmetric else starts.get(team)
+        policy = start or _fresh_policy(config, arena, team, seed, device)
+        return Player("learner", policy, new_learner(team, policy, seed))
+
+    def roster(team: str) -> Roster:
         table, kept = tables[team], stored_players(copies, team) if copies else {}
 
         def frozen(name: str) -> Player:
@@ -109,18 +123,40 @@ def build_master(
         if not table.players:
             if set(slots) >= set(range(arena.team_sizes[team])):
                 raise InputError(f"stand-ins fill every slot of the {team}, which leaves none to train")
-            policy = starts.get(team) or _fresh_policy(config, arena, team, seed, device)
-            check_fits(policy, "the checkpoint", arena, team)
-            players.insert(0, Player("learner", policy, new_learner(team, policy, seed)))
+            # A shared network is built for the largest team, as a team of one has no rows of teammates.
+            players.insert(0, learner(max(tables, key=arena.team_sizes.__getitem__) if config.run.symmetric else team))
+            name = "the one network of --symmetric" if config.run.symmetric else "the checkpoint"
+            check_fits(players[0].policy, name, arena, team)
         return Roster(players, {slot: frozen(name) for slot, name in slots.items()})
 
-    rosters = {team: roster(team, seed) for team, seed in zip(tables, team_seeds, strict=True)}
+    rosters = {team: roster(team) for team in tables}
     rewards = {team: config.for_team(team).learner.reward for team, table in tables.items() if not table.players}
     shaped: Any = (
         ShapedArena(arena, {t: name for t, name in rewards.items() if name}) if any(rewards.values()) else arena
     )
     matchmaker = _matchmaker(config.league, lambda settings: League(rosters, settings, new_learner, league_seed))
     return Master(shaped, rosters, config.run.num_steps, matchmaker, master_seed)
+
+
+def _check_symmetric(
+    config: Config, arena: Arena, tables: dict[str, TeamSettings], starts: dict[str, NetworkPolicy]
+) -> None:
+    if difference := asymmetry(arena):
+        raise InputError(f"--symmetric needs teams that are alike, but {difference}: drop it")
+    if frozen := [team for team, table in tables.items() if table.players]:
+        raise InputError(
+            f"--symmetric trains every team, but {frozen[0]} is frozen: put its players in a league's pool"
+        )
+    own = {team: asdict(config.for_team(team).network) | asdict(config.for_team(team).learner) for team in tables}
+    for first, other in itertools.pairwise(tables):
+        if unequal := [name for name, value in own[first].items() if value != own[other][name]]:
+            cure = "set it for the whole run"
+            raise InputError(f"--symmetric has one learner, but {first} and {other} differ in {unequal[0]}: {cure}")
+    for first, other in itertools.pairwise(starts):
+        ours, theirs = (starts[team].network.state_dict() for team in (first, other))
+        if ours.keys() != theirs.keys() or not all(torch.equal(ours[name], theirs[name]) for name in ours):
+            cure = "give a new run a start for only one of them"
+            raise InputError(f"--symmetric has one network, but {first} and {other} start from different ones: {cure}")
 
 
 def _matchmaker(settings: LeagueSettings, league: Callable[[LeagueSettings], League]) -> Matchmaker:

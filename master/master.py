@@ -1,5 +1,6 @@
 """The training loop."""
 
+import functools
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ from master.players.roster import Player, Roster
 from master.rollout.buffer import Rollout
 from master.rollout.collector import Collector, Move
 from master.rollout.episodes import Episodes
+from master.rollout.joining import check_joinable, joined, joined_rollout
 from master.rollout.metrics import Metrics, episode_metrics, reward_metrics
 
 
@@ -63,8 +65,19 @@ class Budget:
         return clock.seconds / self.seconds if self.seconds else clock.env_steps / max(self.steps, 1)
 
 
+@dataclass
+class _Trainee:
+    """A learner, with the places in which it plays."""
+
+    player: Player
+    seats: dict[str, list[int]]  # by team: indices into its roster's `everyone`
+    prefixes: list[str]  # of its metrics
+
+
 class Master:
-    """Trains every player that has a learner. Call `train`, or write its loop by hand:
+    """Trains every player that has a learner. One that plays for several teams learns from all their steps at once.
+
+    Call `train`, or write its loop by hand:
 
     for _ in range(master.num_steps):
         master.update_rollout(master.arena.step(master.act()))
@@ -85,6 +98,8 @@ class Master:
         self.cluster, self.clock = Cluster.current(), Clock()
         self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
         self._restart(np.ones(arena.num_games, bool))
+        for trainee in self._trainees():
+            check_joinable(trainee.player.policy, arena, list(trainee.seats))
         self.rollouts = {team: self._new_rollout(team) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
         self._moves: dict[str, Move] = {}
@@ -150,12 +165,15 @@ class Master:
         for team, move in self.collector.decide(learners_only=True).items():
             self.rollouts[team].close(move)
 
-        def hand_over(entry: tuple[str, int, Player]) -> None:
-            team, seat, player = entry
-            assert player.learner
-            player.learner.wrap_horizon(self.rollouts[team], self.rollouts[team].seats == seat)
+        @functools.cache
+        def rollout_of(*teams: str) -> Rollout:
+            return joined_rollout([self.rollouts[team] for team in teams], [self.arena.spaces[team] for team in teams])
 
-        parallel_map(hand_over, self._learning())
+        def hand_over(trainee: _Trainee) -> None:
+            played = [(self.rollouts[team].seats[..., None] == own).any(-1) for team, own in trainee.seats.items()]
+            trainee.player.learner.wrap_horizon(rollout_of(*trainee.seats), joined(played, axis=1))
+
+        parallel_map(hand_over, self._trainees())
         self._wrapped = True
 
     def update(self, progress: float = 0.0) -> Metrics:
@@ -163,15 +181,13 @@ class Master:
         if not self._wrapped:
             raise InputError("there is no new rollout to learn from: fill one and call wrap_horizon first")
 
-        def learn(entry: tuple[str, int, Player]) -> Metrics:
-            team, _, player = entry
-            assert player.learner
-            prefix = team if player is self.rosters[team].players[0] else f"{team}/{player.name}"
-            return {f"{prefix}/{key}": value for key, value in player.learner.update(progress).items()}
+        def learn(trainee: _Trainee) -> Metrics:
+            report = trainee.player.learner.update(progress)
+            return {f"{prefix}/{key}": value for prefix in trainee.prefixes for key, value in report.items()}
 
         # Ranks must meet in the same order, and learners that share a policy must not race. Others go side by side.
-        learning = self._learning()
-        apart = self.cluster.size == 1 and len({id(player.policy) for *_, player in learning}) == len(learning)
+        learning = self._trainees()
+        apart = self.cluster.size == 1 and len({id(each.player.policy) for each in learning}) == len(learning)
         reports = parallel_map(learn, learning) if apart else map(learn, learning)
         learned = {key: value for report in reports for key, value in report.items()}
         episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._episodes)))
@@ -197,14 +213,16 @@ class Master:
     def _restart(self, mask: np.ndarray) -> None:
         self.collector.restart(mask, self.matchmaker.draw(self.rosters, int(mask.sum()), self.collector.rng))
 
-    def _learning(self) -> list[tuple[str, int, Player]]:
-        """The team, seat and player of every learner."""
-        return [
-            (team, seat, player)
-            for team, roster in self.rosters.items()
-            for seat, player in enumerate(roster.everyone)
-            if player.learner
-        ]
+    def _trainees(self) -> list[_Trainee]:
+        """Every learner, once."""
+        found: dict[int, _Trainee] = {}
+        for team, roster in self.rosters.items():
+            for seat, player in enumerate(roster.everyone):
+                if player.learner:
+                    trainee = found.setdefault(id(player.learner), _Trainee(player, {}, []))
+                    trainee.seats.setdefault(team, []).append(seat)
+                    trainee.prefixes.append(team if player is roster.players[0] else f"{team}/{player.name}")
+        return list(found.values())
 
     def _timed(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter()

@@ -73,7 +73,7 @@ class Training:
         tables = self.tables = {team: (same.stored_table if same else team_table)(asked, team) for team in teams}
         starts = {team: start for team in teams if (start := self._start(tables[team], team, arena, device))}
         learning = [team for team in teams if not tables[team].players]
-        fresh = [team for team in learning if team not in starts]
+        fresh = [team for team in learning if team not in starts and not (asked.run.symmetric and starts)]
         for team, start in starts.items():
             implied_settings([start], asked.teams.get(team, {}), any_fresh=False)  # which refuses a table that differs
             if start.network.architecture.get("state_size") and not arena.spaces[team].state_size:

@@ -32,6 +32,7 @@ class CrossPlay:
     cells: list[Any]  # `Cell`s, or `FortCell`s for FortAttack, with the first team outermost
     game: str = NAME
     conditions: list[str] = field(default_factory=list)  # sentences on whatever was not the default
+    alike: bool = False  # whether the teams differ in size at most, so that a player may be on either
 
     def scores(self, team: str) -> np.ndarray:
         """The team's win rates, in which a draw counts half."""
@@ -49,13 +50,19 @@ class CrossPlay:
         """[guards, attackers]"""
         return self.scores(GUARDS)
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the same players play for teams that are alike. Each then has one rating, from all its games."""
+        first, *others = self.players.values()
+        return self.alike and all(sorted(other) == sorted(set(first)) == sorted(first) for other in others)
+
     @cached_property
     def ratings(self) -> dict[str, list[Rating]]:
         """Bradley-Terry ratings of two teams, on the Elo scale, with 95% intervals. They follow wins, not rewards."""
         games = self.independent
         wins = self.scores(two_teams(self.players, "a rating")[0]) * games
-        elos = solvers.bradley_terry(wins, games)
-        intervals = rating_intervals(wins, games, np.random.default_rng(self.seed))
+        rate = self._on_one_scale if self.is_symmetric else solvers.bradley_terry
+        elos, intervals = rate(wins, games), rating_intervals(wins, games, np.random.default_rng(self.seed), rate)
         return {
             team: list(map(Rating, names, elo.tolist(), map(tuple, interval.tolist())))
             for (team, names), elo, interval in zip(self.players.items(), elos, intervals, strict=True)
@@ -75,6 +82,13 @@ class CrossPlay:
             result["ratings"] = {team: list(map(asdict, ratings)) for team, ratings in self.ratings.items()}
             result["nash"] = mixtures | {"value": self.nash.value}
         return result
+
+    def _on_one_scale(self, wins: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """With every result counted from both sides, the rows and the columns get the same ratings."""
+        rows, columns = self.players.values()
+        wins, games = (table[:, [*map(columns.index, rows)]] for table in (wins, games))
+        elos, _ = solvers.bradley_terry(wins + (games - wins).clip(min=0).T, games + games.T)
+        return elos, elos[[*map(rows.index, columns)]]
 
     def _table(self, figure: Callable[[Cell], float]) -> np.ndarray:
         return np.reshape([figure(cell) for cell in self.cells], [len(names) for names in self.players.values()])

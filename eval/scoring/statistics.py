@@ -1,6 +1,8 @@
 """95% intervals for win rates, returns, ratings and results over several seeds."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,13 +62,15 @@ def mean_interval(total: float, squares: float, count: int) -> Interval:
     return mean - radius, mean + radius
 
 
-def rating_intervals(wins: np.ndarray, games: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Low and high ends, [R, 2] and [C, 2], around the row and column ratings of `bradley_terry(wins, games)`.
+def rating_intervals(
+    wins: np.ndarray, games: np.ndarray, rng: np.random.Generator, rate: Callable[..., Any] = bradley_terry
+) -> tuple[np.ndarray, np.ndarray]:
+    """Low and high ends, [R, 2] and [C, 2], around the row and column ratings of `rate(wins, games)`.
 
     A Bayesian bootstrap of the games. Resampling a perfect record would only repeat it, so every player is lent half
     a win and half a loss, spread over its cells: Jeffreys' prior. A player without games gets the prior's interval.
     """
-    ratings = np.concatenate(bradley_terry(wins, games))
+    ratings = np.concatenate(rate(wins, games))
     wins, games = np.asarray(wins), np.asarray(games)
     played = games > 0
     row_cells, column_cells = played.sum(1), played.sum(0)
@@ -74,7 +78,7 @@ def rating_intervals(wins: np.ndarray, games: np.ndarray, rng: np.random.Generat
     draws = []
     for _ in range(_RATING_DRAWS):
         won, lost = rng.gamma(wins + lent), rng.gamma(np.maximum(games - wins, 0) + lent)
-        draws.append(np.concatenate(bradley_terry(won, won + lost)))
+        draws.append(np.concatenate(rate(won, won + lost)))
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
     intervals = np.stack([np.minimum(low, ratings), np.maximum(high, ratings)], axis=1)
     intervals[np.concatenate([row_cells, column_cells]) == 0] = -_Z * PRIOR_ELO, _Z * PRIOR_ELO

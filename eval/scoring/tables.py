@@ -71,6 +71,7 @@ def ratings_text(table: CrossPlay) -> str:
     ]
     text = _aligned([["team", "player", "rating", "95% interval", "Nash mixture"], *rows], names=2)
     value = f"team {next(iter(table.players))} wins {table.nash.value:.1%}"
+    text += "\nEach player has one rating, from its games for both teams." * table.is_symmetric
     return f"{text}\nWhen both teams play their Nash mixtures, {value}."
 
 

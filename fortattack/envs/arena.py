@@ -53,6 +53,7 @@ class Arena(Protocol):
     - `reseed(seed)`: the games that start from now on depend on `seed` alone. It saves opening another arena.
     - `scripts(team)`: a `Script` by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
+    - `roles`: in words, why its teams cannot swap players even though their spaces are the same.
     - `warm_up()`: compiles whatever `step` needs, and changes nothing.
     """
 

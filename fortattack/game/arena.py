@@ -34,6 +34,8 @@ class FortArena:
     `handicaps` holds, for each team, the share of new games that it starts short of agents.
     """
 
+    roles = "guards and attackers have opposite goals, and nothing that an agent sees says which it is"
+
     def __init__(self, game: Game, sight: Sight | None = None) -> None:
         self.game, self.sight, self.spaces = game, sight or Sight(), dict.fromkeys(TEAMS, SPACE)
         self.num_games = game.num_games

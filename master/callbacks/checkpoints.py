@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from master.config.config import Config
@@ -39,7 +40,9 @@ class Checkpoints(Callback):
     def on_update(self, master: Master, metrics: Metrics) -> None:
         records = {}
         for team in master.rosters:
-            figures = {name: metrics[f"{team}/{name}"] for name in _MERITS if f"{team}/{name}" in metrics}
+            judged = list(master.rosters) if self._config.run.symmetric else [team]  # one player has one best
+            known = [name for name in _MERITS if all(f"{each}/{name}" in metrics for each in judged)]
+            figures = {name: fmean(metrics[f"{each}/{name}"] for each in judged) for name in known}
             previous = {name: value for name, value in self._best.get(team, {}).items() if name != "previous"}
             if figures and _merit(figures) > _merit(previous):
                 records[team] = {"update": master.clock.update, **figures, "previous": previous or None}

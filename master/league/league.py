@@ -10,7 +10,7 @@ import numpy as np
 from fortattack.utils.errors import InputError
 from master.config.settings import LeagueSettings
 from master.league.matchmaker import Matchmaker, Trainer
-from master.league.payoffs import Payoffs, Standings
+from master.league.payoffs import Payoffs, Standings, SymmetricPayoffs
 from master.league.pool import most_redundant, weigh
 from master.league.solvers import Pair
 from master.learner.base import Learner
@@ -30,6 +30,9 @@ class League(Matchmaker):
 
     A team with no learner has outside players alone. `new_learner` makes a learner, given a team, a policy and a seed.
     A side is a team's index, and a pairing has a player's index for each side.
+
+    If one main learner plays for every team, the league is symmetric: the rosters, which must list the same outside
+    players, then share one exploiter, the same snapshots and one table.
     """
 
     def __init__(
@@ -49,12 +52,16 @@ class League(Matchmaker):
         self._rng = np.random.default_rng(seed)  # the same on every rank, so that all keep the same pools
         self._sides = range(len(rosters))
         self._learning = [side for side in self._sides if self._players[side][_MAIN].learner]
-        self._exploiting = self._learning if len(self._learning) > 1 and settings.exploiter_share else []
+        self._symmetric = all(players[_MAIN] is self._players[0][_MAIN] for players in self._players)
+        self._owners = self._learning[:1] if self._symmetric else self._learning  # of a pool each
+        self._exploiting = self._owners if len(self._learning) > 1 and settings.exploiter_share else []
         for side in self._exploiting:
-            self._players[side].insert(_EXPLOITER, self._new_exploiter(side, _MAIN))
+            exploiter = self._new_exploiter(side, _MAIN)
+            for sharer in self._sharers(side):
+                self._players[sharer].insert(_EXPLOITER, exploiter)
         self._first_snapshot = self._sizes()
         self._born = [[0] * size for size in self._sizes()]  # the update at which each joined
-        self._payoffs = Payoffs(self._sizes())
+        self._payoffs = (SymmetricPayoffs if self._symmetric else Payoffs)(self._sizes())
         self._pairings, self._odds = self._plan(self._payoffs.standings(), update=0)
 
     def draw(self, rosters: dict[str, Roster], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -67,7 +74,7 @@ class League(Matchmaker):
         self._payoffs.fade([np.array([bool(player.learner) for player in own]) for own in self._players], _FADE)
         self._payoffs.add([fair.players[team] for team in self._teams], [fair.scores[team] for team in self._teams])
 
-        snapshots_due = self._learning if update % self._settings.snapshot_interval == 0 else []
+        snapshots_due = self._owners if update % self._settings.snapshot_interval == 0 else []
         exploiters_due = self._exploiting if update % self._settings.exploiter_interval == 0 else []
         for side in snapshots_due:
             self._retire(master, side, _MAIN, f"ep{update}")
@@ -120,6 +127,10 @@ class League(Matchmaker):
     def _rivals(self, side: int) -> list[int]:
         return [rival for rival in self._sides if rival != side]
 
+    def _sharers(self, side: int) -> list[int]:
+        """The sides that field this one's players."""
+        return list(self._sides) if self._symmetric else [side]
+
     def _pool(self, side: int) -> list[int]:
         return [index for index, player in enumerate(self._players[side]) if not player.learner]
 
@@ -137,10 +148,11 @@ class League(Matchmaker):
 
     def _install(self, master: Trainer, side: int, index: int, player: Player, source: int) -> None:
         """Add or replace a player, who starts with the record of the one that it was copied from."""
-        self._players[side][index : index + 1] = [player]
-        self._born[side][index : index + 1] = [master.clock.update]
         self._payoffs.inherit(side, index, source)
-        master.collector.spoiled |= master.collector.drawn[self._teams[side]] == index
+        for sharer in self._sharers(side):
+            self._players[sharer][index : index + 1] = [player]
+            self._born[sharer][index : index + 1] = [master.clock.update]
+            master.collector.spoiled |= master.collector.drawn[self._teams[sharer]] == index
 
     def _promising_snapshot(self, side: int) -> int:
         """Drawn by its win rate against the other main learners: from a hopeless start, there is no signal."""
@@ -163,9 +175,12 @@ class League(Matchmaker):
         return metrics
 
     def summary(self) -> dict[str, Any]:
-        """The table of the two teams. With more, everyone's rating and such a table for each pair."""
+        """The one table, if there is only one. Otherwise everyone's rating, and a table for each pair of teams."""
         standings = self._payoffs.standings()
-        pairs = [self._pair_summary(standings, pair) for pair in standings.tables]
+        pairs = [self._pair_summary(standings, pair) for pair in self._payoffs.counts]
+        if self._symmetric:
+            players = dict.fromkeys(self._teams, pairs[0]["players"][self._teams[0]])
+            return pairs[0] | {"players": players, "symmetric": True}
         if len(pairs) == 1:
             return pairs[0]
         return {"players": {self._teams[side]: self._rated(standings, side) for side in self._sides}, "pairs": pairs}
@@ -192,7 +207,9 @@ class League(Matchmaker):
     def state_dict(self) -> dict[str, Any]:
         snapshots = [
             [{"name": player.name, "policy": _network(player).state_dict()} for player in players[first:]]
-            for players, first in zip(self._players, self._first_snapshot, strict=True)
+            for players, first in zip(
+                self._players[: 1 if self._symmetric else None], self._first_snapshot, strict=False
+            )
         ]
         return {
             "snapshots": snapshots,
@@ -204,15 +221,17 @@ class League(Matchmaker):
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for side in self._learning:
+        for side in self._owners:
             device = _network(self._players[side][_MAIN]).device
-            self._players[side][self._first_snapshot[side] :] = [
+            snapshots = [
                 Player(kept["name"], NetworkPolicy.from_state_dict(kept["policy"], device))
                 for kept in state["snapshots"][side]
             ]
+            for sharer in self._sharers(side):
+                self._players[sharer][self._first_snapshot[sharer] :] = snapshots
         sizes, self._odds = self._sizes(), state["odds"].ravel()
         self._born = [[int(update) for update in born] for born in state["born"]]
-        self._payoffs = Payoffs.from_cells(sizes, state["payoffs"])
+        self._payoffs = self._payoffs.from_cells(sizes, state["payoffs"])
         # Where no pairings are listed, the odds are a table of them all.
         self._pairings = state["lineups"] if "lineups" in state else np.array(list(np.ndindex(state["odds"].shape)))
         self._rng.bit_generator.state = state["rng"]

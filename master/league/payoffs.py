@@ -7,7 +7,8 @@ those wins that each takes does not depend on who else was playing. A side is a 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, permutations
+from typing import Self
 
 import numpy as np
 
@@ -50,8 +51,12 @@ class Payoffs:
         """Count E episodes, given each side's players [E] and scores [E]."""
         if len(scores) == 2:  # as in a match's table, whatever the first team does not win goes to the second
             scores = scores[0], 1 - scores[0]
-        for (a, b), counts in self.counts.items():
+        for a, b, counts in self._tables_to_count(len(scores)):
             np.add.at(counts, (players[a], players[b]), np.stack([scores[a], scores[a] + scores[b]], axis=-1))
+
+    def _tables_to_count(self, teams: int) -> list[tuple[int, int, np.ndarray]]:
+        """The team in the rows, the team in the columns, and their table."""
+        return [(a, b, counts) for (a, b), counts in self.counts.items()]
 
     def fade(self, changed: Sequence[np.ndarray], factor: float) -> None:
         """Discount the records of the players who have `changed`: a mask for each side."""
@@ -80,9 +85,32 @@ class Payoffs:
         return np.concatenate([counts.reshape(-1, 2) for counts in self.counts.values()])
 
     @classmethod
-    def from_cells(cls, sizes: Sequence[int], cells: np.ndarray) -> "Payoffs":
+    def from_cells(cls, sizes: Sequence[int], cells: np.ndarray) -> Self:
         payoffs = cls(sizes)
         ends = np.cumsum([counts.size for counts in payoffs.counts.values()])
         for counts, kept in zip(payoffs.counts.values(), np.split(cells.ravel(), ends[:-1]), strict=True):
             counts[:] = kept.reshape(counts.shape)
         return payoffs
+
+
+class SymmetricPayoffs(Payoffs):
+    """One table, for teams that all field the same players. Each result counts from both sides.
+
+    So i's win rate against j is 1 less j's against i, and the rows and the columns get the same ratings.
+    """
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        super().__init__(sizes[:2])
+        self._teams = len(sizes)
+
+    def _tables_to_count(self, teams: int) -> list[tuple[int, int, np.ndarray]]:
+        return [(a, b, self.counts[0, 1]) for a, b in permutations(range(teams), 2)]
+
+    def inherit(self, side: int, heir: int, source: int) -> None:
+        for axis in (0, 1):
+            super().inherit(axis, heir, source)
+
+    def standings(self) -> Standings:
+        own = super().standings()
+        tables = dict.fromkeys(combinations(range(self._teams), 2), own.tables[0, 1])
+        return Standings([own.ratings[0]] * self._teams, tables)

@@ -24,7 +24,7 @@ class Rollout:
         self.done = np.zeros(shape[:2], bool)
         self.score = np.zeros(shape[:2], np.float32)
         self.first_memory = np.zeros((*shape[1:], 0), np.float32)  # [B, N, width], before the first step
-        self._led_to: dict[int, Observation] = {}  # by step, where that is not the next step's observation
+        self.led_to: dict[int, Observation] = {}  # by step, where that is not the next step's observation
 
     @property
     def alive(self) -> np.ndarray:
@@ -40,13 +40,13 @@ class Rollout:
     def following(self) -> Observation:
         """[T, B, ...]: what each step led to. After a termination, that may be the next episode's start."""
         shifted = {key: np.roll(array, -1, axis=0) for key, array in self.observations.items()}
-        for step, seen in self._led_to.items():
+        for step, seen in self.led_to.items():
             for key, array in shifted.items():
                 array[step] = seen[key]
         return shifted
 
     def begin(self, memory: np.ndarray) -> None:
-        self.first_memory, self._led_to = memory.copy(), {}
+        self.first_memory, self.led_to = memory.copy(), {}
 
     def store(self, step: int, move: Move, result: TeamStep, done: np.ndarray) -> None:
         for key, array in self.observations.items():
@@ -58,10 +58,10 @@ class Rollout:
 
     def store_final(self, step: int, move: Move) -> None:
         """Keep what a step with a truncation led to, before any reset."""
-        self.next_values[step], self._led_to[step] = move.values, move.seen
+        self.next_values[step], self.led_to[step] = move.values, move.seen
 
     def close(self, last: Move) -> None:
         """Fill `next_values`, given the move that would follow the last step. Truncated steps have theirs already."""
-        self._led_to.setdefault(len(self.values) - 1, last.seen)
+        self.led_to.setdefault(len(self.values) - 1, last.seen)
         following = np.concatenate([self.values[1:], last.values[None]])
         np.copyto(self.next_values, following, where=~self.truncated[..., None])

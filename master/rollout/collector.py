@@ -1,14 +1,14 @@
 """Plays an arena's games with a roster for each team. Training and evaluation both run on it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fortattack.envs.arena import Arena, Observation, Transition, select_games
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map
-from master.players.policy import Decision
+from master.players.policy import Decision, NetworkPolicy, Policy
 from master.players.roster import Roster
 from master.rollout.episodes import Episodes
 
@@ -26,6 +26,14 @@ class Move:
     log_prob: np.ndarray  # [B, N]
     values: np.ndarray  # [B, N, 2]
     memory: np.ndarray  # [B, N, width], after the move
+
+
+class _Part(NamedTuple):
+    """One seat of one team, in a forward pass."""
+
+    move: Move
+    memory: np.ndarray  # [B, N, width], before the move
+    seat: int
 
 
 class Collector:
@@ -56,21 +64,16 @@ class Collector:
         for team, result in after[1].teams.items() if after else ():
             moves[team].seen["alive"] = moves[team].seen["alive"] | result.truncated
         threaded = sum(np.count_nonzero(move.seats >= 0) for move in moves.values()) >= _AGENTS_WORTH_THREADS
-        jobs = [
-            (move, memory[team], seat, player.policy, self._forked_rng() if threaded else self.rng)
-            for team, move in moves.items()
-            for seat in np.flatnonzero(np.bincount(move.seats.ravel() + 1)[1:])
-            if (player := self.rosters[team].everyone[seat]).learner or not learners_only
-        ]
-
-        def play(job: tuple) -> None:
-            move, before, seat, policy, rng = job
-            slots = move.seats == seat
-            games = slice(None) if slots.all() else np.flatnonzero(slots.any(axis=1))
-            decision = policy.act(select_games(move.seen, games), before[games, :, : policy.memory_size].copy(), rng)
-            _fill(move, decision, games, slots[games])
-
-        parallel_map(play, jobs) if threaded else list(map(play, jobs))
+        passes: dict[Any, tuple[Policy, list[_Part]]] = {}
+        for team, move in moves.items():
+            shapes, everyone = tuple(array.shape for array in move.seen.values()), self.rosters[team].everyone
+            for seat in np.flatnonzero(np.bincount(move.seats.ravel() + 1)[1:]):
+                if (player := everyone[seat]).learner or not learners_only:
+                    # A network takes all the teams that it plays for at once. A script may need to know its team.
+                    key = (id(player), shapes) if isinstance(player.policy, NetworkPolicy) else (team, seat)
+                    passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], seat))
+        jobs = [(policy, parts, self._forked_rng() if threaded else self.rng) for policy, parts in passes.values()]
+        parallel_map(_play, jobs) if threaded else list(map(_play, jobs))
         return moves
 
     def advance(self, moves: dict[str, Move], transition: Transition) -> Episodes:
@@ -139,13 +142,27 @@ class Collector:
         )
 
 
-def _fill(move: Move, decision: Decision, games: np.ndarray | slice, slots: np.ndarray) -> None:
-    """Copy a decision for `games` into the move, but only in `slots` (bool [games, N]): others may fill the rest."""
+def _play(job: tuple[Policy, list[_Part], np.random.Generator]) -> None:
+    """One forward pass over the games of all the parts, whose moves it fills in."""
+    policy, parts, rng = job
+    slots = [part.move.seats == part.seat for part in parts]
+    games = [slice(None) if own.all() else np.flatnonzero(own.any(axis=1)) for own in slots]
+    seen = [select_games(part.move.seen, own) for part, own in zip(parts, games, strict=True)]
+    obs = seen[0] if len(seen) == 1 else {key: np.concatenate([each[key] for each in seen]) for key in seen[0]}
+    memory = np.concatenate([part.memory[own, :, : policy.memory_size] for part, own in zip(parts, games, strict=True)])
+    decision, first = policy.act(obs, memory, rng), 0
+    for part, own_games, own_slots in zip(parts, games, slots, strict=True):
+        _fill(part.move, decision, first, own_games, played := own_slots[own_games])
+        first += len(played)
+
+
+def _fill(move: Move, decision: Decision, first: int, games: np.ndarray | slice, slots: np.ndarray) -> None:
+    """Copy a decision, from its game `first` on, into the move's `games`, but only in `slots` (bool [games, N])."""
     target: Any = games
-    source: Any = ...
+    source: Any = slice(first, first + len(slots))
     if not slots.all():
-        rows, columns = source = slots.nonzero()
-        target = np.arange(len(move.seats))[games][rows], columns
+        rows, columns = slots.nonzero()
+        source, target = (first + rows, columns), (np.arange(len(move.seats))[games][rows], columns)
     move.actions[target] = decision.actions[source]
     move.memory[..., : decision.memory.shape[-1]][target] = decision.memory[source]
     if decision.log_prob is not None and decision.values is not None:

@@ -44,7 +44,7 @@ class Checkpoint:
                 cure = "give its constructor only numbers, text, lists and dicts"
                 raise PluginError(f"{architecture['plugin']} could not be made again from a file: {cure}")
         hashes = {name: source_hash(find(name, Network)) for name in self._plugins_here()}
-        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self) | {"plugins": hashes})}, path)
+        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self) | {"plugins": hashes}, {})}, path)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -148,15 +148,16 @@ def _read(path: Path) -> Any:
         raise InputError(f"{path} {cause}") from None
 
 
-def _encoded(value: Any) -> Any:
+def _encoded(value: Any, copies: dict[int, torch.Tensor]) -> Any:
+    """A tensor that appears twice is copied once, and so stored once."""
     if isinstance(value, dict):
-        return {key: _encoded(item) for key, item in value.items()}
+        return {key: _encoded(item, copies) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_encoded(item) for item in value]
+        return [_encoded(item, copies) for item in value]
     if isinstance(value, np.ndarray):
         return {_ARRAY: torch.from_numpy(value.copy())}
     if isinstance(value, torch.Tensor):
-        return value.detach().to("cpu", copy=True)
+        return copies.setdefault(id(value), value.detach().to("cpu", copy=True))
     return value.item() if isinstance(value, np.generic) else value
 
 

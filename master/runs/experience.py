@@ -44,7 +44,8 @@ def _buffers(master: Master) -> dict[str, ReplayBuffer]:
     """None on several ranks, as each has its own and only one writes."""
     if master.cluster.size > 1:
         return {}
-    players = ((team, player) for team, roster in master.rosters.items() for player in roster.players)
+    everyone = ((team, player) for team, roster in master.rosters.items() for player in roster.players)
+    players = {id(player.learner): (team, player) for team, player in everyone}.values()  # teams may share one
     return {
         f"{team}/{p.name}": p.learner.replay for team, p in players if getattr(p.learner, "replay", None) is not None
     }

@@ -154,7 +154,8 @@ def _who_plays(config: Config) -> tuple[object, ...]:
     players = msgspec.structs.replace(config.players, eval_guards=(), eval_attackers=(), handicap=0)
     tables = {team: msgspec.structs.replace(config.table(team), held_out=()) for team in config.teams}
     tables = {team: table for team, table in tables.items() if table != TeamSettings()}
-    return players, tables, config.league.league, bool(config.league.exploiter_share), config.league.pool_size
+    league = config.league
+    return players, tables, config.run.symmetric, league.league, bool(league.exploiter_share), league.pool_size
 
 
 def _game(config: Config) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """From a Master in training to a checkpoint, and back."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -19,14 +20,20 @@ def capture(
 ) -> Checkpoint:
     """All that it takes to go on as if nothing had stopped. To keep the `games`, every rank must call this."""
     policies, learners, others = {}, {}, {}
+    states: dict[int, dict[str, Any]] = {}
+
+    def state_of(part: Any) -> dict[str, Any]:
+        """Teams that share a part share its tensors, which the file then holds once."""
+        return states.get(id(part)) or states.setdefault(id(part), part.state_dict())
+
     for team, roster in master.rosters.items():
         for index, player in enumerate(roster.players):
             if player.learner and isinstance(player.policy, NetworkPolicy):
-                learners[f"{team}/{player.name}"] = player.learner.state_dict()
+                learners[f"{team}/{player.name}"] = state_of(player.learner)
                 if index == 0:
-                    policies[team] = player.policy.state_dict()
+                    policies[team] = state_of(player.policy)
                 else:
-                    others[f"{team}/{player.name}"] = player.policy.state_dict()
+                    others[f"{team}/{player.name}"] = state_of(player.policy)
     kept = {str(index): each.state_dict() for index, each in enumerate(callbacks) if hasattr(each, "state_dict")}
     collector = master.collector.state_dict() if games else {}
     training = {
@@ -71,7 +78,7 @@ def _load(part: Any, state: dict[str, Any]) -> None:
     """A user's own parts may keep any state, such as that of a torch optimiser, which starts empty."""
     if type(part).__module__.startswith("master.") and not _is_like(state, part.state_dict()):
         raise ValueError(f"this is no state of a {type(part).__name__}")
-    part.load_state_dict(state)
+    part.load_state_dict(copy.deepcopy(state))  # which a fork may give to several learners
 
 
 def _is_like(kept: Any, fresh: Any) -> bool:

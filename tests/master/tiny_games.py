@@ -201,3 +201,21 @@ class Duel(Tiny):
         if self.steps == self.fails_at:
             raise RuntimeError("the referee has left")
         return super().step(actions)
+
+
+class Sides(Tiny):
+    """Each team sees the cue in a place of its own and has its own right answer, so its steps teach no other."""
+
+    possible_agents = ("red_0", "red_1", "blue_0", "blue_1")
+
+    def side(self, agent):
+        return ("red", "blue", "green").index(agent.split("_")[0])
+
+    def observation_space(self, agent):
+        return box(9)
+
+    def see(self, agent):
+        return np.eye(9, dtype=np.float32)[3 * self.side(agent) + self.cue]
+
+    def pay(self, agent, action):
+        return action == (self.cue + self.side(agent)) % 3
