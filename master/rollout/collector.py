@@ -71,7 +71,7 @@ class Collector:
                 if (player := everyone[seat]).learner or not learners_only:
                     # A network takes all the teams that it plays for at once. A script may need to know its team.
                     key = (id(player), shapes) if isinstance(player.policy, NetworkPolicy) else (team, seat)
-                    passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], seat))
+                    passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], int(seat)))
         jobs = [(policy, parts, self._forked_rng() if threaded else self.rng) for policy, parts in passes.values()]
         parallel_map(_play, jobs) if threaded else list(map(_play, jobs))
         return moves

@@ -168,7 +168,7 @@ def test_a_league_resumes_bit_for_bit(settings, tmp_path, monkeypatch):
 
 def test_a_match_gives_a_player_of_both_teams_one_rating():
     def ratings(red, blue):
-        table = match(teams={"red": red, "blue": blue}, episodes=20, env_name=SKIRMISH, threads=1)
+        table = match(teams={"red": red, "blue": blue}, episodes=20, game={"env_name": SKIRMISH, "workers": 1})
         return [{each.player: (each.elo, each.elo_ci) for each in own} for own in table.ratings.values()]
 
     red, blue = ratings(["bot:random", "bot:idle"], ["bot:idle", "bot:random"])
