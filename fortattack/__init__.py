@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from fortattack import released  # noqa: F401  # which keeps old paths alive
+from fortattack.envs.arena import TeamStep, Transition
+from fortattack.envs.base import Arena
 from fortattack.game import features  # noqa: F401  # which checkpoints and recordings name
 from fortattack.game.rules import Action, Outcome, Rules
 from fortattack.utils.errors import InputError
@@ -16,7 +18,19 @@ if TYPE_CHECKING:
     from fortattack.game.batch import Game
     from fortattack.game.pettingzoo_env import parallel_env
 
-__all__ = ["Action", "FortArena", "Game", "InputError", "Outcome", "PettingZooVenue", "Rules", "parallel_env"]
+__all__ = [
+    "Action",
+    "Arena",
+    "FortArena",
+    "Game",
+    "InputError",
+    "Outcome",
+    "PettingZooVenue",
+    "Rules",
+    "TeamStep",
+    "Transition",
+    "parallel_env",
+]
 
 __getattr__ = lazy_exports(
     __name__,

@@ -34,7 +34,7 @@ _PLAYERS = {
     "attacker_ckpts": "its checkpoints (default: the paper's five, else five evenly spread)",
 }
 _GAME = {
-    "env_name": "FortAttack, or package.module[:factory] of a PettingZoo game",
+    "env_name": "FortAttack, file.py:NAME of an Arena, or package.module[:factory] of a PettingZoo game",
     "num_guards": "guards in a game",
     "num_attackers": "attackers in a game",
     "num_env_steps": "an episode's limit",

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from eval.play.matchup import Options
-from eval.play.origins import game_settings
+from eval.play.origins import game_settings, origins_of
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from master.config.files import overlaid
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled
+from master.config.trust import with_game
 from master.runs.loading import ensemble_players, slots_in, starting_player
 
 
@@ -45,7 +46,8 @@ def match_options(given: Mapping[str, Any]) -> Options:
     if ckpt and not run:
         raise InputError("--ckpt needs --load-dir RUN")
     loaded = f"{run}@{ckpt}" if ckpt else run
-    if not family_of(given).settings >= FLAGS.keys():
+    stored = [origin.game for origin in origins_of(named | {"": loaded or ()})] if "env_name" not in given else []
+    if not family_of(with_game(given, stored[0] if stored else {})).settings >= FLAGS.keys():
         return game_options(given) | {"teams": named, "others": loaded or ()}
     if loaded and named.keys() >= FLAGS.keys() and (ckpt or not any(_borrows_run(given, team) for team in FLAGS)):
         raise InputError(f"{'--ckpt' if ckpt else '--load-dir'} would not be used, as both teams are named: drop it")

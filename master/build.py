@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -71,15 +72,16 @@ def open_arena(config: Config, venue: BaseVenue, device: torch.device, update: i
     """`update` is where the run goes on from: games that cannot be resumed must not replay its first episodes."""
     run, seed = config.run, [_seeds(config, 0)[0], Cluster.current().rank]
     if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
-        agents = sum(venue.open(1).team_sizes.values())
+        with closing(venue.open(1)) as sample:
+            agents, resumes = sum(sample.team_sizes.values()), bool(sample.state_dict())
         batch = _AGENT_STEPS_PER_UPDATE[device.type] * (2 if config.league.league else 1)  # a league shares it out
         num_games = run.num_games or max(1, batch // (max(agents, 10) * run.num_steps))
         _check_memory(num_games * run.num_steps * agents * _BYTES_PER_AGENT_STEP, "--num-games or --num-steps")
     else:
         num_games = check_count("num_games of an outside game", run.num_games or _WORKER_GAMES, most=_MOST_WORKER_GAMES)
-        seed.append(update)
+        resumes = False
     state |= any(each.network.critic == "state" for each in (config, *map(config.for_team, config.teams)))
-    return venue.open(num_games, seed, state=state)
+    return venue.open(num_games, seed if resumes else [*seed, update], state=state)
 
 
 def build_master(

@@ -40,7 +40,8 @@ class Training:
     """`Training(num_agents=6, seed=1).run()`. The settings are those of docs/settings.md.
 
     Making one loads every player and refuses bad input, but writes nothing. `notes` tells of choices that it made.
-    `env_name` may also be a function that makes a PettingZoo game, whose processes live until `run` or `close` ends.
+    `env_name` may also be a subclass of `fortattack.Arena`, or a function that makes a PettingZoo game, whose
+    processes live until `run` or `close` ends.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -96,6 +97,8 @@ class Training:
             self.budget = self._from.further_budget(self.config, given)
             restored = ", ".join(["weights", *self._from.restore(self.master, self.config, self._callbacks)])
             self.notes.append(f"{'Resuming' if self.home else 'Forking'} {self._from.path}, with {restored}.")
+            if not arena.state_dict():
+                self.notes.append("The game has no state_dict, so new episodes start, from new seeds.")
         if not self.config.run.test:
             (self.home or Run.vacant(self.config.run.save_dir)).check_writable()
 

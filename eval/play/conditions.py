@@ -10,12 +10,12 @@ from typing import Any
 from eval.play.origins import Origin, game_settings, origin_of, played
 from eval.play.sides import Side, listed
 from fortattack.envs.venue import BaseVenue
-from fortattack.game.rules import NAME, PHYSICS
+from fortattack.game.rules import PHYSICS
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import is_same
 from master.config.config import Config
 from master.config.games import family_of
-from master.config.trust import check_game_is_named
+from master.config.trust import check_game_is_named, import_named, with_game
 from master.players.roster import Roster
 
 _MOST_NAMES = 3  # in one sentence
@@ -29,13 +29,15 @@ def game_config(
     The user's own players come before the others, and with `stand_ins` they must agree on the physics. With
     `paper_game`, what is left open is the paper's. A checkpoint never names a module, a file or a program by itself.
     """
-    given = {"env_name": NAME} | game_settings(given) | {"threads": given.get("threads")}
+    named = game_settings(given) | {"threads": given.get("threads")}
+    import_named(named)
     players = sorted(players, key=lambda origin: not origin.is_own)
+    given = with_game(named, players[0].game if players else {})
     if paper_game and not family_of(given).settings >= set(PHYSICS):
         raise InputError(f"--paper-game restores FortAttack's rules, and the game is {given['env_name']}: drop it")
     for origin in players:
         unused: dict[str, Any] = {} if origin is players[0] else {"env_args": {}}
-        check_game_is_named(origin.game | unused, given, origin.path)
+        check_game_is_named(origin.game | unused, named if origin is players[0] else given, origin.path)
     if paper_game:
         return Config.of(**given)
     inherited = (players[0].game if players else {}) | _agreed_physics([*players, *stand_ins], given)

@@ -17,7 +17,7 @@ from fortattack.envs.pettingzoo.factory import name_of
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import GameError, InputError
 from master.config.config import Config, canonical
-from master.config.trust import check_game_is_named
+from master.config.trust import check_game_is_named, import_named, with_game
 from master.runs.loading import AnyPlayer
 
 
@@ -77,7 +77,8 @@ def playable(sources: Sequence[Source], options: Options) -> tuple[list[Source],
     venue, game = options.get("venue"), dict(options.get("game", {}))
     if venue:
         return list(sources), []
-    game = canonical(game | {"env_name": name_of(game.get("env_name", NAME))})
+    import_named(game := canonical(game | ({"env_name": name_of(game["env_name"])} if "env_name" in game else {})))
+    game = with_game(game, _game_of(sources[0]))
     ours, lines = [], []
     for source in sources:
         try:

@@ -1,7 +1,7 @@
 """The seam between games and everything that plays them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,10 +27,17 @@ class TeamStep:
 
 @dataclass(frozen=True)
 class Transition:
+    """What one step did to B games."""
+
     teams: dict[str, TeamStep]
     done: np.ndarray  # bool [games]: over for every agent, and waiting to be reset
-    fair: np.ndarray  # bool [games]: played with no handicap, so the result says how strong the players are
-    facts: dict[str, np.ndarray]  # [games] each, where done: numbers worth averaging over episodes
+    # bool [games]: played with no handicap, so the result says how strong the players are. By default, all are.
+    fair: np.ndarray = None  # type: ignore[assignment]
+    facts: dict[str, np.ndarray] = field(default_factory=dict)  # [games] each, where done: numbers worth averaging
+
+    def __post_init__(self) -> None:
+        if self.fair is None:
+            object.__setattr__(self, "fair", np.ones_like(self.done, bool))
 
 
 class Script(Protocol):
@@ -51,7 +58,7 @@ class Arena(Protocol):
     - `preview(actions)`: a picture of its first game as it is about to play these, even without `frames=True`.
     - `snapshot(game)`: an array of the game's whole state, which a recorded episode keeps for each step.
     - `reseed(seed)`: the games that start from now on depend on `seed` alone. It saves opening another arena.
-    - `scripts(team)`: a `Script` by name, for the PLAYER bot:NAME.
+    - `scripts(team)`: a `Script`, or a function `(obs, rng)`, by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
     - `roles`: in words, why its teams cannot swap players even though their spaces are the same.
     - `warm_up()`: compiles whatever `step` needs, and changes nothing.
@@ -95,6 +102,12 @@ class Venue(Protocol):
 
         A game that draws itself also takes `frames=True`, and its arena then has `frame(game)`.
         """
+
+
+def random_actions(arena: Arena, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """For each team, any actions that are allowed."""
+    seen = {team: arena.observe(team) for team in arena.team_sizes}
+    return {t: arena.spaces[t].actions.sample(obs["alive"], obs.get("action_mask"), rng) for t, obs in seen.items()}
 
 
 def select_games(observation: Observation, games: np.ndarray | slice) -> Observation:

@@ -1,10 +1,36 @@
 """Where agents are, in a game that says which columns of its rows are x and y. Only a replay's map uses this."""
 
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
 import numpy as np
 
 from fortattack.envs.arena import Observation
-from fortattack.envs.entities import observer_rows
+from fortattack.envs.entities import SIDES, observer_rows
 from fortattack.envs.spaces import TeamSpace
+from fortattack.utils.errors import InputError
+
+
+def declared_positions(given: Any, what: str) -> tuple[dict[str, Any], bool]:
+    """The columns of x and y that a game gives for each part, and whether those of others are offsets."""
+    if given is None:
+        return {}, True
+    columns = dict(given) if isinstance(given, Mapping) else {"own": given}
+    offsets = columns.pop("offsets", True)
+    if "own" not in columns or columns.keys() - {"own", *SIDES} or not isinstance(offsets, bool):
+        keys = "own, and perhaps teammates, opponents and offsets (True or False)"
+        raise InputError(f"{what} cannot be {given!r}: expected two columns such as (0, 1), or a dict of {keys}")
+    return columns, offsets
+
+
+def position_columns(pair: Any, row: range, part: str, agent: str, what: str) -> tuple[int, int]:
+    """The two of a `row`'s columns that `pair` names. The other arguments are for the message."""
+    is_pair = isinstance(pair, list | tuple) and len(pair) == 2 and all(isinstance(i, Integral) for i in pair)
+    if not (is_pair and pair[0] != pair[1] and all(0 <= i < len(row) for i in pair)):
+        expected = f"two different columns from 0 to {len(row) - 1}, to fit {agent}"
+        raise InputError(f"{what} cannot be {pair!r} for {part}: expected {expected}")
+    return row[pair[0]], row[pair[1]]
 
 
 def own_positions(space: TeamSpace, obs: Observation) -> np.ndarray | None:

@@ -28,6 +28,23 @@ class Actions:
     def mask_size(self) -> int:
         return sum(self.choices) + self.continuous
 
+    def allowed(self, alive: np.ndarray, mask: np.ndarray | None) -> list[np.ndarray]:
+        """The mask [..., options] of each choice, and then that of all the numbers. `alive` is bool [...]."""
+        mask = np.ones((*alive.shape, self.mask_size), bool) if mask is None else mask.copy()
+        parts = np.split(mask, np.cumsum(self.choices, dtype=int), axis=-1)
+        for allowed in parts[:-1]:
+            allowed[..., 0] |= ~allowed.any(-1)
+        return parts
+
+    def sample(
+        self, alive: np.ndarray, mask: np.ndarray | None, rng: np.random.Generator, chance: float = 1.0
+    ) -> np.ndarray:
+        """Any actions that are allowed. With no `chance`, the first of each choice and the middle of each range."""
+        *choices, numbers = self.allowed(alive, mask)
+        parts = [(allowed * (1 + chance * rng.random(allowed.shape))).argmax(-1, keepdims=True) for allowed in choices]
+        actions = np.concatenate([*parts, numbers * chance * rng.uniform(-1, 1, numbers.shape)], axis=-1)
+        return actions.astype(self.dtype).reshape(*alive.shape, *self.shape)
+
     def fault(self, actions: np.ndarray, alive: np.ndarray, mask: np.ndarray | None) -> str:
         """In words, what is wrong with a choice among `actions` [..., *shape], or nothing. `alive` is bool [...]."""
         first = 0
@@ -49,7 +66,7 @@ class Kind:
     """Agents of one team that have the same spaces, in adjacent slots.
 
     For the team's k-th kind, an observation has float32 arrays "<k>/<name>" [games, agents of the kind, *shape]:
-    "vector" [size], with all flat parts joined; "map0", "map1", ... [height, width, channels]; and "opponents"
+    "vector" [size], with all flat parts joined; maps such as "map0" [height, width, channels]; and "opponents"
     [rows, size], in which a row of zeros is nobody. Each is there only if the game has such a part.
 
     Rows of teammates lie end to end inside "vector", where a network that does not attend to them reads them too.

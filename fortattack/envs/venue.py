@@ -1,9 +1,12 @@
 """What training and judging ask of a game with its options, and the answers for one that says nothing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from fortattack.envs.arena import Arena, Venue
+
+MAX_STEPS = 10_000  # where the episodes of a game other than FortAttack are cut, by default
 
 
 class BaseVenue:
@@ -35,6 +38,16 @@ class BaseVenue:
     def for_judging(self) -> "BaseVenue":
         """The same game, without the rewards that only serve training."""
         return self
+
+
+def outside_conditions(arguments: Mapping[str, Any], max_steps: int, winner: str = "auto") -> list[str]:
+    """`BaseVenue.conditions` for a game that a user has brought."""
+    lines = {
+        f"Arguments: {', '.join(f'{name}={value!r}' for name, value in arguments.items())}.": arguments,
+        f"Winner: {winner}.": winner != "auto",
+        f"Episodes are cut at {max_steps:,} steps.": max_steps != MAX_STEPS,
+    }
+    return [line for line, applies in lines.items() if applies]
 
 
 def complete(venue: Venue) -> BaseVenue:

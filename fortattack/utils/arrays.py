@@ -1,13 +1,13 @@
 """Checks on the arrays that users' code returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from fortattack.utils.plugins import PluginError
 
-_KINDS = {"b": ("b", "bool"), "i": ("iu", "whole numbers"), "f": ("biuf", "numbers")}
+_KINDS = {"b": ("biu", "bool"), "i": ("iu", "whole numbers"), "f": ("biuf", "numbers")}
 
 
 def checked(value: Any, shape: Sequence[int], kind: str, what: str) -> np.ndarray:
@@ -15,8 +15,27 @@ def checked(value: Any, shape: Sequence[int], kind: str, what: str) -> np.ndarra
     kinds, words = _KINDS[kind]
     array = np.asarray(value if hasattr(value, "__array__") else None)
     if array.shape != tuple(shape) or array.dtype.kind not in kinds:
-        found = f"{array.dtype} {list(array.shape)}" if hasattr(value, "__array__") else f"a {type(value).__name__}"
-        raise PluginError(f"{what} is {found}: expected an array of {words} with shape {list(shape)}")
+        raise PluginError(f"{what} is {described(value)}: expected an array of {words} with shape {list(shape)}")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise PluginError(f"{what} holds NaN or infinity: expected finite numbers")
     return array
+
+
+def described(value: Any) -> str:
+    """Such as "float32 [4, 3]" or "a list"."""
+    if hasattr(value, "__array__"):
+        return f"{np.asarray(value).dtype} {list(np.shape(value))}"
+    return f"a {type(value).__name__}"
+
+
+def plain_copy(value: Any, what: str) -> Any:
+    """A deep copy of arrays, numbers, text and their lists and dicts: all that a checkpoint can hold."""
+    if isinstance(value, Mapping):
+        return {plain_copy(key, what): plain_copy(item, what) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(plain_copy(item, what) for item in value)
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        return value.copy()
+    if value is not None and type(value) not in (bool, int, float, str):
+        raise PluginError(f"{what} holds {described(value)}: expected arrays of numbers, numbers, text, lists or dicts")
+    return value

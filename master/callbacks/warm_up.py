@@ -8,6 +8,7 @@ from fortattack.utils.plugins import PluginError, is_plugin
 from master.master import Callback, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player
+from master.players.scripted import FunctionPolicy
 
 
 class WarmUp(Callback):
@@ -26,7 +27,7 @@ def try_plugins(master: Master) -> None:
         for player in roster.everyone:
             policy = player.policy
             name = policy.network.architecture.get("plugin") if isinstance(policy, NetworkPolicy) else policy.script
-            if is_plugin(name):
+            if is_plugin(name) or isinstance(policy, FunctionPolicy):
                 _try(master, team, player)
             if name and isinstance(policy, NetworkPolicy):
                 _check_steady(name, policy, select_games(master.arena.observe(team), slice(3)))

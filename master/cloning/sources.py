@@ -62,6 +62,6 @@ def _game(recording: Demonstrations, name: str) -> dict[str, Any]:
         Config.of(**game)
     except InputError as error:
         raise InputError(f"{name} has damaged settings ({error}): record it again") from None
-    if any(bool(space.kinds) != ("agents" in family_of(game).settings) for space in recording.spaces.values()):
+    if any(bool(space.kinds) != ("env_args" in family_of(game).settings) for space in recording.spaces.values()):
         raise InputError(f"{name} has damaged settings (env_name is not the game of its spaces): record it again")
     return game

@@ -6,11 +6,12 @@ from typing import Annotated, Any, get_args
 
 import msgspec
 
+from fortattack.envs.base import is_arena
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import MAX_TEAM_SIZE, NAME, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
-from fortattack.utils.plugins import is_plugin
+from fortattack.utils.plugins import is_plugin, name_of
 from fortattack.utils.settings import Setting, declared, group_of, names_of
 from master.config.games import FAMILIES, Factory, family_of
 from master.config.presets import OF_ANY_GAME, under_presets
@@ -77,7 +78,9 @@ class Config:
         if network.network == "published" and network != NetworkSettings(network="published"):
             raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and the like")
         if "agents" in foreign and any(table.get("agents") for table in self.teams.values()):
-            raise InputError(f"{family_of(self._values()).title}'s teams are fixed: drop agents from their tables")
+            raise InputError(
+                f"{'FortAttack' if game == NAME else game}'s teams are fixed: drop agents from their tables"
+            )
         if self.game.rewards == "team" and not (self.learner.team_reward or "rewards" in foreign):
             raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
         if self.league.pool_share + self.league.exploiter_share > 1:
@@ -122,7 +125,7 @@ class Config:
     def _foreign(self) -> dict[str, str]:
         """The settings that mean nothing in this game, each with the games that it is for."""
         own = family_of({"env_name": self.game.env_name})
-        return {name: family.title for family in FAMILIES for name in family.settings - own.settings}
+        return {name: family.title for family in FAMILIES[::-1] for name in family.settings - own.settings}
 
 
 def with_presets(given: dict[str, Any]) -> dict[str, Any]:
@@ -172,6 +175,8 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
             result[name] = _team_tables(value)
         elif name == "env_name" and str(value).lower() in (NAME, "fortattack"):
             result[name] = NAME
+        elif name == "env_name" and is_arena(value):
+            result[name] = name_of(value)
         elif name in SETTINGS:
             result[name] = SETTINGS[name].parse(value)
         elif name == NUM_AGENTS.name:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from fortattack.envs.batched.source import is_batched
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import NAME, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.settings import group_of, names_of
-from master.config.presets import OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
+from master.config.presets import OF_BATCHED, OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
 from master.config.settings import OutsideSettings, PlayerSettings
 
 Factory = Callable[..., Any] | None
@@ -17,7 +18,7 @@ Factory = Callable[..., Any] | None
 @dataclass(frozen=True)
 class Family:
     title: str
-    settings: set[str]  # those that no other family reads
+    settings: set[str]  # those that some other family does not read
     presets: list[Preset]
     venue: Callable[[Values, Factory], BaseVenue]  # from all the settings by name
 
@@ -43,6 +44,12 @@ def _pettingzoo(values: Values, factory: Factory) -> BaseVenue:
     )
 
 
+def _batched(values: Values, factory: Factory) -> BaseVenue:
+    from fortattack.envs.batched.venue import BatchedVenue
+
+    return BatchedVenue(values["env_name"], values["env_args"], values["num_env_steps"])
+
+
 FORTATTACK = Family(
     "FortAttack",
     names_of(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
@@ -50,10 +57,18 @@ FORTATTACK = Family(
     _fortattack,
 )
 PETTINGZOO = Family(
-    "an outside game", names_of(OutsideSettings) | {"normalize_observations", "agents"}, OF_PETTINGZOO, _pettingzoo
+    "an outside game in worker processes",
+    names_of(OutsideSettings) | {"normalize_observations", "agents"},
+    OF_PETTINGZOO,
+    _pettingzoo,
 )
-FAMILIES = FORTATTACK, PETTINGZOO
+BATCHED = Family("an outside game", {"env_args", "normalize_observations"}, OF_BATCHED, _batched)
+FAMILIES = FORTATTACK, BATCHED, PETTINGZOO
 
 
 def family_of(settings: Mapping[str, Any]) -> Family:
-    return FORTATTACK if settings.get("env_name", NAME) == NAME else PETTINGZOO
+    """This imports nothing. A batched game that is neither here nor on disk counts as PettingZoo's, whose settings
+    include all of its own.
+    """
+    name = settings.get("env_name", NAME)
+    return FORTATTACK if name == NAME else BATCHED if is_batched(name) else PETTINGZOO

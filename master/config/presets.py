@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from fortattack.envs.venue import MAX_STEPS
 from fortattack.game.rules import ATTACKERS, TEAMS
 from master.config.team_flags import is_frozen
 
@@ -60,7 +61,7 @@ _PAPER: Values = {
 _OUTSIDE: Values = {
     "num_frames": 500_000,
     "num_steps": 32,
-    "num_env_steps": 10_000,
+    "num_env_steps": MAX_STEPS,
     "lr": 2e-3,
     "ppo_epoch": 4,
     "gae_lambda": 0.95,
@@ -68,6 +69,8 @@ _OUTSIDE: Values = {
     "entropy_floor": 0.0,
     "team_reward": 0.0,
 }
+# Steps are as cheap as FortAttack's. The entropy floor and the team's reward were tuned for FortAttack alone.
+_BATCHED: Values = {"num_env_steps": MAX_STEPS, "entropy_floor": 0.0, "team_reward": 0.0}
 
 
 def _both_learn(values: Values) -> bool:
@@ -93,7 +96,8 @@ OF_FORTATTACK: list[Preset] = [
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
     ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
 ]
-OF_PETTINGZOO: list[Preset] = [("An outside game, to which no row above applies", lambda _: True, _OUTSIDE)]
+OF_BATCHED: list[Preset] = [("A batched game, to which no row above applies", lambda _: True, _BATCHED)]
+OF_PETTINGZOO: list[Preset] = [("A PettingZoo game, to which no row above applies", lambda _: True, _OUTSIDE)]
 OF_ANY_GAME: list[Preset] = [
     ("`--algo a2c`", lambda values: values.get("algo") == "a2c", {"lr": 3e-3}),
     ("`--algo dqn`", lambda values: values.get("algo") == "dqn", {"lr": 1e-3, "max_grad_norm": 10.0}),

@@ -61,7 +61,11 @@ class GameSettings(Settings, frozen=True, kw_only=True):
     """What is played."""
 
     env_name: Annotated[
-        str, Meta(min_length=1, description="the game: FortAttack, or package.module[:factory] of a PettingZoo game")
+        str,
+        Meta(
+            min_length=1,
+            description="FortAttack, file.py:NAME of an Arena, or package.module[:factory] of a PettingZoo game",
+        ),
     ] = NAME
     rewards: Annotated[
         Literal["team", "paper"], Meta(description="what training pays for; evaluation always pays as the paper does")
@@ -74,9 +78,9 @@ class GameSettings(Settings, frozen=True, kw_only=True):
 
 
 class OutsideSettings(Settings, frozen=True, kw_only=True):
-    """A PettingZoo game that env_name names."""
+    """A game that env_name names. A batched game reads only env_args."""
 
-    env_args: Annotated[dict[str, Any], Meta(description="keywords for the game's factory")] = {}  # noqa: RUF012
+    env_args: Annotated[dict[str, Any], Meta(description="keywords for the game's class or factory")] = {}  # noqa: RUF012
     winner: Annotated[
         str,
         Meta(

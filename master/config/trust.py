@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from fortattack.envs.base import Arena
+from fortattack.envs.batched.source import is_batched, is_imported
 from fortattack.game.rules import NAME
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
@@ -15,12 +17,22 @@ _OF_PLUGINS = {name for name, setting in SETTINGS.items() if setting.takes_plugi
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
     """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
     name = stored.get("env_name", NAME)
-    if not plugins.is_same(given.get("env_name", NAME), name):
-        raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name")
+    if not plugins.is_same(with_game(given, stored)["env_name"], name):
+        may_be_plugin = "env_name" not in given and (is_batched(name) or "winner" not in stored) and name != NAME
+        plugin = f", or add --plugin {name.rpartition(':')[0]}" if may_be_plugin and plugins.is_plugin(name) else ""
+        raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name{plugin}")
+    if is_imported(name):  # a plug-in is trusted with its arguments
+        return
     arguments = stored.get("env_args") or {}
     vouched = harmless(arguments).keys() | given.get("env_args", {}).keys()
     if others := {key: value for key, value in arguments.items() if key not in vouched}:
         raise InputError(f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config")
+
+
+def with_game(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """`given`, with an `env_name`. Left open, it is a `stored` batched game whose code is here, or else FortAttack."""
+    name = stored.get("env_name", NAME)
+    return {"env_name": plugins.vouched(name, Arena) if is_imported(name) else NAME, **given}
 
 
 def harmless(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,7 +75,7 @@ def _each_plugin(settings: Mapping[str, Any], change: Callable[[str], str]) -> d
             return {team: _each_plugin(table, change) for team, table in value.items()}
         if isinstance(value, list | tuple):
             return type(value)(changed(name, item) for item in value)
-        if name in _OF_PLUGINS and plugins.is_plugin(value):
+        if (name in _OF_PLUGINS and plugins.is_plugin(value)) or (name == "env_name" and is_batched(value)):
             return change(value)
         return _in_player(value, change) if isinstance(value, str) else value
 

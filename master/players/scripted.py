@@ -19,7 +19,10 @@ _DRAWS = 8
 def scripts_of(arena: Arena, team: str) -> dict[str, Policy]:
     """Every bot:NAME that can play for a team: the game's own, and then the two that play any game."""
     space, own = arena.spaces[team], arena.scripts(team) if hasattr(arena, "scripts") else {}
-    scripts: dict[str, Policy] = {name: ScriptedPolicy(name, script) for name, script in own.items()}
+    scripts: dict[str, Policy] = {
+        name: ScriptedPolicy(name, script) if hasattr(script, "play") else FunctionPolicy(name, script, space)
+        for name, script in own.items()
+    }
     scripts |= {name: BlindPolicy(name, space.actions) for name in (*space.bots, *TRIVIAL) if name not in own}
     return {f"bot:{name}": policy for name, policy in scripts.items()}
 
@@ -73,23 +76,12 @@ class BlindPolicy(Policy):
         self.built_in = name not in TRIVIAL
 
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
-        *choices, numbers = self._allowed(seen)
+        *choices, numbers = self._actions.allowed(seen["alive"], seen.get("action_mask"))
         if self.script != "random":
             choices = [allowed & (allowed.cumsum(-1) == 1) for allowed in choices]
         probs = [allowed / allowed.sum(-1, keepdims=True) for allowed in choices]
         return Insight(np.concatenate([*probs, 0 * numbers], axis=-1, dtype=np.float32))
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        *choices, numbers = self._allowed(seen)
         chance = float(self.script == "random")
-        parts = [(allowed * (1 + chance * rng.random(allowed.shape))).argmax(-1, keepdims=True) for allowed in choices]
-        actions = np.concatenate([*parts, numbers * chance * rng.uniform(-1, 1, numbers.shape)], axis=-1)
-        return Decision(actions.astype(self._actions.dtype).reshape(*seen["alive"].shape, *self._actions.shape), memory)
-
-    def _allowed(self, seen: Observation) -> list[np.ndarray]:
-        """The mask of each choice, and then that of all the numbers."""
-        mask = seen.get("action_mask", np.ones((*seen["alive"].shape, self._actions.mask_size), bool)).copy()
-        parts = np.split(mask, np.cumsum(self._actions.choices, dtype=int), axis=-1)
-        for allowed in parts[:-1]:
-            allowed[..., 0] |= ~allowed.any(-1)
-        return parts
+        return Decision(self._actions.sample(seen["alive"], seen.get("action_mask"), rng, chance), memory)

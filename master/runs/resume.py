@@ -14,7 +14,7 @@ from master.config.config import Config
 from master.config.files import overlaid, read_settings
 from master.config.settings import TeamSettings
 from master.config.team_flags import is_frozen, listed_for
-from master.config.trust import check_game_is_named, vouched
+from master.config.trust import check_game_is_named, vouched, with_game
 from master.master import Budget, Clock, Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
@@ -36,7 +36,8 @@ def relaunched(given: dict[str, Any]) -> dict[str, Any]:
         return given
     launch = read_settings(run.path / LAUNCH)
     check_game_is_named(launch, given, run.path)
-    earlier = vouched(_without(launch, (*_OF_A_PROCESS, *_replaced(given)))) | {"env_name": given.get("env_name", NAME)}
+    given = with_game(given, launch)
+    earlier = vouched(_without(launch, (*_OF_A_PROCESS, *_replaced(given)))) | {"env_name": given["env_name"]}
     return overlaid(earlier, _without(given, _OF_A_SOURCE) | {"save_dir": given.get("save_dir") or as_typed(run.path)})
 
 
@@ -75,12 +76,13 @@ class Resumption:
     def settings(self, given: dict[str, Any]) -> dict[str, Any]:
         """The checkpoint's settings, under those given now."""
         before = self.config.flat()
+        given = with_game(given, before)
         if not self.budget:
             return vouched({name: before[name] for name in _OF_WEIGHTS if name in before}) | given
         if given.get("preset", self.config.run.preset) != self.config.run.preset:
             raise InputError("--preset cannot change a run that has begun: give the settings themselves")
         earlier = vouched(_without(before, (*_OF_A_PROCESS, *_OF_A_SOURCE, *_replaced(given))))
-        earlier["env_name"] = given.get("env_name", NAME)  # the same game, perhaps by another path
+        earlier["env_name"] = given["env_name"]  # the same game, perhaps by another path
         settings = overlaid(earlier, given)
         configs = self.config, Config.of(**settings)
         for team in self.checkpoint.policies:

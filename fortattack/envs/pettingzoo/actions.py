@@ -13,7 +13,7 @@ from fortattack.envs.spaces import Actions
 from fortattack.utils.errors import InputError
 
 # Choices int64 [R, choices] and numbers [R, continuous] -> the actions of R agents, as the game takes them.
-Decode = Callable[[np.ndarray, np.ndarray], list[Any]]
+Decode = Callable[[np.ndarray, np.ndarray], Any]
 _NO_BOUND = 1e30  # some games write the largest float in place of infinity
 
 
@@ -27,18 +27,18 @@ class Decoder:
     def _decoder(self, space: Any) -> Decode:
         if isinstance(space, spaces.Dict | spaces.Tuple) and len(space):
             if isinstance(space, spaces.Tuple):
-                return _joined([self._decoder(part) for part in space.spaces], tuple)
+                return self._joined([self._decoder(part) for part in space.spaces], tuple)
             parts = [self._decoder(part) for part in space.spaces.values()]
-            return _joined(parts, lambda values: dict(zip(space.spaces, values, strict=True)))
+            return self._joined(parts, lambda values: dict(zip(space.spaces, values, strict=True)))
         if isinstance(space, spaces.Discrete):
             column, start = self._add_choices([space.n]).start, int(space.start)
-            return lambda choices, _: (choices[:, column] + start).tolist()
+            return lambda choices, _: self._scalars(choices[:, column] + start)
         if isinstance(space, spaces.MultiDiscrete):
             columns = self._add_choices(space.nvec.flat)
-            return lambda choices, _: _rows(choices[:, columns] + space.start.ravel(), space)
+            return lambda choices, _: self._rows(choices[:, columns] + space.start.ravel(), space)
         if isinstance(space, spaces.MultiBinary):
             columns = self._add_choices([2] * math.prod(space.shape))
-            return lambda choices, _: _rows(choices[:, columns], space)
+            return lambda choices, _: self._rows(choices[:, columns], space)
         if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
             return self._rescaler(space)
         raise InputError(
@@ -53,12 +53,41 @@ class Decoder:
         columns = slice(self.actions.continuous, self.actions.continuous + low.size)
         self.actions = Actions(self.actions.choices, columns.stop)
         half = (high - low) / 2
-        return lambda _, numbers: _rows((low + half + half * numbers[:, columns]).clip(low, high), space)
+        return lambda _, numbers: self._rows((low + half + half * numbers[:, columns]).clip(low, high), space)
 
     def _add_choices(self, sizes: Iterable[Any]) -> slice:
         before = self.actions
         self.actions = Actions((*before.choices, *map(int, sizes)), before.continuous)
         return slice(len(before.choices), len(self.actions.choices))
+
+    def _scalars(self, values: np.ndarray) -> Any:
+        return values.tolist()
+
+    def _rows(self, values: np.ndarray, space: Any) -> Any:
+        """Rows of a new array, which the game may keep or change."""
+        array = values.astype(space.dtype).reshape(len(values), *space.shape)
+        return [array[row, ...] for row in range(len(array))]
+
+    def _joined(self, parts: list[Decode], pack: Callable[[tuple], Any]) -> Decode:
+        return lambda choices, numbers: list(map(pack, zip(*(part(choices, numbers) for part in parts), strict=True)))
+
+
+class BatchDecoder(Decoder):
+    """For a batched game, which takes an array [B, N, ...] for each part of its space."""
+
+    def batch(self, actions: np.ndarray) -> Any:
+        self._grid, first = actions.shape[:2], len(self.actions.choices)
+        rows = actions.reshape(math.prod(self._grid), -1)
+        return self.decode(rows[:, :first].astype(np.int64), rows[:, first:])
+
+    def _scalars(self, values: np.ndarray) -> Any:
+        return values.reshape(self._grid)
+
+    def _rows(self, values: np.ndarray, space: Any) -> Any:
+        return values.astype(space.dtype).reshape(*self._grid, *space.shape)
+
+    def _joined(self, parts: list[Decode], pack: Callable[[tuple], Any]) -> Decode:
+        return lambda choices, numbers: pack(tuple(part(choices, numbers) for part in parts))
 
 
 def padded(kinds: Iterable[Actions]) -> Actions:
@@ -90,13 +119,3 @@ def flat_mask(mask: Any, space: Any) -> np.ndarray:
     else:
         return np.concatenate([flat_mask([*part], None) if np.ndim(part[0]) else part for part in mask])
     return np.concatenate([flat_mask(part, within) for part, within in parts])
-
-
-def _joined(parts: list[Decode], pack: Callable[[tuple], Any]) -> Decode:
-    return lambda choices, numbers: list(map(pack, zip(*(part(choices, numbers) for part in parts), strict=True)))
-
-
-def _rows(values: np.ndarray, space: Any) -> list[np.ndarray]:
-    """Rows of a new array, which the game may keep or change."""
-    array = values.astype(space.dtype).reshape(len(values), *space.shape)
-    return [array[row, ...] for row in range(len(array))]

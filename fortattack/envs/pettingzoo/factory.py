@@ -17,6 +17,8 @@ from typing import Any
 
 import cloudpickle
 
+from fortattack.envs.base import is_arena
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
 
 _IMPORTING = "FORTATTACK_IMPORTING_GAME"  # set in a worker while a game's module runs
@@ -74,6 +76,9 @@ class Recipe:
 
     def _call(self, factory: Callable[..., Any], keywords: dict[str, Any]) -> Any:
         """Factories pass their keywords on through wrappers, so only calling one shows which it takes."""
+        if is_arena(factory):  # whose source did not show it
+            cure = f"name it as env_name, and add --plugin {self.name.rpartition(':')[0]}"
+            raise InputError(f"{self.name} is a batched game, and not a PettingZoo game: {cure}")
         try:
             return factory(**keywords)
         except (TypeError, ValueError, AssertionError) as error:
@@ -90,6 +95,8 @@ class Recipe:
 def name_of(factory: Any) -> str:
     if isinstance(factory, str | os.PathLike):
         return os.fspath(factory)
+    if is_arena(factory):
+        return plugins.name_of(factory)
     return f"{getattr(factory, '__module__', 'python')}:{getattr(factory, '__qualname__', type(factory).__name__)}"
 
 

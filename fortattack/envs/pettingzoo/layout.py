@@ -3,15 +3,14 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from fortattack.envs.entities import SIDES
 from fortattack.envs.pettingzoo.actions import Decoder, padded
 from fortattack.envs.pettingzoo.observations import MASK, Reader
 from fortattack.envs.pettingzoo.teams import Teams, form_teams
+from fortattack.envs.positions import declared_positions, position_columns
 from fortattack.envs.spaces import Kind, TeamSpace
 from fortattack.utils.errors import InputError
 
@@ -67,7 +66,9 @@ def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Gro
         raise InputError("the game has no possible_agents: list there every agent that can appear")
     teams = form_teams(list(keys), patterns)
     bots, spaces, groups = _bots(env, teams, renamed=bool(patterns)), {}, []
-    columns, offsets = _positions(env)
+    metadata = getattr(env, "metadata", None)
+    declared = metadata.get("positions") if isinstance(metadata, Mapping) else None
+    columns, offsets = declared_positions(declared, _POSITIONS)
     for team, agents in teams.items():
         own = _groups(env, team, {agent: keys[agent] for agent in agents})
         kinds = tuple(_kind(group, columns, offsets) for group in own)
@@ -80,30 +81,12 @@ def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Gro
     return Layout(spaces), groups
 
 
-def _positions(env: Any) -> tuple[dict[str, Any], bool]:
-    """The columns of x and y that the game's metadata gives for each part, and whether those of others are offsets."""
-    metadata = getattr(env, "metadata", None)
-    if (given := metadata.get("positions") if isinstance(metadata, Mapping) else None) is None:
-        return {}, True
-    columns = dict(given) if isinstance(given, Mapping) else {"own": given}
-    offsets = columns.pop("offsets", True)
-    if "own" not in columns or columns.keys() - {"own", *SIDES} or not isinstance(offsets, bool):
-        keys = "own, and perhaps teammates, opponents and offsets (True or False)"
-        raise InputError(f"{_POSITIONS} cannot be {given!r}: expected two columns such as (0, 1), or a dict of {keys}")
-    return columns, offsets
-
-
 def _kind(group: Group, columns: Mapping[str, Any], offsets: bool) -> Kind:
     """An agent without a row of its own is left off the map."""
     reader, positions = group.reader, {}
     for part, pair in columns.items() if reader.columns("own") else ():
-        if (row := reader.columns(part)) is None:
-            continue
-        is_pair = isinstance(pair, list | tuple) and len(pair) == 2 and all(isinstance(i, Integral) for i in pair)
-        if not (is_pair and pair[0] != pair[1] and all(0 <= i < len(row) for i in pair)):
-            expected = f"two different columns from 0 to {len(row) - 1}, to fit {next(iter(group.agents))}"
-            raise InputError(f"{_POSITIONS} cannot be {pair!r} for {part}: expected {expected}")
-        positions[part] = row[pair[0]], row[pair[1]]
+        if (row := reader.columns(part)) is not None:
+            positions[part] = position_columns(pair, row, part, next(iter(group.agents)), _POSITIONS)
     return Kind(tuple(group.agents), reader.shapes, group.decoder.actions, reader.teammates, positions, offsets)
 
 

@@ -12,7 +12,7 @@ from fortattack.envs.pettingzoo.batch import Job
 from fortattack.envs.pettingzoo.factory import Recipe, name_of
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.winner import Winner
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.venue import MAX_STEPS, BaseVenue, outside_conditions
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from fortattack.utils.threads import num_threads
@@ -33,7 +33,7 @@ class PettingZooVenue(BaseVenue):
     _: KW_ONLY
     teams: Mapping[str, Sequence[str]] = field(default_factory=dict)
     winner: str = "auto"
-    max_steps: int = 10_000
+    max_steps: int = MAX_STEPS
     workers: int = 0
     timeout: float = 60.0
 
@@ -47,13 +47,7 @@ class PettingZooVenue(BaseVenue):
         return super().settings() | own | ({"teams": tables} if tables else {})
 
     def conditions(self) -> list[str]:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
-        lines = {
-            f"Arguments: {arguments}.": arguments,
-            f"Winner: {self.winner}.": self.winner != "auto",
-            f"Episodes are cut at {self.max_steps:,} steps.": self.max_steps != PettingZooVenue.max_steps,
-        }
-        return [line for line, applies in lines.items() if applies]
+        return outside_conditions(self.arguments, self.max_steps, self.winner)
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
         """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""

@@ -34,15 +34,21 @@ def write_state(env: Any, row: np.ndarray, needed: bool = True) -> None:
 
 
 def draw(env: Any) -> np.ndarray:
-    """uint8 [height, width, 3], also from a picture that is grey, has an alpha channel, or runs from 0.0 to 1.0."""
     try:
-        picture = np.asarray(env.render() if hasattr(env, "render") else None)
+        picture = env.render() if hasattr(env, "render") else None
     except NotImplementedError:
-        picture = np.empty(0)
+        picture = None
+    cure = 'with render_mode="rgb_array", render() must return [height, width, 3]'
+    return as_picture(picture, f"the game cannot draw: {cure}")
+
+
+def as_picture(given: Any, complaint: str) -> np.ndarray:
+    """uint8 [height, width, 3], also from a picture that is grey, has an alpha channel, or runs from 0.0 to 1.0."""
+    picture = np.asarray(given)
     if picture.ndim == 2:
         picture = picture[..., None]
     if picture.ndim != 3 or picture.shape[2] not in (1, 3, 4) or not picture.size or picture.dtype.kind not in "iuf":
-        raise InputError('the game cannot draw: with render_mode="rgb_array", render() must return [height, width, 3]')
+        raise InputError(complaint)
     if picture.dtype.kind == "f" and picture.max() <= 1:
         picture = (picture * 255).round()
     return np.broadcast_to(picture[..., :3], (*picture.shape[:2], 3)).clip(0, 255).astype(np.uint8, order="C")
