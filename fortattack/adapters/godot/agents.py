@@ -1,6 +1,7 @@
 """A Godot RL game's agents: their names, and which part of a message is whose."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from gymnasium import spaces
 from fortattack.adapters.godot.messages import EnvInfo, Nonsense, Reset, Step, parse
 from fortattack.adapters.godot.values import action_row, head_space, idle_row, read_observation, sensor_space
 from fortattack.envs.pettingzoo.teams import form_teams
+from fortattack.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,11 @@ class Agent:
 class AgentTable:
     """A game's agents, from its `env_info`. Replies list their values, or in B-ACE key them by the game's own names."""
 
-    def __init__(self, env_info: bytes, most_numbers: int) -> None:
+    def __init__(self, env_info: bytes, most_numbers: int, copies: int = 1) -> None:
         self.agents = _agents(parse(env_info, EnvInfo), most_numbers)
+        self.played = _first_copy(self.agents, copies)
         self._keys: list[str] = []  # those names, by index
+        self._done, self._ended = set[str](), set[str]()  # at the last step, and at any of this episode
 
     def rows(self, actions: Mapping[str, Any], living: list[str]) -> list[dict[str, Any]]:
         """The list of an `action` message."""
@@ -32,7 +36,8 @@ class AgentTable:
         return [given.get(name) or idle_row(agent.actions) for name, agent in self.agents.items()]
 
     def read_reset(self, body: bytes) -> tuple[dict, dict]:
-        return self._seen(parse(body, Reset), list(self.agents))
+        self._ended = set()
+        return self._seen(parse(body, Reset), self.played)
 
     def read_step(self, body: bytes, living: list[str]) -> tuple[dict, dict, dict, dict]:
         """The observations, rewards, ends and infos of the `living`."""
@@ -41,7 +46,19 @@ class AgentTable:
         rewards = self._by_agent(reply.reward, "reward", living)
         if not all(abs(reward) < 1e38 for reward in rewards.values()):
             raise Nonsense("a reward that is NaN or too large for a float32")
+        if isinstance(reply.done, list):  # a keyed reply may leave out the dead
+            self._watch_for_copies(self._by_agent(reply.done, "done", self.played))
         return observations, rewards, self._by_agent(reply.done, "done", living), infos
+
+    def _watch_for_copies(self, done: dict[str, bool]) -> None:
+        """The protocol does not say which agents play together. But in one game, none ends twice before all do."""
+        if all(done.values()):
+            return
+        before, self._done = self._done, {name for name in done if done[name]}
+        if (self._done - before) & self._ended:
+            cure = "if its scene holds several independent games, give their number as copies in env_args"
+            warnings.warn(f"agents of the Godot game start again while others play on: {cure}", stacklevel=1)
+        self._ended |= self._done
 
     def _seen(self, reply: Reset, living: list[str]) -> tuple[dict, dict]:
         given = self._by_agent(reply.obs, "obs", living)
@@ -83,6 +100,16 @@ def _agents(info: EnvInfo, most_numbers: int) -> dict[str, Agent]:
     if len(form_teams(list(agents), {})) != len(set(columns[0])):
         raise Nonsense("agent_policy_names that are too alike to name teams: end each in a letter or digit of its own")
     return agents
+
+
+def _first_copy(agents: dict[str, Agent], copies: int) -> list[str]:
+    """The plugin lists agents in the order of the scene's tree, so a copy's are adjacent."""
+    kinds = [(name.rpartition("_")[0], agent.observations, agent.actions) for name, agent in agents.items()]
+    size = len(agents) // copies
+    if kinds != kinds[:size] * copies:
+        cure = "give the number of games in the scene, each with the same agents in the same order"
+        raise InputError(f"the game's {len(agents)} agents do not make {copies} copies: {cure}")
+    return list(agents)[:size]
 
 
 def _in_game_order(keys: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from fortattack.adapters.godot import b_ace
 from fortattack.adapters.godot.agents import AgentTable
 from fortattack.adapters.godot.client import Client
 from fortattack.adapters.godot.messages import Call, parse
@@ -21,7 +22,10 @@ def parallel_env(**arguments: Any) -> "GodotEnv":
 
 
 class GodotEnv(ParallelEnv):
-    """An agent that is done stays out until all are. The game gets zeros for it."""
+    """The game gets zeros for an agent that is done, until all are.
+
+    Such an agent leaves `agents`, except in B-ACE: that pays the dead at the mission's end, which they must learn from.
+    """
 
     metadata = {"name": "godot", "render_modes": []}  # noqa: RUF012
     render_mode = None
@@ -30,12 +34,14 @@ class GodotEnv(ParallelEnv):
         self._settings, self._command = settings, command_for(settings) if settings.game else []
         self._client = Client(settings.game, settings.timeout, settings.max_message_bytes)
         self._table: AgentTable | None = None
-        self._has_played = False
+        self._episodes = self._steps = 0
+        self._reset_may_set_done = True
+        self._acting: list[str] = []
         self.agents: list[str] = []
 
     @property
     def possible_agents(self) -> list[str]:
-        return list(self._started().agents)
+        return list(self._started().played)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self._started().agents[agent].observations
@@ -46,20 +52,24 @@ class GodotEnv(ParallelEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
         """The protocol seeds a game only at its start, so a first seed starts it anew. A game may ignore later ones."""
         seeded = {} if seed is None else {"seed": check_count("seed", seed, least=0, most=2**63 - 1)}
-        if seeded and self._command and self._table and self._client.is_open and not self._has_played:
+        if seeded and self._command and self._table and self._client.is_open and not self._episodes:
             self._client.close()
             self._client = Client(self._settings.game, self._settings.timeout, self._settings.max_message_bytes)
             self._table = None
         table = self._started(seeded.get("seed", 0))
         with self._client.asking({"type": "reset", **seeded}) as reply:
-            self.agents, self._has_played = list(table.agents), True
+            self.agents, self._acting = list(table.played), table.played
+            self._episodes, self._steps = self._episodes + 1, 0
             return table.read_reset(reply)
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
         if not (self._table and self.agents):
             raise InputError("no episode is under way: call reset")
-        with self._client.asking({"type": "action", "action": self._table.rows(actions, self.agents)}) as reply:
-            observations, rewards, done, infos = self._table.read_step(reply, self.agents)
+        self._steps += 1
+        observations, rewards, done, infos = self._first_step(actions) if self._steps == 1 else self._act(actions)
+        self._acting = [name for name in self._acting if not done[name]]
+        if self._settings.b_ace:
+            done = dict.fromkeys(done, not self._acting)
         self.agents = [name for name in done if not done[name]]
         truncations = {name: done[name] and infos[name].get("truncated") is True for name in done}
         return observations, rewards, {name: done[name] and not truncations[name] for name in done}, truncations, infos
@@ -73,12 +83,34 @@ class GodotEnv(ParallelEnv):
     def close(self) -> None:
         self._client.close()
 
+    def _act(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict]:
+        table = self._started()
+        with self._client.asking({"type": "action", "action": table.rows(actions, self._acting)}) as reply:
+            return table.read_step(reply, self.agents)
+
+    def _first_step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict]:
+        """Some games set `done` whenever they reset, and the plugin clears it only by sending it with a step.
+
+        So if all are done at once, the actions are held for another step, which tells. That stops once the game has
+        begun a later episode without `done`.
+        """
+        _, rewards, done, _ = first = self._act(actions)
+        if not all(done.values()):
+            self._reset_may_set_done = self._episodes == 1
+        elif self._reset_may_set_done:
+            observations, more, done, infos = self._act(actions)
+            if not all(done.values()):
+                return observations, {name: rewards[name] + more[name] for name in rewards}, done, infos
+        return first
+
     def _started(self, seed: int = 0) -> AgentTable:
         if not self._table:
-            given, command = self._settings, self._command and [*self._command, f"--env_seed={seed}"]
+            given = self._settings
+            config = [b_ace.config_message(given, seed)] if given.b_ace else []
+            command = self._command and [*self._command, *b_ace.seed_words(given, seed), f"--env_seed={seed}"]
             self._client.connect(command, given.host, given.port or 0, given.start_timeout)
-            config = {"type": "config", "env_config": given.env_config, "agents_config": given.agents_config}
-            greeting: list[dict] = [_HANDSHAKE, *([config] if given.b_ace else []), {"type": "env_info"}]
-            with self._client.asking(*greeting, timeout=given.start_timeout) as reply:
-                self._table = AgentTable(reply, most_numbers=given.max_message_bytes // 2)  # a digit and a comma each
+            with self._client.asking(_HANDSHAKE, *config, {"type": "env_info"}, timeout=given.start_timeout) as reply:
+                self._table = AgentTable(reply, given.max_message_bytes // 2, given.copies)  # a digit and a comma each
+            for agent in self._table.agents.values() if given.b_ace else ():
+                b_ace.mend_actions(agent.actions)
         return self._table

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import shutil
+from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -20,6 +21,7 @@ class GodotSettings(Settings, frozen=True, kw_only=True):
     game: Annotated[str, Meta(description="an exported game, or a project's folder")] = ""
     engine: Annotated[str, Meta(description="the program that runs a project's folder")] = _DEBIAN_ENGINE
     args: Annotated[tuple[str, ...], Meta(description="more words for the command line")] = ()
+    copies: Annotated[int, Meta(ge=1, description="independent games in the scene, of which the first is played")] = 1
     show_window: Annotated[bool, Meta(description="draw the game")] = False
     fixed_fps: Annotated[int, Meta(ge=0, description="frames in a simulated second (0: real time)")] = 60
     action_repeat: Annotated[int, Meta(ge=0, description="frames in a step (0: the game's own)")] = 0
@@ -53,12 +55,13 @@ def checked_settings(arguments: dict[str, Any]) -> GodotSettings:
 
 
 def command_for(settings: GodotSettings) -> list[str]:
-    game = expanded(settings.game).absolute()
+    game = _program_in(expanded(settings.game).absolute())
     if (game / "project.godot").is_file():
-        if not (engine := shutil.which(os.path.expanduser(settings.engine))):  # noqa: PTH111  # a Path would drop ./
+        named = os.path.expanduser(settings.engine)  # noqa: PTH111  # a Path would drop ./
+        if not (engine := shutil.which(named) or (Path(named).is_dir() and shutil.which(_program_in(Path(named))))):
             install = f"run `sudo apt-get install {_DEBIAN_ENGINE}`, or " * (settings.engine == _DEBIAN_ENGINE)
             raise InputError(f"{settings.engine} is not installed: {install}set engine to the path of your Godot")
-        command = [engine, "--path", str(game)]
+        command = [str(engine), "--path", str(game)]
     elif shutil.which(game):
         command = [str(game)]
     else:
@@ -68,3 +71,9 @@ def command_for(settings: GodotSettings) -> list[str]:
     command += [] if settings.show_window else ["--headless", "--disable-render-loop"]
     command += ["--fixed-fps", str(settings.fixed_fps)] if settings.fixed_fps else []
     return command + ([f"--action_repeat={settings.action_repeat}"] if settings.action_repeat else [])
+
+
+def _program_in(path: Path) -> Path:
+    """On macOS, an export is a folder X.app. Its program keeps the project's name if the folder is renamed."""
+    programs = list(path.glob("Contents/MacOS/[!.]*"))
+    return next((each for each in programs if each.name == path.stem), min(programs, default=path))

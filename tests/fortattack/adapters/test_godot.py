@@ -3,11 +3,13 @@
 import gc
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +38,9 @@ ACTION = {"move": np.array([0.5, -7], np.float32), "fire": np.int64(1)}
 
 def step(*done, **more):
     return {"type": "step", "obs": SEEN, "reward": [10, 11, 12], "done": done, **more}
+
+
+ALL_DONE, NONE_DONE = step(True, True, True), step(False, False, False)
 
 
 def is_running(pid):
@@ -137,24 +142,70 @@ def test_only_a_first_seed_starts_the_game_anew(stand_in):
     assert [words[-2] for words in stand_in.noted("words")] == ["--env_seed=0", "--env_seed=8"]
 
 
-def test_b_ace_gets_its_config_first_and_keys_its_replies_by_name(stand_in):
-    info = {
-        "type": "env_info",
-        "n_agents": 2,
-        "observation_space": {"obs": {"size": [20], "space": "box"}},
-        "action_space": {"input": {"action_type": "continuous", "size": 4}},
+def test_a_done_that_the_reset_has_set_ends_nothing_and_costs_no_reward(stand_in):
+    env = stand_in.env({"action": [ALL_DONE, NONE_DONE, ALL_DONE] * 3})
+    for _ in range(3):
+        env.reset()
+        assert play(env)[1] == {"red_0": 20, "blue_0": 22, "red_1": 24} and len(env.agents) == 3
+        assert all(play(env)[2].values())
+
+
+@pytest.mark.parametrize("replies", [[ALL_DONE], [NONE_DONE, ALL_DONE] * 2 + [ALL_DONE, NONE_DONE]])
+def test_an_episode_can_really_end_at_its_first_step(stand_in, replies):
+    """Either `done` stays set, or earlier episodes have shown that this game's reset does not set it."""
+    env = stand_in.env({"action": replies})
+    for _ in range(2):
+        env.reset()
+        while env.agents:
+            play(env)
+    env.reset()
+    assert play(env)[1] == {"red_0": 10, "blue_0": 11, "red_1": 12} and not env.agents
+
+
+@pytest.mark.parametrize("copies", [2, 3, 4])
+def test_copies_must_be_alike(stand_in, copies):
+    with pytest.raises(InputError, match=f"3 agents do not make {copies} copies"):
+        stand_in.env(copies=copies).reset()
+
+
+def b_ace_replies():
+    """Two jets. One is shot down at the first step, and both are paid when the mission ends at the third."""
+    heads = {"fire_input": {"action_type": "discrete", "size": 1}, "turn_input": {"action_type": "discrete", "size": 5}}
+    info = {"type": "env_info", "n_agents": 2, "observation_space": INFO["observation_space"], "action_space": heads}
+
+    def keyed(first, second):
+        return {"agent_1": second, "agent_0": first}
+
+    steps = [((0, -5), (False, True)), ((1, 0), (False, True)), ((10, 10), (True, True))]
+    return {
+        "env_info": [info],
+        "reset": [{"type": "reset", "obs": SEEN[:2]}],
+        "action": [step(obs=keyed(*SEEN[:2]), reward=keyed(*paid)) | {"done": keyed(*done)} for paid, done in steps],
     }
-    seen = {"agent_1": {"obs": [1] * 20}, "agent_0": {"obs": [0] * 20}}
-    keyed = {"obs": seen, "reward": {"agent_0": 3, "agent_1": 4}, "done": {"agent_1": True, "agent_0": False}}
-    replies = {"env_info": [info], "reset": [{"type": "reset", "obs": seen}], "action": [{"type": "step", **keyed}]}
-    config = {"env_config": {"max_cycles": 9}, "agents_config": {"blue_agents": {"num_agents": 2}}}
-    env = stand_in.env(replies, b_ace=True, **config)
-    assert env.reset()[0]["agent_1"]["obs"].tolist() == [1] * 20
-    assert env.step({"agent_1": {"input": [1] * 4}, "agent_0": {"input": [0] * 4}})[1] == keyed["reward"]
-    assert env.agents == ["agent_0"]
-    messages = stand_in.noted("message")
-    assert messages[1:3] == [{"type": "config", **config}, {"type": "env_info"}]
-    assert messages[-1]["action"] == [{"input": [0] * 4}, {"input": [1] * 4}]
+
+
+def test_b_ace_is_seeded_obeys_can_fire_and_pays_its_dead(stand_in):
+    config = {"env_config": {"max_cycles": 9}, "agents_config": {"blue_agents": {"num_agents": 2}, "red_agents": {}}}
+    env = stand_in.env(b_ace_replies(), b_ace=True, **config)
+    env.reset(seed=7)
+    shoot, idle = {"fire_input": 1, "turn_input": 4}, {"fire_input": 0, "turn_input": 0}
+    assert env.action_space("agent_0").contains(shoot)
+    steps = [env.step(dict.fromkeys(env.agents, shoot)) for _ in range(3)]
+    assert [(paid["agent_1"], ended["agent_1"]) for _, paid, ended, *_ in steps] == [(-5, 0), (0, 0), (10, 1)]
+    assert steps[0][0]["agent_1"]["obs"].item() == 1 and not env.agents
+    _, sent, asked, *_, last = stand_in.noted("message")
+    blue = {"num_agents": 2, "base_behavior": "external"}
+    assert sent["agents_config"] == {"blue_agents": blue, "red_agents": {}}
+    assert sent["env_config"] == {"max_cycles": 9, "seed": 7} and "--seed=7" in stand_in.noted("words")[0]
+    assert (asked, last["action"]) == ({"type": "env_info"}, [shoot, idle])
+
+
+def test_b_ace_keeps_the_users_own_seed_and_behavior(stand_in):
+    config = {"env_config": {"seed": 3}, "agents_config": {"blue_agents": {"base_behavior": "duck"}}}
+    with pytest.warns(UserWarning, match="ignores all actions"):
+        stand_in.env(b_ace_replies(), b_ace=True, **config).reset(seed=7)
+    assert stand_in.noted("message")[1] == {"type": "config", **config}
+    assert "--seed=7" not in stand_in.noted("words")[0]
 
 
 @pytest.mark.parametrize(
@@ -288,6 +339,14 @@ def test_paths_may_start_with_a_tilde(monkeypatch, tmp_path):
         parallel_env(game="~no-such-user/game")
 
 
+@pytest.mark.parametrize("name", ["Hill.app", "Renamed 2.0.app"])
+def test_a_macos_export_or_engine_is_a_folder(tmp_path, name):
+    (program := tmp_path / name / "Contents/MacOS/Hill").parent.mkdir(parents=True)
+    program.touch(0o755)
+    assert command_for(GodotSettings(game=str(tmp_path / name)))[0] == str(program)
+    assert command_for(GodotSettings(game=str(SCENE), engine=str(tmp_path / name)))[0] == str(program)
+
+
 def test_a_file_that_is_no_program(tmp_path):
     (tmp_path / "game.exe").touch(0o755)
     with pytest.raises(InputError, match=r"cannot start .*game\.exe"):
@@ -335,6 +394,37 @@ def test_the_real_engine_killed_or_frozen(blow, cause):
     with pytest.raises(GameError, match=f"(?s){cause}.*Godot Engine"):
         env.reset()
     assert not is_running(pid)
+
+
+@pytest.fixture
+def lanes(tmp_path):
+    """The example's link, with godot_lanes.gd for its game."""
+    shutil.copytree(SCENE, tmp_path, dirs_exist_ok=True)
+    shutil.copy(Path(__file__).with_name("godot_lanes.gd"), tmp_path / "hill.gd")
+    return tmp_path
+
+
+def whole_episode(env):
+    env.reset()
+    rewards = []
+    while env.agents:
+        rewards.append(env.step({agent: {"push": 1} for agent in env.agents})[1])
+    return rewards
+
+
+@pytest.mark.world
+@pytest.mark.filterwarnings("error")
+def test_in_the_real_engine_the_first_of_several_copies_plays_whole_episodes(lanes):
+    with closing(parallel_env(game=lanes, copies=3)) as env:
+        assert env.possible_agents == ["left_0", "right_0"]
+        for _ in range(3):
+            assert [rewards["left_0"] for rewards in whole_episode(env)] == [2, 1, 1, 1]
+
+
+@pytest.mark.world
+def test_in_the_real_engine_copies_that_were_not_declared_are_noticed(lanes):
+    with closing(parallel_env(game=lanes)) as env, pytest.warns(UserWarning, match="give their number as copies"):
+        whole_episode(env)
 
 
 @pytest.mark.world
