@@ -41,7 +41,8 @@ def guarded(work: Callable[[], int | None]) -> int:
     except MemoryError:
         return _fail("out of memory: ask for fewer games, episodes or agents", 1)
     except Exception as error:
-        from fortattack.utils.errors import DivergedError, GameError, InputError  # above, Ctrl-C would give a traceback
+        # Imported above, Ctrl-C would give a traceback.
+        from fortattack.utils.errors import DivergedError, GameError, InputError, is_gpu_full
         from fortattack.utils.plugins import raised_inside
 
         if isinstance(error, GameError):  # with the game's own traceback
@@ -49,6 +50,8 @@ def guarded(work: Callable[[], int | None]) -> int:
             return 1
         if isinstance(error, InputError | DivergedError):
             return _fail(error, 2 if isinstance(error, InputError) else 1)
+        if is_gpu_full(error):
+            return _fail("out of GPU memory: free some, lower --num-games or the episodes, or use --device cpu", 1)
         if raised_inside(error):
             traceback.print_exc()
             return 1

@@ -1,12 +1,15 @@
 """The processes that `torchrun` started, or this one alone."""
 
 import ctypes
+import functools
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, distributed
@@ -15,6 +18,10 @@ from fortattack.utils import threads
 from fortattack.utils.errors import InputError
 
 Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+
+_first_rank_reads = ContextVar("first_rank_reads", default=False)
+_cpu_groups: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # by default group
 
 
 @dataclass(frozen=True)
@@ -37,15 +44,82 @@ class Cluster:
     def sum(self, tensor: Tensor) -> Tensor:
         """The sum over ranks, in place."""
         if self.size > 1:
-            distributed.all_reduce(tensor)
+            with _naming_a_lost_rank():
+                distributed.all_reduce(tensor, group=_cpu_group() if tensor.is_cpu else None)
         return tensor
 
     def gather(self, value: Value) -> list[Value]:
         """Each rank's value, on every rank."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
-            distributed.all_gather_object(values, value)
+            with _naming_a_lost_rank():
+                distributed.all_gather_object(values, value, _cpu_group())
         return values
+
+    def from_first(self, function: Callable[[], Value]) -> Value:
+        """Call `function` on the first rank alone. Every rank gets its result, or its refusal."""
+        if self.size == 1:
+            return function()
+        outcome: list[Any] = [None]
+        if self.leads:
+            try:
+                with first_rank_reads(False):
+                    outcome = [function()]
+            except (InputError, OSError) as error:
+                outcome = [error]
+        with _naming_a_lost_rank():
+            distributed.broadcast_object_list(outcome, 0, _cpu_group())
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+    def check_same(self, settings: Mapping[str, Any]) -> None:
+        """Each machine has a command line of its own, and ranks that differ would add up unrelated gradients."""
+        first, *others = self.gather(settings)
+        for rank, other in enumerate(others, 1):
+            if name := next((name for name in (*first, *other) if first.get(name) != other.get(name)), None):
+                values = f"{first.get(name, 'not given')} on rank 0 and {other.get(name, 'not given')} on rank {rank}"
+                raise InputError(f"--{name.replace('_', '-')} is {values}: give every rank the same")
+
+
+@contextmanager
+def first_rank_reads(on: bool = True) -> Iterator[None]:
+    """Within it, only the first rank needs the files that `reads_disk` functions use. Every rank must enter it."""
+    token = _first_rank_reads.set(on)
+    try:
+        yield
+    finally:
+        _first_rank_reads.reset(token)
+
+
+def reads_disk(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Mark a function whose result depends on the files of runs, which other machines may not have."""
+
+    @functools.wraps(function)
+    def shared(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
+        cluster = Cluster.current() if _first_rank_reads.get() else Cluster()
+        return cluster.from_first(lambda: function(*arguments, **keywords))
+
+    return shared
+
+
+def _cpu_group() -> Any:
+    """The default group, or a gloo group beside it if the caller has joined by NCCL alone, which takes no CPU data."""
+    if (world := distributed.group.WORLD) not in _cpu_groups:
+        takes_cpu = "cpu:" in distributed.get_backend_config()
+        _cpu_groups[world] = None if takes_cpu else distributed.new_group(backend="gloo")
+    return _cpu_groups[world]
+
+
+@contextmanager
+def _naming_a_lost_rank() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not (isinstance(error, distributed.DistError) or "gloo/transport" in str(error)):  # gloo's have no class
+            raise
+        cure = "see its output for the cause, then start all ranks again (a training resumes with --continue-training)"
+        raise ConnectionError(f"another rank has ended or cannot be reached: {cure}") from error
 
 
 @contextmanager
@@ -53,12 +127,11 @@ def joined_cluster() -> Iterator[Cluster]:
     """Join the other ranks, if `torchrun` started this process and the caller has not joined them already."""
     joins = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not distributed.is_initialized()
     if joins:
-        distributed.init_process_group("cpu:gloo,cuda:nccl" if distributed.is_nccl_available() else "gloo")
-    try:
-        yield Cluster.current()
-    finally:
-        if joins:
-            distributed.destroy_process_group()
+        has_nccl = distributed.is_nccl_available() and torch.cuda.is_available()  # it is built in even with no GPU
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
+    yield Cluster.current()
+    if joins:  # never after an error: NCCL would wait for ranks that are waiting for this one
+        distributed.destroy_process_group()
 
 
 def choose_device(name: str) -> torch.device:

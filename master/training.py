@@ -18,7 +18,7 @@ from master.callbacks.handicap import Handicap
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
 from master.callbacks.plugin import as_callback
 from master.callbacks.warm_up import WarmUp, try_plugins
-from master.cluster import choose_device, using_threads
+from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
 from master.config.config import Config, canonical
 from master.config.notes import idle_notes, start_notes
 from master.config.settings import TeamSettings
@@ -30,7 +30,7 @@ from master.players.roster import Roster
 from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
-from master.runs.resume import Resumption, relaunched
+from master.runs.resume import Resumption, relaunched, shared_by_ranks
 from master.runs.team_tables import team_table
 
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
@@ -44,9 +44,11 @@ class Training:
     processes live until `run` or `close` ends.
     """
 
+    @first_rank_reads()
     def __init__(self, **settings: Any) -> None:
         factory = settings.get("env_name") if callable(settings.get("env_name")) else None
         given = canonical(settings | ({"env_name": name_of(factory)} if factory else {}))
+        Cluster.current().check_same(shared_by_ranks(given))
         import_named(given)
         given = self._given = relaunched(given)
         self._from = Resumption.find(given) if given.get("continue_training") else None
@@ -54,6 +56,7 @@ class Training:
         asked = Config.of(**settings)
         _check_folders(asked)
         self.venue, device = asked.venue(factory), choose_device(asked.run.device)
+        Cluster.current().check_same({"device": device.type})
         with ExitStack() as on_error:
 
             def opened(state: bool = False) -> Arena:
@@ -130,7 +133,7 @@ class Training:
     def _folder(self) -> Iterator[Run]:
         """The run's folder. The first rank makes it, and holds it against other processes."""
         cluster = self.master.cluster
-        cluster.gather(None)  # every rank has found the place vacant before anything is put there
+        cluster.gather(None)  # nothing is written until every rank is ready
         if not cluster.leads:
             yield cluster.gather(Run(Path()))[0]
             return

@@ -9,6 +9,7 @@ from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
 from eval.play.sides import frozen
 from fortattack.utils.errors import InputError
+from master.cluster import first_rank_reads
 from master.config.config import Config
 from master.config.team_flags import FLAGS, spelled
 from master.master import Callback, Master
@@ -61,6 +62,7 @@ def is_due(config: Config, master: Master, metrics: Metrics) -> bool:
     return master.clock.update % config.run.eval_interval == 0 or metrics["progress"] >= 1
 
 
+@first_rank_reads()
 def _held_out_players(training: Training, team: str) -> list[Player]:
     """Those that are named, or else the game's scripts and the zoo. None of them may be trained against."""
     arena, players, named = training.master.arena, training.master.rosters[team].players, training.tables[team].held_out

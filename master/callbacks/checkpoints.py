@@ -28,10 +28,10 @@ class Checkpoints(Callback):
         """`kept` are the user's callbacks, whose state is saved if they have any."""
         self._kept = kept
         self._run, self._config, self._budget, self._saved = run, config, budget, saved
-        self._best = run.best()
+        self._best: dict[str, dict[str, Any]] = {}
 
     def on_start(self, master: Master) -> None:
-        self._best = master.cluster.gather(self._best)[0]  # ranks must save together, and may not share a disk
+        self._best = master.cluster.from_first(self._run.best)  # ranks must save together, and may not share a disk
         self._write_best(master)  # without any record whose checkpoint a crash lost
         self._save(master)
         if master.cluster.leads:

@@ -15,10 +15,11 @@ import numpy as np
 import torch
 
 from fortattack.game.rules import ATTACKERS, GUARDS
-from fortattack.utils.errors import InputError
+from fortattack.utils.errors import InputError, is_gpu_full
 from fortattack.utils.files import atomic_write
 from fortattack.utils.plugins import PluginError, find, is_here, raised_inside, source_hash
 from fortattack.utils.settings import check_count
+from master.cluster import reads_disk
 from master.config.trust import plugins_in
 from master.players.policy import NetworkPolicy
 from models.build import count_weights
@@ -101,7 +102,7 @@ def refused_as_damaged(source: object, part: str) -> Iterator[None]:
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-        if isinstance(error, PluginError) or raised_inside(error):
+        if isinstance(error, PluginError) or raised_inside(error) or is_gpu_full(error):
             raise
         detail = f" ({error})" if isinstance(error, InputError) else ""
         raise InputError(f"{source} is damaged or foreign: its {part} cannot be read{detail}; use another") from None
@@ -128,6 +129,7 @@ def _migrated(training: dict[str, Any], version: int) -> dict[str, Any]:
     return training
 
 
+@reads_disk
 def _read(path: Path) -> Any:
     try:
         with path.open("rb") as file:

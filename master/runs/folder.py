@@ -17,6 +17,7 @@ import filelock
 
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
+from master.cluster import reads_disk
 from master.runs.checkpoint import update_of
 
 RUNS = Path("marlsave")
@@ -64,6 +65,7 @@ class Run:
     path: Path
 
     @classmethod
+    @reads_disk
     def find(cls, name: str | Path) -> "Run":
         path = name if isinstance(name, Path) else locate(name)
         if not str(name) or not path.is_dir():
@@ -77,6 +79,7 @@ class Run:
         return expanded(name) if _is_path(name) else RUNS / name
 
     @classmethod
+    @reads_disk
     def vacant(cls, name: str) -> "Run":
         """The place for a new run, if it is vacant and can be written to. With no name, the folder of runs."""
         run = cls(cls.place(name))
@@ -124,6 +127,7 @@ class Run:
                 for path in self.path.glob(pattern):
                     path.unlink()
 
+    @reads_disk
     def check_writable(self) -> None:
         """Permission bits miss read-only mounts, so try a file that leaves no trace, in the nearest folder there is."""
         try:
@@ -162,6 +166,7 @@ class Run:
         updates = {path: update_of(path) for path in self.path.iterdir() if not path.is_dir()}
         return dict(sorted((update, path) for path, update in updates.items() if update is not None))
 
+    @reads_disk
     def checkpoint(self, which: str | int = "", team: str = "") -> Path:
         """The file for 220, ep220.pt or a team's best, or by default the newest."""
         found = self.checkpoints()
@@ -190,6 +195,7 @@ class Run:
         standing = {team: record if is_saved(record) else record.get("previous") for team, record in records.items()}
         return {team: record for team, record in standing.items() if record and is_saved(record)}
 
+    @reads_disk
     def read(self, name: str) -> dict[str, Any]:
         """The object in one of the run's JSON files, or an empty one if there is no such file."""
         path = self.path / name

@@ -20,6 +20,7 @@ from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, Rules, check_team
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
+from master.cluster import reads_disk
 from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
 from master.players.architectures import check_fits
@@ -114,6 +115,7 @@ def _needed_by(player: object, slot: int) -> Iterator[None]:
         ) from None
 
 
+@reads_disk
 def checkpoint_of(player: str | Path | Callable[..., Any], team: str = "") -> Path | None:
     """The file behind a PLAYER, or None for a script."""
     text = str(player)
@@ -169,6 +171,7 @@ def slots_in(settings: Mapping[str, Any], team: str) -> dict[int, str]:
     return parse_slots(TeamFlags.of(settings, team).slots) | parse_slots(table.get("slots", ()))
 
 
+@reads_disk
 def starting_player(run: str, ckpt: str, team: str) -> str:
     """The PLAYER that a pretrained team starts from: by default the paper's choice if the run has it, or the newest."""
     if ckpt:
@@ -177,6 +180,7 @@ def starting_player(run: str, ckpt: str, team: str) -> str:
     return f"{run}@{_PAPER_START[team]}" if has_paper_start and not _is_ours(Run.find(run)) else run
 
 
+@reads_disk
 def ensemble_players(run: str, ckpts: Sequence[str], team: str) -> list[str]:
     """PLAYERs from one run: those named, or the paper's five if it has them, or five of its own, evenly spread."""
     if not ckpts and not locate(run).is_dir():

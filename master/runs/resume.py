@@ -10,11 +10,12 @@ import msgspec
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import is_same
+from master.cluster import reads_disk
 from master.config.config import Config
 from master.config.files import overlaid, read_settings
 from master.config.settings import TeamSettings
 from master.config.team_flags import is_frozen, listed_for
-from master.config.trust import check_game_is_named, vouched, with_game
+from master.config.trust import check_game_is_named, harmless, vouched, with_game
 from master.master import Budget, Clock, Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
@@ -32,13 +33,18 @@ _OF_WEIGHTS = ("preset", "network", "network_args", "num_guards", "num_attackers
 def relaunched(given: dict[str, Any]) -> dict[str, Any]:
     """`given`, unless it resumes a run that died before its first checkpoint: then what launched that run, again."""
     name = given.get("load_dir") or given.get("save_dir")
-    if not (given.get("continue_training") and name and (run := Run(locate(name))).is_launching) or given.get("ckpt"):
+    if not (given.get("continue_training") and name) or given.get("ckpt") or not (found := _launch_of(name)):
         return given
-    launch = read_settings(run.path / LAUNCH)
+    run, launch = found
     check_game_is_named(launch, given, run.path)
     given = with_game(given, launch)
     earlier = vouched(_without(launch, (*_OF_A_PROCESS, *_replaced(given)))) | {"env_name": given["env_name"]}
     return overlaid(earlier, _without(given, _OF_A_SOURCE) | {"save_dir": given.get("save_dir") or as_typed(run.path)})
+
+
+def shared_by_ranks(given: dict[str, Any]) -> dict[str, Any]:
+    """The settings that every rank must have. Text is left out, since a path may differ between machines."""
+    return harmless(_without(given, _OF_A_PROCESS)) | {"test": bool(given.get("test"))}
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,7 @@ class Resumption:
     def has_same_players(self, config: Config) -> bool:
         return bool(self.budget) and _who_plays(self.config) == _who_plays(config)
 
+    @reads_disk
     def is_in_place(self, config: Config) -> bool:
         """Whether this goes on in the same folder. Anything else is a fork, which leaves that folder as it is."""
         save_dir = config.run.save_dir
@@ -141,6 +148,12 @@ class Resumption:
                 if str(index) in kept and is_same(*names):
                     callbacks[index].load_state_dict(kept[str(index)])
         return restored + ["the replay"] * ("games in progress" in restored and restore_experience(master, self.run))
+
+
+@reads_disk
+def _launch_of(name: str) -> tuple[Run, dict[str, Any]] | None:
+    run = Run(locate(name))
+    return (run, read_settings(run.path / LAUNCH)) if run.is_launching else None
 
 
 def _replaced(given: dict[str, Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import shlex
+import shutil
 import socket
 import sys
 import time
@@ -15,6 +16,7 @@ import torch
 from benchmarks.kills import outcome
 from fortattack_cli import main
 from master.runs.folder import Run
+from master.runs.loading import ZOO
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and names Linux's loopback interface")
 
@@ -54,13 +56,14 @@ def started(line, start_method="fork", folder=".", **environment):
 
 
 @contextmanager
-def two_ranks(line):
+def two_ranks(line, on_second=""):
     """As torchrun starts them. The second works in a folder of its own, which shows who writes."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         job = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
     job["GLOO_SOCKET_IFNAME"] = "lo"
     Path("other").mkdir(exist_ok=True)
-    with started(line, RANK="0", **job) as first, started(line, folder="other", RANK="1", **job) as second:
+    other = f"{line} {on_second}"
+    with started(line, RANK="0", **job) as first, started(other, folder="other", RANK="1", **job) as second:
         yield first, second
 
 
@@ -78,20 +81,36 @@ def status_of(process):
 
 def test_two_ranks_train_one_run_which_resumes_after_one_is_killed():
     run = Path("run").absolute()
-    with two_ranks(f"{TINY} --num-frames 1e9 --save-interval 2 --save-dir ./run") as (first, second):
+    for name in ("rival.pt", "unseen.pt"):  # which, like the run, only the first rank can find
+        shutil.copy(ZOO / "attackers.pt", name)
+    players = "--league --attackers rival.pt --eval-attackers unseen.pt --eval-interval 9999 --num-eval-episodes 2"
+    with two_ranks(f"{TINY} {players} --num-frames 1e9 --save-interval 2 --save-dir ./run") as (first, second):
         wait_until(lambda: (run / "ep4.pt").exists() or not first.is_alive())
         second.kill()
         assert status_of(first) == 1
     last = torch.load(Run(run).checkpoint(), weights_only=True)["training"]
     assert not torch.equal(*(rank["arena"]["state"]["numpy"] for rank in last["collectors"]))
 
-    with two_ranks(f"train --continue-training --load-dir {run} --num-frames 128 --device cpu --threads 1") as ranks:
+    with two_ranks("train --continue-training --load-dir ./run --num-frames 128 --device cpu --threads 1") as ranks:
         assert list(map(status_of, ranks)) == [0, 0]
     metrics = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
     updates = range(1, last["clock"]["update"] + 3)
     assert [(m["update"], m["env_steps"]) for m in metrics] == [(n, 2 * 32 * n) for n in updates]
     assert (run / "drawn").exists()
     assert not list(Path("other").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("on_second", "taken", "status"),
+    [("", "run", 2), ("", "other/run", 0), ("--seed 5", "elsewhere", 2)],
+    ids=["the first rank's folder is taken", "only another's is", "their settings differ"],
+)
+def test_two_ranks_refuse_together_or_not_at_all(on_second, taken, status):
+    Path(taken).mkdir(parents=True)
+    Path(taken, "notes.txt").touch()
+    with two_ranks(f"{TINY} --num-frames 64 --save-dir ./run", on_second) as ranks:
+        assert list(map(status_of, ranks)) == [status, status]
+    assert Path("run/ep0.pt").exists() == (status == 0)
 
 
 def test_each_of_several_seeds_is_the_run_that_this_process_would_train():

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -14,8 +15,9 @@ from torch.testing import assert_close
 
 from fortattack import Game
 from fortattack.game.arena import FortArena
-from master import PPO, Budget, LearnerSettings, Master, NetworkPolicy, Player, Roster
-from master.cluster import using_threads
+from fortattack_cli import guarded
+from master import PPO, Budget, LearnerSettings, Master, NetworkPolicy, Player, Roster, load_policy
+from master.cluster import Cluster, joined_cluster, using_threads
 from master.config.settings import LeagueSettings
 from master.league.league import League
 from models import TeamNetwork
@@ -90,8 +92,18 @@ def run_rank(rank, folder):
     with using_threads(1):
         found = {case: learn_from(make_batch(rank, *shares[rank])) for case, shares in SHARES.items()}
         found |= {"self-play": train(rank, in_league=False), "league": train(rank, in_league=True)}
-    torch.save(found, folder / f"{rank}.pt")
     distributed.destroy_process_group()
+
+    # Like a caller's group of NCCL alone, this one has no backend for the CPU.
+    distributed.init_process_group("cuda:gloo", f"{store}2", timedelta(seconds=120), world_size=2, rank=rank)
+    cluster = Cluster.current()
+    found["no cpu"] = cluster.sum(torch.tensor(rank + 1)).item(), cluster.gather(rank), cluster.from_first(lambda: rank)
+    if cluster.leads:
+        with pytest.raises(ConnectionError) as lost:
+            cluster.gather(rank)
+        found["lost"] = str(lost.value)
+    torch.save(found, folder / f"{rank}.pt")
+    os._exit(0)
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +143,54 @@ def test_ranks_play_their_own_games_and_keep_identical_weights(ranks, case, play
 def test_the_leaders_learner_state_is_every_ranks(ranks):
     """A checkpoint keeps it once, so otherwise the other ranks would not resume where they stopped."""
     assert ranks[0]["league"]["shuffles"] == ranks[1]["league"]["shuffles"]
+
+
+def test_a_callers_group_need_not_take_cpu_tensors(ranks):
+    assert [found["no cpu"] for found in ranks] == [(3, [0, 1], 0)] * 2
+
+
+def test_a_lost_rank_gets_one_line(ranks):
+    assert ranks[0]["lost"].startswith("another rank has ended") and "\n" not in ranks[0]["lost"]
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """As under torchrun with a CUDA build of torch, where joining and leaving are only noted."""
+    calls = []
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(distributed, "is_nccl_available", lambda: True)
+    monkeypatch.setattr(distributed, "init_process_group", calls.append)
+    monkeypatch.setattr(distributed, "destroy_process_group", lambda: calls.append("destroy"))
+    return calls
+
+
+@pytest.mark.parametrize(("has_gpu", "backend"), [(False, "gloo"), (True, "cpu:gloo,cuda:nccl")])
+def test_nccl_is_chosen_only_with_a_gpu(calls, monkeypatch, has_gpu, backend):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    with joined_cluster():
+        pass
+    assert calls == [backend, "destroy"]
+
+
+def test_a_rank_that_fails_does_not_wait_for_the_others(calls):
+    with pytest.raises(ZeroDivisionError), joined_cluster():
+        raise ZeroDivisionError
+    assert "destroy" not in calls
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.\nGPU 0 has"),
+        RuntimeError("CUDA error: out of memory\nCUDA kernel errors might be asynchronously reported"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+)
+def test_a_full_gpu_is_not_blamed_on_the_checkpoint(monkeypatch, capsys, error):
+    monkeypatch.setattr(NetworkPolicy, "from_state_dict", Mock(side_effect=error))
+    assert guarded(lambda: load_policy("zoo:guards", "guards")) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("fortattack: out of GPU memory") and "--device cpu" in line
 
 
 if __name__ == "__main__":
