@@ -70,7 +70,9 @@ class CaptureTheFlag(fortattack.Arena):
 
         def rows(side: int, at: np.ndarray) -> np.ndarray:
             dx, dy = (at[:, None, :, axis] - xy[:, :, None, axis] for axis in (0, 1))
-            return columns(1, dx, dy, np.hypot(dx, dy), self.carrying[:, side, None], self.resting[:, side, None] / REST)
+            return columns(
+                1, dx, dy, np.hypot(dx, dy), self.carrying[:, side, None], self.resting[:, side, None] / REST
+            )
 
         taken, time = self.carrying.any(axis=2, keepdims=True), self.steps[:, None] / STEPS
         mine = xy[..., 0], xy[..., 1], self.carrying[:, us], self.resting[:, us] / REST

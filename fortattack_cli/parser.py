@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from fortattack.utils.errors import InputError, did_you_mean
-from fortattack_cli import clone, economy, exploit, export, match, record, render, report, sweep, train
+from fortattack_cli import check, clone, economy, exploit, export, match, record, render, report, sweep, train
 from fortattack_cli.flags import given_settings
 from master.config.config import SETTINGS
 from master.config.files import read_settings
@@ -13,6 +13,7 @@ from master.config.trust import import_named
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
 COMMANDS = {
     "train": train,
+    "check": check,
     "match": match,
     "sweep": sweep,
     "render": render,
@@ -58,7 +59,7 @@ def build_parser() -> Parser:
         about = command.__doc__ or ""
         own = commands.add_parser(name, help=about.partition("\n")[0], description=about, usage="%(prog)s [flags]")
         command.add_arguments(own)
-        if command is not train:  # for which it is a setting
+        if command not in (train, check):  # for which it is a setting
             about = str(SETTINGS["plugin"].meta.description)
             own.add_argument("--plugin", nargs="+", action="extend", default=[], metavar="FILE_OR_MODULE", help=about)
         own.set_defaults(run=command.run)
@@ -67,6 +68,8 @@ def build_parser() -> Parser:
 
 def import_plugins(arguments: argparse.Namespace) -> None:
     """All that the command line and its config file name, before any checkpoint asks for one."""
+    if arguments.run is check.run:  # for which an import that fails is a finding
+        return
     config = getattr(arguments, "config", None)
     for named in (
         {"plugin": getattr(arguments, "plugin", ())},

@@ -1,0 +1,1 @@
+"""What `fortattack check` finds out about a game and its plug-ins. Nothing here writes to disk."""
