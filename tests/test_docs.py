@@ -28,6 +28,14 @@ def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, m
     assert trained > 0.38 > random  # against a random keeper, the best is a half and chance is a quarter
 
 
+def test_the_batched_game_on_that_page_is_checked_trained_and_played(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
+    Path("chase.py").write_text(blocks("docs/your-game.md", "python")[-1])
+    for line in blocks("docs/your-game.md", "sh")[-1].splitlines():
+        assert main(shlex.split(line.replace("200000", "1"))[1:]) == 0
+
+
 def test_the_quick_start_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in blocks("README.md", "sh")[2].splitlines():

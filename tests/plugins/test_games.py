@@ -196,3 +196,24 @@ def test_a_name_shows_its_kind_without_an_import():
     assert all(map(is_batched, ["games:Best", "games.hard:Alias", "near.py:Near", "chase:Saved"]))
     assert not any(map(is_batched, ["skirmish.py:parallel_env", "skirmish", "near.py:Loop", "near:homing", "no.py:X"]))
     assert not {"games", "near", "chase"} & sys.modules.keys()
+
+
+def test_seeds_and_ranks_import_the_game_for_themselves(python):
+    train = f"-m fortattack_cli train --env-name chase.py:Saved {TINY} --threads 1 --test --num-frames 32".split()
+    for launch in (
+        [*train, "--seeds", "1"],
+        ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", *train],
+    ):
+        done = python(*launch)
+        assert done.returncode == 0, done.stderr
+
+
+def test_capture_the_flag_looks_the_same_from_both_sides_and_its_script_plays():
+    name = f"{Path(__file__).parents[2] / 'examples' / 'capture_the_flag.py'}:CaptureTheFlag"
+    game, rng = plugins.load(name)(4, np.random.default_rng(0)), np.random.default_rng(1)
+    game.xy[:] = rng.uniform(-0.6, 0.6, game.xy.shape)
+    red = game.observe("red")
+    game.xy = game.xy[:, ::-1]
+    assert all(np.array_equal(red[key], part) for key, part in game.observe("blue").items())
+    table = match(teams={"red": "bot:random", "blue": "bot:raid"}, game={"env_name": name}, episodes=50)
+    assert table.cells[0].wins["blue"] >= 45
