@@ -53,7 +53,11 @@ def main() -> None:
             effort = f"{clock.env_steps:,} steps in {clock.seconds:.0f} s"
             print(f"{f'seed {seed}':<12}{results(run, seed, arguments.episodes)}    {effort}", flush=True)
 
-    games = {"capture the flag": example, "FortAttack": {}, "FortAttack, --league": {"league": True}}
+    games: dict[str, dict[str, Any]] = {
+        "capture the flag": example,
+        "FortAttack": {},
+        "FortAttack, --league": {"league": True},
+    }
     rates: dict[str, list[float]] = {name: [] for name in games}
     for seed in range(arguments.rate_runs):
         for name, settings in games.items():

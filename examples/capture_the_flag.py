@@ -15,9 +15,9 @@ from gymnasium.spaces import Discrete
 import fortattack
 
 TEAMS = "red", "blue"
-FIELD, THEIR_FLAG = np.float32([1, 0.6]), np.float32([0.8, 0])  # the field runs from -FIELD to FIELD
+FIELD, THEIR_FLAG = np.array([(1, 0.6), (0.8, 0)], np.float32)  # the field runs from -FIELD to FIELD
 SPEED, REACH, REST, STEPS = 0.06, 0.12, 12, 100
-MOVES = np.float32([(0, 0), *((np.cos(turn), np.sin(turn)) for turn in np.arange(8) * np.pi / 4)])
+MOVES = np.array([(0, 0), *((np.cos(turn), np.sin(turn)) for turn in np.arange(8) * np.pi / 4)], np.float32)
 
 
 def length(offset: np.ndarray) -> np.ndarray:
@@ -74,7 +74,7 @@ class CaptureTheFlag(fortattack.Arena):
                 1, dx, dy, np.hypot(dx, dy), self.carrying[:, side, None], self.resting[:, side, None] / REST
             )
 
-        taken, time = self.carrying.any(axis=2, keepdims=True), self.steps[:, None] / STEPS
+        taken, time = self.carrying.max(axis=2, keepdims=True), self.steps[:, None] / STEPS
         mine = xy[..., 0], xy[..., 1], self.carrying[:, us], self.resting[:, us] / REST
         return {
             "alive": np.ones(xy.shape[:2], bool),
@@ -100,7 +100,8 @@ class CaptureTheFlag(fortattack.Arena):
         done, score = scored.any(axis=1) | (self.steps == STEPS), 0.5 + 0.5 * scored - 0.5 * scored[:, ::-1]
         gain = self.progress() - before
         reward = gain - gain[:, ::-1]  # [B, 2], which a team shares
-        teams = {team: fortattack.TeamStep(reward[:, i], done, False, score[:, i]) for i, team in enumerate(TEAMS)}
+        truncated = np.zeros_like(done)  # the time limit is a rule, which agents can see
+        teams = {team: fortattack.TeamStep(reward[:, i], done, truncated, score[:, i]) for i, team in enumerate(TEAMS)}
         return fortattack.Transition(teams, done)
 
     def progress(self) -> np.ndarray:
