@@ -182,9 +182,16 @@ def _import_file(path: Path) -> ModuleType:
 
 def _attribute(module: ModuleType, attribute: str, source: str) -> Any:
     try:
-        return reduce(getattr, attribute.split("."), module)
+        return reduce(_member, attribute.split("."), module)
     except AttributeError:
         raise PluginError(f"{source} has no {attribute}{did_you_mean(attribute, vars(module))}") from None
+
+
+def _member(owner: Any, name: str) -> Any:
+    """A `__getattr__` may import or load something, so only that of a module which the user has named is asked."""
+    if not any(owner is module for module in _modules):
+        inspect.getattr_static(owner, name)
+    return getattr(owner, name)
 
 
 def _address(name: str) -> list[str]:

@@ -175,7 +175,7 @@ def slots_in(settings: Mapping[str, Any], team: str) -> dict[int, str]:
 def starting_player(run: str, ckpt: str, team: str) -> str:
     """The PLAYER that a pretrained team starts from: by default the paper's choice if the run has it, or the newest."""
     if ckpt:
-        return f"{run}@{ckpt}"
+        return _at(run, ckpt)
     has_paper_start = team in _PAPER_START and (locate(run) / f"ep{_PAPER_START[team]}.pt").exists()
     return f"{run}@{_PAPER_START[team]}" if has_paper_start and not _is_ours(Run.find(run)) else run
 
@@ -193,7 +193,14 @@ def ensemble_players(run: str, ckpts: Sequence[str], team: str) -> list[str]:
         elif len(updates) > 5:  # leaving out the first, which is untrained
             updates = [updates[round(index)] for index in np.linspace(0, len(updates) - 1, 6)[1:]]
         ckpts = [str(update) for update in updates]
-    return [f"{run}@{ckpt}" for ckpt in ckpts]
+    return [_at(run, ckpt) for ckpt in ckpts]
+
+
+def _at(run: str, ckpt: str) -> str:
+    """RUN@N. Both may come from a file, so they must not add up to the name of a script."""
+    if run.startswith("bot:"):
+        raise InputError(f"{run} is a script, which has no checkpoint {ckpt}: name a run")
+    return f"{run}@{ckpt}"
 
 
 def _is_ours(run: Run) -> bool:
@@ -224,6 +231,8 @@ def stored_players(run: Run, key: str) -> dict[str, str]:
     entries = run.read(_OPPONENTS).get(key, {})
     if not isinstance(entries, dict) or not all(_STORED.fullmatch(str(kept)) for kept in entries.values()):
         raise InputError(f"{run.path / _OPPONENTS} is damaged: it should name bots, or files under opponents/")
+    if key.endswith("/slots") and not all(slot.isdecimal() for slot in entries):
+        raise InputError(f"{run.path / _OPPONENTS} is damaged: it should number the {key}")
     return {
         name: vouched_player(kept) if kept.startswith("bot:") else str(run.path.resolve() / kept)
         for name, kept in entries.items()

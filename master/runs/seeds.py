@@ -12,7 +12,7 @@ from typing import Any
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import allowed_cores
 from master.config.files import overlaid, read_settings
-from master.config.trust import check_game_is_named, import_named, vouched
+from master.config.trust import check_game_is_named, import_named, vouched, with_game
 from master.runs.folder import Run, dated_name
 
 
@@ -44,7 +44,8 @@ def _with_late_starters(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
         import_named(run)
         check_game_is_named(params, run, begun[0])
         own = {name: value for name, value in run.items() if name not in ("continue_training", "load_dir")}
-        return overlaid(vouched(params), own | {"save_dir": run.get("save_dir") or run["load_dir"]})
+        own = with_game(own, params) | {"save_dir": run.get("save_dir") or run["load_dir"]}
+        return overlaid(vouched(params) | {"env_name": own["env_name"]}, own)
 
     folders = [Run(Path(run["load_dir"])) for run in runs]
     return [started(run) if f.is_vacant and not f.is_launching else run for run, f in zip(runs, folders, strict=True)]

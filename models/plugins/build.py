@@ -24,12 +24,15 @@ def build_plugin(architecture: dict[str, Any], seed: int | None) -> Network:
     """Torch's layers draw their weights from its global generator, so that is seeded for the while, and put back."""
     name = architecture["plugin"]
     plugin = plugins.find(name, Network)
+    is_whole = isinstance(plugin, type) and issubclass(plugin, Network)
     with _global_generator, torch.random.fork_rng(devices=()):
         torch.default_generator.manual_seed(seed or 0)
         if "made_with" in architecture:
+            if not is_whole:  # or a file could call any of the user's functions, with arguments of its own
+                raise PluginError(f"{name} is not a models.Network")
             arguments, keywords = architecture["made_with"]
             network = plugins.make(plugin, name, *arguments, **keywords)
-        elif isinstance(plugin, type) and issubclass(plugin, Network):
+        elif is_whole:
             network = _whole_network(plugin, architecture, seed)
         elif isinstance(plugin, torch.nn.Module):
             raise PluginError(f"{name} is a network already made: give its class, or train it in a NetworkPolicy")
@@ -37,8 +40,6 @@ def build_plugin(architecture: dict[str, Any], seed: int | None) -> Network:
             raise PluginError(f"{name} plays the whole team in this game: drop --unshared")
         else:
             network = BodyNetwork(plugin, architecture, seed)
-    if not isinstance(network, Network):
-        raise PluginError(f"{name} is not a models.Network")
     network.architecture = architecture
     return network
 

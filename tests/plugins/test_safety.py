@@ -1,10 +1,18 @@
 """A file never causes an import, and a plug-in's mistake is named before anything is written."""
 
 import json
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import torch
+
+from fortattack.game.rules import NAME
+from fortattack.utils import plugins
+from master.runs.folder import LAUNCH
+from master.runs.seeds import settings_for_seeds
+from models.build import build_network
 
 SMALL = "--num-agents 4 --num-games 4 --num-frames 32 --width 16"
 MINE = """
@@ -153,3 +161,42 @@ def test_a_stored_name_cannot_reach_a_librarys_function(cli, name):
     for use in ("match --load-dir run", "train --continue-training --load-dir run"):
         result = cli(f"{use} --plugin mine.py")
         assert result.returncode == 2 and f"needs the plug-in {name}" in result.stderr
+
+
+def test_a_stored_run_and_checkpoint_cannot_be_joined_into_a_script(cli):
+    launch = {"train_attackers_only": True, "guard_load_dir": "bot:x", "guard_ckpts": ["/../mine.py:idle"]}
+    Path("marlsave/run").mkdir(parents=True)
+    Path("marlsave/run", LAUNCH).write_text(json.dumps(launch))
+    result = cli(f"train --continue-training --load-dir run {SMALL}")
+    assert result.returncode == 2 and not Path("imported").exists()
+
+
+def test_a_stored_slot_and_player_cannot_be_joined_into_a_script(cli):
+    cli(f"train {SMALL} --team attackers bot:idle --save-dir run")
+    Path("x=bot:.py").write_text(MINE)
+    index = {"attackers": {"x": "bot:idle"}, "attackers/slots": {"0=bot:x": "bot:.py:idle"}}
+    Path("marlsave/run/opponents.json").write_text(json.dumps(index))
+    for use in ("sweep run", "train --continue-training --load-dir run"):
+        assert "damaged" in cli(use).stderr and not Path("imported").exists()
+
+
+def test_a_study_starts_its_late_seeds_in_no_game_that_only_looks_like_the_named_one():
+    Path("study/seed0").mkdir(parents=True)
+    Path("study/seed0/params.json").write_text(json.dumps({"env_name": f"study/{NAME}.py"}))
+    late = settings_for_seeds({"continue_training": True, "load_dir": "./study"}, [0, 1])[1]
+    assert late["env_name"] == NAME
+
+
+def test_a_stored_name_does_not_wake_a_lazy_import(monkeypatch):
+    asked, library = [], ModuleType("library")
+    library.__getattr__ = lambda name: asked.append(name) if name == "part" else getattr(object, name)
+    monkeypatch.setitem(sys.modules, "library", library)
+    assert not plugins.is_here("library:part") and not asked
+
+
+def test_a_checkpoint_gives_arguments_of_its_own_to_nothing_but_a_network():
+    called = []
+    architecture = {"kind": "plugin", "plugin": plugins.name_of(lambda text: called.append(text))}
+    with pytest.raises(plugins.PluginError, match=r"not a models\.Network"):
+        build_network(architecture | {"made_with": [["anything"], {}]})
+    assert not called
