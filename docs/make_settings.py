@@ -7,7 +7,7 @@ from fortattack.utils.settings import Setting, declared
 from fortattack_cli.flags import flag
 from master.config.config import ALIASES, GROUPS, NUM_AGENTS
 from master.config.games import FAMILIES
-from master.config.presets import OF_ANY_GAME
+from master.config.presets import OF_ANY_GAME, TURN_BASED
 from master.config.settings import TeamSettings
 
 _HEAD = """# Settings
@@ -28,9 +28,10 @@ def page() -> str:
         parts += [f"## {name}\n", group.__doc__.splitlines()[0] + "\n", "\n".join(table) + "\n"]
     keys = (f"| `{setting.name}` | {setting.meta.description} |" for setting in declared(TeamSettings))
     parts += ["## teams.NAME\n", f"{TeamSettings.__doc__}\n", "| Key | Meaning |", "|---|---|", *keys, ""]
+    presets = *(preset for family in FAMILIES for preset in family.presets), *OF_ANY_GAME
     changes = [
         f"| {when} | " + ", ".join(f"`{name}` {_shown(value)}" for name, value in values.items()) + " |"
-        for when, _, values in (*(preset for family in FAMILIES for preset in family.presets), *OF_ANY_GAME)
+        for when, _, values in (*presets, ("A turn-based game", None, TURN_BASED))
     ]
     parts += ["## Defaults that depend on the kind of run\n", "A later row overrides an earlier one.\n"]
     return "\n".join([*parts, "| With | The defaults are |", "|---|---|", *changes, ""])

@@ -40,7 +40,7 @@ _GAME = {
     "num_env_steps": "an episode's limit",
 }
 _AS_TRAINED = "What is not given is as the players trained."
-_OUTSIDE = ("env_args", "winner", "workers", "worker_timeout")
+_OUTSIDE = ("env_args", "winner", "channels", "workers", "worker_timeout")
 _SWITCHES = ("deterministic", "alone", "paper_game")
 # The original's command lines carry these. Here the flags for players say everything that they said.
 _IMPLIED = ("test", "train_guards_only", "pretrained_guard")
@@ -102,7 +102,9 @@ def add_config_flag(flags: Flags) -> None:
 def add_outside_flags(parser: argparse.ArgumentParser) -> None:
     outside = parser.add_argument_group("outside games", _AS_TRAINED)
     for name in _OUTSIDE:
-        add_setting(outside, SETTINGS[name], SETTINGS[name].meta.description if name == "winner" else None)
+        add_setting(
+            outside, SETTINGS[name], SETTINGS[name].meta.description if name in ("winner", "channels") else None
+        )
 
 
 def evaluation_settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -9,10 +9,11 @@ from typing import Any
 import torch
 
 from fortattack.envs.arena import Arena
-from fortattack.envs.pettingzoo.factory import name_of
+from fortattack.envs.pettingzoo.factory import check_factory, name_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import NO_ROOM
 from master.build import build_master, implied_settings, load_start, open_arena
+from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
@@ -21,6 +22,7 @@ from master.callbacks.warm_up import WarmUp, try_plugins
 from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
 from master.config.config import Config, canonical
 from master.config.notes import idle_notes, start_notes
+from master.config.presets import TURN_BASED
 from master.config.settings import TeamSettings
 from master.config.team_flags import FLAGS, TeamFlags
 from master.config.trust import import_named
@@ -46,6 +48,7 @@ class Training:
 
     @first_rank_reads()
     def __init__(self, **settings: Any) -> None:
+        check_factory(settings.get("env_name") or "")
         factory = settings.get("env_name") if callable(settings.get("env_name")) else None
         given = canonical(settings | ({"env_name": name_of(factory)} if factory else {}))
         Cluster.current().check_same(shared_by_ranks(given))
@@ -69,7 +72,8 @@ class Training:
 
     def _prepare(self, opened: Callable[..., Arena], settings: dict[str, Any], device: torch.device) -> None:
         arena, given = opened(), self._given
-        settings = settings | {"num_games": arena.num_games}
+        takes_turns = "waiting" in arena.observe(next(iter(arena.team_sizes)))
+        settings = (TURN_BASED if takes_turns else {}) | settings | {"num_games": arena.num_games}
         asked, teams = Config.of(**settings), list(arena.team_sizes)
         if unknown := asked.teams.keys() - set(teams):
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
@@ -90,7 +94,9 @@ class Training:
         self._callbacks = [as_callback(name) for name in self.config.run.callback]
         try_plugins(self.master)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
-        self.notes = start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
+        self.notes = list(getattr(arena, "notes", ()))
+        self._advice = Advice(said=len(self.notes))
+        self.notes += start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
         # The run that this goes on with, in its own folder. A new run and a fork have none.
@@ -114,7 +120,7 @@ class Training:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
                 recorders = self._recorders(run, watching) if run else []
-                self.master.train(self.budget, [handicap, *watching, *recorders, WarmUp()])
+                self.master.train(self.budget, [handicap, self._advice, *watching, *recorders, WarmUp()])
         return run
 
     def close(self) -> None:

@@ -116,7 +116,8 @@ class EntityNetwork(Network):
     def _remember(self, team: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
         if not self.memory_size:
             return team, None
-        arguments = team, inputs["memory"], inputs["alive"], inputs.get("remembers", inputs["alive"])
+        arguments = [team, inputs["memory"], inputs["alive"], inputs.get("remembers", inputs["alive"])]
+        arguments += [inputs["waiting"]] if "waiting" in inputs else []
         recalled = [member.memory(*(each[:, member.view.slots] for each in arguments)) for member in self.members]
         return _joined([hidden for hidden, _ in recalled]), _joined([memory for _, memory in recalled])
 

@@ -10,6 +10,7 @@ from fortattack.envs.spaces import TeamSpace
 
 # What one team sees: arrays whose first axis is the game. Every game gives "alive", bool [games, agents].
 # It may give "action_mask", bool [games, agents, mask size]. entities.py describes the other keys.
+# A turn-based game gives "waiting", bool [games, agents]: alive but out of turn, so that its action is ignored.
 Observation = dict[str, np.ndarray]
 # For some teams, and each game that is being reset: the game's own bot that is to play, or "" for none.
 Bots = Mapping[str, Sequence[str]]
@@ -61,6 +62,7 @@ class Arena(Protocol):
     - `scripts(team)`: a `Script`, or a function `(obs, rng)`, by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
     - `roles`: in words, why its teams cannot swap players even though their spaces are the same.
+    - `notes`: a list of sentences on how the game was understood. Training warns of any that are added during play.
     - `warm_up()`: compiles whatever `step` needs, and changes nothing.
     """
 

@@ -102,7 +102,7 @@ def standard_obs(space: TeamSpace, obs: Observation) -> Observation:
 
 def observation_layout(space: TeamSpace, agents: int, opponents: int) -> dict[str, tuple[DTypeLike, tuple[int, ...]]]:
     """The dtype and shape, for one game, of each array that a team's observation may hold."""
-    masks = {"alive": (agents,), "action_mask": (agents, space.actions.mask_size)}
+    masks = {"alive": (agents,), "waiting": (agents,), "action_mask": (agents, space.actions.mask_size)}
     numbers: dict[str, tuple[int, ...]]
     if space.kinds:
         numbers = {"state": (space.state_size,)}

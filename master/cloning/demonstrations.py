@@ -16,7 +16,7 @@ from fortattack.utils.errors import InputError
 Layout = dict[str, tuple[DTypeLike, tuple[int, ...]]]
 
 _BESIDE_SEEN = ("actions", "reward", "terminated", "truncated", "player", "score")
-_OPTIONAL = ("action_mask", "sees_team", "sees_opponents", "state")
+_OPTIONAL = ("action_mask", "sees_team", "sees_opponents", "state", "waiting")
 _MOST_OPTIONS = 2**20  # a network is built from these numbers, which no array need bear out
 
 

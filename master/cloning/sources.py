@@ -6,7 +6,7 @@ from typing import Any
 
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
-from fortattack.utils.settings import declared
+from fortattack.utils.settings import names_of
 from master.cloning.demonstration_files import load_demonstrations
 from master.cloning.demonstrations import Demonstrations
 from master.config.config import GROUPS, Config, canonical
@@ -14,7 +14,7 @@ from master.config.games import family_of
 
 Source = str | Path | Demonstrations
 
-_OF_A_GAME = {"env_args", "winner"} | {s.name for group in ("game", "sight", "rules") for s in declared(GROUPS[group])}
+_OF_A_GAME = {"env_args", "winner", "channels"} | names_of(GROUPS["game"], GROUPS["sight"], GROUPS["rules"])
 
 
 def load_sources(sources: Source | Sequence[Source], team: str) -> tuple[list[Demonstrations], str, dict[str, Any]]:

@@ -41,6 +41,7 @@ def _pettingzoo(values: Values, factory: Factory) -> BaseVenue:
         max_steps=values["num_env_steps"],
         workers=values["workers"] or values["threads"],
         timeout=values["worker_timeout"],
+        channels=values["channels"],
     )
 
 

@@ -71,6 +71,9 @@ _OUTSIDE: Values = {
 }
 # Steps are as cheap as FortAttack's. The entropy floor and the team's reward were tuned for FortAttack alone.
 _BATCHED: Values = {"num_env_steps": MAX_STEPS, "entropy_floor": 0.0, "team_reward": 0.0}
+# Only the open game shows that it is one. Self-play soon settles on one line of play,
+# and then knows nothing of the positions off it.
+TURN_BASED: Values = {"entropy_coef": 0.3}
 
 
 def _both_learn(values: Values) -> bool:

@@ -87,6 +87,9 @@ class OutsideSettings(Settings, frozen=True, kw_only=True):
             description="return: the highest mean; TEAM>X: by that team's return; auto: the game's score, else return"
         ),
     ] = "auto"
+    channels: Annotated[
+        Literal["auto", "first", "last"], Meta(description="where a map has its channels (auto: by its shape)")
+    ] = "auto"
     workers: Annotated[
         int, Meta(ge=0, le=1024, description="processes that run the games (0: one for each thread)")
     ] = 0

@@ -13,6 +13,7 @@ from master.config.settings import LearnerSettings
 from master.learner.optimiser import Optimiser, mean_report
 from master.learner.replay_buffer import ReplayBuffer
 from master.learner.returns import n_step_returns
+from master.learner.targets import discounts
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.layers.actions import masked
@@ -39,11 +40,12 @@ class DQN:
         self._new: dict[str, np.ndarray] = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
-        settings, weight = self.settings, rollout.alive & played
+        settings, weight, waits = self.settings, rollout.acting & played, rollout.waits
         win = settings.win_reward * (rollout.score * rollout.done)[..., None]  # only for those who live to see it
         reward = ((1 - settings.team_reward) * rollout.reward + settings.team_reward * win).astype(np.float32)
-        discount, cut = np.float32(settings.gamma) * ~rollout.terminated, rollout.done | rollout.truncated.any(axis=-1)
-        returns, discount, last = n_step_returns(reward, discount, cut, settings.n_step)
+        discount, cut = discounts(rollout, settings.gamma), rollout.done | rollout.truncated.any(axis=-1)
+        returns, discount, last = n_step_returns(reward, discount, cut, settings.n_step, (weight, waits))
+        weight = weight & ~np.take_along_axis(waits, last[..., None], axis=0)  # out of turn there is no Q to go on from
         steps, games = weight.any(axis=-1).nonzero()
         own = {
             "weight": weight.astype(np.float32),

@@ -22,7 +22,7 @@ _FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
 
 class PPO:
     """A batch holds S steps of single games, with the observation's keys and these, each [S, N, ...]: `weight`
-    (1 for a living agent that this learner played, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
+    (1 for a move that this learner made, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
     With memory it holds S games' whole rollouts, [S, T, N, ...], and the `memory` that each began with.
     """
 
@@ -42,7 +42,7 @@ class PPO:
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         advantage, targets = estimate_targets(rollout, played, self.settings)
-        weight, self._share = rollout.alive & played, float(played.any(axis=-1).mean())
+        weight, self._share = rollout.acting & played, float(played.any(axis=-1).mean())
         arrays = rollout.observations | {
             "weight": weight.astype(np.float32),
             "actions": rollout.actions,

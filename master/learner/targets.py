@@ -12,14 +12,26 @@ def estimate_targets(rollout: Rollout, played: np.ndarray, settings: LearnerSett
 
     There are two streams. An agent's own return ends when it dies. The team's score comes at the episode's end
     and is not discounted, so a decoy is credited with the win that its death bought.
+
+    In a turn-based game, a move and the wait after it are one step: the values in between cancel out, and whatever
+    the others' moves earn the agent reaches its own in full.
     """
     value, next_value = rollout.values[..., 0], rollout.next_values[..., 0]
-    discount = np.float32(settings.gamma) * ~rollout.terminated
-    own = advantages(rollout.reward, value, next_value, discount, ~rollout.truncated, settings.gae_lambda)
+    discount, gae_lambda = (
+        discounts(rollout, settings.gamma),
+        np.maximum(rollout.waits, np.float32(settings.gae_lambda)),
+    )
+    reward, next_value = np.where(rollout.pending, (np.zeros_like(value), value), (rollout.reward, next_value))
+    own = advantages(reward, value, next_value, discount, ~rollout.truncated, gae_lambda)
 
     team, team_target = (np.broadcast_to(x[..., None], own.shape) for x in _team_stream(rollout, played, settings))
     mixed = (1 - settings.team_reward) * own + settings.team_reward * settings.win_reward * team
     return mixed, np.stack([own + value, team_target], axis=-1)
+
+
+def discounts(rollout: Rollout, gamma: float) -> np.ndarray:
+    """[T, B, N]: 0 at an agent's termination, 1 while it waits for its turn, and otherwise `gamma`."""
+    return np.maximum(rollout.waits, np.float32(gamma)) * ~rollout.terminated
 
 
 def _team_stream(rollout: Rollout, played: np.ndarray, settings: LearnerSettings) -> tuple[np.ndarray, np.ndarray]:

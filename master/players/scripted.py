@@ -57,7 +57,8 @@ class FunctionPolicy(Policy):
         return Insight(np.concatenate([*shares, drawn[..., len(choices) :]], axis=-1, dtype=np.float32).mean(axis=0))
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        space, alive, what = self._space.actions, seen["alive"], f"the actions of bot:{self.script}"
+        space, what = self._space.actions, f"the actions of bot:{self.script}"
+        alive = seen["alive"] & ~seen.get("waiting", np.False_)
         given = self._function(standard_obs(self._space, seen), rng)
         actions = checked(given, (*alive.shape, *space.shape), "f" if space.continuous else "i", what)
         actions = (actions.T * alive.T).T.astype(space.dtype)

@@ -32,6 +32,29 @@ class Rollout:
         return self.observations["alive"]
 
     @property
+    def waiting(self) -> np.ndarray:
+        """bool [T, B, N], before each step: alive, but out of turn in a turn-based game."""
+        return self.observations.get("waiting", np.zeros_like(self.alive))
+
+    @property
+    def waits(self) -> np.ndarray:
+        """bool [T, B, N], after each step: whether an agent is left waiting for its turn."""
+        if "waiting" not in self.observations:
+            return self.waiting
+        after = np.concatenate([self.waiting[1:], self.led_to[len(self.done) - 1]["waiting"][None]])
+        return after & ~(self.terminated | self.truncated)
+
+    @property
+    def pending(self) -> np.ndarray:
+        """bool [T, B, N]: from this step an agent waits past the rollout's edge, so what it came to is not known."""
+        return np.logical_and.accumulate(self.waits[::-1])[::-1]
+
+    @property
+    def acting(self) -> np.ndarray:
+        """bool [T, B, N]: the moves that can be learnt from."""
+        return self.alive & ~(self.waiting | self.pending) if "waiting" in self.observations else self.alive
+
+    @property
     def remembers(self) -> np.ndarray:
         """bool [T, B, N]: whether an agent comes to a step with its memory."""
         ended = self.terminated | self.truncated | self.done[..., None]

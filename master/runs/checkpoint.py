@@ -3,8 +3,10 @@
 import functools
 import io
 import json
+import pickle
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -27,6 +29,7 @@ from models.kinds import current_name
 from models.network import Network
 
 FORMAT, VERSION = "fortattack", 2
+_OLD_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)  # how torch began its files before they were archives
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
 
 
@@ -146,8 +149,21 @@ def _read(path: Path) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # torch has no one error for a file that it cannot parse
-        cause = "holds code or objects, so it is not loaded" if "GLOBAL" in str(error) else "is cut off or damaged"
-        raise InputError(f"{path} {cause}") from None
+        if not ("GLOBAL" in str(error) or _is_foreign(path, head)):
+            raise InputError(f"{path} is cut off or damaged") from None
+        why = ", which holds code or objects and so is not loaded" * ("GLOBAL" in str(error))
+        raise InputError(f"{path} is another program's file{why}: name a checkpoint of fortattack train") from None
+
+
+def _is_foreign(path: Path, head: bytes) -> bool:
+    """Whether a file that torch refused is a whole archive, or a pickle that torch did not write. Nothing is run."""
+    if not head.startswith(b"PK"):
+        return not (head.startswith(_OLD_TORCH) or _OLD_TORCH.startswith(head))
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except Exception:  # nor has zipfile
+        return False
 
 
 def _encoded(value: Any, copies: dict[int, torch.Tensor]) -> Any:

@@ -27,7 +27,10 @@ from master.runs.saving import restore
 _OF_A_PROCESS = ("save_dir", "test", "render", "device", "threads", "workers", "wandb")
 _OF_A_SOURCE = ("continue_training", "load_dir", "ckpt")
 # All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
-_OF_WEIGHTS = ("preset", "network", "network_args", "num_guards", "num_attackers", "env_args", "winner", "teams")
+_OF_WEIGHTS = (
+    *("preset", "network", "network_args", "num_guards", "num_attackers"),
+    *("env_args", "winner", "channels", "teams"),
+)
 
 
 def relaunched(given: dict[str, Any]) -> dict[str, Any]:
@@ -174,7 +177,12 @@ def _who_plays(config: Config) -> tuple[object, ...]:
 
 
 def _game(config: Config) -> tuple[object, ...]:
-    return msgspec.structs.replace(config.game, env_name=NAME), config.sight, config.outside.env_args
+    return (
+        msgspec.structs.replace(config.game, env_name=NAME),
+        config.sight,
+        config.outside.env_args,
+        config.outside.channels,
+    )
 
 
 def _what_is_played(config: Config) -> tuple[object, ...]:

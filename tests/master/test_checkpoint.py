@@ -1,3 +1,6 @@
+import pickle
+import zipfile
+
 import numpy as np
 import pytest
 import torch
@@ -62,11 +65,26 @@ def rewrite(change):
     return spoil
 
 
+def as_archive(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("data", "{}")
+
+
+def cut_in_the_old_format(path):
+    torch.save({"models": [torch.ones(500)]}, path, _use_new_zipfile_serialization=False)
+    path.write_bytes(path.read_bytes()[:1000])
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_bytes(path.read_bytes()[:2000]), "cut off"),
+        (lambda path: path.write_bytes(pickle.dumps({"weights": np.ones(2)})), "another program's"),
+        (lambda path: path.write_bytes(pickle.dumps([1, 2], protocol=2)), "another program's"),
+        (lambda path: torch.save(torch.nn.Linear(1, 1), path), "another program's"),
+        (as_archive, "another program's"),
+        (cut_in_the_old_format, "cut off"),
         (lambda path: path.write_text("hello"), "not a checkpoint"),
         (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"), "Git LFS"),
         (lambda path: torch.save({"weight": torch.ones(2)}, path), "not a FortAttack checkpoint"),
@@ -103,5 +121,8 @@ def test_code_in_a_checkpoint_is_not_run(path):
 
     torch.save({"models": [Code(), Code()]}, path)
     with pytest.raises(InputError, match="holds code"):
+        Checkpoint.load(path)
+    path.write_bytes(pickle.dumps(Code()))
+    with pytest.raises(InputError, match="another program's file"):
         Checkpoint.load(path)
     assert not marker.exists()

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from fortattack.envs.pettingzoo.observations import describe
+from fortattack.envs.pettingzoo.api import unsupported
 from fortattack.envs.spaces import Actions
 from fortattack.utils.errors import InputError
 
 # Choices int64 [R, choices] and numbers [R, continuous] -> the actions of R agents, as the game takes them.
 Decode = Callable[[np.ndarray, np.ndarray], Any]
+_SUPPORTED = "Discrete, MultiDiscrete, MultiBinary, a bounded float Box, or a Dict or Tuple of them"
 _NO_BOUND = 1e30  # some games write the largest float in place of infinity
 
 
@@ -41,10 +42,7 @@ class Decoder:
             return lambda choices, _: self._rows(choices[:, columns], space)
         if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
             return self._rescaler(space)
-        raise InputError(
-            f"{self._agent} has an unsupported action space, {describe(space)}: use Discrete, MultiDiscrete, "
-            "MultiBinary, a bounded float Box, or a Dict or Tuple of them"
-        )
+        raise unsupported(space, self._agent, "action", _SUPPORTED)
 
     def _rescaler(self, space: spaces.Box) -> Decode:
         low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
@@ -105,6 +103,8 @@ def own_mask(own: Actions, team: Actions) -> np.ndarray:
 
 def flat_mask(mask: Any, space: Any) -> np.ndarray:
     """A game's mask with one entry for each option, whether it is flat or nested as its action space is."""
+    if isinstance(space, spaces.MultiBinary) and _is_switch_code(mask, space):
+        return np.stack([np.not_equal(mask, 1), np.not_equal(mask, 0)], axis=-1).ravel()
     if isinstance(mask, np.ndarray) and mask.dtype != object:
         return mask.ravel()
     parts: Iterable[tuple[Any, Any]]
@@ -119,3 +119,9 @@ def flat_mask(mask: Any, space: Any) -> np.ndarray:
     else:
         return np.concatenate([flat_mask([*part], None) if np.ndim(part[0]) else part for part in mask])
     return np.concatenate([flat_mask(part, within) for part, within in parts])
+
+
+def _is_switch_code(mask: Any, space: spaces.MultiBinary) -> bool:
+    """Gymnasium has one number for each switch: 0 or 1 fixes it, and 2 leaves it free. Booleans cannot mean that."""
+    code = np.asarray(mask)
+    return code.size == math.prod(space.shape) and code.dtype.kind in "iu" and 0 <= code.min() <= code.max() <= 2

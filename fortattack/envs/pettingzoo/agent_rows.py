@@ -25,7 +25,7 @@ class AgentRows:
         self.name, self.key = list(group.agents.items())[column]
         self.team, self.slot, self.place = group.team, slot, place
         self._rows = {name: arrays[group.team, f"{group.index}/{name}"][game, column] for name in group.reader.shapes}
-        self._write = group.reader.writer(self._rows)
+        self._write, self._unwrapped = group.reader.writer(self._rows), group.reader.unwrapped
         self._action_space, self._own_mask = group.decoder.space, own_mask
         self._options = np.flatnonzero(own_mask)[: sum(group.decoder.actions.choices)]
         masks = arrays.get((group.team, MASK))
@@ -33,20 +33,23 @@ class AgentRows:
         self._lift_mask()
 
     def show(self, observation: Any, info: Any) -> None:
+        is_dict = type(observation) is not np.ndarray and isinstance(observation, Mapping)  # the first test is faster
         try:
-            self._write(observation)
+            self._write(self._unwrapped(observation) if is_dict else observation)
         except _MISFITS as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
             raise InputError(f"the observation of {self.name} does not fit its observation space: {cause}") from None
-        mask = None
-        if type(observation) is not np.ndarray and isinstance(observation, Mapping):  # the first test is faster
-            mask = observation.get(MASK)
+        mask = observation.get(MASK) if is_dict else None
         if mask is None and info and isinstance(info, Mapping):
             mask = info.get(MASK)
         if mask is not None and len(self._options):
             self._set_mask(mask)
         elif self._masked:
             self._lift_mask()
+
+    def wait(self) -> None:
+        """Out of turn, an agent keeps the view that it last had, and may do nothing."""
+        self._mask[:], self._masked = False, True
 
     def clear(self) -> None:
         for row in self._rows.values():

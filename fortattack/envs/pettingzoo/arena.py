@@ -8,14 +8,20 @@ import numpy as np
 
 from fortattack.envs.arena import Bots, Observation, TeamStep, Transition
 from fortattack.envs.pettingzoo import memory
+from fortattack.envs.pettingzoo.alliances import TeamCheck
 from fortattack.envs.pettingzoo.batch import Job
 from fortattack.envs.pettingzoo.inputs import ActionCheck, bots_by_game
 from fortattack.envs.pettingzoo.pool import WorkerPool
-from fortattack.envs.pettingzoo.winner import Winner
+from fortattack.envs.pettingzoo.teams import in_words
+from fortattack.envs.pettingzoo.winner import Winner, as_result
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 
 _LEAST_TIME_TO_START, _TIMEOUTS_TO_START = 30.0, 5  # imports, compilers and engines are slow to start
+_NO_RESULT = (
+    'an episode ended with values of info["score"] that are no win, draw and loss, so there the highest wins and a tie '
+    "draws. To go by the rewards, give --winner return"
+)
 
 
 class PettingZooArena:
@@ -40,7 +46,10 @@ class PettingZooArena:
             self.close()
             raise
         self.spaces, self._slots = layout.spaces, layout.slots()
-        self.team_sizes = {team: len(layout.agents(team)) for team in self.spaces}
+        teams = {team: tuple(layout.agents(team)) for team in self.spaces}
+        self.team_sizes = {team: len(agents) for team, agents in teams.items()}
+        self.notes = [in_words(teams), *layout.guesses]
+        self._team_check = None if job.teams else TeamCheck(teams)  # teams that the user has chosen are meant
         self._checks = {team: ActionCheck(team, space) for team, space in self.spaces.items()}
         self._returns = np.zeros_like(self._arrays["reward"])
         self._scores = np.zeros((job.num_games, len(self.spaces)))
@@ -49,7 +58,8 @@ class PettingZooArena:
             own = {key[1]: array for key, array in self._arrays.items() if isinstance(key, tuple) and key[0] == team}
             del own["actions"]
             state = {"state": self._arrays["state"]} if job.state else {}
-            self._seen[team] = {"alive": self._arrays["alive"][:, slots], **own, **state}
+            flags = {name: self._arrays[name][:, slots] for name in ("alive", "waiting") if name in self._arrays}
+            self._seen[team] = flags | own | state
 
     def observe(self, team: str) -> Observation:
         if team not in self._seen:
@@ -115,4 +125,9 @@ class PettingZooArena:
         for game, returns, told in zip(games, means.tolist(), self._arrays["told"][games].tolist(), strict=True):
             given = {team: score for team, score in zip(self.spaces, told, strict=True) if not math.isnan(score)}
             scores = self._winner.scores(dict(zip(self.spaces, returns, strict=True)), given)
-            self._scores[game] = [scores[team] for team in self.spaces]
+            result = as_result(scores) if given else scores
+            self._scores[game] = [result[team] for team in self.spaces]
+            if result != scores and _NO_RESULT not in self.notes:
+                self.notes.append(_NO_RESULT)
+        if self._team_check and (warning := self._team_check.add(self._returns[games], self._scores[games])):
+            self.notes.append(warning)

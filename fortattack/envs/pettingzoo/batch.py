@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.random.mtrand import set_bit_generator
 
-from fortattack.envs.pettingzoo import memory, views
+from fortattack.envs.pettingzoo import api, memory, views
 from fortattack.envs.pettingzoo.actions import own_mask
 from fortattack.envs.pettingzoo.agent_rows import AgentRows
-from fortattack.envs.pettingzoo.env_copy import EnvCopy, Table, check_tables
+from fortattack.envs.pettingzoo.env_copy import EnvCopy
 from fortattack.envs.pettingzoo.factory import Recipe
 from fortattack.envs.pettingzoo.layout import Layout, survey
+from fortattack.envs.pettingzoo.randomness import GlobalGenerators
 from fortattack.envs.pettingzoo.teams import Teams
 from fortattack.utils.errors import InputError
 
@@ -29,6 +29,7 @@ class Job:
     max_steps: int
     state: bool
     scores: bool  # whether to read the game's own
+    channels: str
 
 
 class Batch:
@@ -42,6 +43,7 @@ class Batch:
         """Make and reset the games. Some know their agents and their state only after that."""
         self._job, self._share, self._rows = job, share, slice(share.start, share.stop)
         self.reseed(job.seed)
+        job.recipe.load()  # only a worker's first copy would see what importing the game does to the generators
         self._first, layouts = {}, []
         for index in self._turns(share):
             random.seed(f"{job.seed} {index}")
@@ -50,7 +52,7 @@ class Batch:
                 raise InputError(f"{job.recipe.name} returned the same game twice: make a new one at each call")
             self._envs[index] = env
             self._first[index] = self._reset(index, {})
-            self._layout, self._groups = survey(env, job.teams, views.state_size(env) if job.state else 0)
+            self._layout, self._groups = survey(env, job.teams, views.state_size(env) if job.state else 0, job.channels)
             layouts.append(self._layout)
         return layouts
 
@@ -67,7 +69,7 @@ class Batch:
 
     def reseed(self, seed: int) -> None:
         self._seeds = {index: np.random.default_rng([seed, index, 0]) for index in self._share}
-        self._global_bits = {index: np.random.MT19937([seed, index, 1]) for index in self._share}
+        self._generators = {index: GlobalGenerators([seed, index, 1]) for index in self._share}
 
     def step(self) -> None:
         actions = []
@@ -87,25 +89,23 @@ class Batch:
         self._check(list(bots))
 
     def frame(self, index: int) -> np.ndarray:
-        set_bit_generator(np.random.MT19937(0))  # drawing must not use up a game's numbers
-        return views.draw(self._envs[index])
+        with GlobalGenerators([0]):  # drawing must not use up a game's numbers
+            return views.draw(self._envs[index])
 
     def envs(self) -> list[Any]:
         return list(self._envs.values())
 
     def _turns(self, games: Iterable[int]) -> Iterator[int]:
-        """Many games draw from NumPy's global generator. Each has its own here, or its neighbours would sway it."""
+        """Each of `games` in turn, with its own global generators in place."""
         for index in games:
             self._beat()
-            set_bit_generator(self._global_bits[index])
-            yield index
+            with self._generators[index]:
+                yield index
 
-    def _reset(self, index: int, bots: dict[str, str]) -> tuple[Table, Table]:
+    def _reset(self, index: int, bots: dict[str, str]) -> tuple[api.Table, api.Table]:
         seed = int(self._seeds[index].integers(1, 2**31))
         random.seed(seed)
-        result = self._envs[index].reset(seed=seed, **({"options": {"bots": bots}} if bots else {}))
-        check_tables(result, "reset", "observations", "infos")
-        return result
+        return api.reset(self._envs[index], seed=seed, **({"options": {"bots": bots}} if bots else {}))
 
     def _agent_rows(self, game: int) -> list[AgentRows]:
         """In the order of their slots. `step` lists actions by kind, then by game, then by agent."""

@@ -1,24 +1,18 @@
 """One PettingZoo game in a worker: who is alive, and what each step writes to the shared arrays."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fortattack.envs.pettingzoo.agent_rows import AgentRows
+from fortattack.envs.pettingzoo.api import Table, check_step, reward_of
 from fortattack.envs.pettingzoo.memory import Arrays
+from fortattack.envs.pettingzoo.turns import NOT_ITS_TURN
 from fortattack.envs.pettingzoo.views import write_state
 from fortattack.envs.pettingzoo.winner import told_score
 from fortattack.utils.errors import InputError
 
-Table = Mapping[Any, Any]  # by agent
-
-
-def check_tables(result: Any, method: str, *names: str) -> None:
-    """Older versions of the API returned fewer."""
-    tables = result if isinstance(result, tuple | list) else ()
-    if len(tables) != len(names) or not all(isinstance(table, Mapping) for table in tables):
-        raise InputError(f"the game's {method} must return {len(names)} dicts by agent: {', '.join(names)}")
+_ALL = "__all__"  # RLlib's key, beside the agents' own, for the end of the episode
 
 
 class EnvCopy:
@@ -32,7 +26,7 @@ class EnvCopy:
         self._alive, self._truncated, self._told = (arrays[name][index] for name in ("alive", "truncated", "told"))
         self._reward = arrays["reward"][index].data  # a memoryview takes single numbers faster than an array does
         self._told.fill(np.nan)
-        self._state = arrays["state"][index] if "state" in arrays else None
+        self._state, self._waiting = (arrays[name][index] if name in arrays else None for name in ("state", "waiting"))
         self.living: list[AgentRows] = []
         self._ended: list[AgentRows] = []  # by the last step, so they still show their final observations
         self._names: list[Any] = []  # as `env.agents` last was
@@ -43,7 +37,8 @@ class EnvCopy:
         self._list_agents()
         if not self._listed:
             raise InputError("the game has no agents after reset: env.agents must list those that act first")
-        for rows in {*self.living, *self._ended}.difference(self._listed):
+        shown = {rows for rows in self._listed if observations.get(rows.key) is not NOT_ITS_TURN}
+        for rows in {*self.living, *self._ended} - shown:
             rows.clear()
         self._steps, self._ended = 0, []
         self._set_living(self._listed)
@@ -54,7 +49,7 @@ class EnvCopy:
     def step(self, actions: list[Any]) -> None:
         result = self.env.step({rows.key: actions[rows.place] for rows in self._listed})
         if not self._steps:
-            check_tables(result, "step", "observations", "rewards", "terminations", "truncations", "infos")
+            check_step(result)
         observations, rewards, terminations, truncations, infos = result
         self._steps += 1
         self._pay(rewards)
@@ -79,6 +74,10 @@ class EnvCopy:
         """Work out who has ended and who has been born."""
         acted, lingering = self.living, set(self._listed).difference(self.living)
         self._list_agents()
+        if terminations.get(_ALL) or truncations.get(_ALL):  # for those of whom the game says nothing else
+            silent = [key for key in self.agents if not (terminations.get(key) or truncations.get(key))]
+            terminations = {**terminations, **dict.fromkeys(silent, terminations.get(_ALL))}
+            truncations = {**truncations, **dict.fromkeys(silent, truncations.get(_ALL))}
         staying = [
             rows
             for rows in self._listed
@@ -95,20 +94,21 @@ class EnvCopy:
         for rows in self.living:
             if (observation := observations.get(rows.key)) is None:
                 raise InputError(f"{rows.name} is in env.agents, but the game gave it no observation")
-            rows.show(observation, infos.get(rows.key))
+            rows.wait() if observation is NOT_ITS_TURN else rows.show(observation, infos.get(rows.key))
         for rows in self._ended:
-            if (observation := observations.get(rows.key)) is not None:  # or else its last one stands in
+            observation = observations.get(rows.key)
+            if observation is not None and observation is not NOT_ITS_TURN:  # or else its last one stands in
                 rows.show(observation, infos.get(rows.key))
+        if self._waiting is not None:
+            self._waiting.fill(False)
+            self._waiting[[rows.slot for rows in self.living if observations[rows.key] is NOT_ITS_TURN]] = True
 
     def _pay(self, rewards: Table) -> None:
         for agent, reward in rewards.items():
             try:
                 self._reward[self.agents[agent].slot] = reward
             except (KeyError, TypeError):
-                rows, array = self._rows_of(agent), np.asarray(reward)
-                if array.size != 1 or array.dtype.kind not in "biuf":
-                    raise InputError(f"the reward of {agent} cannot be {reward!r}: expected one number") from None
-                self._reward[rows.slot] = array.item()
+                self._reward[self._rows_of(agent).slot] = reward_of(agent, reward)
 
     def _tell_scores(self, infos: Table) -> None:
         teams: dict[str, dict[str, Any]] = {}

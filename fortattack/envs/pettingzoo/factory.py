@@ -8,7 +8,8 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -18,10 +19,13 @@ from typing import Any
 import cloudpickle
 
 from fortattack.envs.base import is_arena
+from fortattack.envs.pettingzoo.api import check_methods
+from fortattack.envs.pettingzoo.turns import TurnBased
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
 
 _IMPORTING = "FORTATTACK_IMPORTING_GAME"  # set in a worker while a game's module runs
+_FACTORIES = "parallel_env", "env", "raw_env"  # as PettingZoo's modules name theirs
 _EXTRAS = "mpe2", "magent2"  # of any other module, a package by the same name may be a stranger's
 
 
@@ -36,8 +40,7 @@ class Recipe:
         name = name_of(factory)
         if _IMPORTING in os.environ:  # or each worker would start workers of its own, without end
             raise InputError(f'importing {name} starts its games: put that code under `if __name__ == "__main__":`')
-        if not (callable(factory) or isinstance(factory, str | os.PathLike)):
-            raise InputError(f"a game cannot be a {type(factory).__name__}: give its module, or a function to make it")
+        check_factory(factory)
         if not isinstance(arguments, Mapping):
             raise InputError(f"the arguments of {name} cannot be {arguments!r}: expected a table of keywords")
         keywords = {**arguments, **({"render_mode": "rgb_array"} if frames else {})}
@@ -47,32 +50,31 @@ class Recipe:
             raise InputError(f"{name} cannot be sent to a worker ({error}): make that inside the factory") from None
 
     def make(self) -> Any:
-        """A new game. Each has its own copy of the arguments, and of whatever a closure holds."""
+        """A new game, as a parallel one. Each has its own copy of the arguments, and of whatever a closure holds."""
+        with self._importing():
+            env = self._call(*self.load())
+        check_methods(env, self.name)
+        return TurnBased(env) if hasattr(env, "agent_iter") else env
+
+    def load(self) -> tuple[Callable[..., Any], dict[str, Any]]:
+        """The factory and its arguments. The first call imports the game."""
+        os.environ[_IMPORTING] = "1"
         try:
-            env = self._call(*self._load())
+            with self._importing():
+                factory, keywords = pickle.loads(self.pickled)
+                return factory if callable(factory) else _find(factory), keywords
+        finally:
+            del os.environ[_IMPORTING]
+
+    @contextmanager
+    def _importing(self) -> Iterator[None]:
+        try:
+            yield
         except ImportError as error:
             cure = (
                 f"pip install {error.name}" if error.name in _EXTRAS else "check the name, or install what is missing"
             )
             raise InputError(f"cannot import {self.name}: {error}; {cure}") from None
-        if hasattr(env, "agent_iter"):
-            raise InputError(
-                f"{self.name} makes an AEC game: use its parallel_env, or wrap it in PettingZoo's aec_to_parallel "
-                "or turn_based_aec_to_parallel"
-            )
-        for method in ("reset", "step", "observation_space", "action_space"):
-            if not callable(getattr(env, method, None)):
-                kind = type(env).__name__
-                raise InputError(f"{self.name} made a {kind} with no {method}(): expected a PettingZoo ParallelEnv")
-        return env
-
-    def _load(self) -> tuple[Callable[..., Any], dict[str, Any]]:
-        os.environ[_IMPORTING] = "1"
-        try:
-            factory, keywords = pickle.loads(self.pickled)
-            return factory if callable(factory) else _find(factory), keywords
-        finally:
-            del os.environ[_IMPORTING]
 
     def _call(self, factory: Callable[..., Any], keywords: dict[str, Any]) -> Any:
         """Factories pass their keywords on through wrappers, so only calling one shows which it takes."""
@@ -90,6 +92,15 @@ class Recipe:
             if isinstance(error, TypeError) and error.__traceback__ and not error.__traceback__.tb_next:
                 raise InputError(f"{self.name} cannot be called with these arguments: {error}") from None
             raise
+
+
+def check_factory(factory: Any) -> None:
+    """Refuse what neither makes a game nor names something that does."""
+    kind = type(factory).__name__
+    if hasattr(factory, "reset") and hasattr(factory, "step") and not isinstance(factory, type):
+        raise InputError(f"a game is played in many copies, so pass its factory, such as {kind}, and not {kind}()")
+    if not (callable(factory) or isinstance(factory, str | os.PathLike)):
+        raise InputError(f"a game cannot be a {kind}: pass its factory, or the name of its module")
 
 
 def name_of(factory: Any) -> str:
@@ -121,7 +132,7 @@ class _Namesakes:
 
 @functools.cache
 def _find(name: str) -> Callable[..., Any]:
-    source, attribute = name, "parallel_env"
+    source, attribute = name, ""
     if ":" in name and not name.endswith(".py"):  # a path may have a colon of its own
         source, _, attribute = name.rpartition(":")
     if source.endswith(".py"):
@@ -130,11 +141,14 @@ def _find(name: str) -> Callable[..., Any]:
         module = importlib.import_module(source)
     else:
         raise InputError(f"a game cannot be named {name!r}: expected package.module[:factory] or file.py[:factory]")
+    attribute = attribute or next((each for each in _FACTORIES if hasattr(module, each)), _FACTORIES[0])
     factory: Any = module
     for part in attribute.split("."):
         factory = getattr(factory, part, None)
+    if hasattr(factory, "step") and not callable(factory):
+        raise InputError(f"{attribute} in {source} is a game itself: name its class or factory, as {source}:NAME")
     if not callable(factory):
-        hint = did_you_mean(attribute, dir(module)) or f": name the one that makes a parallel game, as {source}:NAME"
+        hint = did_you_mean(attribute, dir(module)) or f": name the one that makes the game, as {source}:NAME"
         raise InputError(f"{source} has no function {attribute}{hint}")
     return factory
 

@@ -10,6 +10,7 @@ import numpy as np
 from fortattack.envs.pettingzoo.actions import Decoder, padded
 from fortattack.envs.pettingzoo.observations import MASK, Reader
 from fortattack.envs.pettingzoo.teams import Teams, form_teams
+from fortattack.envs.pettingzoo.turns import TurnBased
 from fortattack.envs.positions import declared_positions, position_columns
 from fortattack.envs.spaces import Kind, TeamSpace
 from fortattack.utils.errors import InputError
@@ -23,6 +24,8 @@ class Layout:
     """Slots are numbered through the whole game: team by team, and kind by kind."""
 
     spaces: dict[str, TeamSpace]
+    takes_turns: bool = False
+    guesses: tuple[str, ...] = ()  # as in `Reader`
 
     def agents(self, team: str) -> list[str]:
         return [agent for kind in self.spaces[team].kinds for agent in kind.agents]
@@ -36,6 +39,8 @@ class Layout:
         slots = games, sum(len(self.agents(team)) for team in self.spaces)
         fields: Fields = {"alive": (slots, bool), "truncated": (slots, bool), "reward": (slots, np.float64)}
         fields["told"] = (games, len(self.spaces)), np.float64
+        if self.takes_turns:
+            fields["waiting"] = slots, bool
         for team, space in self.spaces.items():
             size, actions = len(self.agents(team)), space.actions
             fields[team, "actions"] = (games, size, len(actions.choices) + actions.continuous), np.float32
@@ -61,7 +66,7 @@ class Group:
     decoder: Decoder
 
 
-def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Group]]:
+def survey(env: Any, patterns: Teams, state_size: int, channels: str = "auto") -> tuple[Layout, list[Group]]:
     if not (keys := {str(key): key for key in getattr(env, "possible_agents", ())}):
         raise InputError("the game has no possible_agents: list there every agent that can appear")
     teams = form_teams(list(keys), patterns)
@@ -70,7 +75,7 @@ def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Gro
     declared = metadata.get("positions") if isinstance(metadata, Mapping) else None
     columns, offsets = declared_positions(declared, _POSITIONS)
     for team, agents in teams.items():
-        own = _groups(env, team, {agent: keys[agent] for agent in agents})
+        own = _groups(env, team, {agent: keys[agent] for agent in agents}, channels)
         kinds = tuple(_kind(group, columns, offsets) for group in own)
         spaces[team] = TeamSpace(padded(kind.actions for kind in kinds), kinds, state_size, bots.get(team, ()))
         groups += own
@@ -78,7 +83,8 @@ def survey(env: Any, patterns: Teams, state_size: int) -> tuple[Layout, list[Gro
         if not any(part in kind.positions for space in spaces.values() for kind in space.kinds):
             needed = "a Box of one axis, alone or under" if part == "own" else "an own row, and a Box of two axes under"
             raise InputError(f'{_POSITIONS} has columns for {part}, but no agent sees {needed} the key "{part}"')
-    return Layout(spaces), groups
+    guesses = dict.fromkeys(guess for group in groups for guess in group.reader.guesses)
+    return Layout(spaces, isinstance(env, TurnBased), tuple(guesses)), groups
 
 
 def _kind(group: Group, columns: Mapping[str, Any], offsets: bool) -> Kind:
@@ -90,7 +96,7 @@ def _kind(group: Group, columns: Mapping[str, Any], offsets: bool) -> Kind:
     return Kind(tuple(group.agents), reader.shapes, group.decoder.actions, reader.teammates, positions, offsets)
 
 
-def _groups(env: Any, team: str, agents: dict[str, Any]) -> list[Group]:
+def _groups(env: Any, team: str, agents: dict[str, Any], channels: str) -> list[Group]:
     pairs: list[tuple[Any, Any]] = []  # spaces cannot be hashed
     members: dict[int, dict[str, Any]] = {}
     for agent, key in agents.items():
@@ -100,7 +106,7 @@ def _groups(env: Any, team: str, agents: dict[str, Any]) -> list[Group]:
     groups, start = [], 0
     for index, (seen, done) in enumerate(pairs):
         first, columns = next(iter(members[index])), slice(start, start + len(members[index]))
-        groups.append(Group(team, index, members[index], columns, Reader(seen, first), Decoder(done, first)))
+        groups.append(Group(team, index, members[index], columns, Reader(seen, first, channels), Decoder(done, first)))
         start = columns.stop
     return groups
 

@@ -1,24 +1,28 @@
 """From an agent's observations to the float32 rows that `Kind` describes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from fortattack.utils.errors import InputError
+from fortattack.envs.pettingzoo.api import unsupported
 
 MASK = "action_mask"
+CHANNELS = "auto", "first", "last"  # where a map has them
 Writer = Callable[[Any], None]  # raises LookupError, TypeError or ValueError at a value that does not fit its space
 Path = tuple[Any, ...]  # the keys that lead to a part of a nested observation
 _SUPPORTED = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
+_IN_WORDS = "a Box of up to 3 axes, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
 
 
 class Reader:
-    """Where each part of one observation space goes. `agent` is for messages."""
+    """Where each part of one observation space goes. `agent` is for messages, and `channels` is one of CHANNELS."""
 
-    def __init__(self, space: Any, agent: str) -> None:
+    def __init__(self, space: Any, agent: str, channels: str = "auto") -> None:
+        self._channels, self._keys = channels, set(space.spaces) if isinstance(space, spaces.Dict) else set()
+        self.guesses: list[str] = []  # a sentence on each map whose shape can be read in two ways
         self.shapes: dict[str, tuple[int, ...]] = {}
         self.teammates: tuple[int, ...] = ()  # as in `Kind`
         self._parts: list[tuple[Path, Any, str, slice]] = []  # each with its array, and its place in that
@@ -26,15 +30,14 @@ class Reader:
             name, place = "vector", slice(None)
             shape = part.shape if isinstance(part, spaces.Box) else ()
             if len(shape) > 3 or not isinstance(part, _SUPPORTED):
-                raise InputError(
-                    f"{agent} has an unsupported observation space, {describe(part)}: use a Box of up to 3 axes, "
-                    "Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
-                )
+                raise unsupported(part, agent, "observation", _IN_WORDS)
             if not _width(part):
                 continue
             if len(shape) == 3:
                 name = f"map{sum(name.startswith('map') for name in self.shapes)}"
-                self.shapes[name] = (*shape[1:], shape[0]) if channels_first(shape) else shape
+                self.shapes[name] = (*shape[1:], shape[0]) if channels_first(shape, channels) else shape
+                if channels == "auto" and (shape[0] == shape[1]) == (shape[1] == shape[2]):
+                    self.guesses.append(_guess(shape, self.shapes[name]))
             elif len(shape) == 2 and path == ("opponents",):
                 name = "opponents"
                 self.shapes[name] = shape
@@ -58,9 +61,18 @@ class Reader:
         flat = {path: range(place.start, place.stop) for path, (shape, place) in boxes.items() if len(shape) == 1}
         return flat.get(("own",), next(iter(flat.values())) if len(flat) == 1 else None)
 
+    def unwrapped(self, observation: Mapping) -> Any:
+        """The value itself, from a dict such as {"observation", "action_mask"} that the space does not declare."""
+        keys = observation.keys() - {MASK}
+        if len(keys) == 1 and not keys & self._keys and (MASK in observation or "observation" in keys):
+            return observation[keys.pop()]
+        if not self._keys and self._parts:
+            raise ValueError(f"it is a dict of {', '.join(map(str, observation))}, but the space is no Dict")
+        return observation
+
     def writer(self, rows: dict[str, np.ndarray]) -> Writer:
         """A function that copies an observation into one agent's `rows`, which have this reader's `shapes`."""
-        writers = [(path, _writer(part, rows[name][place])) for path, part, name, place in self._parts]
+        writers = [(path, _writer(part, rows[name][place], self._channels)) for path, part, name, place in self._parts]
         if len(writers) == 1 and not writers[0][0]:
             return writers[0][1]
 
@@ -74,21 +86,25 @@ class Reader:
         return write
 
 
-def channels_first(shape: tuple[int, ...]) -> bool:
-    """Two equal neighbours are the sides of a square map. Failing that, the shorter end is the channels."""
+def channels_first(shape: tuple[int, ...], channels: str = "auto") -> bool:
+    """Left to "auto", two equal neighbours are the sides of a square map, or else the shorter end is the channels.
+
+    Trained networks rest on this rule, so it must never change.
+    """
     first, middle, last = shape
-    return first != middle and (middle == last or first < last)
+    return first != middle and (middle == last or first < last) if channels == "auto" else channels == "first"
 
 
 def is_bytes(space: Any) -> bool:
     return isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.max(initial=0) == 255
 
 
-def describe(space: Any) -> str:
-    """Short and on one line, which a space's own text is not."""
-    if isinstance(space, spaces.Box):
-        return f"Box of {space.dtype} {list(space.shape)}"
-    return type(space).__name__
+def _guess(shape: tuple[int, ...], read: tuple[int, ...]) -> str:
+    (height, width, channels), (taken, other) = read, ("first", "last") if channels_first(shape) else ("last", "first")
+    return (
+        f"A map of {' × '.join(map(str, shape))} is read with its channels {taken}: {channels} of {height} × {width}. "
+        f"If they come {other}, give --channels {other}."
+    )
 
 
 def _leaves(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
@@ -106,7 +122,7 @@ def _width(space: Any) -> int:
     return int(space.nvec.sum()) if isinstance(space, spaces.MultiDiscrete) else math.prod(space.shape)
 
 
-def _writer(space: Any, target: np.ndarray) -> Writer:
+def _writer(space: Any, target: np.ndarray, channels: str) -> Writer:
     """These run for every agent at every step, so whatever can be worked out beforehand is."""
     shape = space.shape
     if isinstance(space, spaces.Discrete):
@@ -134,7 +150,8 @@ def _writer(space: Any, target: np.ndarray) -> Writer:
         return write_choices
 
     # A view in the game's own layout, so that one assignment does all the rearranging.
-    view = np.moveaxis(target, -1, 0) if target.ndim == 3 and channels_first(shape) else target.reshape(shape)
+    is_moved = target.ndim == 3 and channels_first(shape, channels)
+    view = np.moveaxis(target, -1, 0) if is_moved else target.reshape(shape)
     scaled = is_bytes(space)
 
     def write_array(value: Any) -> None:

@@ -33,6 +33,12 @@ def checked_patterns(teams: Mapping[str, Sequence[str]]) -> Teams:
     return patterns
 
 
+def in_words(teams: Teams) -> str:
+    """A sentence that lists them."""
+    listed = " against ".join(f"{team} ({_some(agents)})" for team, agents in teams.items())
+    return f"{'Teams' if len(teams) > 1 else 'One team'}: {listed}."
+
+
 def _check_patterns_match(agents: Sequence[str], patterns: Teams) -> None:
     for team, names in patterns.items():
         for pattern in names:

@@ -10,6 +10,7 @@ import numpy as np
 from fortattack.envs.pettingzoo.arena import PettingZooArena
 from fortattack.envs.pettingzoo.batch import Job
 from fortattack.envs.pettingzoo.factory import Recipe, name_of
+from fortattack.envs.pettingzoo.observations import CHANNELS
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.winner import Winner
 from fortattack.envs.venue import MAX_STEPS, BaseVenue, outside_conditions
@@ -25,7 +26,8 @@ class PettingZooVenue(BaseVenue):
     `teams` lists each team's agents by name or pattern; without it, teams follow from the agents' names.
     `winner` is "return" (the highest mean return), "auto" (the game's `info["score"]`, or else the same), "TEAM>X" or
     "TEAM<X". Agents are truncated at `max_steps`. `workers` of 0 is one for each thread. A game has hung when one of
-    its steps takes more than `timeout` seconds.
+    its steps takes more than `timeout` seconds. `channels` says where maps have theirs: "first", "last", or "auto"
+    to go by their shapes.
     """
 
     factory: str | Callable[..., Any]
@@ -36,6 +38,7 @@ class PettingZooVenue(BaseVenue):
     max_steps: int = MAX_STEPS
     workers: int = 0
     timeout: float = 60.0
+    channels: str = "auto"
 
     @property
     def name(self) -> str:
@@ -43,11 +46,13 @@ class PettingZooVenue(BaseVenue):
 
     def settings(self) -> dict[str, Any]:
         own = {"env_args": dict(self.arguments), "winner": self.winner, "num_env_steps": self.max_steps}
+        own |= {"channels": self.channels} if self.channels != "auto" else {}
         tables = {team: {"agents": agents} for team, agents in checked_patterns(self.teams).items()}
         return super().settings() | own | ({"teams": tables} if tables else {})
 
     def conditions(self) -> list[str]:
-        return outside_conditions(self.arguments, self.max_steps, self.winner)
+        channels = [f"Maps have their channels {self.channels}."] * (self.channels != "auto")
+        return outside_conditions(self.arguments, self.max_steps, self.winner) + channels
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
         """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""
@@ -55,6 +60,8 @@ class PettingZooVenue(BaseVenue):
         workers = min(check_count("workers", self.workers, least=0) or num_threads(), num_games)
         if not (isinstance(self.timeout, int | float) and 0 < self.timeout < math.inf):
             raise InputError(f"timeout cannot be {self.timeout!r}: expected a number of seconds above 0")
+        if self.channels not in CHANNELS:
+            raise InputError(f"channels cannot be {self.channels!r}: choose from {', '.join(CHANNELS)}")
         winner = Winner.parse(self.winner)
         job = Job(
             Recipe.of(self.factory, self.arguments, frames),
@@ -64,5 +71,6 @@ class PettingZooVenue(BaseVenue):
             max_steps=check_count("max_steps", self.max_steps),
             state=state,
             scores=winner.asks_game,
+            channels=self.channels,
         )
         return PettingZooArena(job, winner, workers, self.timeout)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fortattack.envs.pettingzoo.api import render
 from fortattack.envs.pettingzoo.observations import is_bytes
 from fortattack.utils.errors import InputError
 
@@ -34,12 +35,8 @@ def write_state(env: Any, row: np.ndarray, needed: bool = True) -> None:
 
 
 def draw(env: Any) -> np.ndarray:
-    try:
-        picture = env.render() if hasattr(env, "render") else None
-    except NotImplementedError:
-        picture = None
     cure = 'with render_mode="rgb_array", render() must return [height, width, 3]'
-    return as_picture(picture, f"the game cannot draw: {cure}")
+    return as_picture(render(env), f"the game cannot draw: {cure}")
 
 
 def as_picture(given: Any, complaint: str) -> np.ndarray:

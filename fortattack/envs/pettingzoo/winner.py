@@ -49,6 +49,14 @@ class Winner:
         return {**told, **(dict.fromkeys(rest, 1 - best) if best else _ranked(rest))}
 
 
+def as_result(scores: Mapping[str, float]) -> Mapping[str, float]:
+    """`scores`, if they are a lone team's or have both a winner and a loser. Allied teams may win together.
+
+    Any others, such as a goal each, can only rank the teams.
+    """
+    return scores if len(scores) == 1 or {0, 1} <= set(scores.values()) else _ranked(scores)
+
+
 def told_score(team: str, infos: Mapping[str, Any]) -> float | None:
     """The score that the last `infos` of a team's agents agree on, if any of them has one."""
     tellers: dict[float, str] = {}

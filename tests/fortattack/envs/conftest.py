@@ -77,7 +77,9 @@ class InlinePool:
         return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
 
     def close(self):
-        memory.release(self.memory)
+        if self.memory is not None:
+            memory.release(self.memory)
+        self.memory = None
 
 
 @pytest.fixture
@@ -104,6 +106,8 @@ def arenas():
 def inline(arenas, monkeypatch):
     """The same with no processes. An arena's games are its `envs`."""
     monkeypatch.setattr("fortattack.envs.pettingzoo.arena.WorkerPool", InlinePool)
+    for name in ("path", "meta_path"):  # a game's file puts its folder first
+        monkeypatch.setattr(sys, name, list(getattr(sys, name)))
     bits, state = np.random.get_bit_generator(), random.getstate()
 
     def open_arena(*arguments, **options):
@@ -114,6 +118,18 @@ def inline(arenas, monkeypatch):
     yield open_arena
     np.random.set_bit_generator(bits)
     random.setstate(state)
+
+
+@pytest.fixture
+def training(inline):
+    """A tiny run that saves nothing, whose games are in this process."""
+    from master import Training
+
+    def make(game, **settings):
+        tiny = {"test": True, "width": 16, "threads": 1, "workers": 1, "num_games": 8, "num_frames": 256}
+        return Training(env_name=game, **tiny | settings)
+
+    return make
 
 
 @pytest.fixture

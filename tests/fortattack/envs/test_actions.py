@@ -73,6 +73,10 @@ def test_numbers_are_padded_too(inline, toy):
         (MultiDiscrete([2, 3]), (np.array([1, 0]), np.array([0, 1, 1])), [1, 0, 0, 1, 1]),
         (MultiDiscrete([[1, 2], [1, 2]]), np.array([[1, 0, 1], [0, 1, 0]]), [1, 0, 1, 0, 1, 0]),
         (MultiDiscrete([[1, 2], [1, 2]]), (([1], [0, 1]), ([0], [1, 0])), [1, 0, 1, 0, 1, 0]),
+        (MultiBinary(3), np.array([0, 1, 2], np.int8), [1, 0, 0, 1, 1, 1]),  # always off, always on, free
+        (MultiBinary([2, 1]), np.array([[2], [1]], np.int8), [1, 1, 0, 1]),
+        (MultiBinary(2), np.array([1, 0, 1, 1], np.int8), [1, 0, 1, 1]),
+        (Dict(a=Discrete(2), b=MultiBinary(2)), {"a": [0, 1], "b": np.int8([2, 0])}, [0, 1, 1, 1, 1, 0]),
         (MIXED, ([0, 1], [1, 0, 0]), [0, 1, 1, 0, 0, 1]),
         (MIXED, {"fire": (None, ([1, 0, 0],)), "aim": None}, [1, 1, 1, 0, 0, 1]),
         (Tuple([Box(0, 1, (1,)), Discrete(2)]), (None, [0, 1]), [0, 1, 1]),
@@ -85,6 +89,25 @@ def test_a_mask_in_the_info_holds_for_its_step_alone(inline, toy, play, space, m
         masks.append(arena.observe("a")["action_mask"][0, 0].tolist())
         play(arena)
     assert masks == [[1] * len(expected), expected, [1] * len(expected)]
+
+
+@pytest.mark.parametrize("mask", [np.array([True, False]), np.int8([0, 3]), np.int8([2, 2, 2])])
+def test_a_mask_of_switches_in_neither_form_is_refused(inline, toy, refused, mask):
+    script = {0: {"infos": {"blue_0": {"action_mask": mask}}}}
+    refused("action mask of blue_0", inline, toy, {"acts": MultiBinary(2), "script": script})
+
+
+@pytest.mark.parametrize("key", ["observation", "observations", "obs"])
+@pytest.mark.parametrize(("seen", "value"), [(Box(0, 9, (1,)), [7]), (Dict(x=Box(0, 9, (1,))), {"x": [7]})])
+def test_a_mask_beside_a_space_that_does_not_declare_it(inline, toy, key, seen, value):
+    arena = inline(toy, {"seen": seen, "observe": lambda agent: {key: value, "action_mask": [0, 1, 1]}})
+    assert arena.observe("red")["action_mask"].tolist() == [[[0, 1, 1]]]
+    assert arena.observe("red")["0/vector"].tolist() == [[[7]]]
+
+
+def test_any_other_dict_for_a_bare_space_is_refused(inline, toy, refused):
+    observe = {"observe": lambda agent: {"hand": [1], "pile": [2], "action_mask": [1, 1, 1]}}
+    refused("red_0 .* a dict of hand, pile, action_mask, but the space is no Dict", inline, toy, observe)
 
 
 def test_a_mask_in_the_observation(inline, toy):

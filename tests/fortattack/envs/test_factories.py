@@ -86,7 +86,6 @@ def test_a_module_that_opens_itself_when_imported_does_not_start_workers_without
         ("", {}, "cannot be named"),
         ("missing/tag.py", {}, "there is no file .*tag.py"),
         ("builtins:dict", {}, "made a dict with no reset.*: expected a PettingZoo ParallelEnv"),
-        ("pettingzoo:AECEnv", {}, "makes an AEC game"),
         ("fortattack", {"num_gaurds": 2}, "takes no argument num_gaurds; did you mean num_guards"),
         (lambda **passed: (lambda: 0)(**passed), {"x": 1}, "takes no argument x: remove"),
         (lambda size: None, {}, "cannot be called with these arguments: .*'size'"),
@@ -109,6 +108,14 @@ def test_a_factorys_refusal_crosses_as_one_line(arenas, refused):
         raise InputError("Java is missing:\ninstall it")
 
     refused("^Java is missing: install it$", arenas, factory)
+
+
+def test_a_game_in_place_of_its_factory_is_refused(inline, toy, training, refused, tmp_path):
+    refused(r"pass its factory, such as Toy, and not Toy\(\)", training, toy())
+    refused("pass its factory", inline, toy())
+    refused("cannot be a module: pass its factory", training, os)
+    (tmp_path / "made.py").write_text("class Game:\n    step = reset = print\nenv = Game()")
+    refused("env in .*made.py is a game itself: name its class or factory", inline, tmp_path / "made.py")
 
 
 def test_games_share_nothing(inline, toy, refused, monkeypatch):

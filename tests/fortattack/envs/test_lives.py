@@ -1,16 +1,19 @@
 """Deaths, births, ends, resets, seeds and the game's own bots."""
 
+import random
+
 import numpy as np
 import pytest
+import torch
 
 TEAM = ["a_0", "a_1", "a_2"]
 
 
 @pytest.fixture
 def story(inline, toy, play):
-    def tell(script, steps, **options):
+    def tell(script, steps, game=toy, **options):
         """For each step, a word for each agent: what it observes, + if it is alive, then T or C (cut) if it ended."""
-        arena, lines = inline(toy, {"agents": TEAM, "script": script}, **options), []
+        arena, lines = inline(game, {"agents": TEAM, "script": script}, **options), []
         for _ in range(steps):
             result = play(arena)
             seen, team = arena.observe("a"), result.teams["a"]
@@ -85,6 +88,40 @@ def test_seeds_descend_from_the_seed_and_the_game_whatever_the_workers(inline, t
     assert len(set(drawn)) == 10 and all(type(seed) is int and 0 < seed < 2**31 for seed in drawn)
 
 
+@pytest.mark.parametrize("draw", [lambda: random.random(), lambda: random.gauss(), lambda: torch.rand(()).item()])
+def test_each_copy_has_its_own_global_generators(inline, toy, play, draw):
+    def history(workers):
+        arguments = {"observe": lambda agent: [draw()], "agents": ["a_0"], "render": lambda: np.full((2, 2), draw())}
+        arena, views = inline(toy, arguments, games=3, workers=workers, frames=True), []
+        for step in range(3):
+            arena.reset(np.arange(3) == step)
+            arena.frame(workers - 1)
+            play(arena)
+            views += arena.observe("a")["0/vector"].ravel().tolist()
+        return views
+
+    assert history(1) == history(2) == history(3) and len(set(history(1))) == 9
+
+
+@pytest.mark.parametrize(
+    ("terminations", "truncations", "last"),
+    [
+        ({"__all__": True}, {}, "2T 2T 2T done"),
+        ({"__all__": False}, {"__all__": True}, "2C 2C 2C done"),
+        ({"a_0": True}, {"__all__": True}, "2T 2C 2C done"),
+        ({"__all__": True}, {"a_1": True}, "2T 2C 2T done"),
+        ({"__all__": False, "a_2": True}, {"__all__": False}, "2+ 2+ 2T"),
+    ],
+)
+def test_rllibs_all_ends_the_episode(story, toy, terminations, truncations, last):
+    class EndsForAll(toy):
+        def step(self, actions):
+            views, rewards, *ends, infos = super().step(actions)
+            return views, rewards, *((terminations, truncations) if self.steps == 2 else ends), infos
+
+    assert story({}, 2, game=EndsForAll) == ["1+ 1+ 1+", last]
+
+
 def test_bots_are_asked_for_in_the_options(inline, toy, refused):
     arena = inline(toy, {"bots": {"blue": ["rush", "turtle"]}}, games=3, workers=2)
     assert [space.bots for space in arena.spaces.values()] == [(), ("rush", "turtle")]
@@ -99,8 +136,8 @@ def test_bots_are_asked_for_in_the_options(inline, toy, refused):
 
 
 def test_a_game_that_breaks_the_api_is_refused(inline, toy, play, refused):
-    refused("reset must return 2 dicts", inline, toy, {"reset": lambda seed: {"red_0": [0], "blue_0": [0]}})
-    refused("step must return 5 dicts", play, inline(toy, {"step": lambda actions: ({}, {}, {}, {})}))
+    refused("reset must return 2 dicts", inline, toy, {"reset": lambda seed: None})
+    refused("step must return 5 dicts", play, inline(toy, {"step": lambda actions: ({}, {}, False, False, {})}))
     refused("no possible_agents", inline, toy, {"agents": []})
     refused("no agents after reset", inline, toy, {"script": {0: {"agents": []}}})
     refused("copies of .* differ", inline, lambda: toy([f"a_{np.random.randint(99)}"]), games=3)  # noqa: NPY002

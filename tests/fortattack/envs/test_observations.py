@@ -48,6 +48,40 @@ def test_maps_are_channels_last(shown, shape, channels):
     )
 
 
+@pytest.mark.parametrize(
+    ("shape", "channels", "axis", "note"),
+    [
+        ((6, 7, 8), "auto", 0, "6 × 7 × 8 is read with its channels first: 6 of 7 × 8. If they come last, give --ch"),
+        ((6, 7, 2), "auto", 2, "6 × 7 × 2 is read with its channels last: 2 of 6 × 7. If they come first, give --ch"),
+        ((3, 3, 3), "auto", 2, "3 × 3 × 3 is read with its channels last"),
+        ((3, 3, 2), "auto", 2, ""),
+        ((6, 7, 8), "last", 2, ""),
+        ((3, 3, 3), "first", 0, ""),
+    ],
+)
+def test_a_shape_with_two_readings_says_which_it_got(inline, toy, shape, channels, axis, note):
+    value = np.random.default_rng(0).random(shape, np.float32)
+    arena = inline(toy, {"seen": Box(0, 1, shape), "observe": lambda agent: value}, channels=channels)
+    np.testing.assert_equal(arena.observe("red")["0/map0"][0, 0], np.moveaxis(value, axis, 2))
+    assert [note in text for text in arena.notes[1:]] == [True] * bool(note)
+
+
+def test_judging_and_resuming_read_maps_as_training_did(toy, training, tmp_path):
+    from eval.play.conditions import game_config
+    from eval.play.origins import origin_of
+
+    def board():
+        return toy(seen=Box(0, 1, (2, 3, 4)), observe=lambda agent: np.zeros((2, 3, 4)))
+
+    assert "--channels last" in training(board).notes[1]
+    first = training(board, channels="last", test=False, save_dir=tmp_path)
+    first.run()
+    judged = game_config({"env_name": first.venue.name}, [origin_of(str(tmp_path), "red")]).venue()
+    assert judged.conditions() == ["Maps have their channels last."]
+    resumed = training(board, continue_training=True, load_dir=tmp_path)
+    assert resumed.master.arena.spaces["red"].kinds[0].shapes == {"map0": (2, 3, 4)}
+
+
 def test_only_top_level_opponents_stay_rows_and_a_mask_is_no_part(shown):
     rows, image = Box(0, 9, (2, 3)), Box(0, 9, (4, 4, 1))
     space = Dict(action_mask=MultiBinary(3), far=image, memory=Dict(opponents=rows), near=image, opponents=rows)

@@ -22,7 +22,12 @@ def ending(agents, rewards=(), scores=None):
         ("auto", ending(TWO, [0, 0, 0, 9], {"a_1": 1}), [1, 0]),
         ("auto", ending(TWO, [0, 0, 0, 9], {"b_0": np.float32(0)}), [1, 0]),
         ("auto", ending(TWO, [0, 0, 0, 9], {"a_0": 0.5}), [0.5, 0.5]),
-        ("auto", ending(TWO, [0, 0, 0, 9], {"a_0": 0, "b_0": 0}), [0, 0]),
+        ("auto", ending(TWO, [0, 0, 0, 9], {"a_0": 0, "b_0": 0}), [0.5, 0.5]),  # goals, and none was scored
+        ("auto", ending(TWO, [0, 0, 0, 9], {"a_0": 1, "b_0": 1}), [0.5, 0.5]),
+        ("auto", ending(TWO, [0, 0, 0, 9], {"a_0": 1, "b_0": 0.5}), [1, 0]),
+        ("auto", ending(THREE, [9, 0, 0], {"a_0": 1, "b_0": 1, "c_0": 1}), [0.5, 0.5, 0.5]),
+        ("auto", ending(THREE, [9, 0, 0], {"a_0": 0, "b_0": 1, "c_0": 1}), [0, 1, 1]),  # allies
+        ("auto", ending(["a_0"], [7], {"a_0": 0}), [0]),
         ("auto", ending(THREE, [9, 0, 0], {"b_0": 1}), [0, 1, 0]),
         ("auto", ending(THREE, [9, 1, 2], {"a_0": 0}), [0, 0, 1]),
         ("return", ending(TWO, [0, 0, 0, 9], {"a_0": 37}), [0, 1]),
@@ -40,6 +45,13 @@ def test_scores(inline, toy, play, winner, game, scores):
         assert [team.score[0] for team in result.teams.values()] == scores
         assert result.done.all() and result.fair.all() and result.facts == {}
         arena.reset(result.done)
+
+
+@pytest.mark.parametrize(("scores", "notes"), [((1, 1), 1), ((0, 0), 1), ((1, 0), 0), ((0.5, 0.5), 0)])
+def test_scores_that_were_not_taken_as_told_get_one_note(inline, toy, play, scores, notes):
+    arena = inline(toy, ending(TWO, scores=dict(zip(["a_0", "b_0"], scores, strict=True))), games=2)
+    play(arena), play(arena)
+    assert sum('info["score"]' in note for note in arena.notes) == notes
 
 
 def test_a_score_is_not_remembered_from_an_earlier_episode(inline, toy, play):
