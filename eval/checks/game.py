@@ -46,12 +46,14 @@ def check_game(venue: BaseVenue, seed: int) -> dict[str, Finding]:
     with closing(venue.open(_GAMES, seed)) as arena:
         lengths, cut, scores = _first_episodes(arena)
         reset = {"reset": _check_reset(arena)} if isinstance(arena, BatchedArena) else {}
+        notes = getattr(arena, "notes", [])[1:]  # the first lists the teams
     steps = min(int(lengths.max(initial=0)) + 10, _MOST_COMPARED_STEPS)  # through an episode's end
     seeding = _check_seeding(venue, seed, steps)
     return {
         "seeding": seeding,
         "episodes": _check_endings(lengths, cut, venue.settings().get("num_env_steps", MAX_STEPS)),
         **({"scores": _check_scores(scores, list(arena.team_sizes))} if len(scores) else {}),
+        **({"reading": Finding("note", " ".join(notes))} if notes else {}),
         **reset,
         **({"resuming": _check_resuming(venue, seed, steps)} if seeding.status != "failed" else {}),
     }

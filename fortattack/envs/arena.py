@@ -62,7 +62,7 @@ class Arena(Protocol):
     - `scripts(team)`: a `Script`, or a function `(obs, rng)`, by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
     - `roles`: in words, why its teams cannot swap players even though their spaces are the same.
-    - `notes`: a list of sentences on how the game was understood. Training warns of any that are added during play.
+    - `notes`: sentences on how the game was read, its teams first. Training warns of any that are added during play.
     - `warm_up()`: compiles whatever `step` needs, and changes nothing.
     """
 
