@@ -11,13 +11,14 @@ from master.config.settings import LearnerSettings
 from master.learner.decisions import has_choice
 from master.learner.moments import weighted_moments
 from master.learner.optimiser import Optimiser, mean_report
-from master.learner.targets import estimate_targets
+from master.learner.targets import estimate_targets, scores_without
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
+_FADE = 0.9  # of the record of episodes that the team finished without this learner, at each update
 
 
 class PPO:
@@ -38,10 +39,14 @@ class PPO:
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
         self._share = 1.0  # of the last rollout's steps, in which this learner played
+        # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
+        self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
-        advantage, targets = estimate_targets(rollout, played, self.settings)
+        usual_score = float(self._outlived[0] / self._outlived[1])  # NaN until there has been one
+        advantage, targets = estimate_targets(rollout, played, self.settings, usual_score)
+        self._newly_outlived = scores_without(rollout, played)
         weight, self._share = rollout.acting & played, float(played.any(axis=-1).mean())
         arrays = rollout.observations | {
             "weight": weight.astype(np.float32),
@@ -62,7 +67,10 @@ class PPO:
 
     def update(self, progress: float) -> dict[str, float]:
         settings, steps = self.settings, len(self.batch["weight"])
-        most_steps, share = map(max, zip(*self._cluster.gather((steps, self._share)), strict=True))
+        sizes, shares, outlived = zip(*self._cluster.gather((steps, self._share, self._newly_outlived)), strict=True)
+        most_steps, share, scores = max(sizes), max(shares), np.concatenate(outlived)
+        if len(scores):
+            self._outlived = _FADE * self._outlived + torch.tensor([float(scores.sum()), len(scores)])
         if not most_steps:
             return {}
         explained_variance = self._explained_variance()
@@ -156,9 +164,11 @@ class PPO:
             "adam": self._optimiser.adam.state_dict(),
             "rng": self._rng.bit_generator.state,
             "extra_entropy_coef": self._extra_entropy_coef,
+            "outlived": self._outlived,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._optimiser.adam.load_state_dict(state["adam"])
         self._rng.bit_generator.state = state["rng"]
         self._extra_entropy_coef = state["extra_entropy_coef"]
+        self._outlived = state.get("outlived", self._outlived)

@@ -7,11 +7,14 @@ from master.learner.returns import advantages
 from master.rollout.buffer import Rollout
 
 
-def estimate_targets(rollout: Rollout, played: np.ndarray, settings: LearnerSettings) -> tuple[np.ndarray, np.ndarray]:
+def estimate_targets(
+    rollout: Rollout, played: np.ndarray, settings: LearnerSettings, usual_score: float = np.nan
+) -> tuple[np.ndarray, np.ndarray]:
     """Advantages [T, B, N] and the critic's targets [T, B, N, 2] for the slots in `played` (bool [T, B, N]).
 
     There are two streams. An agent's own return ends when it dies. The team's score comes at the episode's end
-    and is not discounted, so a decoy is credited with the win that its death bought.
+    and is not discounted, so a decoy is credited with the win that its death bought. `usual_score` is the mean of
+    `scores_without`, if any is known yet.
 
     In a turn-based game, a move and the wait after it are one step: the values in between cancel out, and whatever
     the others' moves earn the agent reaches its own in full.
@@ -24,7 +27,8 @@ def estimate_targets(rollout: Rollout, played: np.ndarray, settings: LearnerSett
     reward, next_value = np.where(rollout.pending, (np.zeros_like(value), value), (rollout.reward, next_value))
     own = advantages(reward, value, next_value, discount, ~rollout.truncated, gae_lambda)
 
-    team, team_target = (np.broadcast_to(x[..., None], own.shape) for x in _team_stream(rollout, played, settings))
+    stream = _team_stream(rollout, played, settings.gae_lambda, usual_score)
+    team, team_target = (np.broadcast_to(x[..., None], own.shape) for x in stream)
     mixed = (1 - settings.team_reward) * own + settings.team_reward * settings.win_reward * team
     return mixed, np.stack([own + value, team_target], axis=-1)
 
@@ -34,11 +38,23 @@ def discounts(rollout: Rollout, gamma: float) -> np.ndarray:
     return np.maximum(rollout.waits, np.float32(gamma)) * ~rollout.terminated
 
 
-def _team_stream(rollout: Rollout, played: np.ndarray, settings: LearnerSettings) -> tuple[np.ndarray, np.ndarray]:
+def scores_without(rollout: Rollout, played: np.ndarray) -> np.ndarray:
+    """[E]: the team's score in each episode that ended after the last of the agents in `played` had."""
+    steps = rollout.done.nonzero()
+    own = played[steps]
+    return rollout.score[steps][own.any(-1) & ~(own & rollout.alive[steps]).any(-1)]
+
+
+def _team_stream(
+    rollout: Rollout, played: np.ndarray, gae_lambda: float, usual_score: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Advantages and targets [T, B] for the team's score.
 
-    The team's value is the mean of its living agents' estimates, so it rests on all that they see. With none
-    left it is 0, a loss; should the team win after all, the trace still carries that back.
+    The team's value is the mean of its living agents' estimates, so it rests on all that they see. With the whole
+    team dead it is 0, a loss; should the team win after all, the trace still carries that back.
+
+    If only other players' agents are left, nobody estimates it. The learner's last step then leads straight to the
+    episode's score. Should that fall after the rollout, `usual_score` stands in for it, or else the last estimate.
     """
 
     def consensus(values: np.ndarray, voters: np.ndarray) -> np.ndarray:
@@ -47,6 +63,21 @@ def _team_stream(rollout: Rollout, played: np.ndarray, settings: LearnerSettings
 
     acting = rollout.alive & played
     value, next_value = consensus(rollout.values, acting), consensus(rollout.next_values, acting & ~rollout.terminated)
+    going_on, continues = rollout.alive & ~rollout.terminated & ~rollout.truncated, ~rollout.done
+    if (others := going_on & ~played).any():
+        is_last = acting.any(-1) & ~(going_on & played).any(-1) & others.any(-1) & continues
+        final = _final_scores(rollout, usual_score)
+        next_value = np.where(is_last, np.where(np.isnan(final), value, final), next_value)
+        continues = continues & ~is_last
     discount = (~rollout.done).astype(np.float32)  # a game that is cut short is scored too
-    team = advantages(rollout.score * rollout.done, value, next_value, discount, ~rollout.done, settings.gae_lambda)
+    team = advantages(rollout.score * rollout.done, value, next_value, discount, continues, gae_lambda)
     return team, team + value
+
+
+def _final_scores(rollout: Rollout, unfinished: float) -> np.ndarray:
+    """[T, B]: the score with which each step's episode ends, or `unfinished` if it outlasts the rollout."""
+    final = np.full_like(rollout.score, unfinished)
+    following = final[-1]
+    for step in reversed(range(len(final))):
+        final[step] = following = np.where(rollout.done[step], rollout.score[step], following)
+    return final

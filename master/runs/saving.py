@@ -14,6 +14,8 @@ from master.master import Budget, Master
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
 
+_OPTIONAL = ("outlived",)  # in a learner's state, as older checkpoints lack them
+
 
 def capture(
     master: Master, config: Config, budget: Budget, games: bool = True, callbacks: Sequence[Any] = ()
@@ -76,8 +78,10 @@ def restore(master: Master, training: dict[str, Any], same_players: bool, same_g
 
 def _load(part: Any, state: dict[str, Any]) -> None:
     """A user's own parts may keep any state, such as that of a torch optimiser, which starts empty."""
-    if type(part).__module__.startswith("master.") and not _is_like(state, part.state_dict()):
-        raise ValueError(f"this is no state of a {type(part).__name__}")
+    if type(part).__module__.startswith("master."):
+        fresh = part.state_dict()
+        if not _is_like({key: fresh[key] for key in _OPTIONAL if key in fresh} | state, fresh):
+            raise ValueError(f"this is no state of a {type(part).__name__}")
     part.load_state_dict(copy.deepcopy(state))  # which a fork may give to several learners
 
 

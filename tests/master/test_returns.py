@@ -138,6 +138,43 @@ class Counter(Policy):
         return Decision(zeros, memory + self.increment, zeros, memory.repeat(2, axis=-1))
 
 
+@pytest.fixture
+def beside_a_script(learner, collect):
+    """Plays three steps with a script in slot 1, and gives the learner's advantages in units of a win."""
+    player = learner(Oracle(0, 1), gae_lambda=0.5, team_reward=1, win_reward=1, normalize_values=False, lr=1e-30)
+
+    def run(arena):
+        rosters = {"team": Roster([player], {1: Player("script", Counter(0))})}
+        master = collect(Master(arena, rosters, num_steps=3))
+        found = of_agent(player.learner, 0).tolist()
+        master.update()
+        return found
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("teammate", "score", "expected"),
+    [
+        pytest.param("..x", 1, 0.75, id="wins later"),
+        pytest.param("..x", 0, -0.25, id="loses later"),
+        pytest.param("..c", 0.5, 0.25, id="is cut short"),
+        pytest.param("...", 1, 0, id="plays on past the rollout"),
+    ],
+)
+def test_a_learners_last_move_is_credited_with_what_its_teammate_goes_on_to_do(
+    beside_a_script, teammate, score, expected
+):
+    """The surprise is score − ¼. Nobody estimates anything in between, so nothing fades."""
+    assert beside_a_script(Play("x..", teammate, score=score)) == [expected]
+
+
+def test_an_end_past_the_rollout_is_valued_as_such_games_have_ended(beside_a_script):
+    beside_a_script(Play("x..", "..x", score=1))
+    beside_a_script(Play("..x", "..x", score=0))  # which the learner saw out, so it says nothing of those
+    assert beside_a_script(Play(".x.", "...")) == [0.375, 0.75]
+
+
 class Bystander:
     def wrap_horizon(self, rollout, played):
         pass
