@@ -1,5 +1,6 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
+import math
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
@@ -21,7 +22,7 @@ from master.callbacks.plugin import as_callback
 from master.callbacks.warm_up import WarmUp, try_plugins
 from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
 from master.config.config import Config, canonical
-from master.config.notes import idle_notes, start_notes
+from master.config.notes import idle_notes, schedule_notes, start_notes
 from master.config.presets import TURN_BASED
 from master.config.settings import TeamSettings
 from master.config.team_flags import FLAGS, TeamFlags
@@ -64,7 +65,7 @@ class Training:
 
             def opened(state: bool = False) -> Arena:
                 on_error.close()
-                arena = open_arena(asked, self.venue, device, self._from.clock.update if self._from else 0, state)
+                arena = open_arena(asked, self.venue, self._from.clock.update if self._from else 0, state)
                 return on_error.enter_context(closing(arena))
 
             self._prepare(opened, settings, device)
@@ -108,6 +109,10 @@ class Training:
             self.notes.append(f"{'Resuming' if self.home else 'Forking'} {self._from.path}, with {restored}.")
             if not arena.state_dict():
                 self.notes.append("The game has no state_dict, so new episodes start, from new seeds.")
+        if not self.budget.seconds:
+            steps = arena.num_games * self.config.run.num_steps * self.master.cluster.size
+            updates = self.master.clock.update + math.ceil((self.budget.steps - self.master.clock.env_steps) / steps)
+            self.notes[:0] = schedule_notes(self.config, updates, len(learning))
         if not self.config.run.test:
             (self.home or Run.vacant(self.config.run.save_dir)).check_writable()
 

@@ -24,6 +24,19 @@ def start_notes(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
     return notes
 
 
+def schedule_notes(config: Config, updates: int, learners: int) -> list[str]:
+    """A league's intervals count updates, of which a larger batch or more ranks leave fewer in a budget of steps."""
+    league = config.league
+    due = {"snapshot": league.snapshot_interval} if league.league else {}
+    if due and league.exploiter_share and learners > 1:
+        due["exploiter"] = league.exploiter_interval
+    if not (late := [name for name, interval in due.items() if updates < interval]):
+        return []
+    flags = " and ".join(f"--{name}-interval" for name in late)
+    cure = f"lower {flags} or --num-games, or raise --num-frames"
+    return [f"The budget's {updates:,} updates are too few for any {' or '.join(late)} to join a pool: {cure}."]
+
+
 def idle_notes(config: Config, given: dict[str, Any], learning: list[str]) -> list[str]:
     """Settings of the whole run that nothing reads. They are not refused, so that one file serves several runs."""
     algorithms = {config.for_team(team).learner.algo for team in learning}

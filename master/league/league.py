@@ -197,7 +197,7 @@ class League(Matchmaker):
             "players": players,
             "value": standings.equilibrium(pair).value,
             "win_rate": standings.tables[pair].round(4).tolist(),
-            "games": self._payoffs.counts[pair][..., 1].round(1).tolist(),
+            "games": self._payoffs.games(pair).round(1).tolist(),
         }
 
     def _rated(self, standings: Standings, side: int) -> list[dict[str, Any]]:
@@ -214,7 +214,7 @@ class League(Matchmaker):
         return {
             "snapshots": snapshots,
             "born": [list(born) for born in self._born],
-            "payoffs": self._payoffs.cells(),
+            **self._payoffs.state_dict(),
             "lineups": self._pairings,
             "odds": self._odds,
             "rng": self._rng.bit_generator.state,
@@ -231,7 +231,7 @@ class League(Matchmaker):
                 self._players[sharer][self._first_snapshot[sharer] :] = snapshots
         sizes, self._odds = self._sizes(), state["odds"].ravel()
         self._born = [[int(update) for update in born] for born in state["born"]]
-        self._payoffs = self._payoffs.from_cells(sizes, state["payoffs"])
+        self._payoffs = self._payoffs.from_state_dict(sizes, state)
         # Where no pairings are listed, the odds are a table of them all.
         self._pairings = state["lineups"] if "lineups" in state else np.array(list(np.ndindex(state["odds"].shape)))
         self._rng.bit_generator.state = state["rng"]

@@ -46,17 +46,25 @@ class Payoffs:
         self._sizes = list(sizes)
         # [R, C, 2]: the rows' wins, and the games. The lower side has the rows.
         self.counts = {(a, b): np.zeros((sizes[a], sizes[b], 2)) for a, b in combinations(range(len(sizes)), 2)}
+        # [R, C]: the games that were really played. `counts` also fade, and are handed on to copies of a player.
+        self.played = {pair: np.zeros(counts.shape[:2]) for pair, counts in self.counts.items()}
 
     def add(self, players: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> None:
         """Count E episodes, given each side's players [E] and scores [E]."""
         if len(scores) == 2:  # as in a match's table, whatever the first team does not win goes to the second
             scores = scores[0], 1 - scores[0]
-        for a, b, counts in self._tables_to_count(len(scores)):
-            np.add.at(counts, (players[a], players[b]), np.stack([scores[a], scores[a] + scores[b]], axis=-1))
+        for (a, b), table in self._tables_to_count(len(scores)).items():
+            cells, games = (players[a], players[b]), scores[a] + scores[b]
+            np.add.at(self.counts[table], cells, np.stack([scores[a], games], axis=-1))
+            np.add.at(self.played[table], cells, games)
 
-    def _tables_to_count(self, teams: int) -> list[tuple[int, int, np.ndarray]]:
-        """The team in the rows, the team in the columns, and their table."""
-        return [(a, b, counts) for (a, b), counts in self.counts.items()]
+    def games(self, pair: Pair) -> np.ndarray:
+        """[R, C]: how often the players have met."""
+        return self.played[pair]
+
+    def _tables_to_count(self, teams: int) -> dict[Pair, Pair]:
+        """For the team in the rows and the team in the columns, their table."""
+        return {pair: pair for pair in self.counts}
 
     def fade(self, changed: Sequence[np.ndarray], factor: float) -> None:
         """Discount the records of the players who have `changed`: a mask for each side."""
@@ -70,7 +78,9 @@ class Payoffs:
         self._sizes[side] = len(order)
         for pair, counts in self.counts.items():
             if side in pair:
-                self.counts[pair] = counts.take(order, axis=pair.index(side))
+                axis = pair.index(side)
+                self.counts[pair], self.played[pair] = counts.take(order, axis), self.played[pair].take(order, axis)
+                self.played[pair].swapaxes(0, axis)[heir] = 0
 
     def standings(self) -> Standings:
         records = {pair: (counts[..., 0], counts[..., 1]) for pair, counts in self.counts.items()}
@@ -80,16 +90,19 @@ class Payoffs:
             tables[a, b] = (wins + _PRIOR_GAMES * expected) / (games + _PRIOR_GAMES)
         return Standings(ratings, tables)
 
-    def cells(self) -> np.ndarray:
-        """A copy of every table's cells, one after another: [cells, 2]."""
-        return np.concatenate([counts.reshape(-1, 2) for counts in self.counts.values()])
+    def state_dict(self) -> dict[str, np.ndarray]:
+        """Copies of every table's cells, one after another."""
+        return {
+            "payoffs": np.concatenate([counts.reshape(-1, 2) for counts in self.counts.values()]),
+            "played": np.concatenate([played.ravel() for played in self.played.values()]),
+        }
 
     @classmethod
-    def from_cells(cls, sizes: Sequence[int], cells: np.ndarray) -> Self:
+    def from_state_dict(cls, sizes: Sequence[int], state: dict[str, np.ndarray]) -> Self:
         payoffs = cls(sizes)
-        ends = np.cumsum([counts.size for counts in payoffs.counts.values()])
-        for counts, kept in zip(payoffs.counts.values(), np.split(cells.ravel(), ends[:-1]), strict=True):
-            counts[:] = kept.reshape(counts.shape)
+        _unpack(state["payoffs"], list(payoffs.counts.values()))
+        if "played" in state:  # older checkpoints did not count them
+            _unpack(state["played"], list(payoffs.played.values()))
         return payoffs
 
 
@@ -103,8 +116,12 @@ class SymmetricPayoffs(Payoffs):
         super().__init__(sizes[:2])
         self._teams = len(sizes)
 
-    def _tables_to_count(self, teams: int) -> list[tuple[int, int, np.ndarray]]:
-        return [(a, b, self.counts[0, 1]) for a, b in permutations(range(teams), 2)]
+    def games(self, pair: Pair) -> np.ndarray:
+        played = self.played[pair]
+        return played / (1 + np.eye(len(played)))  # a game against oneself has both its sides in one cell
+
+    def _tables_to_count(self, teams: int) -> dict[Pair, Pair]:
+        return {(a, b): (0, 1) for a, b in permutations(range(teams), 2)}
 
     def inherit(self, side: int, heir: int, source: int) -> None:
         for axis in (0, 1):
@@ -114,3 +131,9 @@ class SymmetricPayoffs(Payoffs):
         own = super().standings()
         tables = dict.fromkeys(combinations(range(self._teams), 2), own.tables[0, 1])
         return Standings([own.ratings[0]] * self._teams, tables)
+
+
+def _unpack(cells: np.ndarray, tables: list[np.ndarray]) -> None:
+    ends = np.cumsum([table.size for table in tables])
+    for table, kept in zip(tables, np.split(cells.ravel(), ends[:-1]), strict=True):
+        table[:] = kept.reshape(table.shape)

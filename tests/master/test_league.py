@@ -306,3 +306,24 @@ def test_three_teams_learn_a_game_in_a_league_and_are_rated_as_they_deserve(tmp_
 )
 def test_the_most_redundant_player(win_rates, redundant):
     assert most_redundant(np.array(win_rates)) in redundant
+
+
+def test_the_summary_counts_only_games_that_were_played(contest):
+    master = contest(league={"snapshot_interval": 2, "pool_size": 1})
+    record(master, 2, results(0, 0, [1] * 7 + [0] * 3))
+    summary = master.matchmaker.summary()
+    assert summary["games"] == [[10, 0], [0, 0]]
+    assert summary["win_rate"][1][1] == summary["win_rate"][0][0] > 0.6  # snapshots still start from what is known
+    record(master, 3, results([0, 1, 1], [1, 0, 0], 1))
+    master.matchmaker.load_state_dict(master.matchmaker.state_dict())
+    assert master.matchmaker.summary()["games"] == [[10, 1], [2, 0]]
+    record(master, 4)  # new snapshots replace those two
+    assert master.matchmaker.summary()["games"] == [[10, 0], [0, 0]]
+
+
+def test_a_budget_that_ends_before_any_exploiter_joins_a_pool_is_noted():
+    def notes(**settings):
+        return Training(league=True, test=True, width=16, **settings).notes
+
+    assert not notes()
+    assert "115 updates are too few" in notes(num_games=16 * 1024)[0]

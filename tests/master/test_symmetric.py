@@ -120,7 +120,9 @@ def test_results_from_either_side_meet_in_one_table():
     payoffs = SymmetricPayoffs([2, 2])
     payoffs.add([np.array([0, 0, 1, 1]), np.array([1, 1, 0, 0])], [np.array([1.0, 1, 0, 1]), np.zeros(4)])
     assert payoffs.counts[0, 1][[0, 1], [1, 0]].tolist() == [[3, 4], [1, 4]]
+    payoffs.add([np.array([0])] * 2, [np.ones(1), np.zeros(1)])
     payoffs.inherit(0, 2, 0)
+    assert payoffs.games((0, 1)).tolist() == [[1, 4, 0], [4, 0, 0], [0, 0, 0]]
     standings = payoffs.standings()
     np.testing.assert_allclose(standings.tables[0, 1] + standings.tables[0, 1].T, 1)
     assert standings.ratings[0][0] == pytest.approx(standings.ratings[1][2])
