@@ -34,7 +34,10 @@ class Episode {
   name(agent) { return this.agents[agent].name; }
   alive(step, agent) { return this.arrays.alive.at(step)[agent] === 1; }
   acts(step, agent) { return step < this.steps && this.alive(step, agent); }
-  isScript(agent) { return !!this.table(agent, "values") && !this.agents[agent].estimates[0]; }
+  isScript(agent) {
+    const { attends, estimates } = this.agents[agent];
+    return !!this.table(agent, "values") && !attends && !estimates.includes(true);
+  }
 
   /** One of the arrays of the agent's team, if it has that. */
   table(agent, name) { return this.arrays[`${this.agents[agent].team}.${name}`]; }

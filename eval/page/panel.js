@@ -66,9 +66,9 @@ class Panel {
       attends ? "" : absent("attention", recorded ? "This network attends to nobody." : "None was recorded.");
 
     const dies = !episode.alive(episode.steps, agent);
-    find(".values .pair").hidden = !estimates[0];
-    find(".values .absent").textContent = estimates[0] ? "" : absent("value", "None was recorded.");
     const shown = [estimates[0], estimates[1] && episode.teams.length > 1]; // a lone team has nobody to beat
+    find(".values .pair").hidden = !shown.includes(true);
+    find(".values .absent").textContent = shown.includes(true) ? "" : absent("value", "None was recorded.");
     this.charts.forEach((chart, i) => chart.open(shown[i] ? episode.values(agent, i) : [], episode.steps, colour, dies));
   }
 

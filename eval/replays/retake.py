@@ -20,7 +20,7 @@ from fortattack.envs.spaces import TeamSpace
 from fortattack.game.arena import FortArena
 from fortattack.utils.errors import GameError
 from master.players.architectures import space_seen_by
-from master.players.policy import Insight, NetworkPolicy, Policy
+from master.players.policy import Insight, Policy
 
 # Games with a replay of their own, which draws their snapshots with the attention on them.
 _OWN_REPLAYS: dict[type, Any] = {FortArena: Replay.of}
@@ -92,7 +92,7 @@ class _Recorder:
         beside = self._stand_ins(team)
         for seat in dict.fromkeys(seats[slot] for slot in sorted(range(len(seats)), key=beside.__contains__)):
             policy, slots = everyone[seat].policy, seats == seat
-            values[slots, _critics(policy) :] = np.nan
+            values[slots] = np.where(policy.trained_values, values[slots], np.nan)
             if not policy.built_in:
                 insight = policy.explain(seen, step.memory[team][self._only, :, : policy.memory_size].copy())
                 probs[slots] = insight.probs[0, slots]
@@ -152,11 +152,3 @@ def _attention(insight: Insight, policy: Policy, space: TeamSpace) -> Attention:
         TEAMMATES: any(kind.teammates for kind in space_seen_by(policy, space).kinds),
     }
     return Attention(teammates, opponents, tuple(filter(by_row.get, by_row)))
-
-
-def _critics(policy: Policy) -> int:
-    """How many of the two values mean anything. Neither the published network nor DQN learns the team's score."""
-    if not isinstance(policy, NetworkPolicy):
-        return 0
-    learnt_by_dqn = policy.greedy and not policy.scale.updates
-    return 1 if learnt_by_dqn or policy.network.architecture["kind"] == "published" else 2

@@ -176,6 +176,11 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
         float, _only("dqn", "share of the budget over which that chance falls from 1", gt=0, le=1)
     ] = 0.3
 
+    @property
+    def trained_values(self) -> tuple[bool, bool]:
+        """Whether an actor-critic's loss reaches the value of an agent's own return, and that of its team's score."""
+        return bool(self.value_loss_coef and self.team_reward < 1), bool(self.value_loss_coef and self.team_reward)
+
     def lr_share(self, progress: float) -> float:
         """What is left of `lr` at this `progress`, which runs from 0 to 1 over the budget."""
         return 1 - progress if self.lr_schedule == "linear" else 1

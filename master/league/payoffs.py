@@ -121,7 +121,7 @@ class SymmetricPayoffs(Payoffs):
         return played / (1 + np.eye(len(played)))  # a game against oneself has both its sides in one cell
 
     def _tables_to_count(self, teams: int) -> dict[Pair, Pair]:
-        return {(a, b): (0, 1) for a, b in permutations(range(teams), 2)}
+        return dict.fromkeys(permutations(range(teams), 2), (0, 1))
 
     def inherit(self, side: int, heir: int, source: int) -> None:
         for axis in (0, 1):

@@ -32,7 +32,7 @@ class DQN:
         if len(network.choices) != 1 or network.continuous or network.memory_size or "critic" in network.architecture:
             raise InputError("dqn needs one discrete action, and no --recurrent or --critic state: choose ppo or a2c")
         self.policy, self.settings = policy, settings or LearnerSettings()
-        policy.greedy, policy.epsilon = True, 1.0
+        policy.greedy, policy.epsilon, policy.trained_values = True, 1.0, (True, False)
         self._target = copy.deepcopy(network).requires_grad_(False)
         self._optimiser, self._rng = Optimiser(policy, self.settings.max_grad_norm), np.random.default_rng(seed)
         self.replay = ReplayBuffer(self.settings.replay_size, self.settings.priority_exponent)

@@ -23,7 +23,7 @@ _global_generator = threading.Lock()
 
 def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
     """The one that `settings.algo` names. It is called as PPO is."""
-    name = settings.algo
+    name, policy.trained_values = settings.algo, (False, False)  # unless the learner says that it trains them
     with _global_generator, torch.random.fork_rng(devices=()):
         torch.default_generator.manual_seed(seed)
         learner = plugins.make(plugins.load(name), name, policy, settings, seed)

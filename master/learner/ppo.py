@@ -32,6 +32,7 @@ class PPO:
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         self.policy, self.settings = policy, settings or LearnerSettings()
         policy.greedy = False  # it may have learnt by DQN so far
+        policy.trained_values = self.settings.trained_values
         self._optimiser = Optimiser(policy, self.settings.max_grad_norm)
         self._cluster = self._optimiser.cluster
         self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway

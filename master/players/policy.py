@@ -50,6 +50,7 @@ class Policy(ABC):
     memory_size = 0
     script = ""  # the NAME of bot:NAME
     built_in = False  # whether the game itself runs that script
+    trained_values = False, False  # which of its values mean anything: the agent's own return, and its team's score
 
     @abstractmethod
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
@@ -84,6 +85,7 @@ class NetworkPolicy(Policy):
         self.network = network.to(self.device)
         self.scale = ValueScale().to(self.device)
         self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
+        self.trained_values = True, network.architecture["kind"] != "published"  # until a learner says otherwise
         self._actions = Actions(network.choices, network.continuous)
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
@@ -150,12 +152,15 @@ class NetworkPolicy(Policy):
             "weights": copied(self.network),
             "value_scale": copied(self.scale),
             "greedy": self.greedy,
+            "trained_values": list(self.trained_values),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["weights"])
         self.scale.load_state_dict(state.get("value_scale") or ValueScale().state_dict())
         self.greedy = bool(state.get("greedy"))
+        own, team = state.get("trained_values", (True, False) if self.greedy else self.trained_values)
+        self.trained_values = bool(own), bool(team)
 
     @classmethod
     def from_state_dict(cls, state: dict[str, Any], device: torch.device | str = "cpu") -> "NetworkPolicy":

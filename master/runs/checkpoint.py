@@ -22,6 +22,7 @@ from fortattack.utils.files import atomic_write
 from fortattack.utils.plugins import PluginError, find, is_here, raised_inside, source_hash
 from fortattack.utils.settings import check_count
 from master.cluster import reads_disk
+from master.config.settings import LearnerSettings
 from master.config.trust import plugins_in
 from master.players.policy import NetworkPolicy
 from models.build import count_weights
@@ -64,6 +65,7 @@ class Checkpoint:
                         _migrated(_decoded(content["training"]), version),
                     )
                     checkpoint = cls(policies, content["settings"], training, content.get("plugins", {}))
+                    checkpoint._infer_trained_values()
                     checkpoint._note_changed_sources()
                     return checkpoint
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
@@ -74,6 +76,16 @@ class Checkpoint:
         """The plug-ins that it names, as far as their code is in this process."""
         names = [*plugins_in(self.settings), *(each["architecture"].get("plugin") for each in self.policies.values())]
         return [name for name in dict.fromkeys(filter(None, names)) if is_here(name, Network)]
+
+    def _infer_trained_values(self) -> None:
+        """Older checkpoints do not say which of a policy's values were trained, but their settings tell."""
+        for team, policy in self.policies.items():
+            if "trained_values" not in policy and "team_reward" in self.settings and not policy.get("greedy"):
+                own = self.settings | self.settings.get("teams", {}).get(team, {})
+                learner = LearnerSettings(
+                    **{name: own[name] for name in ("team_reward", "value_loss_coef") if name in own}
+                )
+                policy["trained_values"] = list(learner.trained_values)
 
     def _note_changed_sources(self) -> None:
         for name in self._plugins_here() if self.plugins else ():
