@@ -15,12 +15,13 @@ from matplotlib.axes import Axes
 from eval.outputs import check_outputs
 from eval.play.matchup import Options, open_matchup
 from eval.play.waves import start_games, steps
-from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style, short_names
+from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style
 from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
+from fortattack.utils.labels import short_names
 
 GAME = "fortattack.adapters.economist"
 Log = dict[str, Any]

@@ -83,7 +83,7 @@ def render(
         for frame in itertools.takewhile(lambda _: window.is_open, _frames(replays, agent)):
             window.show(frame)
     if media and is_page:
-        page = standalone(replays, agents=[agent] * len(replays), notes=notes, title=media.stem)
+        page = standalone(replays, agents=[agent] + [None] * (len(replays) - 1), notes=notes, title=media.stem)
         with atomic_write(media) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
         notes += filter(None, [replays[0].for_page().lacks])

@@ -7,6 +7,7 @@ can show of an episode, and `data.py` packs that.
 import html
 import json
 from collections.abc import Sequence
+from functools import partial
 from importlib import resources
 from string import Template
 
@@ -14,6 +15,7 @@ from eval.page.content import Showable
 from eval.page.data import episode_data
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
+from fortattack.utils.labels import short_names
 
 __all__ = ["base_css", "fragment", "inline", "standalone"]
 
@@ -43,8 +45,8 @@ def fragment(
 ) -> str:
     """One player, as an element for the body of a UTF-8 page. It has no id, global name or style that could clash.
 
-    For each replay, `labels` has the name of its tab and `agents` the agent that is chosen at first. `notes` go under
-    the player. All text is shown as text.
+    For each replay, `labels` has the name of its tab and `agents` the agent that is chosen when it opens, or None
+    to keep the reader's choice. `notes` go under the player. All text is shown as text.
     """
     if not replays:
         raise InputError("there is no replay to show: give at least one")
@@ -52,7 +54,9 @@ def fragment(
         if given is not None and (isinstance(given, str) or len(given) != len(replays)):
             raise InputError(f"{name} must be a list of {len(replays)}, one for each replay")
     contents = [replay.for_page() for replay in replays]
-    episodes = map(episode_data, contents, labels or [""] * len(replays), agents or [None] * len(replays))
+    names = [name for each in contents for team in each.teams for name in (team.player, *team.stand_ins.values())]
+    pack = partial(episode_data, short=dict(zip(names, short_names(names), strict=True)))
+    episodes = map(pack, contents, labels or [""] * len(replays), agents or [None] * len(replays))
     data = json.dumps({"episodes": list(episodes), "notes": list(notes)}, separators=(",", ":"), allow_nan=False)
     return _filled(
         "player.html",

@@ -6,16 +6,10 @@ class Chart {
   /** `label` writes a value, and `tick` a level. With `levels` the scale is fixed, and values are held within it. */
   constructor(element, seek, { label, tick, levels }) {
     Object.assign(this, { element, label, tick, levels, picture: element.querySelector("svg"), values: new Map() });
-    const scrub = ({ clientX }) => {
+    onScrub(this.picture, (x) => {
       const { left, width } = this.picture.getBoundingClientRect();
-      seek(Math.round((this.steps * (clientX - left - PAD.left)) / (width - PAD.left - PAD.right)));
-    };
-    this.picture.onpointerdown = (event) => {
-      this.picture.setPointerCapture(event.pointerId);
-      if (event.pointerType === "mouse") scrub(event); // a finger may be about to scroll the page
-    };
-    this.picture.onpointermove = (event) => this.picture.hasPointerCapture(event.pointerId) && scrub(event);
-    this.picture.onclick = scrub;
+      seek(Math.round((this.steps * (x - left - PAD.left)) / (width - PAD.left - PAD.right)));
+    });
     new ResizeObserver(() => this.draw()).observe(this.picture);
   }
 

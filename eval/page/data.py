@@ -4,7 +4,7 @@ import base64
 import io
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -20,8 +20,8 @@ _POSE_UNITS = 2000  # to a radian, and to half the map's longer side
 _FRAME_SIZE, _FRAME_BYTES = (720, 588), 3_000_000  # the most pixels of a frame, and bytes of an episode's frames
 
 
-def episode_data(episode: PageEpisode, label: str, agent: int | None) -> dict[str, Any]:
-    """Plain values for JSON. `agent` is chosen at first."""
+def episode_data(episode: PageEpisode, label: str, agent: int | None, short: Mapping[str, str]) -> dict[str, Any]:
+    """Plain values for JSON. `agent` is chosen when the episode opens. `short` has a label for each player's name."""
     teams, alive = episode.teams, np.hstack([team.alive for team in episode.teams])
     if not episode.tells_survivors:
         alive[-1] = alive[-2]
@@ -36,6 +36,8 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None) -> dict[st
         arrays |= {f"{index}.{name}": array for name, array in (_decisions(team) | _attention(team, area)).items()}
 
     agents = [_agent(team, index, slot) for index, team in enumerate(teams) for slot in range(len(team.agents))]
+    agents = [each | {"label": short[each["player"]]} for each in agents]
+    is_about_chosen = agent is not None
     if agent is None:  # the longest-lived of those with the most to show
         agent = max(
             range(len(agents)), key=lambda i: (agents[i]["attends"], agents[i]["estimates"][0], sum(alive[:, i]))
@@ -44,11 +46,12 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None) -> dict[st
     return {
         "label": str(label),
         "teams": [
-            {"title": team.title, "player": team.player, "colour": colour}
+            {"title": team.title, "player": team.player, "label": short[team.player], "colour": colour}
             for team, colour in zip(teams, team_colours(names), strict=True)
         ],
         "agents": agents,
         "chosen": check_count("agent", agent, least=0, most=len(agents) - 1),
+        "is_about_chosen": is_about_chosen,
         "winner": None if episode.winner is None else names.index(episode.winner),
         **{name: getattr(episode, name) for name in ("headline", "cause", "tells_survivors", "lacks", "fort")},
         "kills": [(step, victim, episode.killers.get((step, victim), [])) for step, victim in deaths],

@@ -19,6 +19,22 @@ function press(row, index) {
   row.querySelectorAll("button").forEach((button, i) => set(button, { "aria-pressed": i === index }));
 }
 
+/** Calls `scrub` with each x as a pointer taps or drags. A finger that goes up or down is scrolling the page. */
+function onScrub(element, scrub) {
+  let start = null, drags = false;
+  element.addEventListener("pointerdown", (event) => {
+    [start, drags] = [event, event.pointerType === "mouse"];
+    element.setPointerCapture(event.pointerId);
+    if (drags) scrub(event.clientX);
+  });
+  element.addEventListener("pointermove", ({ pointerId, clientX, clientY }) => {
+    if (!element.hasPointerCapture(pointerId)) return;
+    drags ||= Math.abs(clientX - start.clientX) > Math.max(Math.abs(clientY - start.clientY), 8);
+    if (drags) scrub(clientX);
+  });
+  element.addEventListener("click", ({ detail, clientX }) => detail && scrub(clientX));
+}
+
 const range = (count, first = 0) => Array.from({ length: count }, (_, i) => first + i);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const wrap = (value, count) => ((value % count) + count) % count;

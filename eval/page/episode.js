@@ -105,10 +105,19 @@ class Episode {
     return { listed, rest: many ? shares[room] : null, room: many ? room + 1 : listed.length };
   }
 
-  /** In words, one of `kills`. */
-  told([, victim, shooters]) {
-    if (!shooters.length) return `${this.name(victim)} dies`;
-    if (shooters.length === 1) return `${this.name(shooters[0])} shoots ${this.name(victim)}`;
-    return `${this.team(shooters[0]).title} ${shooters.join(", ")} shoot ${this.name(victim)}`;
+  /** Those of `kills`, each [step, victim, shooters], that happen at a step. Only some games tell the shooters. */
+  killsAt(step) { return this.kills.filter(([when]) => when === step); }
+
+  /** One of `kills` as the parts of a sentence, in which `named` stands for each agent. */
+  told([, victim, shooters], named = (agent) => this.name(agent)) {
+    if (!shooters.length) return [named(victim), " dies"];
+    const who = shooters.flatMap((agent) => [", ", named(agent)]).slice(1);
+    return [...who, shooters.length > 1 ? " shoot " : " shoots ", named(victim)];
+  }
+
+  /** How an agent that is dead at a step came to be so. */
+  fate(step, agent) {
+    const [when, , shooters] = this.kills.findLast(([when, victim]) => when < step && victim === agent);
+    return `${shooters.length ? `shot by ${shooters.map((each) => this.name(each)).join(", ")}` : "died"} at step ${when}`;
   }
 }

@@ -27,6 +27,7 @@ class FortView extends MapView {
     return legend({
       heading: livingMark("guards", 6.5, "", 0),
       laser: svg("path", { class: "laser guards", d: "M-11 0L10 -8V8Z" }),
+      hit: shotMark("guards", [-11, 0], [9, 0]),
       dead: deadMark("guards", 11),
       "guards' post": svg("path", { class: "post", d: "M-13 0H13", style: "stroke-dasharray: 5 4" }),
       path: svg("path", { class: "trail guards", d: "M-9 0H10" }),
@@ -46,6 +47,8 @@ class FortView extends MapView {
     });
     const looks = chosen !== null && episode.acts(step, chosen) && !episode.isScript(chosen);
     this.beams.replaceChildren(looks ? this.cone(poses[chosen]) : "", ...lasers);
+    this.below.append(...episode.killsAt(step).flatMap(([, victim, shooters]) =>
+      shooters.map((agent) => shotMark(episode.colour(agent), this.places[agent], this.places[victim], this.radius))));
   }
 
   laser([x, y, heading]) {

@@ -4,7 +4,7 @@ const WIDTH = 720, HEIGHT = 588; // as the viewBox in player.html
 const MARGIN = 30; // beyond the walls, since agents poke through them
 const MOST_LINKS = 5; // of each kind: more would bury a large game in lines
 const CROWD = 30; // agents, past which the dead are drawn faintly
-const FINGER = 24; // pixels on the screen within which a tap finds an agent
+const FINGER = 18; // pixels on the screen, around an agent, within which a tap finds it
 
 /** Like every view of an episode, it takes the player's picture over at `open`. */
 class MapView {
@@ -100,15 +100,15 @@ class MapView {
     return svg("polyline", { class: `trail ${this.episode.colour(agent)}`, points: points.join(" ") });
   }
 
-  /** The agent nearest to a pointer, or null if none is near. The living win over a cross that they stand on. */
+  /** The agent that is drawn on top under a pointer, or else the nearest, or null if none is near. */
   agentAt({ clientX, clientY }) {
+    const under = this.element.getRootNode().elementsFromPoint(clientX, clientY).map((each) => each.closest("[data-agent]"));
     const toField = this.element.getScreenCTM().inverse();
     const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(toField);
-    const distance = (agent) => Math.hypot(this.places[agent][0] - x, this.places[agent][1] - y);
-    const nearest = (agents, within) => agents.filter((agent) => distance(agent) <= within)
-      .sort((a, b) => distance(a) - distance(b))[0];
-    const living = this.order.filter((agent) => this.marks[agent] === this.living[agent]);
-    return nearest(living, this.radius) ?? nearest(this.order, Math.max(NOSE * this.radius, FINGER * toField.a)) ?? null;
+    const size = (agent) => (this.marks[agent] === this.living[agent] ? this.radius : 0); // a cross hides under the living
+    const gap = (agent) => Math.hypot(this.places[agent][0] - x, this.places[agent][1] - y) - size(agent);
+    const near = this.order.filter((agent) => gap(agent) <= FINGER * toField.a).reverse();
+    return this.order.findLast((agent) => under.includes(this.marks[agent])) ?? near.sort((a, b) => gap(a) - gap(b))[0] ?? null;
   }
 }
 

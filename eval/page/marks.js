@@ -27,6 +27,13 @@ function deadMark(colour, radius, label = "") {
   return svg("g", { class: `grave ${colour}` }, cross, numberMark(label, 0.6 * radius, 0.95 * radius));
 }
 
+/** An arrow from a shooter to the edge of its victim. */
+function shotMark(colour, [x0, y0], [x1, y1], radius = 0) {
+  const tip = Math.max(Math.hypot(x1 - x0, y1 - y0) - radius - 3, 0), degrees = (180 / Math.PI) * Math.atan2(y1 - y0, x1 - x0);
+  const transform = `translate(${x0} ${y0}) rotate(${degrees})`;
+  return svg("path", { class: `shot ${colour}`, d: `M0 0H${tip}l-8 -3.5v7l8 -3.5`, transform });
+}
+
 /** Attention as a line whose width shows the weight: solid to a teammate, dashed to an opponent. */
 function linkMark(side, from, to, weight) {
   const look = { "stroke-width": 1 + 7 * weight, opacity: Math.min(0.45 + 1.5 * weight, 1) };

@@ -33,8 +33,9 @@ class Panel {
     if (agent !== this.agent) this.introduce(agent);
     if (agent === null) return;
     const survived = step === episode.steps && episode.tells_survivors ? "survived" : "";
-    const state = { dead: "is dead", absent: "has not joined" }[episode.state(step, agent)] ?? survived;
-    this.find(".status").textContent = [state, episode.agents[agent].player].filter(Boolean).join(" \u00b7 ");
+    const state = episode.state(step, agent), { player, label } = episode.agents[agent];
+    const words = state === "dead" ? episode.fate(step, agent) : state === "absent" ? "has not joined" : survived;
+    set(this.find(".status"), { title: player }).textContent = [words, label].filter(Boolean).join(" \u00b7 ");
     press(this.find(".round"), view.round);
     press(this.find(".head"), view.head);
     for (const side of SIDES) this.showAttention(view, side);

@@ -19,6 +19,9 @@ class Player {
     if (episodes.length > 1 || episodes[0].label) find(".episodes").append(...episodes.map((data, i) => this.tab(data, i)));
     // After a click, Space should play and not press that button again.
     element.onclick = ({ detail, target }) => detail && !target.closest("select") && element.focus({ preventScroll: true });
+    // So too after a choice from a menu, unless keys made it.
+    element.onpointerdown = element.onkeydown = ({ type }) => { this.points = type === "pointerdown"; };
+    element.onchange = () => this.points && element.focus({ preventScroll: true });
   }
 
   tab({ label, teams, winner, headline, arrays }, index) {
@@ -31,15 +34,24 @@ class Player {
     this.index = index;
     const episode = await Episode.load(this.episodes[index]);
     if (index !== this.index) return; // another was asked for meanwhile
+    const agent = this.agentFor(episode);
     this.episode = episode;
-    this.view = { time: 0, agent: null };
+    this.view = { ...this.view, time: 0, step: undefined, agent: null };
     for (const part of this.parts) part.open(episode);
     this.offerPictures(episode);
     const tabs = this.find(".episodes"), tab = tabs.children[index];
     press(tabs, index);
     if (tab) tabs.scrollLeft = tab.offsetLeft - tabs.offsetLeft - (tabs.clientWidth - tab.offsetWidth) / 2;
-    this.change({ agent: episode.chosen });
+    this.change({ agent });
     set(this.element, { "aria-busy": false });
+  }
+
+  /** Whoever is chosen stays so, unless the next episode is about an agent of its own, or has no such agent. */
+  agentFor(next) {
+    if (!this.episode || next.is_about_chosen) return next.chosen;
+    if (this.view.agent === null) return null;
+    const same = next.agents.findIndex(({ name }) => name === this.episode.name(this.view.agent));
+    return same < 0 ? next.chosen : same;
   }
 
   /** The ways in which this episode can be seen. The reader's choice lasts from one episode to the next. */
@@ -104,7 +116,7 @@ class Player {
   onKey(event) {
     const [target] = event.composedPath(), { view, episode } = this, way = event.shiftKey ? -1 : 1;
     if (!episode || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.matches("button, summary") && event.key === " ") return;
+    if (target.closest("select") || (target.matches("button, summary") && event.key === " ")) return; // their own keys
     const kills = episode.kills.map(([step]) => step);
     const cycle = (key, count) => view.agent !== null && this.change({ [key]: wrap(view[key] + way, count) });
     const faster = (by) => { this.speed.selectedIndex = clamp(this.speed.selectedIndex + by, 0, this.speed.length - 1); };

@@ -1,6 +1,7 @@
 // What tells how far the episode has come: the scoreboard, and the slider with its kills.
 
-const MOST_CROSSES = 12; // deaths in an episode; past that, each step's are a bar
+const MARK = 18; // pixels across the mark of a death, as in player.css
+const MOST_SPELLED = 2; // kills in a step whose agents have room for their names; in more, they have their numbers
 
 class Scoreboard {
   constructor(element) {
@@ -11,9 +12,9 @@ class Scoreboard {
   open(episode) {
     this.episode = episode;
     this.counts = episode.teams.map(() => html("span", { class: "count" }));
-    const cells = episode.teams.map(({ title, player, colour }, i) => [
+    const cells = episode.teams.map(({ title, player, label, colour }, i) => [
       html("div", { class: `team ${colour}` }, html("i"), html("b", { title }, title), this.counts[i]),
-      html("div", { class: `name ${colour}` }, html("bdi", { title: player }, player)),
+      html("div", { class: `name ${colour}`, title: player }, label),
     ]);
     [".left", ".right"].forEach((side, turn) => this.find(side).replaceChildren(...cells.filter((_, i) => i % 2 === turn).flat()));
   }
@@ -26,47 +27,67 @@ class Scoreboard {
     });
     const look = isOver ? `clock over ${episode.teams[episode.winner]?.colour ?? ""}` : "clock";
     set(find(".clock"), { class: look }).textContent = isOver ? episode.headline : `Step ${step}`;
-    const kills = episode.kills.filter(([when]) => when === step).map((kill) => episode.told(kill));
-    const many = `${kills.length} ${episode.fort ? "are shot" : "die"}`;
-    const news = isOver ? `Step ${step}: ${episode.cause}` : kills.length > 1 ? many : (kills[0] ?? "");
-    set(find(".news"), { title: kills.join("\n") || news }).textContent = news;
+    const kills = episode.killsAt(step);
+    const named = (agent) => html("b", { class: episode.colour(agent) }, kills.length > MOST_SPELLED ? `${agent}` : episode.name(agent));
+    const news = kills.map((kill) => html("span", { title: episode.told(kill).join("") }, ...episode.told(kill, named)));
+    find(".news").replaceChildren(...(isOver ? [html("span", {}, `Step ${step}: ${episode.cause}`)] : news));
   }
 }
 
 class Timeline {
   constructor(element, seek) {
-    Object.assign(this, { element, seek, slider: element.querySelector("input") });
-    this.slider.oninput = () => seek(this.slider.valueAsNumber);
+    const slider = element.querySelector("input");
+    Object.assign(this, { element, seek, slider });
+    // A slider jumps to a finger that is only about to scroll, so it is left to move itself for keys alone.
+    for (const type of ["pointerdown", "pointerup", "pointercancel"]) slider.addEventListener(type, () => { this.held = type === "pointerdown"; });
+    slider.oninput = () => (this.held ? this.show(this) : seek(slider.valueAsNumber));
+    onScrub(slider, (x) => {
+      const { left, width } = this.track();
+      seek(Math.round((this.episode.steps * (x - left)) / width));
+    });
+    new ResizeObserver(() => this.episode && this.drawMarks()).observe(slider);
   }
 
-  /** Each team's deaths have a lane, by turns above the slider and below it. They go at the last step of the life. */
+  /** Where the middle of the slider's thumb can be. */
+  track() {
+    const { left, width } = this.slider.getBoundingClientRect();
+    const thumb = parseFloat(getComputedStyle(this.slider).getPropertyValue("--thumb"));
+    return { left: left + thumb / 2, width: width - thumb };
+  }
+
   open(episode) {
     this.episode = episode;
     this.slider.max = episode.steps;
-    const crowded = episode.kills.length > MOST_CROSSES;
-    const lanes = episode.teams.map((team) => range(episode.steps)
-      .map((step) => episode.kills.filter(([when, victim]) => when === step && episode.team(victim) === team))
-      .filter((kills) => kills.length));
-    const most = Math.max(...lanes.flat().map((kills) => kills.length));
-    const elements = episode.teams.map(({ colour }, lane) => {
-      const look = { class: `kills ${colour} ${crowded ? "crowded" : ""}`, style: `--pitch: ${100 / episode.steps}%` };
-      return html("div", look, ...lanes[lane].map((kills) => this.mark(colour, kills, kills.length / most, crowded)));
-    });
-    [".above", ".below"].forEach((side, turn) =>
-      this.element.querySelector(side).replaceChildren(...elements.filter((_, i) => i % 2 === turn && lanes[i].length)));
+    this.drawMarks();
   }
 
-  mark(colour, kills, share, crowded) {
-    const [[step]] = kills, title = kills.map((kill) => `Step ${step}: ${this.episode.told(kill)}`).join("\n");
-    const style = `left: ${(100 * step) / this.episode.steps}%; --share: ${share}`;
+  /** Each team's deaths have a lane, by turns above the slider and below it. Those too near to part share a mark. */
+  drawMarks() {
+    const { episode } = this, apart = (MARK * episode.steps) / this.track().width;
+    const lanes = episode.teams.map((team) => {
+      const groups = [];
+      for (const kill of episode.kills.filter(([, victim]) => episode.team(victim) === team)) {
+        if (groups.length && kill[0] - groups.at(-1)[0][0] < apart) groups.at(-1).push(kill);
+        else groups.push([kill]);
+      }
+      return html("div", { class: `kills ${team.colour}` }, ...groups.map((kills) => this.mark(team.colour, kills)));
+    });
+    [".above", ".below"].forEach((side, turn) =>
+      this.element.querySelector(side).replaceChildren(...lanes.filter((lane, i) => i % 2 === turn && lane.firstChild)));
+  }
+
+  /** It stands at the first of its kills, and each click goes to the next. */
+  mark(colour, kills) {
+    const steps = kills.map(([step]) => step);
+    const title = kills.map((kill) => `Step ${kill[0]}: ${this.episode.told(kill).join("")}`).join("\n");
     const cross = svg("svg", { viewBox: "-7 -7 14 14" }, deadMark(colour, 11));
-    const symbol = crowded ? "" : kills.length > 1 ? html("small", {}, `${kills.length}`) : cross;
-    const button = html("button", { title, style, "aria-label": title, tabindex: -1 }, symbol);
-    return Object.assign(button, { onclick: () => this.seek(step) });
+    const look = { title, style: `left: ${(100 * steps[0]) / this.episode.steps}%`, "aria-label": title, tabindex: -1 };
+    const button = html("button", look, kills.length > 1 ? html("small", {}, `${kills.length}`) : cross);
+    return Object.assign(button, { onclick: () => this.seek(steps.find((step) => step > this.step) ?? steps[0]) });
   }
 
   show({ step }) {
-    this.slider.value = step;
+    this.slider.value = this.step = step;
     this.slider.style.setProperty("--played", step / this.episode.steps);
   }
 }

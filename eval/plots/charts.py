@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from eval.plots.curves import read_metrics, team_names, wins_tell
-from eval.plots.figures import noisy_line, percent_axis, saved_figure, series_style, short_names, side_legend
+from eval.plots.figures import noisy_line, percent_axis, saved_figure, series_style, side_legend
 from fortattack.game.drawing import palette
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
+from fortattack.utils.labels import short_names
 from fortattack.utils.settings import check_count
 
 
@@ -129,12 +130,13 @@ def plot_cross_play(
             colour = palette.PAPER if _is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
             axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, ha="center", va="center")
 
-        labels = short_names(column_names)
+        names = short_names([*row_names, *column_names])
+        labels = names[rows:]
         angle, align = (0, "center") if max(map(len, labels)) <= 10 * cell else (40, "right")
         axes.set_xticks(
             np.arange(columns) + 0.5, labels, color=palette.INK, rotation=angle, ha=align, rotation_mode="anchor"
         )
-        axes.set_yticks(np.arange(rows) + 0.5, short_names(row_names), color=palette.INK)
+        axes.set_yticks(np.arange(rows) + 0.5, names[:rows], color=palette.INK)
         axes.set(xlabel=teams[1], ylabel=teams[0], ylim=(rows, 0), frame_on=False)
         axes.tick_params(length=0, grid_alpha=0)
         axes.set_title(f"Win rate of the {teams[0]}", pad=26)

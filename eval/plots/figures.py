@@ -107,13 +107,3 @@ def percent_axis(axes: Axes) -> None:
 
 def side_legend(axes: Axes, lines: Sequence[Line2D], names: Sequence[str], title: str) -> None:
     axes.legend(lines, names, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left")
-
-
-def short_names(names: Sequence[str], most: int = 32) -> list[str]:
-    """Names cut to `most` characters: at the start, since paths differ most at their ends, or else at the end.
-
-    If either cut would make two names alike, they stay whole.
-    """
-    tails = [name if len(name) <= most else "…" + name[1 - most :] for name in names]
-    heads = [name if len(name) <= most else name[: most - 1] + "…" for name in names]
-    return next((cut for cut in (tails, heads) if len(set(cut)) == len(set(names))), list(names))

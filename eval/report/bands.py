@@ -10,7 +10,8 @@ from matplotlib.ticker import EngFormatter
 
 from eval.analysis.history import Curves
 from eval.plots.curves import smooth
-from eval.plots.figures import percent_axis, saved_figure, short_names
+from eval.plots.figures import percent_axis, saved_figure
+from fortattack.utils.labels import short_names
 
 _POINTS = 200  # on which the seeds are compared, since they need not have logged at the same steps
 

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from eval.plots.charts import plot_cross_play, plot_exploit, plot_learning_curve, plot_sweep
-from eval.plots.figures import short_names
 from fortattack import InputError
 
 TEAMS = ("guards", "attackers")
@@ -83,10 +82,11 @@ def test_long_names_widen_the_picture_instead_of_squeezing_the_cells(tmp_path):
     assert widths[1] > widths[0] + 200
 
 
-def test_shortened_names_stay_distinct():
-    assert short_names(["runs/a/ep1", "runs/a/ep2", "bot"], most=5) == ["…/ep1", "…/ep2", "bot"]
-    assert short_names(["a/runs/ep1", "b/runs/ep1"], most=5) == ["a/ru…", "b/ru…"]
-    assert short_names(["runs/a/ep10", "runs/b/ep10"], most=5) == ["runs/a/ep10", "runs/b/ep10"]
+def test_a_heat_maps_rows_and_columns_are_told_from_each_other(tmp_path):
+    run = "/home/me/experiments/seed{}/self-play-with-the-default-league@100"
+    axes = plot_cross_play(np.ones((1, 1)), [run.format(1)], [run.format(2)], TEAMS, 1, tmp_path / "map.svg").axes[0]
+    (row,), (column,) = texts(axes.get_yticklabels()), texts(axes.get_xticklabels())
+    assert row.startswith("…/seed1…") and column == row.replace("seed1", "seed2") and row.endswith("league@100")
 
 
 def test_exploit_draws_each_start_and_leaves_matplotlib_as_it_was(tmp_path):

@@ -11,9 +11,10 @@ from scipy.ndimage import gaussian_filter
 
 from eval.analysis.fort.clusters import LEAST_DEPTH, LEAST_DISTANCE, Cut
 from eval.analysis.fort.player_roles import PlayerRoles, Role
-from eval.plots.figures import saved_figure, short_names
+from eval.plots.figures import saved_figure
 from fortattack.game.drawing import palette
 from fortattack.game.rules import ALIVE, X, Y
+from fortattack.utils.labels import short_names
 
 _SPARE = palette.GREEN, palette.WINE, palette.SKY, palette.PINK, palette.INDIGO
 _SPREAD = "width", "advance", "speed", "shooting", "lifetime"

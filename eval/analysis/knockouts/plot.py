@@ -12,10 +12,11 @@ from matplotlib.ticker import FuncFormatter
 from eval.analysis.knockouts.effects import Effect
 from eval.analysis.knockouts.hiding import KINDS
 from eval.plots.curves import wins_tell
-from eval.plots.figures import saved_figure, short_names
+from eval.plots.figures import saved_figure
 from eval.scoring.statistics import Interval
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.game.drawing import palette
+from fortattack.utils.labels import short_names
 
 _COLOURS = {OPPONENTS: palette.OPPONENT, TEAMMATES: palette.TEAMMATE}
 _MOVE_LABEL = "change in action probabilities\n(total variation on the same states)"

@@ -12,8 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from eval.analysis.measures import Scene
 from eval.analysis.timeline.strategies import Strategy, labels
-from eval.plots.figures import noisy_line, percent_axis, saved_figure, short_names
+from eval.plots.figures import noisy_line, percent_axis, saved_figure
 from fortattack.game.drawing import palette
+from fortattack.utils.labels import short_names
 
 Point = tuple[int, float]  # an update, and the curve there
 

@@ -11,6 +11,7 @@ from fortattack.game.drawing.canvas import Canvas, arc, shortened, text_width
 from fortattack.game.drawing.focus import Focus
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, Outcome, Rules
 from fortattack.utils.errors import InputError
+from fortattack.utils.labels import short_names
 from fortattack.utils.settings import check_count
 
 # With these, both sizes of frame are multiples of 16, which every video codec takes without resizing.
@@ -51,8 +52,9 @@ def draw_frame(
     if focus:
         bars = sidebar.draw_sidebar(state, num_guards, focus, outcome != Outcome.PLAYING, field.HEIGHT)
         canvas.image.paste(bars, (field.WIDTH, _HEADER))
+    captions = dict(zip(players or {}, short_names((players or {}).values(), 28), strict=True))
     for team, rows in ((GUARDS, state[:num_guards]), (ATTACKERS, state[num_guards:])):
-        _team_score(canvas, team, rows[:, ALIVE] != 0, (players or {}).get(team, ""))
+        _team_score(canvas, team, rows[:, ALIVE] != 0, captions.get(team, ""))
     _progress(canvas, step, outcome)
     canvas.image.paste(_key(), (0, _HEIGHT - _FOOTER))
     return np.array(canvas.image)

@@ -224,7 +224,9 @@ def test_limited_sight_marks_the_unseen(visit):
 def test_markup_stays_text(visit, fight):
     replay = replace(fight, players={"guards": MARKUP, "attackers": "=1+1"}, stand_ins={0: MARKUP + "!"})
     page = visit(standalone([replay], [MARKUP], agents=[0], notes=[MARKUP], title=MARKUP))
-    texts = [page.locator(each).text_content() for each in (".name.guards", ".episodes b", ".notes", ".status")]
+    texts = [page.locator(each).text_content() for each in (".episodes b", ".notes")]
+    texts += [page.locator(each).get_attribute("title") for each in (".name.guards", ".status")]
+    assert page.locator(".name.guards").text_content().endswith("<img src=x>")
     assert [page.title(), *texts] == [MARKUP] * 4 + [MARKUP + "!"]
     assert not page.locator("img").count()
 
@@ -247,7 +249,8 @@ def test_a_notebook_shows_several_each_at_its_own_height(visit, fight):
     first.get_by_label("Step forward").click()
     page.keyboard.press("ArrowRight")
     assert (step_of(first), step_of(second)) == (2, 0)
-    assert first.locator(".name.guards").text_content() == MARKUP and second.locator(".episodes button").count() == 2
+    assert first.locator(".name.guards").get_attribute("title") == MARKUP
+    assert second.locator(".episodes button").count() == 2
     page.wait_for_function(
         "[...document.querySelectorAll('iframe')]"
         ".every(frame => Math.abs(frame.offsetHeight - frame.contentDocument.body.offsetHeight) <= 1)"

@@ -66,7 +66,7 @@ def check_page(made, page):
 
     page.get_by_role("link", name="Replays", exact=True).click()
     replays, roles = page.locator("#replays .player"), page.locator("#roles .player")
-    assert replays.locator(".name.guards").text_content() == f"{NAME}/seed0@2"
+    assert replays.locator(".name.guards").get_attribute("title") == f"{NAME}/seed0@2"
     replays.get_by_label("Step forward").click()
     assert [player.locator("input").input_value() for player in (replays, roles)] == ["1", "0"]
 
