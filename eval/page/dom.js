@@ -32,7 +32,7 @@ function onScrub(element, scrub) {
     drags ||= Math.abs(clientX - start.clientX) > Math.max(Math.abs(clientY - start.clientY), 8);
     if (drags) scrub(clientX);
   });
-  element.addEventListener("click", ({ detail, clientX }) => detail && scrub(clientX));
+  element.addEventListener("pointerup", ({ pointerId, clientX }) => element.hasPointerCapture(pointerId) && scrub(clientX)); // a scroll ends in none
 }
 
 const range = (count, first = 0) => Array.from({ length: count }, (_, i) => first + i);

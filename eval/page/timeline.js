@@ -1,6 +1,6 @@
 // What tells how far the episode has come: the scoreboard, and the slider with its kills.
 
-const MARK = 18; // pixels across the mark of a death, as in player.css
+const MARK = 22; // pixels across the mark of a death, as in player.css
 const MOST_SPELLED = 2; // kills in a step whose agents have room for their names; in more, they have their numbers
 
 class Scoreboard {
@@ -30,6 +30,7 @@ class Scoreboard {
     const kills = episode.killsAt(step);
     const named = (agent) => html("b", { class: episode.colour(agent) }, kills.length > MOST_SPELLED ? `${agent}` : episode.name(agent));
     const news = kills.map((kill) => html("span", { title: episode.told(kill).join("") }, ...episode.told(kill, named)));
+    if (kills.length > 2 * MOST_SPELLED) news.unshift(html("span", {}, `${kills.length} deaths:`)); // some may take a scroll
     find(".news").replaceChildren(...(isOver ? [html("span", {}, `Step ${step}: ${episode.cause}`)] : news));
   }
 }
@@ -82,7 +83,7 @@ class Timeline {
     const title = kills.map((kill) => `Step ${kill[0]}: ${this.episode.told(kill).join("")}`).join("\n");
     const cross = svg("svg", { viewBox: "-7 -7 14 14" }, deadMark(colour, 11));
     const look = { title, style: `left: ${(100 * steps[0]) / this.episode.steps}%`, "aria-label": title, tabindex: -1 };
-    const button = html("button", look, kills.length > 1 ? html("small", {}, `${kills.length}`) : cross);
+    const button = html("button", look, kills.length > 1 ? html("small", {}, `\u00d7${kills.length}`) : cross);
     return Object.assign(button, { onclick: () => this.seek(steps.find((step) => step > this.step) ?? steps[0]) });
   }
 

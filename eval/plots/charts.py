@@ -12,12 +12,23 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from eval.plots.curves import read_metrics, team_names, wins_tell
-from eval.plots.figures import noisy_line, percent_axis, saved_figure, series_style, side_legend
+from eval.plots.figures import (
+    NARROW,
+    is_narrow,
+    noisy_line,
+    percent_axis,
+    saved_figure,
+    series_style,
+    side_legend,
+    thinned,
+)
 from fortattack.game.drawing import palette
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
 from fortattack.utils.labels import short_names
 from fortattack.utils.settings import check_count
+
+_LEAST_CELL = 0.33  # inches across, to hold a number
 
 
 def plot_learning_curve(run: Path, out: Path) -> Figure:
@@ -48,7 +59,7 @@ def plot_learning_curve(run: Path, out: Path) -> Figure:
                 if (known := np.isfinite(held_out)).any():
                     name = f"{team} against held-out opponents" if len(teams) > 1 else f"{team} in evaluation"
                     look = {"color": colour, "linewidth": 1, "markersize": 5, "mfc": palette.PAPER}
-                    legend[name] = axes.plot(steps[known], held_out[known], "D--", **look)[0]
+                    legend[name] = axes.plot(*thinned(steps[known], held_out[known]), "D--", **look)[0]
         if len(panels) > 1:
             percent_axis(row[0])
         for axes, (title, *_) in zip(row, panels, strict=True):
@@ -83,7 +94,7 @@ def plot_sweep(
     checkpoints = data[:, 0, 0]
     returns = data[..., 1 + first : 1 + first + size].reshape(len(data), count, -1).mean(axis=-1)
 
-    with saved_figure(out, 9.5, 4.6, conditions) as figure:
+    with saved_figure(out, *(NARROW, 4 + 0.22 * count) if is_narrow() else (9.5, 4.6), conditions) as figure:
         axes = figure.subplots()
         lines = [
             noisy_line(axes, checkpoints, y, faint=0.08, linewidth=1.5, **series_style(i))
@@ -119,26 +130,37 @@ def plot_cross_play(
     first, second = team_colours(teams)
     colours = LinearSegmentedColormap.from_list("win", [second, palette.FIELD, first])
     cell = float(np.clip(4 / max(rows, columns), 0.48, 1.2))  # inches
+    names = short_names([*row_names, *column_names], 14 if is_narrow() else 32)
+    if is_narrow():
+        cell = min(cell, (NARROW - 1.2 - 0.08 * max(map(len, names[:rows]))) / columns)
+        cell = max(cell, 2 / columns)
 
     with saved_figure(out, cell * columns, cell * rows, conditions) as figure:
         # The cells fill the figure and the saved picture grows around them, so long names cannot squeeze them.
         figure.set_layout_engine("none")
         axes = figure.add_axes((0, 0, 1, 1))
-        mesh = axes.pcolormesh(win, cmap=colours, vmin=0, vmax=1, edgecolors=palette.PAPER, linewidth=1.5)
-        for (row, column), rate in np.ndenumerate(win):
+        mesh = axes.pcolormesh(
+            win, cmap=colours, vmin=0, vmax=1, edgecolors=palette.PAPER, linewidth=min(1.5, 3 * cell)
+        )
+        for (row, column), rate in np.ndenumerate(win) if cell >= _LEAST_CELL else ():
             text, size = "–" if np.isnan(rate) else f"{rate:.0%}", min(5 + 9 * cell, 14)
             colour = palette.PAPER if _is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
             axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, ha="center", va="center")
 
-        names = short_names([*row_names, *column_names])
         labels = names[rows:]
-        angle, align = (0, "center") if max(map(len, labels)) <= 10 * cell else (40, "right")
+        angle, align = (0, "center") if max(map(len, labels)) <= 10 * cell else (90 if is_narrow() else 40, "right")
         axes.set_xticks(
-            np.arange(columns) + 0.5, labels, color=palette.INK, rotation=angle, ha=align, rotation_mode="anchor"
+            np.arange(columns) + 0.5,
+            labels,
+            color=palette.INK,
+            rotation=angle,
+            ha=align,
+            rotation_mode="anchor",
+            va="center" if angle == 90 else "top",
         )
         axes.set_yticks(np.arange(rows) + 0.5, names[:rows], color=palette.INK)
         axes.set(xlabel=teams[1], ylabel=teams[0], ylim=(rows, 0), frame_on=False)
-        axes.tick_params(length=0, grid_alpha=0)
+        axes.tick_params(length=0, grid_alpha=0, labelsize=min(10.5, 66 * cell))
         axes.set_title(f"Win rate of the {teams[0]}", pad=26)
         note = f"{episodes:,} episode{'s' * (episodes != 1)} a cell"
         axes.annotate(note, (0, 1), (0, 9), "axes fraction", "offset points", color=palette.MUTED)

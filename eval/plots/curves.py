@@ -10,6 +10,9 @@ from scipy.ndimage import gaussian_filter1d
 
 from fortattack.utils.errors import InputError
 
+_BINS = 4000  # in which a longer curve is summed before it is smoothed, which would take time as its length squared
+_COLUMNS = 400  # about as many as the eye can part across a plot
+
 
 def read_metrics(run: Path) -> dict[str, np.ndarray]:
     """Each number in the run's `metrics.jsonl`, as float64 [lines], with NaN where a line lacks it."""
@@ -47,11 +50,25 @@ def smooth(values: np.ndarray, weights: np.ndarray | None = None, width: float =
     if not known.any():
         return np.full(len(values), np.nan)
     weights = known * (1.0 if weights is None else weights)
+    bins = np.arange(len(values)) * min(_BINS, len(values)) // len(values)
+    middles = np.bincount(bins, np.arange(len(values))) / np.bincount(bins)
     total, mass = (
-        gaussian_filter1d(series, width * len(values), mode="constant")
-        for series in (np.where(known, values, 0) * weights, weights)
+        np.interp(np.arange(len(values)), middles, gaussian_filter1d(sums, width * len(sums), mode="constant"))
+        for sums in (np.bincount(bins, np.where(known, values, 0) * weights), np.bincount(bins, weights))
     )
     return np.divide(total, mass, out=np.full(len(values), np.nan), where=known & (mass > 0))
+
+
+def outline(values: np.ndarray) -> np.ndarray:
+    """The indices of the few points that draw the same line as all `values` [points] do, however many those are.
+
+    They are the two ends, and the lowest and the highest in each narrow column. So every spike keeps its height.
+    """
+    if len(values) <= 2 * _COLUMNS:
+        return np.arange(len(values))
+    columns = np.array_split(np.arange(len(values)), _COLUMNS)
+    extremes = [column[pick(values[column])] for column in columns for pick in (np.argmin, np.argmax)]
+    return np.unique([0, *extremes, len(values) - 1])
 
 
 def _parse(line: bytes) -> dict[str, float] | None:

@@ -5,21 +5,24 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from eval.plots.curves import smooth
+from eval.plots.curves import outline, smooth
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
 
+NARROW = 4.7  # inches across, at which a figure's type can be read on a phone
+_IS_NARROW = ContextVar("is_narrow", default=False)
 _LETTERS_PER_INCH = 14
 _FALLBACK_FONTS = "Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei"
 _DASHES = ("-", "--", ":", "-.")
@@ -68,6 +71,20 @@ def saved_figure(out: Path, width: float, height: float, conditions: Sequence[st
             figure.savefig(draft, dpi=150, bbox_inches="tight", pad_inches=0.2)
 
 
+@contextmanager
+def narrow_figures() -> Iterator[None]:
+    """Within this, plots that would be wider than NARROW stack their parts instead."""
+    token = _IS_NARROW.set(True)
+    try:
+        yield
+    finally:
+        _IS_NARROW.reset(token)
+
+
+def is_narrow() -> bool:
+    return _IS_NARROW.get()
+
+
 @functools.cache
 def _fonts() -> list[str]:
     """Matplotlib's own, and then any that are installed for the scripts that it lacks, in which a run may be named."""
@@ -95,9 +112,19 @@ def noisy_line(
     """A smoothed line over a faint raw one. Missing points are bridged, and a few points are each marked."""
     known = np.isfinite(x) & np.isfinite(y)
     x, y, weights = x[known], y[known], None if weights is None else weights[known]
-    axes.plot(x, y, color=look["color"], linewidth=0.7, alpha=faint, zorder=1.8)
+    axes.plot(*thinned(x, y), color=look["color"], linewidth=0.7, alpha=faint, zorder=1.8)
     look = {"linewidth": 2, "marker": "o" if len(x) <= 12 else "", "markersize": 4.5} | look
-    return axes.plot(x, smooth(y, weights), **look)[0]
+    return axes.plot(*thinned(x, smooth(y, weights)), **look)[0]
+
+
+def thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `outline` of a line, so that a figure's file does not grow with the run."""
+    kept = outline(y)
+    return x[kept], y[kept]
+
+
+def heading(row: SubFigure, text: str) -> None:
+    row.suptitle(textwrap.fill(text, 42) if is_narrow() else text, x=0.005, ha="left", size=13, weight="bold")
 
 
 def percent_axis(axes: Axes) -> None:
@@ -106,4 +133,5 @@ def percent_axis(axes: Axes) -> None:
 
 
 def side_legend(axes: Axes, lines: Sequence[Line2D], names: Sequence[str], title: str) -> None:
-    axes.legend(lines, names, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left")
+    place = (0, -0.16) if is_narrow() else (1.01, 1)
+    axes.legend(lines, names, title=title, loc="upper left", bbox_to_anchor=place, alignment="left")

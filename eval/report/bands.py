@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from eval.analysis.history import Curves
-from eval.plots.curves import smooth
+from eval.plots.curves import outline, smooth
 from eval.plots.figures import percent_axis, saved_figure
 from fortattack.utils.labels import short_names
 
@@ -26,6 +26,11 @@ class Band:
     low: np.ndarray
     high: np.ndarray
     unsmoothed: np.ndarray  # NaN, unless there is just one run
+
+    def outlined(self) -> "Band":
+        """With only the points that it takes to draw it."""
+        kept = np.union1d(outline(self.mean), outline(self.unsmoothed))
+        return Band(*(values[kept] for values in vars(self).values()))
 
     def rows(self, x_name: str) -> list[dict[str, float]]:
         names = [x_name if name == "x" else name for name in vars(self)]
@@ -57,9 +62,10 @@ def plot_bands(
 ) -> Figure:
     with saved_figure(out, 5.2, 3.1) as figure:
         axes, lines = figure.subplots(), []
-        for band, look in zip(bands.values(), looks, strict=True):
+        for band, look in zip(map(Band.outlined, bands.values()), looks, strict=True):
             axes.plot(band.x, band.unsmoothed, color=look["color"], linewidth=0.6, alpha=0.22)
-            axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
+            if band.runs.max() > 1:
+                axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
             axes.plot(band.x, band.mean, linewidth=0.9, color=look["color"])  # shows alone where some seeds had stopped
             whole = np.where(band.runs == band.runs.max(), band.mean, np.nan)
             lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)

@@ -14,9 +14,12 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
+from eval.plots.figures import narrow_figures
 from eval.scoring.tables import as_text
 
 Rows = Sequence[Mapping[str, Any]]
+
+_WIDEST_ON_A_PHONE = 420  # points
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Chart:
     caption: str
     image: str  # a data URL
     points: float  # its natural width
+    narrow_image: str  # the same laid out for a phone, if it is too wide for one
     files: dict[str, bytes]  # for the folder beside the page, by name
 
 
@@ -72,12 +76,22 @@ def chart(name: str, caption: str, plot: Callable[[Path], Figure], **tables: Row
     """`plot` saves NAME.pdf, and returns the figure. The table `rows` is NAME.csv, and any other NAME-KEY.csv."""
     pdf, svg = _drawn(plot)
     files = {f"{name}{'' if key == 'rows' else '-' + key}.csv": as_csv(rows) for key, rows in tables.items()}
-    # Comments repeat each label, and a name may hold what XML forbids. Shrunk frames should be smoothed.
-    svg = re.sub(rb"(?s)<!--.*?-->|image-rendering:[\w-]+;?", b"", svg)
     width = re.search(rb'<svg [^>]*width="([\d.]+)pt"', svg)
     assert width
-    image = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-    return Chart(caption, image, float(width[1]), {f"{name}.pdf": pdf} | files)
+    narrow = _url(_drawn_narrow(plot)) if float(width[1]) > _WIDEST_ON_A_PHONE else ""
+    return Chart(caption, _url(svg), float(width[1]), narrow, {f"{name}.pdf": pdf} | files)
+
+
+def _url(svg: bytes) -> str:
+    # Comments repeat each label, and a name may hold what XML forbids. Shrunk frames should be smoothed.
+    svg = re.sub(rb"(?s)<!--.*?-->|image-rendering:[\w-]+;?", b"", svg)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+
+def _drawn_narrow(plot: Callable[[Path], Figure]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder, narrow_figures():
+        plot(svg := Path(folder, "chart.svg"))
+        return svg.read_bytes()
 
 
 def _drawn(plot: Callable[[Path], Figure]) -> tuple[bytes, bytes]:

@@ -106,7 +106,7 @@ def strategies(subject: Subject) -> Iterator[Block]:
     timeline = subject.timeline
     yield Text(
         f"Each of {len(timeline.series.updates)} checkpoints of {subject.first[0].name} met the same opponents. A new "
-        "strategy begins where a team's wins and behaviour shift by much, and by more than chance would have them. "
+        "strategy has begun once a team's wins and behaviour shift by much, and by more than chance would have them. "
         + " ".join(timeline.notes)
     )
     kind, curves = timeline.curves
@@ -116,14 +116,19 @@ def strategies(subject: Subject) -> Iterator[Block]:
         for update, value in np.column_stack(curve).tolist()
     ]
     draws = any(timeline.scenes.values())
-    caption = "Dashed lines are changes." + draws * (
-        " Each frame is a typical episode of the numbered checkpoint, against the opponents of its time, "
-        f"{timeline.lens.moment}."
+    caption = (
+        "Each change happened somewhere in its hatched interval, between two checkpoints that were played."
+        + draws
+        * (
+            " Each frame is a typical episode of the numbered checkpoint, against the opponents of its time, "
+            f"{timeline.lens.moment}."
+        )
     )
     yield chart("timeline", caption, timeline.plot, rows=timeline.rows(), curves=points)
     if not draws:
         yield Problem('the game does not draw itself with render_mode="rgb_array", so the strategies have no frames')
-    yield Table(["strategy", "updates", "ensemble", "wins", "what changed most"], list(_described(timeline)))
+    header = ["strategy", "seen at updates", "began between", "ensemble", "wins", "what changed most"]
+    yield Table(header, list(_described(timeline)))
     meanings = [[name.replace("_", " "), meaning] for name, meaning in timeline.meanings.items()]
     yield Table(["measure", "meaning"], meanings, folded="What these measures mean")
     for team in timeline.strategies:
@@ -139,7 +144,8 @@ def _described(timeline: Timeline) -> Iterator[list[str]]:
         for index, (label, strategy) in enumerate(zip(labels(timeline.strategies)[team], own, strict=True)):
             typical = f"{strategy.typical}{' (left out)' * (not strategy.in_ensemble)}"
             wins = f"{strategy.means['win_rate']:.0%}" if has_wins else "–"
-            yield [label, strategy.span, typical, wins, _change(own[index - 1], strategy)]
+            began = f"{own[index - 1].last} and {strategy.first}" if index else "–"
+            yield [label, strategy.span, began, typical, wins, _change(own[index - 1], strategy)]
 
 
 def _change(before: Strategy, after: Strategy) -> str:

@@ -51,7 +51,7 @@ def _roles_chart(player: PlayerRoles, found: Roles) -> Chart:
         for role in player.roles
         for (row, column), share in np.ndenumerate(role.occupancy)
     ]
-    if player.cut:
+    if player.cut and not player.cut.may_be_chance:
         tables["gap"] = [
             {
                 "episode": episode,

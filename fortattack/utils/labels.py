@@ -18,16 +18,19 @@ def short_names(names: Iterable[str], most: int = 32) -> list[str]:
     """
     names = list(names)
     words = {name: _words(name) for name in names}
-    labels = {}
-    for name, own in words.items():
-        kin = [other for other in words.values() if _are_kin(own, other)]
-        kept = {*own[-1:], *(word for other in kin for word in _lacking(other, own))}
-        kept |= {word for other in words.values() for word in _lacking(other, own)[-1:]}
-        # Names of one family lose the same words, as many as the longest must.
-        excess = max(map(_length, kin)) - most
+    sets, labels = [set(each) for each in words.values()], {}
+    for (name, own), mine in zip(words.items(), sets, strict=True):
+        kept, longest = set(own[-1:]), len(name)
+        for other, theirs in zip(words, sets, strict=True):
+            differing = mine - theirs
+            if 2 * (len(name) - _length(differing)) >= max(len(name), len(other)):
+                # They are mostly alike. Both lose as many words as the longer must, so their labels are alike too.
+                kept, longest = kept | differing, max(longest, len(other))
+            elif differing:  # unrelated names differ everywhere, and their ends tell them apart
+                kept.add(max(differing, key=own.index))
         dropped: list[Word] = []
         for word in own:
-            if word not in kept and excess > 0 and _length(dropped) <= excess:
+            if word not in kept and longest > most and _length(dropped) <= longest - most:
                 dropped.append(word)
         labels[name] = _without(own, dropped)
     return [labels[name] for name in names] if len(set(labels.values())) == len(labels) else names
@@ -44,15 +47,6 @@ def _words(name: str) -> list[Word]:
 
 def _length(words: Iterable[Word]) -> int:
     return sum(len(text) for text, _ in words)
-
-
-def _lacking(other: list[Word], own: list[Word]) -> list[Word]:
-    return [word for word in own if word not in other]
-
-
-def _are_kin(own: list[Word], other: list[Word]) -> bool:
-    """Whether they share half of the longer. Unrelated names differ everywhere, and their ends tell them apart."""
-    return 2 * _length({*own} & {*other}) >= max(_length(own), _length(other))
 
 
 def _without(words: list[Word], dropped: list[Word]) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eval.plots.curves import read_metrics, smooth, team_names
+from eval.plots.curves import outline, read_metrics, smooth, team_names
 from fortattack import InputError
 
 
@@ -42,6 +42,20 @@ def test_smoothing_is_not_dragged_down_by_ends_or_gaps():
 
 def test_smoothing_trusts_heavier_points():
     assert_allclose(smooth(np.tile([0.0, 1.0], 200), np.tile([1.0, 9.0], 200))[50:-50], 0.9, atol=1e-3)
+
+
+def test_a_long_curve_is_smoothed_from_all_its_points():
+    trend = np.linspace(0, 1, 300_000)
+    spiky = trend + 10 * (np.arange(len(trend)) % 100 == 37)  # which adds 0.1 to the mean
+    assert_allclose(smooth(spiky)[20_000:-20_000], trend[20_000:-20_000] + 0.1, atol=1e-3)
+
+
+def test_an_outline_is_short_and_keeps_the_ends_and_every_spike():
+    values, spikes = np.random.default_rng(0).normal(size=100_001), [1, 33_333, 33_334, 70_001]
+    values[spikes] = 50, -40, 30, 9
+    kept = outline(values)
+    assert len(kept) < 1000 and {0, *spikes, 100_000} <= set(kept) and (np.diff(kept) > 0).all()
+    assert outline(values[:500]).tolist() == list(range(500))
 
 
 @pytest.mark.parametrize("values", [[], [np.nan], [2.0], [0.0, 1.0, 0.0]])

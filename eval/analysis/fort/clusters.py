@@ -32,6 +32,19 @@ class Cut(Gap):
     def parts_roles(self) -> bool:
         return self.depth >= LEAST_DEPTH and self.evidence >= LEAST_EVIDENCE and self.distance >= LEAST_DISTANCE
 
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether it looks like a gap, but is no more than a search finds among so few agents of one kind."""
+        return self.depth >= LEAST_DEPTH and self.evidence < LEAST_EVIDENCE
+
+    @property
+    def verdict(self) -> str:
+        if self.depth < LEAST_DEPTH:
+            return "No gap between teammates"
+        if self.may_be_chance:
+            return "No gap beyond chance"
+        return f"A gap {self.depth:.0%} deep" if self.parts_roles else "A gap, but they act much alike"
+
 
 def cluster(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, Cut | None]:
     """From what `stepwise` gives: each agent's role, int [E, N] with 0 the commonest, and the whole team's cut."""

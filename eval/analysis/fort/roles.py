@@ -37,7 +37,7 @@ class Roles:
         return [
             {"team": each.team, "player": each.player, "episodes": len(each.labels), "role": role.name}
             | {"agents": role.agents, **role.features}
-            | {f"gap_{name}": getattr(each.cut, name, None) for name in ("depth", "evidence", "distance")}
+            | {f"gap_{name}": getattr(each.cut, name, None) for name in ("verdict", "depth", "evidence", "distance")}
             for each in self.casts
             for role in each.roles
         ]

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 from scipy.ndimage import gaussian_filter
 
-from eval.analysis.fort.clusters import LEAST_DEPTH, LEAST_DISTANCE, Cut
 from eval.analysis.fort.player_roles import PlayerRoles, Role
-from eval.plots.figures import saved_figure
+from eval.plots.figures import NARROW, heading, is_narrow, saved_figure
 from fortattack.game.drawing import palette
 from fortattack.game.rules import ALIVE, X, Y
 from fortattack.utils.labels import short_names
@@ -23,15 +22,21 @@ _MAP, _PANEL = 3.7, 3.2  # inches across
 
 def plot_roles(players: list[PlayerRoles], conditions: list[str], out: Path) -> Figure:
     most = max(len(found.roles) for found in players)
-    with saved_figure(out, _MAP * most + 2 * _PANEL, 4.1 * len(players), conditions) as figure:
+    if is_narrow():
+        heights = [2.6, 2.2] + [4.0] * most
+        size, shape, ratios = (NARROW, sum(heights) * len(players)), (most + 2, 1), {"height_ratios": heights}
+    else:
+        widths = [0.8 * _PANEL, _PANEL] + [_MAP] * most
+        size, shape, ratios = (_MAP * most + 2 * _PANEL, 4.1 * len(players)), (1, most + 2), {"width_ratios": widths}
+    with saved_figure(out, *size, conditions) as figure:
         rows = figure.subfigures(len(players), squeeze=False, hspace=0.06)[:, 0]
         for row, found, name in zip(rows, players, short_names([found.player for found in players], 44), strict=True):
             count = len(found.roles)
             verdict = f"{count} roles" if count > 1 else "one role"
             name += " with stand-ins" * found.has_stand_ins
             title = f"{found.team.capitalize()}: {name} has {verdict} in {len(found.labels):,} episodes"
-            row.suptitle(title, x=0.005, ha="left", size=13, weight="bold")
-            grid = row.add_gridspec(1, most + 2, width_ratios=[0.8 * _PANEL, _PANEL] + [_MAP] * most, wspace=0.05)
+            heading(row, title)
+            grid = row.add_gridspec(*shape, wspace=0.05, **ratios)
             colours = [palette.TEAM[found.team], *(_SPARE * count)][:count]
             for column, (role, colour) in enumerate(zip(found.roles, colours, strict=True)):
                 _map(row.add_subplot(grid[2 + column]), role, colour, found.labels.shape[1])
@@ -67,6 +72,12 @@ def _map(axes: Axes, role: Role, colour: str, team_size: int) -> None:
 
 def _gap(axes: Axes, found: PlayerRoles, colours: list[str]) -> None:
     assert found.cut
+    _title(axes, found.cut.verdict)
+    if found.cut.may_be_chance:  # the search made its histogram look like two groups, so that is not shown
+        words = "With so few episodes, a gap\ncannot be told from chance.\nPlay more episodes."
+        axes.text(0.5, 0.5, words, transform=axes.transAxes, ha="center", va="center", color=palette.MUTED)
+        axes.set_axis_off()
+        return
     offsets = found.cut.offsets
     known = np.isfinite(offsets)
     low, high = np.quantile(offsets[known], [0.003, 0.997])
@@ -74,14 +85,7 @@ def _gap(axes: Axes, found: PlayerRoles, colours: list[str]) -> None:
     axes.hist(by_role, np.linspace(low - 0.2, high + 0.2, 37).tolist(), color=colours, stacked=True, rwidth=0.9)
     if found.cut.parts_roles:
         axes.axvline(0, color=palette.INK, linewidth=1, linestyle="--")
-    axes.set(xlabel="agents in their episodes, along the\nmix of features with the clearest gap", yticks=[], xticks=[])
-    _title(axes, f"A gap {found.cut.depth:.0%} deep" if found.cut.parts_roles else _no_gap(found.cut))
-
-
-def _no_gap(cut: Cut) -> str:
-    if cut.depth < LEAST_DEPTH:
-        return "No gap between teammates"
-    return "A gap, but they act much alike" if cut.distance < LEAST_DISTANCE else "A gap, but too few episodes"
+    axes.set(xlabel="agents in their episodes, along the\nmix of features that parts them most", yticks=[], xticks=[])
 
 
 def _spread(axes: Axes, found: PlayerRoles) -> None:

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter
 from eval.analysis.knockouts.effects import Effect
 from eval.analysis.knockouts.hiding import KINDS
 from eval.plots.curves import wins_tell
-from eval.plots.figures import saved_figure
+from eval.plots.figures import NARROW, heading, is_narrow, saved_figure
 from eval.scoring.statistics import Interval
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.game.drawing import palette
@@ -31,16 +31,17 @@ def plot_knock_outs(found: Sequence[Effect], conditions: list[str], out: Path) -
     most_varied = max([0.1, *(each.variation_ci[1] for each in found if each.variation_ci)])
     ends = [0.03, -0.03, *(end for each in found for end in _change(each, by_wins)[1])]
     margin = 0.15 * (max(ends) - min(ends))
-    heights = [0.9 + 1.6 * len({each.side for each in effects}) for effects in players]
-    with saved_figure(out, 10.5, sum(heights), conditions) as figure:
+    heights = [0.9 + (2.2 if is_narrow() else 1.6) * len({each.side for each in effects}) for effects in players]
+    width, shape = (NARROW, (2, 1)) if is_narrow() else (10.5, (1, 2))
+    with saved_figure(out, width, shape[0] * sum(heights), conditions) as figure:
         rows = figure.subfigures(len(players), squeeze=False, hspace=0.06, height_ratios=heights)[:, 0]
         names = short_names([each[0].player for each in players], 44)
         for row, effects, name in zip(rows, players, names, strict=True):
             first = effects[0]
             result = f"wins {first.intact_win:.0%} of" if by_wins else f"earns {first.intact_return:.3g} in"
             title = f"{first.team.capitalize()}: {name} {result} {first.episodes:,} episodes"
-            row.suptitle(title, x=0.005, ha="left", size=13, weight="bold")
-            moves, wins = row.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
+            heading(row, title)
+            moves, wins = row.subplots(*shape, sharey=True, gridspec_kw={"wspace": 0.06})
             _draw(moves, wins, effects, by_wins)
             moves.set(xlim=(0, 1.15 * most_varied), xlabel=_MOVE_LABEL)
             changed = "win rate, in points" if by_wins else "an agent's return"
@@ -56,13 +57,13 @@ def _change(effect: Effect, by_wins: bool) -> tuple[float, Interval]:
 
 
 def _draw(moves: Axes, wins: Axes, effects: Sequence[Effect], by_wins: bool) -> None:
-    ticks, y = {}, -_HEADING
+    ticks, y, gap = {}, -_HEADING, "\n" if is_narrow() else " "
     for side, own in itertools.groupby(effects, lambda each: each.side):
         y, colour = y + _HEADING, _COLOURS[side]
         ticks[y] = side.capitalize(), colour, "bold"
         for each in own:
             y += 1
-            weighed = "" if each.weight is None else f" (weight {each.weight:.2f})"
+            weighed = "" if each.weight is None else f"{gap}(weight {each.weight:.2f})"
             ticks[y] = KINDS[each.kind] + weighed, palette.INK, "normal"
             if each.variation is None or each.variation_ci is None:
                 _label(moves, "never two in sight", 0, y)
@@ -72,11 +73,12 @@ def _draw(moves: Axes, wins: Axes, effects: Sequence[Effect], by_wins: bool) -> 
                 _label(moves, f"{each.variation:.2f}", each.variation_ci[1], y)
             _dot(wins, *_change(each, by_wins), y, colour, by_wins)
     moves.set_yticks(list(ticks), [text for text, *_ in ticks.values()])
-    for label, (_, colour, weight) in zip(moves.get_yticklabels(), ticks.values(), strict=True):
-        label.set(color=colour, weight=weight)
     moves.set_ylim(y + 0.7, -0.5)
     wins.axvline(0, color=palette.MUTED, linewidth=1)
     for axes in (moves, wins):
+        for label, (_, colour, weight) in zip(axes.get_yticklabels(), ticks.values(), strict=False):
+            label.set(color=colour, weight=weight)
+        axes.xaxis.label.set(**{"x": 1, "ha": "right"} if is_narrow() else {})
         axes.grid(False)
         axes.grid(True, axis="x")
 

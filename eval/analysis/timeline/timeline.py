@@ -50,7 +50,7 @@ class Timeline:
         return self.scores[GUARDS]
 
     def cuts(self, team: str) -> list[int]:
-        """The first checkpoint of each new strategy."""
+        """The first checkpoint of each new strategy. The change came at some time since the checkpoint before."""
         return [strategy.first for strategy in self._of(team)[1:]]
 
     def ensemble(self, team: str) -> list[str]:

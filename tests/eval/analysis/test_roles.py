@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -105,6 +107,16 @@ def test_too_little_play_gives_one_role(episodes, size, max_steps, tmp_path):
     assert np.isfinite([value for row in found.rows() for value in row.values() if isinstance(value, float)]).all()
     if size == 1:
         found.plot(tmp_path / "roles.pdf")
+
+
+@pytest.mark.parametrize("distance", [0.1, 1.0])
+def test_a_deep_gap_that_may_be_chance_is_claimed_nowhere(distance, tmp_path):
+    found = find_roles("bot:idle", "bot:rush", 4, team="attackers", max_steps=5)
+    (cast,) = found.casts
+    found = replace(found, casts=[replace(cast, cut=replace(cast.cut, depth=0.8, evidence=2.0, distance=distance))])
+    assert [row["gap_verdict"] for row in found.rows()] == ["No gap beyond chance"]
+    (panel,) = (axes for axes in found.plot(tmp_path / "roles.svg").axes if "gap" in axes.get_title("left"))
+    assert panel.get_title("left") == "No gap beyond chance" and not panel.patches
 
 
 def test_roles_that_share_a_noun_get_different_names():

@@ -114,7 +114,9 @@ def test_a_frozen_team_has_no_timeline_and_the_figure_needs_no_log(splice):
         timeline.ensemble("attackers")
     left, right = (scene.states[-1, :2, 1] for scene in timeline.scenes["guards"])
     assert left.max() < -0.5 and right.min() > 0.5
-    timeline.plot("timeline.png")
+    curve = timeline.plot("timeline.png").axes[0]
+    assert [(span.get_x(), span.get_x() + span.get_width()) for span in curve.patches if span.get_hatch()] == [(10, 20)]
+    assert not [line for line in curve.lines if 15 in line.get_xdata()]  # halfway, where nothing was measured
     assert np.asarray(Image.open("timeline.png")).std() > 10
 
 

@@ -70,7 +70,7 @@ def test_marks_of_deaths_never_overlap_and_reach_each_death(visit):
         marks = page.locator(".kills button").all()
         edges = [edge for box in (m.bounding_box() for m in marks) for edge in (box["x"], box["x"] + box["width"])]
         assert edges == sorted(edges)
-        assert [m.click() or step_of(page) for m in marks for _ in range(int(m.text_content() or 1))] == deaths
+        assert [m.click() or step_of(page) for m in marks for _ in range(int(m.text_content()[1:] or 1))] == deaths
 
 
 def test_a_click_in_a_clump_picks_the_agent_on_top(visit):

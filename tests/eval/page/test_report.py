@@ -72,3 +72,6 @@ def check_page(made, page):
 
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    # Nothing scrolls sideways, and no figure is shrunk until its type cannot be read.
+    page.wait_for_function("() => [...document.images].every(i => i.complete && i.width > 0.55 * i.naturalWidth)")
+    assert page.locator(".scrolls, pre, nav div").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
