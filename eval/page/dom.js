@@ -19,6 +19,8 @@ function press(row, index) {
   row.querySelectorAll("button").forEach((button, i) => set(button, { "aria-pressed": i === index }));
 }
 
+const SLOP = 8; // pixels that a finger may stray in a tap
+
 /** Calls `scrub` with each x as a pointer taps or drags. A finger that goes up or down is scrolling the page. */
 function onScrub(element, scrub) {
   let start = null, drags = false;
@@ -27,12 +29,15 @@ function onScrub(element, scrub) {
     element.setPointerCapture(event.pointerId);
     if (drags) scrub(event.clientX);
   });
-  element.addEventListener("pointermove", ({ pointerId, clientX, clientY }) => {
-    if (!element.hasPointerCapture(pointerId)) return;
-    drags ||= Math.abs(clientX - start.clientX) > Math.max(Math.abs(clientY - start.clientY), 8);
-    if (drags) scrub(clientX);
-  });
-  element.addEventListener("pointerup", ({ pointerId, clientX }) => element.hasPointerCapture(pointerId) && scrub(clientX)); // a scroll ends in none
+  const follow = ({ type, clientX, clientY }) => {
+    if (!start) return;
+    const [across, down] = [clientX - start.clientX, clientY - start.clientY].map(Math.abs), ends = type === "pointerup";
+    drags ||= across > Math.max(down, SLOP);
+    if (drags || (ends && down <= SLOP)) scrub(clientX);
+    if (ends) start = null;
+  };
+  for (const type of ["pointermove", "pointerup"]) element.addEventListener(type, follow);
+  element.addEventListener("pointercancel", () => { start = null; });
 }
 
 const range = (count, first = 0) => Array.from({ length: count }, (_, i) => first + i);
