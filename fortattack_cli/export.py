@@ -1,20 +1,32 @@
-"""Write a --preset paper checkpoint in the original's layout, which other research code reads."""
+"""Write a player for other programs: a team in ONNX, or a --preset paper checkpoint in the original's layout."""
 
 import argparse
 
+from fortattack.utils.errors import InputError
 from fortattack_cli.evaluation import output_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s PLAYER --out FILE.pt [flags]"
-    parser.add_argument("player", metavar="PLAYER", help="a checkpoint file, a run or RUN@N")
-    parser.add_argument("--out", type=output_path, required=True, metavar="FILE.pt", help="a new file")
-    parser.add_argument("--attackers", metavar="PLAYER", help="take the attackers from here instead")
+    parser.usage = "%(prog)s PLAYER --out FILE [flags]"
+    parser.add_argument("player", metavar="PLAYER", help="a checkpoint file, a run, RUN@N or zoo:NAME")
+    parser.add_argument("--out", type=output_path, required=True, metavar="FILE", help="a new .onnx or .pt file")
+    parser.add_argument("--team", metavar="NAME", help="for .onnx: the team to write, if the player has several")
+    parser.add_argument("--attackers", metavar="PLAYER", help="for .pt: take the attackers from here instead")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    is_onnx = arguments.out.suffix.lower() == ".onnx"
+    if is_onnx and arguments.attackers:
+        raise InputError("an ONNX file holds one team: drop --attackers, and name that team with --team")
+    if arguments.team and not is_onnx:
+        raise InputError("the original's layout holds both teams: drop --team, or end --out in .onnx")
+
     from eval.outputs import check_outputs
-    from master.runs.exporting import export
+    from master.runs.exporting import export, export_onnx
 
     check_outputs(arguments.out.parent / ".draft")  # for the folder: other results may not be named .pt
-    print(f"Wrote {export(arguments.player, arguments.out, arguments.attackers)}")
+    if is_onnx:
+        lines = export_onnx(arguments.player, arguments.out, arguments.team)
+        print(f"Wrote {arguments.out}", *lines, sep="\n  ")
+    else:
+        print(f"Wrote {export(arguments.player, arguments.out, arguments.attackers)}")

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from eval.play.matchup import Options
-from eval.play.origins import game_settings, origins_of
+from eval.play.origins import origins_of
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
+from master.config.config import game_settings
 from master.config.files import overlaid
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled

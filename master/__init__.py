@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from master.master import Budget, Callback, Master
     from master.players.policy import Decision, Insight, NetworkPolicy, Policy
     from master.players.roster import Player, Roster
+    from master.runs.deploying import load_team
     from master.runs.loading import load_policy
     from master.training import Training
 
@@ -39,6 +40,7 @@ __all__ = [
     "clone",
     "load_demonstrations",
     "load_policy",
+    "load_team",
     "save_demonstrations",
 ]
 
@@ -51,6 +53,7 @@ __getattr__ = lazy_exports(
         "learner.dqn": ["DQN"],
         "master": ["Budget", "Callback", "Master"],
         "league.matchmaker": ["Matchmaker"],
+        "runs.deploying": ["load_team"],
         "runs.loading": ["load_policy"],
         "players.policy": ["Decision", "Insight", "NetworkPolicy", "Policy"],
         "learner.ppo": ["PPO"],

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fortattack.envs.entities import OPPONENTS, SEES, TEAMMATES
+from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from models.layers.attention import MessageRound
 from models.layers.basic import seeded
 from models.member import Member, Sizes
-from models.network import Inputs, Network, Output
+from models.network import Inputs, Network, Output, is_traced
 from models.passes import FusedPass, PlainPass
-from models.views import ByObserver, View, living_teammates
+from models.views import ByObserver, View, in_sight, living_teammates
 
 
 class EntityNetwork(Network):
@@ -54,13 +54,13 @@ class EntityNetwork(Network):
 
     def forward(self, inputs: Inputs, attention: bool = False, only: Tensor | None = None) -> Output:
         """On the CPU kernels if they suit, and `plain` is ours. With `only` (bool [N]), other outputs go unread."""
-        if type(self).plain is not EntityNetwork.plain or not all(map(FusedPass.suits, self.members)):
+        if is_traced() or type(self).plain is not EntityNetwork.plain or not all(map(FusedPass.suits, self.members)):
             return self.plain(inputs, attention)
         passes = [FusedPass(member, inputs, None if member.rounds else only) for member in self.members]
         return self._run(passes, inputs, attention)
 
     def plain(self, inputs: Inputs, attention: bool = False) -> Output:
-        """In plain PyTorch: the reference, and the GPU's path."""
+        """In plain PyTorch: the reference, and the path of a GPU and of a traced graph."""
         return self._run([PlainPass(member, inputs) for member in self.members], inputs, attention)
 
     def make_uniform(self, side: str) -> None:
@@ -105,9 +105,8 @@ class EntityNetwork(Network):
             if not isinstance(layers[0], MessageRound):
                 team = _joined([layer(team[:, own]).relu() for layer, own in zip(layers, slots, strict=True)])
                 continue
-            links = living_teammates(inputs["alive"]) & (
-                inputs.get(SEES[TEAMMATES], True) if self.rows_are_slots else True
-            )
+            links = living_teammates(inputs["alive"])
+            links = in_sight(links, inputs, TEAMMATES) if self.rows_are_slots else links
             heard = [(*layer(team, links), own) for layer, own in zip(layers, slots, strict=True)]
             team = _joined([hidden[:, own] for hidden, _, own in heard])
             attention.append(_joined([weights[:, :, own] for _, weights, own in heard], dim=2))

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Self
 
+import torch
 from torch import Tensor, nn
 
 from models.layers.actions import Categorical, Product, distribution
@@ -20,6 +21,14 @@ class Output(NamedTuple):
     team_attention: Tensor | None = None  # [B, rounds, heads, N, teammates' rows or else N], on request
     opponent_attention: Tensor | None = None  # [B, 1, heads, N, opponents' rows], on request
     memory: Tensor | None = None  # [S, N, width], after the last step
+
+
+def is_traced() -> bool:
+    """Whether torch is recording a graph, to trace, export or compile it.
+
+    A graph would keep a kernel's result, or a choice made on an input's values, as a constant.
+    """
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()
 
 
 class Network(nn.Module):

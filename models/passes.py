@@ -16,7 +16,7 @@ from models.fused.entities import list_living
 from models.fused.simd import LANES
 from models.layers.attention import RowAttention
 from models.member import Member
-from models.network import Inputs
+from models.network import Inputs, is_traced
 from models.views import ByEntity, Parts
 
 _MOST_FEATURES = 512  # with more, the first layer is large enough for torch's own product to win
@@ -27,11 +27,11 @@ class PlainPass:
 
     def __init__(self, member: Member, inputs: Inputs) -> None:
         self.member, self._inputs, self._alive = member, inputs, inputs["alive"][:, member.view.slots]
-        self._skips = self._alive.is_cpu and not bool(self._alive.all())
+        self._skips = self._alive.is_cpu and not is_traced() and not bool(self._alive.all())
 
     def look(self) -> Tensor:
         member, (parts, visible) = self.member, self.scaled_parts()
-        blank = member.mix.bias.new_zeros(len(self.pack(self._alive)), member.own_width)
+        blank = member.mix.bias.new_zeros(self.pack(self._alive).shape[0], member.own_width)
         own = sum((encode(_flat(parts[name])) for name, encode in member.encoders().items()), blank).relu()
         attended = {side: attend(own, parts[side], visible[side]) for side, attend in member.attention().items()}
         self._weights = {side: weights for side, (_, weights) in attended.items()}

@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from models.fused import published as fused
 from models.fused.simd import LANES
-from models.layers.attention import masked_softmax
+from models.layers.attention import itself, masked_softmax
 from models.layers.basic import linear, seeded
-from models.network import NUM_ACTIONS, Inputs, Network, Output
+from models.network import NUM_ACTIONS, Inputs, Network, Output, is_traced
 
 _WIDTH, _ROUNDS = 128, 3
 
@@ -64,22 +64,24 @@ class PublishedNetwork(Network):
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         weight, sees_team, sees_rivals = self._watched[0], inputs.get("sees_team"), inputs.get("sees_opponents")
-        if torch.is_grad_enabled():
+        if is_traced():  # a mask serves a team of any size, and a lone agent too
+            sees_team = torch.ones((), dtype=torch.bool, device=weight.device) if sees_team is None else sees_team
+        elif torch.is_grad_enabled():
             self._cache = (None, ())  # an optimiser step follows, and one on a flat vector leaves `_version` as it was
         elif weight.is_cpu and weight.dtype == torch.float32 and not attention and sees_team is sees_rivals is None:
             return self._fused(inputs)
 
         opponent_scores, opponent_values, team_scores, keep, absorb = self._products()
         hidden, opponents = self.encoder(inputs["own"]), self.oppEncoder(inputs["opponents"])
-        scores = hidden @ opponent_scores @ opponents.mT
+        scores = hidden @ opponent_scores @ opponents.transpose(-1, -2)
         on_opponents = _softmax(scores) if sees_rivals is None else masked_softmax(scores, sees_rivals)
         hidden = torch.cat([hidden, on_opponents @ opponents @ opponent_values], dim=-1)
 
         agents = hidden.shape[1]
-        myself = torch.eye(agents, dtype=torch.bool, device=hidden.device)
+        myself = itself(agents, hidden.device)
         on_team = []
         for _ in range(_ROUNDS):
-            scores = hidden @ team_scores @ hidden.mT
+            scores = hidden @ team_scores @ hidden.transpose(-1, -2)
             if sees_team is None and agents > 1:
                 weights = _softmax(scores.masked_fill(myself, -math.inf))
             else:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from fortattack.envs.entities import OPPONENTS, SEES, SIDES, TEAMMATES, Features
+from models.layers.attention import itself
 from models.network import Inputs
 
 Parts = dict[str, Tensor]
@@ -34,8 +35,9 @@ class ByEntity:
 
     def read(self, inputs: Inputs) -> tuple[Parts, Parts]:
         team, rivals = self._poses(inputs["own"]), self._poses(inputs[OPPONENTS])
-        seen = inputs["alive"][:, :, None] & (inputs[OPPONENTS][:, None, :, 0] != 0) & inputs.get(SEES[OPPONENTS], True)
-        visible = {TEAMMATES: living_teammates(inputs["alive"]) & inputs.get(SEES[TEAMMATES], True), OPPONENTS: seen}
+        rival_lives = inputs["alive"][:, :, None] & (inputs[OPPONENTS][:, None, :, 0] != 0)
+        living = {TEAMMATES: living_teammates(inputs["alive"]), OPPONENTS: rival_lives}
+        visible = {side: in_sight(pairs, inputs, side) for side, pairs in living.items()}
         counts = (each.sum(-1).to(team.dtype) for each in visible.values())
         parts = {"vector": _stacked(self.features.own(team.unbind(-1), inputs["time_left"][:, None], *counts))}
         for side, others in ((TEAMMATES, team), (OPPONENTS, rivals)):
@@ -96,7 +98,12 @@ class ByObserver:
 
 def living_teammates(alive: Tensor) -> Tensor:
     """bool [B, N] -> [B, N, N]: the living have the living for teammates, but not themselves."""
-    return alive[:, :, None] & alive[:, None] & ~torch.eye(alive.shape[1], dtype=torch.bool, device=alive.device)
+    return alive[:, :, None] & alive[:, None] & ~itself(alive.shape[1], alive.device)
+
+
+def in_sight(pairs: Tensor, inputs: Inputs, side: str) -> Tensor:
+    """Those of `pairs` (bool [B, N, K]) that the game does not hide."""
+    return pairs & inputs[SEES[side]] if SEES[side] in inputs else pairs
 
 
 def _stacked(features: tuple[Tensor, ...]) -> Tensor:

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from eval.play.origins import Origin, game_settings, origin_of, played
+from eval.play.origins import Origin, origin_of, played
 from eval.play.sides import Side, listed
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import PHYSICS
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import is_same
-from master.config.config import Config
+from master.config.config import Config, game_settings
 from master.config.games import family_of
 from master.config.trust import check_game_is_named, import_named, with_game
 from master.players.roster import Roster

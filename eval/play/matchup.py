@@ -9,7 +9,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from eval.play.conditions import conditions_of, game_config, headline
 from eval.play.envs import EvalEnvs
-from eval.play.origins import GAME_SETTINGS, origins_of
+from eval.play.origins import origins_of
 from eval.play.sides import Others, Side, Slots, by_slot, listed, load_roster
 from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.factory import name_of
@@ -18,6 +18,7 @@ from fortattack.game.rules import PHYSICS, TEAMS, Rules
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
+from master.config.config import GAME_SETTINGS
 from master.config.settings import MOST_EPISODES
 from master.players.roster import Roster
 

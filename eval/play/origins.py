@@ -7,21 +7,11 @@ from typing import Any
 
 from eval.play.sides import Side, listed
 from fortattack.envs.venue import BaseVenue
-from fortattack.game.rules import PHYSICS, REWARDS
-from fortattack.game.sight import Sight
-from fortattack.utils.settings import names_of
-from master.config.config import Config, canonical
-from master.config.settings import OutsideSettings
+from fortattack.game.rules import REWARDS
+from master.config.config import Config, game_settings
 from master.players.roster import Player
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, slots_in
-
-# The settings that say what is played and how it is run. A team's table adds its `agents`.
-GAME_SETTINGS = {
-    *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
-    *PHYSICS,
-    *names_of(Sight, OutsideSettings),
-}
 
 
 @dataclass(frozen=True)
@@ -47,13 +37,6 @@ def origin_of(player: AnyPlayer, team: str) -> Origin | None:
 
 def origins_of(sides: Mapping[str, Side]) -> list[Origin]:
     return [origin for team, side in sides.items() for player in listed(side) if (origin := origin_of(player, team))]
-
-
-def game_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of any settings that are about the game."""
-    tables = settings.get("teams", {})
-    grouping = {team: {"agents": table["agents"]} for team, table in tables.items() if table.get("agents")}
-    return canonical({name: settings[name] for name in settings if name in GAME_SETTINGS} | {"teams": grouping or None})
 
 
 def played(venue: BaseVenue) -> dict[str, Any]:

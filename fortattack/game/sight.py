@@ -40,6 +40,15 @@ class Sight(Settings, frozen=True, kw_only=True):
         }
         return [words for words, applies in limits.items() if applies]
 
+    @property
+    def mask_names(self) -> list[str]:
+        """Those that `masks` gives."""
+        limits = {
+            "sees_team": self.masking or self.dropout_masking,
+            "sees_opponents": self.sight_range or self.sight_angle,
+        }
+        return [name for name, applies in limits.items() if applies]
+
     def masks(self, own: np.ndarray, opponents: np.ndarray, links: np.ndarray | None) -> dict[str, np.ndarray]:
         """From rows [B, N, 6] and [B, M, 6], whichever of "sees_team" [B, N, N] and "sees_opponents" [B, N, M] apply.
 

@@ -8,7 +8,7 @@ import msgspec
 
 from fortattack.envs.base import is_arena
 from fortattack.envs.venue import BaseVenue
-from fortattack.game.rules import MAX_TEAM_SIZE, NAME, Rules
+from fortattack.game.rules import MAX_TEAM_SIZE, NAME, PHYSICS, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.plugins import is_plugin, name_of
@@ -161,6 +161,12 @@ def _with_implied(team: str, table: dict[str, Any], given: dict[str, Any]) -> di
 GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config) if group.name != "teams"}
 SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
 OF_A_LEARNER = names_of(NetworkSettings, LearnerSettings)
+# The settings that say what is played and how it is run. A team's table adds its `agents`.
+GAME_SETTINGS = {
+    *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
+    *PHYSICS,
+    *names_of(Sight, OutsideSettings),
+}
 
 
 def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -188,6 +194,13 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif value != INERT[name]:
             raise InputError(f"--{name.replace('_', '-')} is not supported (it did nothing in the original): drop it")
     return result if total is None else result | _team_sizes(total, result)
+
+
+def game_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of any settings that are about the game."""
+    tables = settings.get("teams", {})
+    grouping = {team: {"agents": table["agents"]} for team, table in tables.items() if table.get("agents")}
+    return canonical({name: settings[name] for name in settings if name in GAME_SETTINGS} | {"teams": grouping or None})
 
 
 def _proper_name(key: object) -> str:

@@ -102,7 +102,7 @@ class NetworkPolicy(Policy):
         """[B, N, ...]: the log-probability, both values, the memory and the action, to cross in one transfer."""
         inputs = self.to_device(seen)
         output = self.network(inputs)
-        choice = self._choice(output, inputs)
+        choice = self.choice(output, inputs)
         actions = choice.sample(inputs["noise"])
         fields = choice.log_prob(actions), self.scale.restore(output.values), output.memory, actions.float()
         columns = [torch.atleast_3d(field).permute(2, 0, 1) for field in fields if field is not None]
@@ -114,9 +114,10 @@ class NetworkPolicy(Policy):
         output = self.network(inputs, attention=True)
         fields = self.scale.restore(output.values), output.team_attention, output.opponent_attention
         arrays = (None if field is None else field.contiguous().cpu().numpy() for field in fields)
-        return Insight(self._choice(output, inputs).probs().contiguous().cpu().numpy(), *arrays)
+        return Insight(self.choice(output, inputs).probs().contiguous().cpu().numpy(), *arrays)
 
-    def _choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
+    def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
+        """The distribution from which it draws its actions."""
         choice = self.network.choice(output, inputs)
         return choice.greedy(self.epsilon) if self.greedy else choice
 

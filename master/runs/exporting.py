@@ -1,4 +1,4 @@
-"""Checkpoints in the original's layout, for other research code."""
+"""Players as files for other programs: a team in ONNX, or a checkpoint in the original's layout."""
 
 from collections import OrderedDict
 from pathlib import Path
@@ -6,12 +6,41 @@ from pathlib import Path
 import torch
 
 from fortattack.game.rules import TEAMS
+from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import expanded
+from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.settings import group_of
 from master.config.config import Config
+from master.players.graph import PolicyGraph
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, save_tensors
-from master.runs.loading import checkpoint_of, load_policy
+from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, trained_game
+
+
+def export_onnx(player: str | Path, out: str | Path, team: str | None = None) -> list[str]:
+    """Write a team's network, which need not be named if `player` has only one. Returns lines that describe it."""
+    out, source = expanded(out), checkpoint_of(player, team or "")
+    if out.exists():
+        raise InputError(f"{out} exists, and a model is never overwritten: choose another --out")
+    teams = [team] if team else list(Checkpoint.load(source).policies) if source else [""]
+    if len(teams) != 1:
+        raise InputError(f"{player} has the teams {', '.join(teams)}: name one with --team")
+    loaded = load_player(player, teams[0]) if source else None
+    if not (source and loaded and isinstance(loaded.policy, NetworkPolicy)):
+        raise InputError(f"{loaded.name if loaded else player} is a script, which has no network: choose a checkpoint")
+    try:
+        from master.runs.onnx_file import onnx_model, signature
+    except ModuleNotFoundError as error:
+        raise InputError(f"an ONNX file needs {error.name}: pip install onnx onnxscript onnxruntime") from None
+    with refused_as_damaged(source, "settings"):
+        sight = group_of(Sight, trained_game(player, teams[0]))
+        slots = slots_in(Checkpoint.load(source).settings, teams[0])
+    model = onnx_model(PolicyGraph(loaded.policy, sight.mask_names), player)
+    with atomic_write(out) as draft:
+        draft.write_bytes(model.SerializeToString())
+    return signature(model) + [
+        f"It trained beside {name} in slot {slot}, which is left out." for slot, name in slots.items()
+    ]
 
 
 def export(player: str | Path, out: str | Path, attackers: str | Path | None = None) -> Path:
@@ -32,6 +61,8 @@ def export(player: str | Path, out: str | Path, attackers: str | Path | None = N
 def _weights(player: str | Path, team: str) -> OrderedDict[str, torch.Tensor]:
     policy = load_policy(player, team)
     if not isinstance(policy, NetworkPolicy) or policy.network.architecture["kind"] != "published":
-        cure = "train with --preset paper" + ", or name others with --attackers" * (team == TEAMS[1])
+        cure = "write FILE.onnx, or train with --preset paper" + ", or name others with --attackers" * (
+            team == TEAMS[1]
+        )
         raise InputError(f"the {team} of {player} do not have the published network: {cure}")
     return OrderedDict(policy.state_dict()["weights"])

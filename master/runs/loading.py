@@ -21,6 +21,7 @@ from fortattack.game.rules import ATTACKERS, GUARDS, Rules, check_team
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
 from master.cluster import reads_disk
+from master.config.config import game_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
 from master.players.architectures import check_fits
@@ -93,6 +94,15 @@ def load_player(
     if arena:
         check_fits(loaded.policy, loaded.name, arena, team)
     return loaded
+
+
+def trained_game(player: AnyPlayer, team: str) -> dict[str, Any]:
+    """The settings of the game that a player trained in, or none if it has no checkpoint that says."""
+    if isinstance(player, Player) or not (path := checkpoint_of(player, team)):
+        return {}
+    stored = Checkpoint.load(path).settings
+    with refused_as_damaged(path, "settings"):
+        return game_settings(stored)
 
 
 def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[int, tuple[str, str]]:

@@ -55,6 +55,9 @@ class Gaussian:
         """The means, as a number has no probability."""
         return self._mean * self._used
 
+    def std(self) -> Tensor:
+        return self._log_std.exp() * self._used
+
     def sample(self, noise: Tensor) -> Tensor:
         return (self._mean + self._log_std.exp() * torch.special.ndtri(noise.clamp(min=1e-7))) * self._used
 
@@ -78,6 +81,10 @@ class Product:
 
     def probs(self) -> Tensor:
         return torch.cat([*(choice.probs() for choice in self._choices), self._numbers.probs()], dim=-1)
+
+    def std(self) -> Tensor:
+        """[..., numbers]"""
+        return self._numbers.std()
 
     def sample(self, noise: Tensor) -> Tensor:
         chosen = (choice.sample(noise[..., part])[..., None] for part, choice in enumerate(self._choices))

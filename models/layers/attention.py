@@ -15,6 +15,12 @@ def masked_softmax(scores: Tensor, visible: Tensor) -> Tensor:
     return scores.masked_fill(~visible, torch.finfo(scores.dtype).min).softmax(-1) * visible
 
 
+def itself(agents: int, device: torch.device) -> Tensor:
+    """bool [N, N], true on the diagonal. ONNX Runtime has no `eye` of bools."""
+    slots = torch.arange(agents, device=device)
+    return slots[:, None] == slots
+
+
 class RowAttention(nn.Module):
     """An agent's attention over rows that it sees. A row's key is its value too."""
 
@@ -25,7 +31,9 @@ class RowAttention(nn.Module):
 
     def forward(self, own: Tensor, rows: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         """[R, width], [R, K, row size] and bool [R, K] -> a summary of the rows [R, H · 16], and weights [R, H, K]"""
-        keys = self.key(rows).relu().unflatten(-1, (-1, KEY_WIDTH)).transpose(1, 2)  # [R, H, K, 16]
+        keys = self.key(rows).relu()
+        heads = keys.shape[-1] // KEY_WIDTH  # which ONNX could not work out from no rows
+        keys = keys.unflatten(-1, (heads, KEY_WIDTH)).transpose(1, 2)  # [R, H, K, 16]
         queries = self.query(own).unflatten(-1, (-1, 1, KEY_WIDTH))
         weights = masked_softmax((keys * queries).sum(-1), visible[:, None])
         return (weights[..., None] * keys).sum(2).flatten(1), weights
@@ -48,7 +56,7 @@ class MessageRound(nn.Module):
     def forward(self, hidden: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         """[B, N, width] and bool [B, N, N] -> [B, N, width] and weights [B, H, N, N]"""
         queries, keys, values = self.project(hidden).unflatten(-1, (3, -1, KEY_WIDTH)).permute(2, 0, 3, 1, 4)
-        weights = masked_softmax(queries @ keys.mT * self._sharpness, visible[:, None])
+        weights = masked_softmax(queries @ keys.transpose(-1, -2) * self._sharpness, visible[:, None])
         messages = (weights @ values).transpose(1, 2).flatten(2)
         return self.update(torch.cat([hidden, messages], dim=-1)).relu(), weights
 

@@ -22,9 +22,11 @@ class Memory(nn.Module):
         `alive` and `remembers` are bool [S · T, N]. Where `remembers` is false, a step starts from a blank state.
         An agent that is `waiting` for its turn keeps its state as it is.
         """
+        sequences = state.shape[0]  # unlike `len`, this leaves the size free in a traced graph
+        steps = 1 if hidden.shape[0] == sequences else len(hidden) // sequences
 
         def by_step(tensor: Tensor) -> tuple[Tensor, ...]:
-            return tensor.unflatten(0, (len(state), len(hidden) // max(len(state), 1) or 1)).unbind(1)
+            return tensor.unflatten(0, (sequences, steps)).unbind(1)
 
         states, moving = [], alive if waiting is None else alive & ~waiting
         for inputs, keeps, moves in zip(

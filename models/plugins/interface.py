@@ -9,7 +9,7 @@ from torch import Tensor
 from fortattack.envs.entities import OPPONENTS, SIDES, TEAMMATES, features_named
 from fortattack.utils.plugins import PluginError
 from models.kinds import views_of
-from models.network import Inputs
+from models.network import Inputs, is_traced
 from models.views import ByEntity, View
 
 
@@ -47,7 +47,7 @@ def checked(value: Any, shape: Sequence[int], what: str) -> Tensor:
     if not isinstance(value, Tensor) or value.shape != tuple(shape) or value.dtype != torch.float32:
         found = f"{value.dtype} {list(value.shape)}" if isinstance(value, Tensor) else f"a {type(value).__name__}"
         raise PluginError(f"{what} is {found}: expected a float32 tensor with shape {list(shape)}")
-    if value.is_cpu and not value.isfinite().all():  # a GPU would have to wait for the answer
+    if value.is_cpu and not is_traced() and not value.isfinite().all():  # a GPU would have to wait for the answer
         cure = "an agent may see nobody, and a softmax over no rows is NaN"
         raise PluginError(f"{what} holds NaN or infinity: expected finite numbers ({cure})")
     return value

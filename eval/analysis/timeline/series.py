@@ -10,12 +10,12 @@ import numpy as np
 
 from eval.play.conditions import conditions_of
 from eval.play.matchup import Matchup, Options, chosen_venue, is_alone, named_slots, open_matchup, with_venue
-from eval.play.origins import GAME_SETTINGS, game_settings
 from eval.play.sides import load_roster
 from fortattack.envs.venue import BaseVenue
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
+from master.config.config import GAME_SETTINGS, game_settings
 from master.config.files import overlaid, read_settings
 from master.config.team_flags import TeamFlags
 from master.players.roster import Player

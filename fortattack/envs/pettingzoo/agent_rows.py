@@ -56,8 +56,9 @@ class AgentRows:
             row.fill(0)
         self._lift_mask()
 
-    def is_finite(self) -> bool:
-        return all(np.isfinite(row).all() for row in self._rows.values())
+    def check_finite(self) -> None:
+        if not all(np.isfinite(row).all() for row in self._rows.values()):
+            raise InputError(f"the observation of {self.name} holds NaN or infinity: it must be finite")
 
     def _set_mask(self, mask: Any) -> None:
         try:

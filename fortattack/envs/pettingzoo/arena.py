@@ -53,13 +53,7 @@ class PettingZooArena:
         self._checks = {team: ActionCheck(team, space) for team, space in self.spaces.items()}
         self._returns = np.zeros_like(self._arrays["reward"])
         self._scores = np.zeros((job.num_games, len(self.spaces)))
-        self._seen: dict[str, Observation] = {}
-        for team, slots in self._slots.items():
-            own = {key[1]: array for key, array in self._arrays.items() if isinstance(key, tuple) and key[0] == team}
-            del own["actions"]
-            state = {"state": self._arrays["state"]} if job.state else {}
-            flags = {name: self._arrays[name][:, slots] for name in ("alive", "waiting") if name in self._arrays}
-            self._seen[team] = flags | own | state
+        self._seen = {team: layout.observation(self._arrays, team) for team in self.spaces}
 
     def observe(self, team: str) -> Observation:
         if team not in self._seen:

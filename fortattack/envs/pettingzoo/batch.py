@@ -74,10 +74,7 @@ class Batch:
     def step(self) -> None:
         actions = []
         for group in self._groups:
-            block = self._arrays[group.team, "actions"][self._rows, group.columns]
-            rows = block.reshape(block.shape[0] * block.shape[1], block.shape[2])
-            choices = len(self._layout.spaces[group.team].actions.choices)
-            actions += group.decoder.decode(rows[:, :choices].astype(np.int64), rows[:, choices:])
+            actions += self._layout.decode(group, self._arrays[group.team, "actions"][self._rows])
         for index in self._turns([index for index, game in self._games.items() if game.living]):
             self._games[index].step(actions)
         self._check(self._rows)
@@ -125,6 +122,5 @@ class Batch:
             for rows in game.agents.values():
                 if not np.isfinite(reward := self._arrays["reward"][index, rows.slot]):
                     raise InputError(f"the game gave {rows.name} a reward of {reward}: rewards must be finite")
-                if not rows.is_finite():
-                    raise InputError(f"the observation of {rows.name} holds NaN or infinity: it must be finite")
+                rows.check_finite()
         raise InputError("the game's state() holds NaN or infinity: it must be finite")

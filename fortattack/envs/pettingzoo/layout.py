@@ -53,6 +53,20 @@ class Layout:
                 fields["state"] = (games, space.state_size), np.float32
         return fields
 
+    def observation(self, arrays: Mapping[Any, np.ndarray], team: str) -> dict[str, np.ndarray]:
+        """What a team sees, as views of the arrays that `fields` describes."""
+        own = {key[1]: array for key, array in arrays.items() if isinstance(key, tuple) and key[0] == team}
+        del own["actions"]
+        state = {"state": arrays["state"]} if "state" in arrays else {}
+        flags = {name: arrays[name][:, self.slots()[team]] for name in ("alive", "waiting") if name in arrays}
+        return flags | own | state
+
+    def decode(self, group: "Group", actions: np.ndarray) -> list[Any]:
+        """From its team's actions [games, agents, parts], a kind's as the game takes them: by game, then by agent."""
+        block, choices = actions[:, group.columns], len(self.spaces[group.team].actions.choices)
+        rows = block.reshape(block.shape[0] * block.shape[1], block.shape[2])
+        return group.decoder.decode(rows[:, :choices].astype(np.int64), rows[:, choices:])
+
 
 @dataclass(frozen=True)
 class Group:

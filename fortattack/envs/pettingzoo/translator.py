@@ -1,0 +1,70 @@
+"""Between one team's arrays and the dicts of a PettingZoo game that someone else steps."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.arena import Observation
+from fortattack.envs.pettingzoo.actions import own_mask
+from fortattack.envs.pettingzoo.agent_rows import AgentRows
+from fortattack.envs.pettingzoo import api
+from fortattack.envs.pettingzoo.api import Table
+from fortattack.envs.pettingzoo.observations import MASK
+from fortattack.envs.pettingzoo.randomness import GlobalGenerators
+from fortattack.envs.pettingzoo.factory import Recipe
+from fortattack.envs.pettingzoo.layout import survey
+from fortattack.envs.pettingzoo.teams import Teams
+from fortattack.utils.errors import InputError
+
+
+class Translator:
+    """It reads and decodes as a worker does. To learn the spaces, it makes one copy of the game here and closes it."""
+
+    def __init__(self, recipe: Recipe, patterns: Teams, team: str, channels: str = "auto") -> None:
+        with GlobalGenerators([0]), ExitStack() as stack:  # many games seed the global ones, which are the user's
+            env = recipe.make()
+            stack.callback(getattr(env, "close", lambda: None))
+            first = api.reset(env, seed=0)
+            self._layout, groups = survey(env, patterns, 0, channels)
+        if self._layout.takes_turns:
+            raise InputError(f"{recipe.name} is turn-based, so it has no dicts by agent: use its parallel_env, or ONNX")
+        self.spaces = self._layout.spaces
+        self.team_sizes = {name: len(self._layout.agents(name)) for name in self.spaces}
+        if team not in self.spaces:
+            raise InputError(f"there is no team {team}: choose from {', '.join(self.spaces)}")
+        arrays = {name: np.zeros(shape, dtype) for name, (shape, dtype) in self._layout.fields(games=1).items()}
+        self._obs = self._layout.observation(arrays, team)
+        self._known = {key for group in groups for key in group.agents.values()}
+        self._groups = [group for group in groups if group.team == team]
+        self._agents = [
+            AgentRows(group, column, 0, 0, own_mask(group.decoder.actions, self.spaces[team].actions), arrays, 0)
+            for group in self._groups
+            for column in range(len(group.agents))
+        ]
+        views = [[table.get(rows.key) for table in first] for rows in self._agents]
+        self._needs_infos = any(_has_mask(info) and not _has_mask(seen) for seen, info in views)
+
+    def read(self, observations: Table, infos: Table | None) -> Observation:
+        """The team's observation of one game. An agent is alive if it has an observation."""
+        if strangers := observations.keys() - self._known:
+            cure = "give env_args that make the game that is being played"
+            raise InputError(f"{min(map(str, strangers))} is not in the game's possible_agents: {cure}")
+        if infos is None and self._needs_infos:
+            raise InputError("this game gives its action masks in the infos: call act(observations, infos)")
+        for slot, rows in enumerate(self._agents):
+            self._obs["alive"][0, slot] = is_alive = observations.get(rows.key) is not None
+            rows.show(observations[rows.key], (infos or {}).get(rows.key)) if is_alive else rows.clear()
+            rows.check_finite()
+        return {name: array.copy() for name, array in self._obs.items()}
+
+    def write(self, actions: np.ndarray) -> dict[Any, Any]:
+        """The team's actions [1, N, ...] as the game takes them, by agent."""
+        parts = actions.reshape(1, len(self._agents), -1).astype(np.float32)
+        decoded = (action for group in self._groups for action in self._layout.decode(group, parts))
+        return {rows.key: action for rows, action in zip(self._agents, decoded, strict=True)}
+
+
+def _has_mask(given: Any) -> bool:
+    return isinstance(given, Mapping) and given.get(MASK) is not None

@@ -1,0 +1,132 @@
+"""A player in the user's own loop: from a PettingZoo game's dicts to its actions. docs/deploying.md is its manual."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fortattack.envs.base import is_arena
+from fortattack.envs.pettingzoo.factory import Recipe, name_of
+from fortattack.envs.pettingzoo.teams import checked_patterns
+from fortattack.envs.pettingzoo.translator import Translator
+from fortattack.game.pettingzoo_env import parallel_env
+from fortattack.game.rules import NAME, TEAMS
+from fortattack.game.translator import FortTranslator
+from fortattack.utils import plugins
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
+from master.config.config import Config, canonical
+from master.config.trust import check_game_is_named
+from master.players.architectures import check_fits
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player
+from master.runs.checkpoint import refused_as_damaged
+from master.runs.loading import AnyPlayer, load_player, trained_game
+
+_OWN_FACE = "fortattack:parallel_env", name_of(parallel_env)
+
+
+class Team:
+    """One team of one game, with its memory. `load_team` makes it."""
+
+    def __init__(self, player: Player, team: str, game: Any, rng: np.random.Generator) -> None:
+        self._players = {None: player, **player.teammates}  # by slot. The first has all the others
+        self._team, self._game, self._rng = team, game, rng
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the episode. Call it whenever the game is reset."""
+        self._sizes = dict(self._game.team_sizes)
+        size = self._sizes[self._team]
+        self._memory = {slot: player.policy.blank_memory(1, size) for slot, player in self._players.items()}
+
+    def act(
+        self,
+        observations: Mapping[Any, Any],
+        infos: Mapping[Any, Any] | None = None,
+        agents: Collection[Any] | None = None,
+    ) -> dict[Any, Any]:
+        """An action for each of the team's agents that has an observation, and is among `agents` if they are given.
+
+        A step's observations include the last of each agent that it ended, so give `env.agents` where agents die.
+        """
+        if not isinstance(observations, Mapping):
+            raise InputError(f"observations cannot be a {type(observations).__name__}: expected a dict by agent")
+        living = {agent: seen for agent, seen in observations.items() if agents is None or agent in agents}
+        obs = self._game.read(living, infos)
+        if self._game.team_sizes != self._sizes:
+            for player in self._players.values():
+                check_fits(player.policy, player.name, self._game, self._team)
+            self.reset()
+        alive, space = obs["alive"], self._game.spaces[self._team].actions
+        actions = np.zeros((*alive.shape, *space.shape), space.dtype)
+        for slot, player in self._players.items():
+            if alive.any():
+                decision = player.policy.act(obs, self._memory[slot], self._rng)
+                slots = slice(None) if slot is None else slice(slot, slot + 1)
+                actions[:, slots], self._memory[slot] = decision.actions[:, slots], decision.memory
+            self._memory[slot] = np.where(alive[..., None], self._memory[slot], 0)
+        moves = zip(self._game.write(actions).items(), alive[0], strict=True)
+        return {agent: action for (agent, action), is_alive in moves if is_alive and agent in living}
+
+
+def load_team(
+    player: AnyPlayer,
+    team: str,
+    env_name: str | os.PathLike | Callable[..., Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    *,
+    seed: int | None = None,
+    deterministic: bool = False,
+) -> Team:
+    """`player`, ready to play `team` in `env_name(**env_args)`, or else in `fortattack.parallel_env`.
+
+    Its checkpoint gives the teams, the frozen teammates, and arguments that cannot name a file or a program.
+    """
+    rng = np.random.default_rng(None if seed is None else check_count("seed", seed, least=0))
+    stored, given = trained_game(player, team), canonical({"env_name": env_name and name_of(env_name)})
+    name, arguments = given.get("env_name", NAME), dict(env_args or {})
+    if name == NAME or (name in _OWN_FACE and team in TEAMS and stored.get("env_name", NAME) == NAME):
+        check_game_is_named(stored, {"env_name": NAME}, player)
+        game: Any = FortTranslator(_fort(stored, arguments, player), team, rng)
+    else:
+        if plugins.is_same(name, stored.get("env_name", NAME)):  # any other factory has arguments of its own
+            check_game_is_named(stored, given | {"env_args": arguments}, player)
+            arguments = stored.get("env_args", {}) | arguments
+        tables = {team: table["agents"] for team, table in stored.get("teams", {}).items() if table.get("agents")}
+        game = Translator(Recipe.of(_factory(env_name or name), arguments, frames=False), checked_patterns(tables), team)
+    loaded = load_player(player, team, game, deterministic=deterministic, teammates=True)
+    for each in (loaded, *loaded.teammates.values()):
+        _check_can_leave(each, team)
+    return Team(loaded, team, game, rng)
+
+
+def _factory(game: str | os.PathLike | Callable[..., Any]) -> Callable[..., Any]:
+    """Imported as a plug-in is. A worker's way would put the game's folder before our own packages."""
+    name = name_of(game)
+    factory = game if callable(game) else plugins.load(name if plugins.is_plugin(name) else f"{name}:parallel_env")
+    if is_arena(factory):
+        raise InputError(f"{name} is a batched game, which has no dicts by agent: use eval.match, or export to ONNX")
+    return factory
+
+
+def _fort(stored: Mapping[str, Any], arguments: dict[str, Any], player: object) -> Any:
+    """The venue that the player trained in, with `parallel_env`'s `arguments`."""
+    with refused_as_damaged(player, "settings"):
+        venue: Any = Config.of(**stored).venue()
+    plugins.make(parallel_env, "parallel_env", **arguments)  # which checks them
+    return replace(venue, **{name: value for name, value in arguments.items() if value and name != "render_mode"})
+
+
+def _check_can_leave(player: Player, team: str) -> None:
+    policy = player.policy
+    if policy.built_in:
+        options = {"bots": {team: policy.script}}
+        raise InputError(f"{player.name} is built into the game, which plays it: reset it with options={options}")
+    if isinstance(policy, NetworkPolicy) and policy.network.architecture["kind"] == "published":
+        raise InputError(
+            f"{player.name} has the published network, which reads raw headings and the rows of the dead, and "
+            "parallel_env shows neither: use load_policy on a fortattack.Game, or export it to ONNX"
+        )

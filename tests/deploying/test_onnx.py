@@ -1,0 +1,170 @@
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from fortattack import InputError
+from fortattack.utils.plugins import name_of
+from fortattack_cli import main
+from master import NetworkPolicy, load_policy
+from master.cluster import using_threads
+from master.players.graph import PolicyGraph
+from master.runs import onnx_file
+from master.runs.checkpoint import Checkpoint
+from models.build import build_network
+
+ROWS = {"agents": 3, "shapes": {"vector": [9], "opponents": [2, 3]}, "teammates": [2, 2, 3]}
+MAP = {"agents": 2, "shapes": {"vector": [2], "map0": [5, 5, 2]}}
+GENERAL = {"kind": "general", "width": 16, "choices": [4], "groups": [ROWS]}
+NETWORKS = {
+    "memory and messages": {"kind": "team", "width": 16, "rounds": 2, "recurrent": True},
+    "mean": {"kind": "team", "width": 16, "rounds": 2, "pooling": "mean"},
+    "unshared": {"kind": "unshared", "agents": 2, "width": 16, "recurrent": True},
+    "flat": {"kind": "flat", "agents": 3, "opponents": 2, "width": 16},
+    "published": {"kind": "published"},
+    "rows": GENERAL | {"normalise": True, "recurrent": True, "critic": "state", "state_size": 3},
+    "kinds": GENERAL | {"groups": [ROWS, MAP], "choices": [3, 2], "continuous": 2, "rounds": 2},
+    "numbers": GENERAL | {"choices": [], "continuous": 2, "pooling": "none", "unshared": True},
+}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    with using_threads(1), torch.no_grad():
+        yield
+
+
+def policy_of(architecture, greedy=False):
+    policy = NetworkPolicy(build_network(architecture, seed=0))
+    for name, tensor in policy.network.state_dict().items():
+        tensor *= 30 if name.endswith("head.weight") else 1
+        tensor += 0.3 * name.endswith(("mean", "variance"))
+    policy.greedy = greedy
+    return policy
+
+
+def exported(folder, policy, settings=None):
+    Checkpoint({"crew": policy.state_dict()}, settings or {}).save(folder / "crew.pt")
+    assert main(["export", str(folder / "crew.pt"), "--out", str(folder / "crew.onnx")]) == 0
+    return onnxruntime.InferenceSession(folder / "crew.onnx")
+
+
+def assert_agrees(session, graph, **lengths):
+    inputs = graph.example({axis: lengths[axis[0]] for axis in graph.lengths}, seed=7)
+    found = session.run(list(graph.outputs), {name: tensor.numpy() for name, tensor in inputs.items()})
+    with torch.enable_grad():  # the published network's kernel needs an opponent
+        for one, other in zip(found, graph(*inputs.values()), strict=True):
+            np.testing.assert_allclose(one, other.detach(), atol=1e-4)
+
+
+def test_the_zoo_plays_the_same_against_0_to_12_living_opponents(tmp_path, capsys):
+    out = tmp_path / "guards.onnx"
+    assert main(["export", "zoo:guards", "--team", "guards", "--out", str(out)]) == 0
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "  input   own: float32 [B, N, 6]",
+        "  input   opponents: float32 [B, M, 6]",
+        "  input   time_left: float32 [B]",
+        "  output  probs: float32 [B, N, 8]",
+    ]
+    session, policy, rng = (
+        onnxruntime.InferenceSession(out),
+        load_policy("zoo:guards", "guards"),
+        np.random.default_rng(0),
+    )
+    for living in range(13):
+        for rows in {living, 12}:
+            own, opponents = (rng.uniform(-1, 1, (3, size, 6)).astype(np.float32) for size in (1 + living % 7, rows))
+            own[..., 0], opponents[..., 0], steps = (
+                rng.random(own.shape[:2]) < 0.8,
+                np.arange(rows) < living,
+                np.arange(3),
+            )
+            (probs,) = session.run(
+                ["probs"], {"own": own, "opponents": opponents, "time_left": np.float32(1 - steps / 100)}
+            )
+            np.testing.assert_allclose(probs, policy.action_probs(own, opponents, steps), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_every_network_exports_for_any_sizes_that_it_plays(tmp_path, name):
+    policy = policy_of(NETWORKS[name], greedy=name == "mean")
+    session, graph = exported(tmp_path, policy), PolicyGraph(policy)
+    for games, agents, opponents in ((1, 1, 0), (2, 7, 12), (3, 2, 0), (1, 4, 1)):
+        assert_agrees(session, graph, B=games, N=agents, M=opponents, K=agents - 1)
+
+
+def test_rows_masks_and_memory_mean_what_they_do_in_training(tmp_path):
+    policy, rng = policy_of(NETWORKS["rows"]), np.random.default_rng(0)
+    vector, opponents, memory = (rng.random((2, 3, *shape), np.float32) for shape in ([9], [2, 3], [16]))
+    flags = {"alive": np.ones((2, 3), bool), "action_mask": rng.random((2, 3, 4)) < 0.6}
+    rows = {"own": vector[..., [0, 1, 8]], "teammates": vector[..., 2:8].reshape(2, 3, 2, 3), "opponents": opponents}
+    probs, after = exported(tmp_path, policy).run(["probs", "next_memory"], flags | rows | {"memory": memory})
+    seen = flags | {"0/vector": vector, "0/opponents": opponents}
+    np.testing.assert_allclose(probs, policy.explain(seen, memory).probs, atol=1e-5)
+    np.testing.assert_allclose(after, policy.act(seen, memory, rng).memory, atol=1e-5)
+
+
+def test_a_player_with_limited_sight_asks_whom_it_sees(tmp_path):
+    policy = policy_of({"kind": "published"})
+    session = exported(tmp_path, policy, {"sight_range": 0.5, "masking": True})
+    assert_agrees(session, PolicyGraph(policy, ["sees_team", "sees_opponents"]), B=2, N=3, M=4)
+
+
+class Flattening(torch.nn.Module):
+    def __init__(self, shapes, width, branches=False):
+        super().__init__()
+        self.layer, self.branches = torch.nn.Linear(np.prod(shapes["opponents"]), width), branches
+
+    def forward(self, obs):
+        rows = obs["opponents"].flatten(2)
+        return self.layer(-rows if self.branches and rows.sum() > 0 else rows)
+
+
+def test_a_body_keeps_free_the_axes_that_it_can_and_may_not_branch():
+    body = GENERAL | {"groups": [{"agents": 3, "shapes": {"opponents": [2, 3]}}], "plugin": name_of(Flattening)}
+    body |= {"continuous": 0, "heads": 1, "rounds": 1, "recurrent": False, "unshared": False, "pooling": "attention"}
+    graph = PolicyGraph(policy_of(body | {"network_args": {}}))
+    model = onnx_file.onnx_model(graph, "mine")
+    assert onnx_file.signature(model)[0] == "input   opponents: float32 [B, N, 2, 3]"
+    assert __file__.encode() not in model.SerializeToString()
+    assert_agrees(onnxruntime.InferenceSession(model.SerializeToString()), graph, B=1, N=6, M=2)
+    with pytest.raises(InputError, match=r"mine cannot be exported .* depends on an input's values"):
+        onnx_file.onnx_model(PolicyGraph(policy_of(body | {"network_args": {"branches": True}})), "mine")
+
+
+@pytest.mark.parametrize("name", ["memory and messages", "published", "rows"])
+def test_tracing_keeps_neither_a_kernels_result_nor_who_was_dead(name):
+    graph = PolicyGraph(policy_of(NETWORKS[name]))
+    first, second = ([*graph.example(dict.fromkeys("BNMK", size), seed=size).values()] for size in (1, 4))
+    torch.testing.assert_close(torch.jit.trace(graph, first, check_trace=False)(*second), graph(*second))
+
+
+def test_compiling_takes_the_plain_path_whole():
+    graph = PolicyGraph(policy_of(GENERAL))
+    compiled = torch.compile(graph, backend="eager", fullgraph=True)
+    for seed in range(2):
+        inputs = graph.example(graph.lengths, seed).values()
+        torch.testing.assert_close(compiled(*inputs), graph(*inputs))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("bot:rush --out x.onnx", "bot:rush is a script"),
+        ("both.pt --out x.onnx", "has the teams red, blue: name one with --team"),
+        ("both.pt --team green --out x.onnx", "holds no green"),
+        ("both.pt --team red --out x.pt", "drop --team"),
+        ("both.pt --attackers both.pt --out x.onnx", "drop --attackers"),
+        ("both.pt --team red --out x.onnx", "needs onnxscript: pip install"),
+    ],
+)
+def test_mistakes_get_one_line(tmp_path, monkeypatch, capsys, words, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
+    monkeypatch.delitem(sys.modules, onnx_file.__name__)
+    Checkpoint(dict.fromkeys(("red", "blue"), policy_of(GENERAL).state_dict())).save(tmp_path / "both.pt")
+    assert main(["export", *words.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["both.pt"]
