@@ -130,7 +130,10 @@ def _check_game(matchup: Matchup, agent: int | None, needs_frames: bool, needs_s
             " write a page instead, with --out X.html"
         )
     if needs_states and not has_own_replay(matchup.envs.arena):
-        raise InputError("--out-file holds FortAttack's states, which this game lacks: use --save-attention")
+        raise InputError(
+            "--out-file holds FortAttack's states, which this game lacks: use --save-attention",
+            python={"--out-file": "states_file=", "--save-attention": "attention_file="},
+        )
     if agent is not None:
         check_count("agent", agent, least=0, most=sum(matchup.sizes.values()) - 1)
 

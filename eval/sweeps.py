@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -53,6 +53,14 @@ class Sweep:
     attackers = property(lambda self: self.opponents)
     guard_win = property(lambda self: self.scores)
 
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each checkpoint against each opponent."""
+        return [
+            {"team": self.team, "checkpoint": self.checkpoints[row], "opponent": self.opponents[column]}
+            | {"win_rate": float(self.scores[row, column]), "return": float(self.returns[row, column])}
+            for row, column in np.ndindex(self.scores.shape)
+        ]
+
 
 def sweep(
     run: str | Path,
@@ -75,7 +83,10 @@ def sweep(
     folder, named = Run.find(run), named_sides((), attackers, options)
     team, files, learned = _swept_checkpoints(folder, team, checkpoints)
     if team in named:
-        raise InputError(f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team")
+        raise InputError(
+            f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team",
+            python={"--sweep-team": "team="},
+        )
     array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), overwrite)
     unnamed = () if callable(others := options.get("others", ())) else others
     # The run's first checkpoint decides the game. Its last is asked too, since resuming may have changed the physics.

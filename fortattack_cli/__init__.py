@@ -31,7 +31,10 @@ def guarded(work: Callable[[], int | None]) -> int:
     """Do `work` and return an exit status. Errors that are no bug of ours become one line, or none."""
     try:
         with plain_interrupts():
-            status = work() or 0
+            from fortattack.utils.errors import flags_in_errors
+
+            with flags_in_errors():
+                status = work() or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
@@ -42,14 +45,15 @@ def guarded(work: Callable[[], int | None]) -> int:
         return _fail("out of memory: ask for fewer games, episodes or agents", 1)
     except Exception as error:
         # Imported above, Ctrl-C would give a traceback.
-        from fortattack.utils.errors import DivergedError, GameError, InputError, is_gpu_full
+        from fortattack.utils.errors import DivergedError, GameError, InputError, flags_in_errors, is_gpu_full
         from fortattack.utils.plugins import raised_inside
 
         if isinstance(error, GameError):  # with the game's own traceback
             print(f"fortattack: {error}", file=sys.stderr)
             return 1
         if isinstance(error, InputError | DivergedError):
-            return _fail(error, 2 if isinstance(error, InputError) else 1)
+            with flags_in_errors():
+                return _fail(error, 2 if isinstance(error, InputError) else 1)
         if is_gpu_full(error):
             return _fail("out of GPU memory: free some, lower --num-games or the episodes, or use --device cpu", 1)
         if raised_inside(error):

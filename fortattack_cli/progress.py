@@ -1,78 +1,18 @@
-"""What `train` shows while it runs, and says when it is done."""
+"""What `train` says when it is done."""
 
 import json
 import shlex
 import shutil
 import sys
-from collections import deque
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-from fortattack_cli.console import note
 from master.config.config import SETTINGS
 from master.config.trust import harmless
-from master.master import Callback, Master
-from master.rollout.metrics import Metrics
 from master.runs.folder import SWEEP_FILE, Run, as_typed
 from master.runs.loading import zoo_for
 from master.training import Training
-
-_SECONDS_BETWEEN_LINES = 10
-
-
-class TrainingProgress(Callback):
-    """A bar on a terminal. In a log, or beside other runs, a line now and then that starts with `label`."""
-
-    def __init__(self, training: Training, label: str = "") -> None:
-        # A game's winner may never change while its teams learn. But rewards that only serve training say little.
-        self._shows_returns = training.venue == training.venue.for_judging()
-        self._label, self._next_line = label, 0.0
-        self._recent: deque[Metrics] = deque(maxlen=20)
-        status = TextColumn("{task.description}", markup=False)  # it holds the names of a user's teams
-        columns = BarColumn(bar_width=12), TaskProgressColumn(), TimeRemainingColumn(), status
-        shown = sys.stderr.isatty() and not label
-        self._bar = Progress(*columns, console=Console(stderr=True), refresh_per_second=4) if shown else None
-
-    def on_start(self, master: Master) -> None:
-        self._recent.append({"env_steps": master.clock.env_steps, "seconds": master.clock.seconds, "episodes": 0})
-        if self._bar:
-            self._task = self._bar.add_task("starting (the first run compiles its kernels)", total=1)
-            self._bar.start()
-
-    def on_update(self, master: Master, metrics: Metrics) -> None:
-        self._recent.append(metrics)
-        if self._bar:
-            self._bar.update(self._task, completed=metrics["progress"], description=self._status(master))
-        elif metrics["seconds"] >= self._next_line or metrics["progress"] == 1:
-            self._next_line = metrics["seconds"] + _SECONDS_BETWEEN_LINES
-            note(f"{self._label}{metrics['progress']:4.0%}  update {master.clock.update}  {self._status(master)}")
-
-    def close(self) -> None:
-        if self._bar:
-            self._bar.stop()
-
-    def _status(self, master: Master) -> str:
-        first, last = self._recent[0], self._recent[-1]
-        speed = f"{(last['env_steps'] - first['env_steps']) / (last['seconds'] - first['seconds']):,.0f} steps/s"
-        played = [metrics for metrics in self._recent if metrics["episodes"]]
-        if not played:
-            return f"{speed}  no episode has ended yet"
-        weights = [metrics["episodes"] for metrics in played]
-        wins, returns = (
-            {team: fmean([metrics[f"{team}/{name}"] for metrics in played], weights) for team in master.rosters}
-            for name in ("win_rate", "return")
-        )
-        figures = [speed]
-        if not self._shows_returns or any(rate != 0.5 for rate in wins.values()):  # or else nobody can win
-            figures.append("wins: " + ", ".join(f"{team} {rate:.0%}" for team, rate in wins.items()))
-        if self._shows_returns:
-            figures.append("returns: " + ", ".join(f"{team} {value:.3g}" for team, value in returns.items()))
-        return "  ".join(figures)
 
 
 def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> str:

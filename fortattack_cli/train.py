@@ -38,8 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _train(settings: dict[str, Any], label: str = "") -> int:
-    from eval.callbacks.experiment import watchers
-    from fortattack_cli.progress import TrainingProgress
+    from master.callbacks.progress import TrainingProgress
     from master.callbacks.signals import StopOnSignal
     from master.cluster import joined_cluster, using_threads
     from master.training import Training
@@ -47,12 +46,11 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
     threads, stopper = settings.get("threads", 0), StopOnSignal()
     with joined_cluster() as cluster, using_threads(threads), closing(Training(**settings)) as training:
         if not (was_finished := training.is_finished):
-            callbacks = [stopper, *watchers(training)]
-            if cluster.leads:
-                for text in training.notes:
-                    note(text)
-                callbacks.append(TrainingProgress(training, label))
-            folder = training.run(callbacks)
+            training.watchers()  # which may add to the notes
+            for text in training.notes if cluster.leads else ():
+                note(text)
+            progress = [TrainingProgress(training.venue, note, label)] * cluster.leads
+            folder = training.run([stopper, *progress], progress=False)
     if cluster.leads:  # alone by now, so that drawing waits for no other rank
         with using_threads(threads):
             if was_finished:
@@ -96,14 +94,10 @@ def _draw(training: "Training", folder: "Run") -> list[Path]:
 
 
 def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:
-    from eval.callbacks.experiment import watchers
-    from master.runs.seeds import run_side_by_side, settings_for_seeds
-    from master.training import Training
+    from master.runs.seeds import run_side_by_side
+    from master.training import Study
 
-    runs = settings_for_seeds(settings, seeds)
-    for each in runs:  # refuse bad input once, and before any run has started
-        with closing(Training(**each)) as training:
-            watchers(training)
+    runs = Study(seeds, settings).settings
     codes = run_side_by_side(_train_in_child, runs, settings.get("threads", 0))
     if failed := [str(seed) for seed, code in zip(seeds, codes, strict=True) if code]:
         note(f"fortattack: training failed for seed {', '.join(failed)}")

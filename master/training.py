@@ -1,8 +1,9 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
 import math
+import pkgutil
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,18 @@ from fortattack.envs.arena import Arena
 from fortattack.envs.pettingzoo.factory import check_factory, name_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import NO_ROOM
+from fortattack.utils.settings import check_count
 from master.build import build_master, implied_settings, load_start, open_arena
 from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
 from master.callbacks.plugin import as_callback
+from master.callbacks.progress import TrainingProgress
 from master.callbacks.warm_up import WarmUp, try_plugins
 from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
 from master.config.config import Config, canonical
+from master.config.games import Factory
 from master.config.notes import idle_notes, schedule_notes, start_notes
 from master.config.presets import TURN_BASED
 from master.config.settings import TeamSettings
@@ -34,8 +38,10 @@ from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
 from master.runs.resume import Resumption, relaunched, shared_by_ranks
+from master.runs.seeds import settings_for_seeds
 from master.runs.team_tables import team_table
 
+Callbacks = Sequence[Callback | Callable[..., Any]]
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
 
 
@@ -44,14 +50,19 @@ class Training:
 
     Making one loads every player and refuses bad input, but writes nothing. `notes` tells of choices that it made.
     `env_name` may also be a subclass of `fortattack.Arena`, or a function that makes a PettingZoo game, whose
-    processes live until `run` or `close` ends.
+    processes live until `run` or `close` ends. With `seeds=[...]` it makes a `Study`.
     """
 
+    def __new__(cls, *arguments: Any, **settings: Any) -> Any:
+        seeds = settings.pop("seeds", None)
+        if seeds is not None and settings.get("seed") is not None:
+            raise InputError("--seed and --seeds contradict each other: drop one")
+        return super().__new__(cls) if seeds is None else Study(seeds, settings, cls)
+
     @first_rank_reads()
-    def __init__(self, **settings: Any) -> None:
-        check_factory(settings.get("env_name") or "")
-        factory = settings.get("env_name") if callable(settings.get("env_name")) else None
-        given = canonical(settings | ({"env_name": name_of(factory)} if factory else {}))
+    def __init__(self, *, seeds: Iterable[int] | None = None, **settings: Any) -> None:
+        given, factory = _named(settings)
+        self._watchers: Sequence[Callback] | None = None
         Cluster.current().check_same(shared_by_ranks(given))
         import_named(given)
         given = self._given = relaunched(given)
@@ -116,17 +127,28 @@ class Training:
         if not self.config.run.test:
             (self.home or Run.vacant(self.config.run.save_dir)).check_writable()
 
-    def run(self, callbacks: Sequence[Callback | Callable[..., Any]] = ()) -> Run | None:
-        """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`."""
+    def run(self, callbacks: Callbacks = (), *, progress: bool = True) -> Run | None:
+        """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`.
+
+        With `progress`, a terminal or a notebook shows a bar.
+        """
         settings, handicap = self.config.run, Handicap(self.config.players.handicap)
         with closing(self), using_threads(settings.threads):
-            watching = [*map(as_callback, callbacks), *self._callbacks]
+            bar = [TrainingProgress(self.venue)] if progress and self.master.cluster.leads else []
+            watching = [*self.watchers(), *map(as_callback, callbacks), *self._callbacks, *bar]
             if settings.wandb and not settings.test and self.master.cluster.leads:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
                 recorders = self._recorders(run, watching) if run else []
                 self.master.train(self.budget, [handicap, self._advice, *watching, *recorders, WarmUp()])
         return run
+
+    def watchers(self) -> Sequence[Callback]:
+        """The held-out matches, replays and live view that the settings ask for. They are made once."""
+        if self._watchers is None:
+            run, is_held_out = self.config.run, any(table.held_out for table in self.tables.values())
+            self._watchers = _judges()(self) if run.eval_interval or run.render or is_held_out else ()
+        return self._watchers
 
     def close(self) -> None:
         self.master.arena.close()
@@ -136,7 +158,7 @@ class Training:
         return self.budget.spent(self.master.clock) >= 1
 
     def _start(self, table: TeamSettings, team: str, arena: Arena, device: torch.device) -> NetworkPolicy | None:
-        if not table.players and self._from and team in self._from.checkpoint.policies:
+        if not table.players and self._from and self._from.checkpoint.policy_of(team):
             return restore_policy(self._from.checkpoint, team, self._from.path, device)
         return load_start(table.start, team, arena, device) if table.start else None
 
@@ -183,6 +205,48 @@ class Training:
         return [MetricsFile(run.path / "metrics.jsonl", history), *boards, checkpoints]
 
 
+class Study:
+    """A training for each of `seeds`, in the folders of `--seeds`. All are checked before any has begun.
+
+    They take turns in this process, each with all the threads, so that callbacks and plug-ins need not be copied.
+    """
+
+    def __init__(self, seeds: Iterable[int], settings: dict[str, Any], training: type[Training] = Training) -> None:
+        if not (isinstance(seeds, Iterable) and (numbers := [check_count("a seed", seed, least=0) for seed in seeds])):
+            raise InputError(f"seeds cannot be {seeds!r}: expected a list, such as [0, 1, 2]")
+        given, factory = _named(settings)
+        self._training = training
+        self.settings = [
+            each | ({"env_name": factory} if factory else {}) for each in settings_for_seeds(given, numbers)
+        ]
+        for each in self.settings:
+            with closing(training(**each)) as checked:
+                checked.watchers()
+
+    def run(self, callbacks: Callbacks = (), *, progress: bool = True) -> list[Run | None]:
+        return [self._training(**each).run(callbacks, progress=progress) for each in self.settings]
+
+    def close(self) -> None:
+        """No game is open between two trainings."""
+
+
+def _named(settings: dict[str, Any]) -> tuple[dict[str, Any], Factory]:
+    """The settings as plain values, and the game's factory if it was passed as an object."""
+    check_factory(settings.get("env_name") or "")
+    factory = settings.get("env_name") if callable(settings.get("env_name")) else None
+    return canonical(settings | ({"env_name": name_of(factory)} if factory else {})), factory
+
+
+def _judges() -> Callable[[Training], Sequence[Callback]]:
+    """`eval` builds on this package, so we know its callbacks only by name, as we do a plug-in's."""
+    try:
+        return pkgutil.resolve_name("eval.callbacks.experiment:watchers")
+    except ModuleNotFoundError as error:
+        if str(error.name).partition(".")[0] != "eval":
+            raise
+        raise InputError("your own `eval` hides FortAttack's, which judges a training: rename it") from None
+
+
 @contextmanager
 def _resumable(run: Run) -> Iterator[None]:
     """Add the cure to the error of a full disk."""
@@ -206,7 +270,7 @@ def _check_folders(config: Config) -> None:
         raise InputError("--ckpt needs --continue-training; for one team, use --guard-ckpt or --attacker-ckpts")
     flags = [TeamFlags.of(config.flat(), team) for team in FLAGS]
     if run.load_dir and not any(each.frozen or each.pretrained for each in flags):
-        raise InputError("--load-dir needs --continue-training, or a flag that says what to take from it")
+        raise InputError("--load-dir needs --continue-training, or a setting that says what to take from it")
 
 
 def _frozen_part(roster: Roster) -> Roster:

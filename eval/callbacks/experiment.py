@@ -16,7 +16,7 @@ from master.training import Training
 
 
 def watchers(training: Training) -> Sequence[Callback]:
-    """The callbacks that `eval_interval` and `render` ask for, to pass to `training.run`."""
+    """The callbacks that `eval_interval` and `render` ask for. `Training` finds this by its name."""
     config, callbacks = training.config, list[Callback]()
     if config.run.eval_interval:
         callbacks += [HeldOut(training), Replays(training)]

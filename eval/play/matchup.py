@@ -87,7 +87,10 @@ class Matchup:
     def check_room(self, episodes: int, most: int, keeper: str) -> None:
         """Refuse to play more than `most` episodes in all, for a command that keeps something of each in memory."""
         if (total := episodes * len(self.pairings)) > most:
-            raise InputError(f"{keeper} keeps at most {most:,} episodes, not {total:,}: lower --num-eval-episodes")
+            raise InputError(
+                f"{keeper} keeps at most {most:,} episodes, not {total:,}: lower --num-eval-episodes",
+                python={"--num-eval-episodes": "episodes="},
+            )
 
     def names(self, pairing: tuple[int, ...]) -> dict[str, str]:
         return {team: roster.players[i].name for (team, roster), i in zip(self.rosters.items(), pairing, strict=True)}
@@ -129,7 +132,9 @@ def open_matchup(
         if unknown := (sides.keys() | slots.keys()) - teams.keys():
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
         if unnamed and sides.keys() == teams.keys():
-            raise InputError("--load-dir would not be used, as every team is named: drop it")
+            raise InputError(
+                "--load-dir would not be used, as every team is named: drop it", python={"--load-dir": "others="}
+            )
         sides = {team: sides.get(team) or (others(team) if callable(others) else others) for team in teams}
         rosters = {
             team: load_roster(team, side, slots.get(team, ()), envs.arena, device, deterministic, is_alone(options))

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
 from fortattack.envs.arena import Arena
@@ -23,7 +23,7 @@ Others = Side | Callable[[str], Side]
 def listed(side: Side) -> list[AnyPlayer]:
     if isinstance(side, Mapping):
         return list(side.values())
-    return [side] if isinstance(side, str | Path | Player) or callable(side) else list(side)
+    return [side] if isinstance(side, str | PathLike | Player) or callable(side) else list(side)
 
 
 def by_slot(slots: Slots) -> Mapping[int, AnyPlayer]:
@@ -39,7 +39,8 @@ def load_roster(
     """
     load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
     if not listed(side):
-        raise InputError(f"team {team} has no player: name one with --team {team} PLAYER, or give --load-dir RUN")
+        cure = f"name one with --team {team} PLAYER, or give --load-dir RUN"
+        raise InputError(f"team {team} has no player: {cure}", python={cure: "name one in teams=, or give others="})
     players = [load(given, teammates=not (alone or slots)) for given in listed(side)]
     if isinstance(side, Mapping):
         players = [replace(player, name=name) for name, player in zip(side, players, strict=True)]

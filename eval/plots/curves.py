@@ -1,6 +1,5 @@
 """A run's training curves, as arrays."""
 
-import json
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from fortattack.utils.errors import InputError
+from master.runs.folder import Run
 
 _BINS = 4000  # in which a longer curve is summed before it is smoothed, which would take time as its length squared
 _COLUMNS = 400  # about as many as the eye can part across a plot
@@ -16,18 +15,9 @@ _COLUMNS = 400  # about as many as the eye can part across a plot
 
 def read_metrics(run: Path) -> dict[str, np.ndarray]:
     """Each number in the run's `metrics.jsonl`, as float64 [lines], with NaN where a line lacks it."""
-    file = run / "metrics.jsonl"
-    if not file.is_file():
-        raise InputError(f"{run} has no metrics.jsonl: name a run folder that `fortattack train` wrote")
-    lines = [(number, line) for number, line in enumerate(file.read_bytes().splitlines(), start=1) if line.strip()]
-    records = []
-    for number, line in lines:
-        if (record := _parse(line)) is not None:
-            records.append(record)
-        elif number != lines[-1][0]:  # a run that is live, or was killed, may be halfway through its last line
-            raise InputError(f"line {number} of {file} is not a JSON object: mend or delete that line")
+    records = Run(run).rows()
     keys = dict.fromkeys(key for record in records for key in record)
-    return {key: np.array([record.get(key, math.nan) for record in records]) for key in keys}
+    return {key: np.array([record.get(key, math.nan) for record in records], float) for key in keys}
 
 
 def team_names(metrics: dict[str, np.ndarray]) -> list[str]:
@@ -69,14 +59,3 @@ def outline(values: np.ndarray) -> np.ndarray:
     columns = np.array_split(np.arange(len(values)), _COLUMNS)
     extremes = [column[pick(values[column])] for column in columns for pick in (np.argmin, np.argmax)]
     return np.unique([0, *extremes, len(values) - 1])
-
-
-def _parse(line: bytes) -> dict[str, float] | None:
-    try:
-        record = json.loads(line)
-    except ValueError:
-        return None
-    if not isinstance(record, dict):
-        return None
-    numbers = {key: math.nan if value is None else value for key, value in record.items()}
-    return {key: float(value) for key, value in numbers.items() if isinstance(value, int | float)}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata, resources
+from os import PathLike
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -70,7 +71,7 @@ def write_report(
         raise InputError(f"cannot save a report as {page}: name a file that ends in .html")
     folder = page.with_name(f"{page.stem}-figures")
     check_outputs(page, folder / "settings.csv")
-    sources = find_sources([runs] if isinstance(runs, str | Path) else runs)
+    sources = find_sources([runs] if isinstance(runs, str | PathLike) else runs)
     chosen = run_options(options | {"device": device})
     named, unnamed = playable(sources, chosen)
 

@@ -40,6 +40,14 @@ class Cell:
     def as_dict(self) -> dict[str, Any]:
         return {"players": self.players, "scores": self.scores, "scores_ci": self.scores_ci, **asdict(self)}
 
+    def row(self) -> dict[str, Any]:
+        """Each team's player under its name, and its figures under "<team>/...", as a run's metrics have them."""
+        row = self.facts | {"episodes": self.episodes, "length": self.length}
+        for team, (low, high) in self.scores_ci.items():
+            own = {"win_rate": self.scores[team], "low": low, "high": high, "return": self.returns[team]}
+            row |= {f"{team}/{name}": value for name, value in own.items()}
+        return {**self.players, **row}
+
 
 class FortCell(Cell):
     """A cell of a game that tells FortAttack's figures, which has them under the original's names too."""

@@ -73,6 +73,10 @@ class CrossPlay:
         """The mixtures of the first team (`rows`) and the second that no player of the table can exploit."""
         return solvers.nash(self.scores(two_teams(self.players, "a Nash mixture")[0]))
 
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each cell."""
+        return [cell.row() for cell in self.cells]
+
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
         names = ("game", "conditions", "sizes", "seed")

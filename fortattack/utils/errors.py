@@ -1,10 +1,38 @@
 """The errors that reach the user as one line."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+# Quoted text is the user's. So is the rest of a clause after a slash, as a path may hold spaces, or after a program.
+_KEPT = r"""(?<!\w)'[^']*'|(?<!\w)"[^"]*"|(?:[/\\]|\bpip install |\bfortattack \w+ ).*?(?=[:;,] |$)"""
+_FLAG = (
+    r"(?<![^ (])--(?P<flag>[a-z]+(?:-[a-z]+)*)(?: (?P<value>\d+|[A-Z][\w.]*|cpu|cuda|paper|state|team))?(?![^ :;,)])"
+)
+_in_command = False
 
 
-class InputError(ValueError):
+class _NamesSettings(Exception):
+    """Its message is written with flags, and Python sees keywords in their place.
+
+    `python` has other words for any part of the message that does not follow that rule.
+    """
+
+    def __init__(self, *args: object, python: Mapping[str, str] | None = None) -> None:
+        super().__init__(*args)
+        self._python = python or {}
+
+    def __str__(self) -> str:
+        message = super().__str__()
+        if _in_command:
+            return message
+        for words, others in self._python.items():
+            message = others.join(message.rsplit(words, 1))  # the cure comes last
+        return re.sub(f"{_KEPT}|{_FLAG}", _as_keyword, message)
+
+
+class InputError(_NamesSettings, ValueError):
     """Bad input. The message is one line that names the cause and, where there is one, the cure."""
 
 
@@ -12,8 +40,27 @@ class GameError(RuntimeError):
     """An outside game crashed, hung or broke its API. The message may end in the game's own traceback."""
 
 
-class DivergedError(RuntimeError):
+class DivergedError(_NamesSettings, RuntimeError):
     """An update gave a loss or a gradient that is not finite."""
+
+
+@contextmanager
+def flags_in_errors() -> Iterator[None]:
+    """Meanwhile errors keep their flags, in every thread."""
+    global _in_command
+    before, _in_command = _in_command, True
+    try:
+        yield
+    finally:
+        _in_command = before
+
+
+def _as_keyword(found: re.Match[str]) -> str:
+    """--save-dir -> save_dir=, and --device cpu -> device='cpu'"""
+    if not found["flag"]:
+        return found[0]
+    value = found["value"] or ""
+    return f"{found['flag'].replace('-', '_')}={repr(value) if value.islower() else value}"
 
 
 def is_gpu_full(error: BaseException) -> bool:

@@ -100,7 +100,9 @@ def find(name: str, base: type | None = None) -> Any:
                     return thing
     if "#" in attribute or source == "__main__":
         raise PluginError(f"this needs {name}, which was made in Python and has no file: define or pass it again")
-    raise PluginError(f"this needs the plug-in {name}: if you trust it, add --plugin {source}")
+    raise PluginError(
+        f"this needs the plug-in {name}: if you trust it, add --plugin {source}", python={"add --plugin": "import"}
+    )
 
 
 def is_here(name: str, base: type | None = None) -> bool:

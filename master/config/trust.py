@@ -20,13 +20,19 @@ def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], sou
     if not plugins.is_same(with_game(given, stored)["env_name"], name):
         may_be_plugin = "env_name" not in given and (is_batched(name) or "winner" not in stored) and name != NAME
         plugin = f", or add --plugin {name.rpartition(':')[0]}" if may_be_plugin and plugins.is_plugin(name) else ""
-        raise InputError(f"{source} was trained on {name}: if you trust that game, name it with --env-name{plugin}")
+        raise InputError(
+            f"{source} was trained on {name}: if you trust that game, name it with --env-name{plugin}",
+            python={"add --plugin": "import"},
+        )
     if is_imported(name):  # a plug-in is trusted with its arguments
         return
     arguments = stored.get("env_args") or {}
     vouched = harmless(arguments).keys() | given.get("env_args", {}).keys()
     if others := {key: value for key, value in arguments.items() if key not in vouched}:
-        raise InputError(f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config")
+        raise InputError(
+            f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config",
+            python={" or --config": ""},
+        )
 
 
 def with_game(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from fortattack.envs.arena import Observation, select_games
 from fortattack.envs.spaces import Actions
 from fortattack.game.arena import observation
 from fortattack.utils.errors import InputError
+from fortattack.utils.files import expanded
 from fortattack.utils.threads import parallel_map, split
+from master.players.files import ANY_TEAM, save_checkpoint
 from master.players.value_scale import ValueScale
 from models.build import architecture_of, build_network
 from models.layers.actions import Categorical, Product
@@ -143,6 +146,13 @@ class NetworkPolicy(Policy):
         snapshot = copy.deepcopy(self)
         snapshot.epsilon = 0.0
         return snapshot
+
+    def save(self, path: str | Path, team: str | None = None, *, overwrite: bool = False) -> Path:
+        """Write a file that is a PLAYER for `team`, or else for any team that the network fits."""
+        if (path := expanded(path)).exists() and not overwrite:
+            raise InputError(f"{path} exists: choose another path, or give overwrite=True")
+        save_checkpoint(path, {team or ANY_TEAM: self.state_dict()}, settings={}, training={})
+        return path
 
     def state_dict(self) -> dict[str, Any]:
         def copied(module: torch.nn.Module) -> dict[str, Tensor]:

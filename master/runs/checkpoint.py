@@ -1,7 +1,6 @@
 """Checkpoint files, ours and the original's. docs/formats.md describes them."""
 
 import functools
-import io
 import json
 import pickle
 import re
@@ -18,18 +17,15 @@ import torch
 
 from fortattack.game.rules import ATTACKERS, GUARDS
 from fortattack.utils.errors import InputError, is_gpu_full
-from fortattack.utils.files import atomic_write
-from fortattack.utils.plugins import PluginError, find, is_here, raised_inside, source_hash
+from fortattack.utils.plugins import PluginError, raised_inside
 from fortattack.utils.settings import check_count
 from master.cluster import reads_disk
 from master.config.settings import LearnerSettings
-from master.config.trust import plugins_in
+from master.players.files import ANY_TEAM, FORMAT, VERSION, save_checkpoint, source_hashes
 from master.players.policy import NetworkPolicy
 from models.build import count_weights
 from models.kinds import current_name
-from models.network import Network
 
-FORMAT, VERSION = "fortattack", 2
 _OLD_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)  # how torch began its files before they were archives
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
 
@@ -44,12 +40,11 @@ class Checkpoint:
     def save(self, path: Path, replace: bool = False) -> None:
         if path.exists() and not replace:
             raise InputError(f"{path} exists, and a checkpoint is never overwritten")
-        for architecture in (policy["architecture"] for policy in self.policies.values()):
-            if architecture.get("made_with", ()) is None:
-                cure = "give its constructor only numbers, text, lists and dicts"
-                raise PluginError(f"{architecture['plugin']} could not be made again from a file: {cure}")
-        hashes = {name: source_hash(find(name, Network)) for name in self._plugins_here()}
-        save_tensors({"format": FORMAT, "version": VERSION, **_encoded(vars(self) | {"plugins": hashes}, {})}, path)
+        parts = {"policies": self.policies, "settings": self.settings, "training": self.training}
+        save_checkpoint(path, **_encoded(parts, {}))
+
+    def policy_of(self, team: str) -> dict[str, Any] | None:
+        return self.policies.get(team, self.policies.get(ANY_TEAM))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -72,11 +67,6 @@ class Checkpoint:
             return cls._from_original(content["models"])
         raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
 
-    def _plugins_here(self) -> list[str]:
-        """The plug-ins that it names, as far as their code is in this process."""
-        names = [*plugins_in(self.settings), *(each["architecture"].get("plugin") for each in self.policies.values())]
-        return [name for name in dict.fromkeys(filter(None, names)) if is_here(name, Network)]
-
     def _infer_trained_values(self) -> None:
         """Older checkpoints do not say which of a policy's values were trained, but their settings tell."""
         for team, policy in self.policies.items():
@@ -88,8 +78,8 @@ class Checkpoint:
                 policy["trained_values"] = list(learner.trained_values)
 
     def _note_changed_sources(self) -> None:
-        for name in self._plugins_here() if self.plugins else ():
-            if self.plugins.get(name) not in (None, source_hash(find(name, Network))):
+        for name, now in source_hashes(self.policies, self.settings).items() if self.plugins else ():
+            if self.plugins.get(name) not in (None, now):
                 warnings.warn(f"the source of {name} has changed since it was saved with a checkpoint", stacklevel=1)
 
     @classmethod
@@ -102,10 +92,10 @@ class Checkpoint:
 
 def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:
     """A team's policy. `source` names the checkpoint in errors."""
-    if team not in checkpoint.policies:
+    if (state := checkpoint.policy_of(team)) is None:
         raise InputError(f"{source} holds no {team}, only {', '.join(map(str, checkpoint.policies)) or 'nothing'}")
     with refused_as_damaged(source, team):
-        policy = NetworkPolicy.from_state_dict(checkpoint.policies[team], device)
+        policy = NetworkPolicy.from_state_dict(state, device)
     if not all(tensor.isfinite().all() for tensor in (*policy.network.state_dict().values(), *policy.scale.buffers())):
         raise InputError(f"{source} is damaged: its {team} have weights that are not finite")
     return policy
@@ -121,13 +111,6 @@ def refused_as_damaged(source: object, part: str) -> Iterator[None]:
             raise
         detail = f" ({error})" if isinstance(error, InputError) else ""
         raise InputError(f"{source} is damaged or foreign: its {part} cannot be read{detail}; use another") from None
-
-
-def save_tensors(content: dict[str, Any], path: Path, **options: Any) -> None:
-    """`torch.save`, atomically. It goes by way of memory, as torch can turn a full disk into a RuntimeError."""
-    torch.save(content, buffer := io.BytesIO(), **options)
-    with atomic_write(path) as draft:
-        draft.write_bytes(buffer.getbuffer())
 
 
 def update_of(path: Path) -> int | None:

@@ -96,7 +96,9 @@ def load_team(
             check_game_is_named(stored, given | {"env_args": arguments}, player)
             arguments = stored.get("env_args", {}) | arguments
         tables = {team: table["agents"] for team, table in stored.get("teams", {}).items() if table.get("agents")}
-        game = Translator(Recipe.of(_factory(env_name or name), arguments, frames=False), checked_patterns(tables), team)
+        game = Translator(
+            Recipe.of(_factory(env_name or name), arguments, frames=False), checked_patterns(tables), team
+        )
     loaded = load_player(player, team, game, deterministic=deterministic, teammates=True)
     for each in (loaded, *loaded.teammates.values()):
         _check_can_leave(each, team)

@@ -11,9 +11,10 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import group_of
 from master.config.config import Config
+from master.players.files import save_tensors
 from master.players.graph import PolicyGraph
 from master.players.policy import NetworkPolicy
-from master.runs.checkpoint import Checkpoint, refused_as_damaged, save_tensors
+from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, trained_game
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import re
 import shlex
@@ -62,12 +63,19 @@ def dated_name(label: str) -> str:
 
 @dataclass(frozen=True)
 class Run:
+    """It can stand wherever its path can, so it is a PLAYER, and f"{run}@best" is another."""
+
     path: Path
+
+    def __fspath__(self) -> str:
+        return as_typed(self.path)
+
+    __str__ = __fspath__
 
     @classmethod
     @reads_disk
-    def find(cls, name: str | Path) -> "Run":
-        path = name if isinstance(name, Path) else locate(name)
+    def find(cls, name: str | os.PathLike) -> "Run":
+        path = name if isinstance(name, Path) else locate(os.fspath(name))
         if not str(name) or not path.is_dir():
             raise InputError(f"there is no run {name}: {path} is not a folder")
         return cls(path)
@@ -86,7 +94,8 @@ class Run:
         run.check_writable()
         if name and not run.is_vacant:
             resume = f"train --continue-training --load-dir {shlex.quote(as_typed(run.path))}"
-            raise InputError(f"{run.path} exists: choose another --save-dir, or resume it with {resume}")
+            python = {resume: f"continue_training=True, load_dir={str(run)!r}"}
+            raise InputError(f"{run.path} exists: choose another --save-dir, or resume it with {resume}", python=python)
         return run
 
     @classmethod
@@ -195,6 +204,20 @@ class Run:
         standing = {team: record if is_saved(record) else record.get("previous") for team, record in records.items()}
         return {team: record for team, record in standing.items() if record and is_saved(record)}
 
+    def rows(self) -> list[dict[str, float]]:
+        """The metrics of each update, as `pandas.DataFrame` takes them."""
+        file = self.path / "metrics.jsonl"
+        if not file.is_file():
+            raise InputError(f"{self.path} has no metrics.jsonl: name a run folder that `fortattack train` wrote")
+        lines = [(number, line) for number, line in enumerate(file.read_bytes().splitlines(), start=1) if line.strip()]
+        records = []
+        for number, line in lines:
+            if (record := _numbers_in(line)) is not None:
+                records.append(record)
+            elif number != lines[-1][0]:  # a run that is live, or was killed, may be halfway through its last line
+                raise InputError(f"line {number} of {file} is not a JSON object: mend or delete that line")
+        return records
+
     @reads_disk
     def read(self, name: str) -> dict[str, Any]:
         """The object in one of the run's JSON files, or an empty one if there is no such file."""
@@ -210,3 +233,14 @@ class Run:
     def write(self, name: str, content: dict[str, Any]) -> None:
         with atomic_write(self.path / name) as draft:
             draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def _numbers_in(line: bytes) -> dict[str, float] | None:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return None
+    if not isinstance(record, dict):
+        return None
+    numbers = {key: math.nan if value is None else value for key, value in record.items()}
+    return {key: value for key, value in numbers.items() if isinstance(value, int | float)}

@@ -8,6 +8,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_polic
 from master.runs.folder import RUNS, Run, locate, portable
 
 # A PLAYER as people type it, one that is ready to play, or a script's function.
-AnyPlayer = str | Path | Player | Callable[..., Any]
+AnyPlayer = str | PathLike | Player | Callable[..., Any]
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
@@ -40,7 +41,7 @@ _PAPER_START, _PAPER_ENSEMBLE = {GUARDS: 2520}, {ATTACKERS: (220, 650, 1240, 160
 
 
 def load_policy(
-    player: str | Path,
+    player: str | PathLike,
     team: str,
     *,
     device: Any = "cpu",
@@ -78,7 +79,7 @@ def load_player(
         return Player(str(player), _script(str(player), team, arena))
     else:
         checkpoint = Checkpoint.load(path)
-        if team not in checkpoint.policies and (frozen := stored_players(Run(path.parent), team)):
+        if not checkpoint.policy_of(team) and (frozen := stored_players(Run(path.parent), team)):
             name, last = [*frozen.items()][-1]
             loaded = Player(last if last.startswith("bot:") else name, load(last).policy)
         else:
@@ -126,7 +127,7 @@ def _needed_by(player: object, slot: int) -> Iterator[None]:
 
 
 @reads_disk
-def checkpoint_of(player: str | Path | Callable[..., Any], team: str = "") -> Path | None:
+def checkpoint_of(player: str | PathLike | Callable[..., Any], team: str = "") -> Path | None:
     """The file behind a PLAYER, or None for a script."""
     text = str(player)
     if text.startswith("bot:") or callable(player):

@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from eval.callbacks.experiment import watchers
 from fortattack.utils.errors import InputError
 from master import Training
 
@@ -32,7 +31,7 @@ def offline(tmp_path, monkeypatch):
 
 def train(**settings):
     training = Training(**TINY | JUDGED | settings, save_dir="./run")
-    return training.run(watchers(training))
+    return training.run()
 
 
 def test_a_replay_reaches_tensorboard_at_each_evaluation_and_changes_no_training():
@@ -87,7 +86,7 @@ def wandb_records(file):
 
 def test_a_missing_wandb_is_named_with_its_cure_before_anything_is_written(monkeypatch):
     monkeypatch.setitem(sys.modules, "wandb", None)
-    with pytest.raises(InputError, match=r"^--wandb needs Weights & Biases: pip install wandb$"):
+    with pytest.raises(InputError, match=r"^wandb= needs Weights & Biases: pip install wandb$"):
         train(wandb="trial")
     assert not Path("run").exists()
 
@@ -100,7 +99,7 @@ def test_a_failed_login_is_refused_before_anything_is_written(monkeypatch):
 
     monkeypatch.setattr(wandb, "setup", lambda: SimpleNamespace(settings=SimpleNamespace(mode="online")))
     monkeypatch.setattr(wandb, "login", login)
-    with pytest.raises(InputError, match="No API key configured; mend that, or drop --wandb"):
+    with pytest.raises(InputError, match="No API key configured; mend that, or drop wandb="):
         train(wandb="trial")
     assert not Path("run").exists()
 

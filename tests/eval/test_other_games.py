@@ -15,7 +15,6 @@ from PIL import Image, ImageSequence
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import match, render, sweep
-from eval.callbacks.experiment import watchers
 from eval.play.matchup import chosen_venue
 from eval.scoring.tables import cells_text
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
@@ -264,7 +263,7 @@ def test_held_out_players_must_be_new():
     ]:
         training = Training(env_name="race", teams={"blue": table}, eval_interval=1, num_games=1, test=True)
         with pytest.raises(InputError, match=message):
-            watchers(training)
+            training.watchers()
         training.close()
 
 

@@ -52,7 +52,7 @@ def test_an_ensemble_run_of_the_original_needs_its_attackers_folder(make_run, un
     run = make_run()
     params = {"train_guards_only": True, "attacker_load_dir": "./marlsave/old/foes", "attacker_ckpts": [7]}
     (run / "params.json").write_text(json.dumps(params))
-    with pytest.raises(InputError, match=r"old/foes.*--attacker-load-dir"):
+    with pytest.raises(InputError, match=r"old/foes.*attacker_load_dir="):
         sweep(run)
     foes = make_run("foes", updates=(7, 8))
     assert sweep(run, episodes=1, max_steps=1).attackers == [f"{foes}@7"]
@@ -62,7 +62,7 @@ def test_an_ensemble_run_of_the_original_needs_its_attackers_folder(make_run, un
 def test_an_earlier_result_stays(make_run, unplayed, suffix):
     earlier = make_run() / f"reward_data_ensemble{suffix}"
     earlier.write_text("earlier")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite="):
         sweep(earlier.parent)
     assert earlier.read_text() == "earlier"
 

@@ -186,7 +186,7 @@ def test_a_central_critic_reads_the_recorded_state():
     lesson = {"vector": 0 * SHOWN, "taken": CUES, "reward": CUES[:, :1], "state": SHOWN[:, 0].astype(np.float32)}
     assert cloned(**lesson, settings={"critic": "state"}).held_out.explained_variance > 0.95
     assert cloned(**lesson).held_out.explained_variance < 0.05
-    with pytest.raises(InputError, match="record with --state"):
+    with pytest.raises(InputError, match="record with state="):
         cloned(SHOWN, CUES, settings={"critic": "state"})
 
 
@@ -239,5 +239,5 @@ def test_bad_input_is_refused(steps, settings, cause):
 
 
 def test_divergence_is_reported():
-    with pytest.raises(DivergedError, match="--lr"):
+    with pytest.raises(DivergedError, match="lr="):
         cloned(SHOWN, CUES, settings={"lr": 1e30})

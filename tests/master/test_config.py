@@ -115,7 +115,7 @@ def test_freezing_the_other_team_lets_go_of_the_old_ensemble():
 
 def test_something_always_pays_for_the_outcome():
     assert Config.of(team_reward=0).rules.fort_reward == 10
-    with pytest.raises(InputError, match="--rewards paper"):
+    with pytest.raises(InputError, match="rewards='paper'"):
         Config.of(preset="paper", rewards="team")
 
 

@@ -46,7 +46,7 @@ def test_a_file_gives_back_what_was_saved(made, file):
 
 def test_nothing_is_overwritten_unless_asked_and_never_by_half(made, file, monkeypatch):
     file.write_text("precious")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite="):
         save_demonstrations(made, file)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(np, "save", lambda *_, **__: 1 / 0)

@@ -193,7 +193,7 @@ def test_a_restored_league_goes_on_as_the_original_does(contest):
 
 
 def test_a_lone_team_is_refused(melee):
-    with pytest.raises(InputError, match=r"crew has nobody to play against: drop --league"):
+    with pytest.raises(InputError, match=r"crew has nobody to play against: drop league="):
         melee(crew=[])
 
 

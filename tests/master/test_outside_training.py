@@ -54,9 +54,9 @@ def test_a_crash_gives_the_games_traceback_and_leaves_a_checkpoint_to_resume(tmp
 def test_a_checkpoint_starts_no_game_that_the_user_has_not_named(tmp_path):
     Training(**SMALL | {"num_frames": 1}, env_args={"program": "/bin/anything"}, save_dir=tmp_path).run()
     resume = {"continue_training": True, "load_dir": tmp_path, "num_frames": 1, "test": True}
-    with pytest.raises(InputError, match="--env-name"):
+    with pytest.raises(InputError, match="env_name="):
         Training(**resume)
-    with pytest.raises(InputError, match="--env-args"):
+    with pytest.raises(InputError, match="env_args="):
         Training(**resume, env_name=DUEL)
     with pytest.raises(InputError, match="/bin/anything"):
         Training(**resume, env_name=DUEL, env_args={"length": 1})

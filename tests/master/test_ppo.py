@@ -137,7 +137,7 @@ def test_threads_share_a_minibatch_without_changing_its_gradient(ready):
 def test_a_nan_weight_is_reported_as_divergence(learner, contest, kind):
     player = learner(NETWORKS[kind]())
     next(player.policy.network.parameters()).detach()[0, 0] = torch.nan
-    with pytest.raises(DivergedError, match="--lr"):
+    with pytest.raises(DivergedError, match="lr="):
         contest(player).train(Budget(steps=1))
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from fortattack.envs.pettingzoo import reaper
 from fortattack.envs.pettingzoo.batch import Batch
 from fortattack.envs.pettingzoo.factory import prefer_folder
-from fortattack.utils.errors import GameError, InputError
+from fortattack.utils.errors import GameError, InputError, flags_in_errors
 from fortattack.utils.threads import set_threads
 
 # A command is a method of `Batch` with its arguments, or None to close. A reply is one of these, with a value.
@@ -72,7 +72,8 @@ def _answer(batch: Batch, method: str, *arguments: Any) -> tuple[int, Any]:
     try:
         return DONE, getattr(batch, method)(*arguments)
     except InputError as error:
-        return REFUSED, " ".join(str(error).split())
+        with flags_in_errors():  # only the arena's process knows who will read it
+            return REFUSED, " ".join(str(error).split())
     except GameError as error:  # an adapter's account of its engine, to which a traceback adds nothing
         return FAILED, str(error)
     except BaseException:  # a game may call sys.exit

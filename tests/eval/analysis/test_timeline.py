@@ -123,5 +123,5 @@ def test_a_frozen_team_has_no_timeline_and_the_figure_needs_no_log(splice):
 def test_what_has_no_timeline_is_refused(splice):
     with pytest.raises(InputError, match="two or more checkpoints"):
         strategy_timeline(splice("one", guards=[UP], attackers=[UP]))
-    with pytest.raises(InputError, match="name it with --env-name"):
+    with pytest.raises(InputError, match="name it with env_name="):
         strategy_timeline(splice("other", settings={"env_name": "some.game"}, guards=[UP] * 2, attackers=[UP] * 2))

@@ -1,0 +1,78 @@
+"""How far a training has come, and how its teams are doing."""
+
+import sys
+from collections import deque
+from collections.abc import Callable
+from statistics import fmean
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from fortattack.envs.venue import BaseVenue
+from master.master import Callback, Master
+from master.rollout.metrics import Metrics
+
+_SECONDS_BETWEEN_LINES, _REDRAWS_A_SECOND, _BAR_WIDTH = 10, 4, 12
+
+
+class TrainingProgress(Callback):
+    """A bar in a terminal or a notebook. Elsewhere, or beside other runs, `log` gets a line now and then.
+
+    Each line starts with `label`, which says that there are other runs.
+    """
+
+    def __init__(self, venue: BaseVenue, log: Callable[[str], None] | None = None, label: str = "") -> None:
+        # A game's winner may never change while its teams learn. But rewards that only serve training say little.
+        self._shows_returns = venue == venue.for_judging()
+        self._log, self._label, self._next_line, self._drawn = log, label, 0.0, 0
+        self._recent: deque[Metrics] = deque(maxlen=20)
+        status = TextColumn("{task.description}", markup=False)  # it holds the names of a user's teams
+        columns = BarColumn(bar_width=_BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn(), status
+        console = Console(stderr=True)
+        self._in_notebook = console.is_jupyter  # where rich's bar would need ipywidgets
+        shown = sys.stderr.isatty() and not (label or self._in_notebook)
+        self._bar = Progress(*columns, console=console, refresh_per_second=_REDRAWS_A_SECOND) if shown else None
+
+    def on_start(self, master: Master) -> None:
+        self._recent.append({"env_steps": master.clock.env_steps, "seconds": master.clock.seconds, "episodes": 0})
+        if self._bar:
+            self._task = self._bar.add_task("starting (the first run compiles its kernels)", total=1)
+            self._bar.start()
+
+    def on_update(self, master: Master, metrics: Metrics) -> None:
+        self._recent.append(metrics)
+        done, is_due = metrics["progress"], metrics["seconds"] >= self._next_line or metrics["progress"] == 1
+        if self._bar:
+            self._bar.update(self._task, completed=done, description=self._status(master))
+        elif is_due and self._in_notebook:
+            self._next_line = metrics["seconds"] + 1 / _REDRAWS_A_SECOND
+            line = f"{'█' * round(done * _BAR_WIDTH):░<{_BAR_WIDTH}} {done:4.0%}  {self._status(master)}"
+            print(f"\r{line:{self._drawn}}", end="", flush=True)
+            self._drawn = len(line)
+        elif is_due and self._log:
+            self._next_line = metrics["seconds"] + _SECONDS_BETWEEN_LINES
+            self._log(f"{self._label}{done:4.0%}  update {master.clock.update}  {self._status(master)}")
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        if self._drawn:
+            print()
+
+    def _status(self, master: Master) -> str:
+        first, last = self._recent[0], self._recent[-1]
+        speed = f"{(last['env_steps'] - first['env_steps']) / (last['seconds'] - first['seconds']):,.0f} steps/s"
+        played = [metrics for metrics in self._recent if metrics["episodes"]]
+        if not played:
+            return f"{speed}  no episode has ended yet"
+        weights = [metrics["episodes"] for metrics in played]
+        wins, returns = (
+            {team: fmean([metrics[f"{team}/{name}"] for metrics in played], weights) for team in master.rosters}
+            for name in ("win_rate", "return")
+        )
+        figures = [speed]
+        if not self._shows_returns or any(rate != 0.5 for rate in wins.values()):  # or else nobody can win
+            figures.append("wins: " + ", ".join(f"{team} {rate:.0%}" for team, rate in wins.items()))
+        if self._shows_returns:
+            figures.append("returns: " + ", ".join(f"{team} {value:.3g}" for team, value in returns.items()))
+        return "  ".join(figures)
