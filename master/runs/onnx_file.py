@@ -56,14 +56,23 @@ def signature(model: onnx.ModelProto) -> list[str]:
     return [f"{end:8}{described(value)}" for end in ("input", "output") for value in getattr(model.graph, end)]
 
 
+class _AxesFromZero(torch.overrides.TorchFunctionMode):
+    """The tracing exporter garbles a `movedim` that counts axes from the end."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.movedim:
+            args = args[0], *(axis % args[0].ndim for axis in args[1:])
+        return func(*args, **kwargs or {})
+
+
 def _traced(graph: PolicyGraph) -> onnx.ModelProto:
-    inputs, file = graph.example(graph.lengths), io.BytesIO()
+    inputs = graph.example(graph.lengths)
+    file: Any = io.BytesIO()
     names: dict[str, Any] = {"input_names": list(inputs), "output_names": list(graph.outputs)}
-    axes = _named_axes(graph)
-    torch.onnx.export(graph, (*inputs.values(),), file, dynamo=False, opset_version=_OPSET, dynamic_axes=axes, **names)  # type: ignore[arg-type]
+    names["dynamic_axes"] = _named_axes(graph)
+    with _AxesFromZero():
+        torch.onnx.export(graph, (*inputs.values(),), file, dynamo=False, opset_version=_OPSET, **names)
     model = onnx.load_from_string(file.getvalue())
-    for order in (each.ints for node in model.graph.node for each in node.attribute if each.name == "perm"):
-        order[:] = [axis % len(order) for axis in order]  # `movedim` leaves negative ones, which ONNX forbids
     for node in (node for node in model.graph.node if node.op_type == "Reshape"):
         del node.attribute[:]
         node.attribute.append(onnx.helper.make_attribute("allowzero", 1))  # or an axis could not be empty

@@ -35,7 +35,10 @@ def test_a_run_is_a_player_and_results_are_rows():
     assert [row["env_steps"] for row in run.rows()] == [8, 16]
     assert load_policy(run, "guards").memory_size == 0
     assert load_team(f"{run}@0", "guards").act({}) == {}
-    assert Training(**TINY, attackers=run, test=True).master.rosters["attackers"].players[0].name == "./run"
+    assert (
+        Training(**TINY, attackers=run, train_guards_only=True, test=True).master.rosters["attackers"].players[0].name
+        == "./run"
+    )
 
     table = eval.match(run, ["bot:idle", run], 3)
     rows = table.rows()
