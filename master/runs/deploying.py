@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fortattack.envs.base import is_arena
-from fortattack.envs.pettingzoo.factory import Recipe, name_of
+from fortattack.envs.pettingzoo.factory import Recipe, check_factory, name_of
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.translator import Translator
 from fortattack.game.pettingzoo_env import parallel_env
@@ -85,6 +85,7 @@ def load_team(
 
     Its checkpoint gives the teams, the frozen teammates, and arguments that cannot name a file or a program.
     """
+    check_factory(env_name or "")
     rng = np.random.default_rng(None if seed is None else check_count("seed", seed, least=0))
     stored, given = trained_game(player, team), canonical({"env_name": env_name and name_of(env_name)})
     name, arguments = given.get("env_name", NAME), dict(env_args or {})
@@ -96,9 +97,8 @@ def load_team(
             check_game_is_named(stored, given | {"env_args": arguments}, player)
             arguments = stored.get("env_args", {}) | arguments
         tables = {team: table["agents"] for team, table in stored.get("teams", {}).items() if table.get("agents")}
-        game = Translator(
-            Recipe.of(_factory(env_name or name), arguments, frames=False), checked_patterns(tables), team
-        )
+        recipe = Recipe.of(_factory(env_name or name), arguments, frames=False)
+        game = Translator(recipe, checked_patterns(tables), team, stored.get("channels", "auto"))
     loaded = load_player(player, team, game, deterministic=deterministic, teammates=True)
     for each in (loaded, *loaded.teammates.values()):
         _check_can_leave(each, team)

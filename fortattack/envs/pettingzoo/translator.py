@@ -1,20 +1,21 @@
 """Between one team's arrays and the dicts of a PettingZoo game that someone else steps."""
 
+import random
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from fortattack.envs.arena import Observation
+from fortattack.envs.pettingzoo import api
 from fortattack.envs.pettingzoo.actions import own_mask
 from fortattack.envs.pettingzoo.agent_rows import AgentRows
-from fortattack.envs.pettingzoo import api
 from fortattack.envs.pettingzoo.api import Table
-from fortattack.envs.pettingzoo.observations import MASK
-from fortattack.envs.pettingzoo.randomness import GlobalGenerators
 from fortattack.envs.pettingzoo.factory import Recipe
 from fortattack.envs.pettingzoo.layout import survey
+from fortattack.envs.pettingzoo.observations import MASK
 from fortattack.envs.pettingzoo.teams import Teams
 from fortattack.utils.errors import InputError
 
@@ -23,7 +24,10 @@ class Translator:
     """It reads and decodes as a worker does. To learn the spaces, it makes one copy of the game here and closes it."""
 
     def __init__(self, recipe: Recipe, patterns: Teams, team: str, channels: str = "auto") -> None:
-        with GlobalGenerators([0]), ExitStack() as stack:  # many games seed the global ones, which are the user's
+        with ExitStack() as stack:
+            stack.callback(random.setstate, random.getstate())  # many games seed these, which are the user's
+            stack.callback(set_bit_generator, get_bit_generator())
+            set_bit_generator(np.random.MT19937(0))
             env = recipe.make()
             stack.callback(getattr(env, "close", lambda: None))
             first = api.reset(env, seed=0)
