@@ -60,7 +60,7 @@ class Training:
         return super().__new__(cls) if seeds is None else Study(seeds, settings, cls)
 
     @first_rank_reads()
-    def __init__(self, *, seeds: Iterable[int] | None = None, **settings: Any) -> None:
+    def __init__(self, **settings: Any) -> None:
         given, factory = _named(settings)
         self._watchers: Sequence[Callback] | None = None
         Cluster.current().check_same(shared_by_ranks(given))

@@ -49,7 +49,7 @@ class PolicyGraph(nn.Module):
         choice, options = self._choice(output, inputs), sum(self._network.choices)
         probs, std = choice.probs(), choice.std() if isinstance(choice, Product) else None
         results = zip(_OUTPUTS, (probs[..., :options], probs[..., options:], std, output.memory), strict=True)
-        return tuple(tensor for name, tensor in results if name in self.outputs)
+        return tuple(tensor for name, tensor in results if tensor is not None and name in self.outputs)
 
     def example(self, lengths: Mapping[str, int], seed: int = 0) -> Inputs:
         """Inputs at random, with these `lengths` for the named axes. Some agents are dead, and some rows are nobody."""
@@ -89,7 +89,7 @@ def _by_entity(architecture: Mapping[str, Any], sees: Collection[str]) -> tuple[
 
 def _by_observer(architecture: Mapping[str, Any]) -> tuple[dict[str, Shape], dict[str, int]]:
     """The same. Attention takes any number of rows, and one shared kind of agent plays a team of any size."""
-    groups, shapes = architecture["groups"], {}
+    groups, shapes = architecture["groups"], dict[str, Shape]()
     lengths = {"N": groups[0]["agents"]} if len(groups) == 1 and not architecture["unshared"] else {}
     for index, group in enumerate(groups):
         prefix, agents = _prefix(index, groups), "N" if "N" in lengths else group["agents"]

@@ -32,7 +32,8 @@ class Team:
     """One team of one game, with its memory. `load_team` makes it."""
 
     def __init__(self, player: Player, team: str, game: Any, rng: np.random.Generator) -> None:
-        self._players = {None: player, **player.teammates}  # by slot. The first has all the others
+        self._players: dict[int | None, Player] = {None: player}  # by slot. The first has all the others
+        self._players.update(player.teammates.items())
         self._team, self._game, self._rng = team, game, rng
         self.reset()
 

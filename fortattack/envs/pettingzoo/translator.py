@@ -15,6 +15,7 @@ from fortattack.envs.pettingzoo.agent_rows import AgentRows
 from fortattack.envs.pettingzoo.api import Table
 from fortattack.envs.pettingzoo.factory import Recipe
 from fortattack.envs.pettingzoo.layout import survey
+from fortattack.envs.pettingzoo.memory import Arrays
 from fortattack.envs.pettingzoo.observations import MASK
 from fortattack.envs.pettingzoo.teams import Teams
 from fortattack.utils.errors import InputError
@@ -38,7 +39,7 @@ class Translator:
         self.team_sizes = {name: len(self._layout.agents(name)) for name in self.spaces}
         if team not in self.spaces:
             raise InputError(f"there is no team {team}: choose from {', '.join(self.spaces)}")
-        arrays = {name: np.zeros(shape, dtype) for name, (shape, dtype) in self._layout.fields(games=1).items()}
+        arrays: Arrays = {name: np.zeros(*field) for name, field in self._layout.fields(games=1).items()}
         self._obs = self._layout.observation(arrays, team)
         self._known = {key for group in groups for key in group.agents.values()}
         self._groups = [group for group in groups if group.team == team]
