@@ -43,7 +43,7 @@ def test_each_form_of_player_finds_its_file():
     ("player", "cause"),
     [
         ("run@5", "no checkpoint 5; it has 0, 10"),
-        ("run@best", "--eval-interval"),
+        ("run@best", "eval_interval="),
         ("bare", "holds no checkpoint"),
         ("bot:rush", "no player for the guards: choose from bot:hold"),
         ("hold", "did you mean bot:hold"),

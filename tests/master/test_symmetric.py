@@ -97,7 +97,7 @@ def test_teams_of_one_size_take_one_forward_pass(monkeypatch):
         ),
         ({"teams": {"blue": {"players": ["bot:random"]}}}, "blue is frozen"),
         ({"teams": {"blue": {"lr": 0.5}}}, "red and blue differ in lr"),
-        ({"env_name": SKIRMISH, "unshared": True}, "one network of --symmetric does not fit blue"),
+        ({"env_name": SKIRMISH, "unshared": True}, "one network of symmetric= does not fit blue"),
     ],
 )
 def test_what_contradicts_it_is_refused_by_name(settings, cause):
