@@ -191,7 +191,7 @@ def test_runs_with_different_physics_are_refused(fortattack, line):
         ({"rules": {"kill_reward": 1}}, "rules cannot set kill_reward"),
         ({"game": {"laser_lenght": 1}}, "did you mean laser_length"),
         ({"paper_game": True, "venue": PLAIN}, "cannot change a venue"),
-        ({"paper_game": True, "game": {"env_name": "tag"}}, "--paper-game restores FortAttack's rules"),
+        ({"paper_game": True, "game": {"env_name": "tag"}}, "paper_game= restores FortAttack's rules"),
     ],
 )
 def test_options_that_cannot_apply_are_refused(options, message):

@@ -43,9 +43,9 @@ def test_the_papers_checkpoints_are_the_defaults_of_its_run(reference):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"ckpt": "5"}, "--ckpt needs --load-dir"),
-        ({"attacker_ckpts": ("1",)}, "needs --attacker-load-dir"),
-        ({"load_dir": "a", "guards": ("x",), "attackers": ("y",)}, "--load-dir would not be used"),
+        ({"ckpt": "5"}, "ckpt= needs load_dir="),
+        ({"attacker_ckpts": ("1",)}, "needs attacker_load_dir="),
+        ({"load_dir": "a", "guards": ("x",), "attackers": ("y",)}, "load_dir= would not be used"),
     ],
 )
 def test_a_flag_that_would_do_nothing_is_refused(given, message):
