@@ -20,11 +20,9 @@ def estimate_targets(
     the others' moves earn the agent reaches its own in full.
     """
     value, next_value = rollout.values[..., 0], rollout.next_values[..., 0]
-    discount, gae_lambda = (
-        discounts(rollout, settings.gamma),
-        np.maximum(rollout.waits, np.float32(settings.gae_lambda)),
-    )
-    reward, next_value = np.where(rollout.pending, (np.zeros_like(value), value), (rollout.reward, next_value))
+    discount, pending = discounts(rollout, settings.gamma), rollout.pending
+    gae_lambda = np.maximum(rollout.waits, np.float32(settings.gae_lambda))
+    reward, next_value = rollout.reward * ~pending, np.where(pending, value, next_value)  # so no advantage there
     own = advantages(reward, value, next_value, discount, ~rollout.truncated, gae_lambda)
 
     stream = _team_stream(rollout, played, settings.gae_lambda, usual_score)
