@@ -63,7 +63,7 @@ def majority_guess(batches: Iterable[Inputs], actions: Actions) -> Guess:
 
 @torch.no_grad()
 def score(guess: Guess, batches: Iterable[Inputs], actions: Actions) -> Scores:
-    discrete, hits, misses, log_probs, returns, surprises = len(actions.choices), [], [], [], [], []
+    discrete, hits, misses, log_probs, returns, residuals = len(actions.choices), [], [], [], [], []
     for batch in map(as_steps, batches):
         (choice, values), (taken, used), alive = guess(batch), _taken(batch, actions), batch["alive"]
         likeliest = choice.greedy().sample(torch.full_like(batch["actions"], 0.5, dtype=torch.float32))
@@ -72,13 +72,13 @@ def score(guess: Guess, batches: Iterable[Inputs], actions: Actions) -> Scores:
         misses.append((likeliest.clamp(-1, 1) - taken.clamp(-1, 1))[:, discrete:][used[:, discrete:]])  # as played
         log_probs.append(choice.log_prob(batch["actions"])[alive])
         returns.append(batch["targets"][..., 0][alive])
-        surprises.append(returns[-1] - values[alive])
+        residuals.append(returns[-1] - values[alive])
     square, spread = _mean(torch.cat(misses) ** 2), _variance(torch.cat(returns))
     return Scores(
         accuracy=_mean(torch.cat(hits)),
         error=None if square is None else math.sqrt(square),
         log_likelihood=_mean(torch.cat(log_probs)),
-        explained_variance=1 - _variance(torch.cat(surprises)) / spread if spread > 1e-8 else None,
+        explained_variance=1 - _variance(torch.cat(residuals)) / spread if spread > 1e-8 else None,
     )
 
 

@@ -88,29 +88,29 @@ class _Record(NamedTuple):
     losses: np.ndarray
     games: np.ndarray
 
-    def surprises(self, skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def log_losses(self, skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Minus the log-probability of a win, and of a loss, in each cell."""
         lead = skills[self.rows, None] - skills[self.columns]
         at_win = np.logaddexp(0, -lead)
         return at_win, at_win + lead
 
     def cost(self, skills: np.ndarray) -> float:
-        at_win, at_loss = self.surprises(skills)
+        at_win, at_loss = self.log_losses(skills)
         return (self.wins * at_win + self.losses * at_loss).sum()
 
 
 def _newton_step(records: list[_Record], skills: np.ndarray) -> np.ndarray:
-    descent, curvature, coupling = np.zeros_like(skills), np.zeros_like(skills), np.zeros((len(skills), len(skills)))
+    slope, curvature, coupling = np.zeros_like(skills), np.zeros_like(skills), np.zeros((len(skills), len(skills)))
     for record in records:
         rows, columns, wins, losses, games = record
-        win_chance, loss_chance = (np.exp(-surprise) for surprise in record.surprises(skills))
+        win_chance, loss_chance = (np.exp(-loss) for loss in record.log_losses(skills))
         excess, weight = wins * loss_chance - losses * win_chance, games * win_chance * loss_chance
-        descent[rows] += excess.sum(1)
-        descent[columns] -= excess.sum(0)
+        slope[rows] += excess.sum(1)
+        slope[columns] -= excess.sum(0)
         curvature[rows] += weight.sum(1)
         curvature[columns] += weight.sum(0)
         coupling[rows, columns], coupling[columns, rows] = weight, weight.T
-    return np.linalg.solve(np.diag(curvature + _PRECISION) - coupling, descent - _PRECISION * skills)
+    return np.linalg.solve(np.diag(curvature + _PRECISION) - coupling, slope - _PRECISION * skills)
 
 
 def _logit_equilibrium(payoff: np.ndarray, temperature: float, logits: list[np.ndarray]) -> list[np.ndarray]:
