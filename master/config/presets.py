@@ -73,7 +73,7 @@ _OUTSIDE: Values = {
 _BATCHED: Values = {"num_env_steps": MAX_STEPS, "entropy_floor": 0.0, "team_reward": 0.0}
 # Only the open game shows that it is one. Self-play soon settles on one line of play,
 # and then knows nothing of the positions off it.
-TURN_BASED: Values = {"entropy_coef": 0.2}
+TURN_BASED: Values = {"entropy_coef": 0.14}
 
 
 def _both_learn(values: Values) -> bool:
