@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-import torch
-
 from eval.checks.findings import Finding, Findings
 from eval.checks.game import check_game, steps_per_second, teams_of
 from eval.checks.kinds import kind_of
@@ -33,7 +31,7 @@ def run_checks(settings: dict[str, Any], names: Sequence[str] = ()) -> Findings:
         **Resumption.find(settings).settings(settings) if settings.get("continue_training") else settings
     )
     venue = config.venue()
-    with closing(open_arena(config, venue, torch.device("cpu"), 0)) as arena:
+    with closing(open_arena(config, venue, update=0)) as arena:
         teams, speed = teams_of(arena), steps_per_second(arena)
         own = {team: [n for n, p in scripts_of(arena, team).items() if isinstance(p, FunctionPolicy)] for team in teams}
     checks = check_game(venue, config.run.seed)
