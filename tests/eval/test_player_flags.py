@@ -4,6 +4,12 @@ from fortattack.utils.errors import InputError
 from fortattack_cli.players import match_options, over_file
 
 
+@pytest.fixture(autouse=True)
+def unread(monkeypatch):
+    """These tests are about names, so no player needs a file."""
+    monkeypatch.setattr("fortattack_cli.players.origins_of", lambda sides: [])
+
+
 def match_players(given):
     return match_options(given)["teams"]
 
