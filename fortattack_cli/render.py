@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fortattack.envs.venue import complete
 from fortattack.utils.errors import InputError
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
 from fortattack_cli.flags import count
+from master.config.games import FORTATTACK, family_of
 
 _EPISODES = 1
 _SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html"}
@@ -48,8 +48,7 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
     from fortattack_cli.players import match_options
 
     options = match_options(given)
-    # A game in other processes is slow to draw, if it can at all.
-    weights_only = arguments.save_attention and (venue := options.get("venue")) and not complete(venue).in_process
+    weights_only = arguments.save_attention and family_of(given) is not FORTATTACK  # any other game may not draw
     team = {"team": arguments.pick_team} if arguments.pick_team else {}
     window = open_window() if arguments.render else None
     try:

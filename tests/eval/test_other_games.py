@@ -190,6 +190,11 @@ def test_render_keeps_the_games_colours_and_saves_a_recurrent_teams_attention(fo
     assert "crew_opponents" not in saved and "first_teammates" not in saved
 
 
+def test_attention_alone_is_saved_from_a_game_that_cannot_draw(fortattack):
+    status, out, _ = fortattack("render --config race.toml --load-dir run --env-args draws=false --save-attention only")
+    assert status == 0 and "Wrote only_0.npz" in out and ".gif" not in out
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
