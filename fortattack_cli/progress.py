@@ -6,10 +6,10 @@ import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from master.config.config import SETTINGS
-from master.config.trust import harmless
+from master.config.trust import harmless, plugin_flags, plugins_in
+from master.players.architectures import plugins_of
 from master.runs.folder import SWEEP_FILE, Run, as_typed
 from master.runs.loading import zoo_for
 from master.training import Training
@@ -22,7 +22,7 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     if run is None:
         return f"{summary} Nothing was saved, because of --test."
     name = shlex.quote(as_typed(run.path))
-    command, game = _program("fortattack"), _game_flags(training.venue.settings())
+    command, game = _program("fortattack"), _trust_flags(training)
     if not training.is_finished:
         return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}{game}"
     again = " --overwrite" if (run.path / SWEEP_FILE).exists() else ""
@@ -47,13 +47,17 @@ def _match(training: Training, name: str) -> str:
     return " ".join(filter(None, words)) + " --num-eval-episodes 100" * (not training.venue.in_process)
 
 
-def _game_flags(game: dict[str, Any]) -> str:
-    """What a checkpoint cannot be trusted to say: which game to import, and any argument that could name a file."""
-    if game["env_name"] == SETTINGS["env_name"].default:
-        return ""
+def _trust_flags(training: Training) -> str:
+    """What a checkpoint cannot be trusted to say: what to import, and any argument that could name a file."""
+    game = training.venue.settings()
     arguments = game.get("env_args", {})
     entries = [f"{key}={json.dumps(value)}" for key, value in arguments.items() if key not in harmless(arguments)]
-    return " " + shlex.join(["--env-name", game["env_name"], *["--env-args"] * bool(entries), *entries])
+    words = ["--env-name", game["env_name"]] * (game["env_name"] != SETTINGS["env_name"].default)
+    needed = plugins_of(player for roster in training.master.rosters.values() for player in roster.everyone)
+    if not training.is_finished:  # only training needs the rewards, learners and the like
+        needed += [name for name in plugins_in(training.config.flat()) if name != game["env_name"]]
+    words += [*["--env-args"] * bool(entries), *entries, *plugin_flags(needed)]
+    return "".join(f" {shlex.quote(word)}" for word in words)
 
 
 def _program(name: str) -> str:

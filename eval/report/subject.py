@@ -16,6 +16,7 @@ from eval.report.sources import Source
 from fortattack.envs.pettingzoo.factory import name_of
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import GameError, InputError
+from fortattack.utils.plugins import PluginError
 from master.config.config import Config, canonical
 from master.config.trust import check_game_is_named, import_named, with_game
 from master.runs.loading import AnyPlayer
@@ -35,6 +36,8 @@ class Subject:
             most, options = (2, self.first[1].options) if self.runs else (MOST_CHECKPOINTS, options)
             try:
                 series = load_series(source.run.path, most, options)
+            except PluginError:
+                raise
             except (InputError, GameError, OSError) as error:
                 if options.get("game", {}).get("env_name", NAME) != NAME and any(source.run.path.glob("ep*.pt")):
                     raise  # the user asked for this game to be played

@@ -8,13 +8,20 @@ from fortattack.utils import plugins
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 
+_HOOKS = "on_start", "on_step", "on_update", "on_end", "close"
+
 
 def as_callback(given: Any) -> Callback:
     """From a `Callback`, its class, a function of `(metrics)` or `(master, metrics)`, or the name of any of those."""
     name = given if isinstance(given, str) else getattr(given, "__qualname__", type(given).__name__)
     plugin = plugins.load(given) if isinstance(given, str) else given
     plugin = plugins.make(plugin, name) if isinstance(plugin, type) else plugin
-    return plugin if hasattr(plugin, "on_update") else _OnUpdate(plugin, name)
+    missing = [hook for hook in _HOOKS if not hasattr(plugin, hook)]
+    if len(missing) == len(_HOOKS) or (callable(plugin) and "on_update" in missing):
+        return _OnUpdate(plugin, name)
+    if missing:
+        raise plugins.PluginError(f"{name} has no method {missing[0]}: derive it from master.Callback")
+    return plugin
 
 
 class _OnUpdate(Callback):

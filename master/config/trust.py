@@ -1,7 +1,7 @@
 """What the user has named, and what a stored file may say without that: nothing that imports or launches anything."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from fortattack.envs.base import Arena
@@ -72,7 +72,19 @@ def vouched(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def vouched_player(player: str) -> str:
+    """A stored PLAYER, fit to be loaded. A script that the user has not named is refused."""
     return _in_player(player, plugins.vouched)
+
+
+def relocated(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings, in which each plug-in whose file has moved has the name that `vouched` gives it."""
+    return _each_plugin(stored, lambda name: plugins.vouched(name) if plugins.is_here(name) else name)
+
+
+def plugin_flags(names: Iterable[str]) -> list[str]:
+    """The --plugin flag that another command needs for these plug-ins. It names only code that is trusted already."""
+    sources = {plugins.vouched(name).rpartition(":")[0] for name in names if plugins.is_here(name)} - {"__main__"}
+    return ["--plugin", *sorted(sources)] if sources else []
 
 
 def _each_plugin(settings: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:

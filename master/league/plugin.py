@@ -13,7 +13,7 @@ from master.rollout.episodes import Episodes
 
 
 def is_matchmaker(plugin: Any) -> bool:
-    """Or else it is a function that weighs a pool's members."""
+    """Whether it is a `Matchmaker` or its class, and not a function that weighs a pool's members."""
     return isinstance(plugin, Matchmaker) or (isinstance(plugin, type) and issubclass(plugin, Matchmaker))
 
 
@@ -43,9 +43,9 @@ class Drawing(Matchmaker):
         return self._base.summary() | self._own.summary()
 
     def state_dict(self) -> dict[str, Any]:
-        return self._base.state_dict() | {"plugin": self._own.state_dict()}
+        return self._base.state_dict() | {"plugin": self._own.state_dict(), "plugin_name": self._name}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._base.load_state_dict(state)
-        if "plugin" in state:
+        if plugins.is_same(state.get("plugin_name", ""), self._name):  # a resumed run may have been given another
             self._own.load_state_dict(state["plugin"])

@@ -1,5 +1,6 @@
 """Between settings, a team's spaces and a network's architecture."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -9,6 +10,8 @@ from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from master.config.settings import NetworkSettings
 from master.players.policy import NetworkPolicy, Policy
+from master.players.roster import Player
+from models.build import architecture_of
 
 Architecture = dict[str, Any]
 _POOLING = {"default": "attention", "mean": "mean", "mlp": "none"}
@@ -59,6 +62,13 @@ def settings_of(architecture: Architecture) -> dict[str, Any]:
         "normalize_observations": architecture.get("normalise", False),
         **{name: architecture[name] for name in ("width", "heads", "rounds", "recurrent") if name in architecture},
     }
+
+
+def plugins_of(players: Iterable[Player]) -> list[str]:
+    """The names of the users' own networks and scripts among these players and the teammates that they bring."""
+    policies = (each.policy for player in players for each in (player, *player.teammates.values()))
+    names = (architecture_of(p.network).get("plugin") if isinstance(p, NetworkPolicy) else p.script for p in policies)
+    return [name for name in names if name and plugins.is_plugin(name)]
 
 
 def check_fits(policy: Policy, name: object, game: Teams, team: str) -> None:

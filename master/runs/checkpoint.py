@@ -28,6 +28,7 @@ from models.kinds import current_name
 
 _OLD_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)  # how torch began its files before they were archives
 _ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
+_PLAIN = type(None), bool, int, float, complex, str, bytes, torch.device, torch.dtype
 
 
 @dataclass(frozen=True)
@@ -164,14 +165,25 @@ def _is_foreign(path: Path, head: bytes) -> bool:
 def _encoded(value: Any, copies: dict[int, torch.Tensor]) -> Any:
     """A tensor that appears twice is copied once, and so stored once."""
     if isinstance(value, dict):
-        return {key: _encoded(item, copies) for key, item in value.items()}
+        return {_plain(key): _encoded(item, copies) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_encoded(item, copies) for item in value]
     if isinstance(value, np.ndarray):
         return {_ARRAY: torch.from_numpy(value.copy())}
     if isinstance(value, torch.Tensor):
         return copies.setdefault(id(value), value.detach().to("cpu", copy=True))
-    return value.item() if isinstance(value, np.generic) else value
+    return _plain(value)
+
+
+def _plain(value: Any) -> Any:
+    """Refuse what `weights_only` would not load: one such object in a plug-in's state would lose the whole file."""
+    if type(value) in (tuple, set):
+        return type(value)(map(_plain, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) not in _PLAIN:
+        cure = "a state_dict may hold only numbers, text, lists, dicts, arrays and tensors"
+        raise PluginError(f"a checkpoint cannot keep a {type(value).__name__}, such as {value!r:.60}: {cure}")
+    return value
 
 
 def _decoded(value: Any) -> Any:

@@ -15,7 +15,7 @@ from master.config.config import Config
 from master.config.files import overlaid, read_settings
 from master.config.settings import TeamSettings
 from master.config.team_flags import is_frozen, listed_for
-from master.config.trust import check_game_is_named, harmless, vouched, with_game
+from master.config.trust import check_game_is_named, harmless, relocated, vouched, with_game
 from master.master import Budget, Clock, Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
@@ -110,7 +110,7 @@ class Resumption:
         return Budget(self.clock.env_steps + config.run.num_frames, seconds and self.clock.seconds + seconds)
 
     def has_same_players(self, config: Config) -> bool:
-        return bool(self.budget) and _who_plays(self.config) == _who_plays(config)
+        return bool(self.budget) and _who_plays(Config.of(**relocated(self.config.flat()))) == _who_plays(config)
 
     @reads_disk
     def is_in_place(self, config: Config) -> bool:
@@ -161,7 +161,7 @@ def _launch_of(name: str) -> tuple[Run, dict[str, Any]] | None:
 
 def _replaced(given: dict[str, Any]) -> list[str]:
     """Plug-ins that are given anew, so that the stored ones are not needed."""
-    return [name for name in ("reward", "callback") if name in given]
+    return [name for name in ("reward", "callback", "matchmaker") if name in given]
 
 
 def _without(settings: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

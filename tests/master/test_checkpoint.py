@@ -51,7 +51,7 @@ def test_a_checkpoint_is_never_overwritten(path):
 
 
 def test_a_failed_save_leaves_no_file(tmp_path):
-    with pytest.raises(TypeError):
+    with pytest.raises(InputError, match="cannot keep a generator"):
         Checkpoint({}, {"unpicklable": (n for n in ())}).save(tmp_path / "a.pt")
     assert not list(tmp_path.iterdir())
 

@@ -12,7 +12,8 @@ from master.config.config import Config
 from master.config.files import read_settings
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, spelled
-from master.config.trust import check_game_is_named, vouched
+from master.config.trust import check_game_is_named, plugin_flags, vouched
+from master.players.architectures import plugins_of
 from master.runs.folder import Run, portable
 
 
@@ -35,7 +36,8 @@ def ensemble_commands(series: Series, team: str, ensemble: Sequence[str]) -> lis
             if teammates := series.players[rival][-1].teammates:
                 train += [spelled(rival, "slots"), *(f"{slot}={each.name}" for slot, each in teammates.items())]
         sweeps.append([*sweep, "--out", f"{portable(rival)}-sweep.npy"])
-    return [shlex.join(["fortattack", *command]) for command in (*sweeps, train) if rivals]
+    trusted = plugin_flags(plugins_of(player for players in series.players.values() for player in players))
+    return [shlex.join(["fortattack", *command, *trusted]) for command in (*sweeps, train) if rivals]
 
 
 def naming_flags(settings: Mapping[str, Any]) -> list[str]:

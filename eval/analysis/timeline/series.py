@@ -13,6 +13,7 @@ from eval.play.matchup import Matchup, Options, chosen_venue, is_alone, named_sl
 from eval.play.sides import load_roster
 from fortattack.envs.venue import BaseVenue
 from fortattack.utils.errors import InputError
+from fortattack.utils.plugins import PluginError
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
 from master.config.config import GAME_SETTINGS, game_settings
@@ -121,6 +122,8 @@ def _teams_held(run: Run) -> tuple[dict[int, list[str]], list[str]]:
             if not (checkpoint := Checkpoint.load(path)).policies:
                 raise InputError(f"{path} holds no team")
             held[update] = [team for team in checkpoint.policies if restore_policy(checkpoint, team, path)]
+        except PluginError:
+            raise
         except InputError as error:
             damaged.append(str(error))
     if not held:
