@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from eval import knock_out
 from eval.analysis.timeline.commands import ensemble_commands
 from eval.analysis.timeline.series import load_series
+from fortattack.utils.errors import InputError
 from master.runs.checkpoint import Checkpoint
 
 SMALL = "--num-agents 4 --num-games 4 --num-frames 32 --num-env-steps 4 --width 16"
@@ -80,3 +82,9 @@ def test_a_resumed_run_takes_another_matchmaker_without_the_first_or_its_state(c
 def test_a_callback_that_would_spoil_the_run_is_refused(cli, name, said):
     result = cli(f"train {SMALL} --callback mine.py:{name}")
     assert result.returncode == 2 and said in result.stderr and not list(Path().rglob("*.pt"))
+
+
+def test_knock_outs_name_a_network_that_returns_no_attention(cli):
+    cli(f"train {SMALL} --network two_towers.py:TwoTowers --save-dir run")
+    with pytest.raises(InputError, match="TwoTowers returns none"):
+        knock_out("run", "bot:idle", 1)

@@ -74,6 +74,8 @@ def knock_outs_of(policy: Policy, space: TeamSpace, seen: Observation) -> tuple[
     weights = attention(policy.explain(seen, policy.blank_memory(*seen["alive"].shape)))
     is_network, space = isinstance(policy, NetworkPolicy), space_seen_by(policy, space)
     if not weights:
+        if isinstance(policy, NetworkPolicy) and (name := policy.network.architecture.get("plugin")):
+            return [], [f"has no attention to knock out, as {name} returns none"]
         kind = "an MLP, or is given no rows," if is_network else "a script"
         return [], [f"is {kind} and has no attention to knock out"]
     sides = [side for side, each in weights.items() if each.shape == visible(space, seen, side).shape]
