@@ -60,12 +60,12 @@ def render(
     episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
-    film = None if is_page else media
+    pictures = None if is_page else media
     draws = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
     opened = open_matchup(guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=draws, **options)
     with opened as matchup:
         matchup.check_room(episodes, _MOST_EPISODES, "render")
-        _check_game(matchup, agent, needs_frames=bool(film or window), needs_states=bool(states_file))
+        _check_game(matchup, agent, needs_frames=bool(pictures or window), needs_states=bool(states_file))
         state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
         attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)
         check_outputs(*state_files, *attention_files)
@@ -76,9 +76,9 @@ def render(
 
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
-    if film:
+    if pictures:
         frames = _frames(replays, agent)
-        write_frames(_shown(frames, window) if window else frames, film, replays[0].palette)
+        write_frames(_shown(frames, window) if window else frames, pictures, replays[0].palette)
     elif window:
         for frame in itertools.takewhile(lambda _: window.is_open, _frames(replays, agent)):
             window.show(frame)

@@ -69,7 +69,7 @@ def load_start(player: str, team: str, arena: Arena, device: torch.device) -> Ne
 
 
 def open_arena(config: Config, venue: BaseVenue, update: int, state: bool = False) -> Arena:
-    """`update` is where the run goes on from: games that cannot be resumed must not replay its first episodes."""
+    """Open training's games. Those that cannot be resumed are seeded by `update` too, so as not to repeat episodes."""
     run, seed = config.run, [_seeds(config, 0)[0], Cluster.current().rank]
     if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
         with closing(venue.open(1)) as sample:
@@ -92,7 +92,10 @@ def build_master(
     device: torch.device,
     copies: Run | None,
 ) -> Master:
-    """A learning team with no entry in `starts` gets a fresh network. `copies` is a run that kept frozen players."""
+    """Fill each team's roster from its table, and put the rosters, the rewards and a matchmaker into a Master.
+
+    A learning team with no entry in `starts` gets a fresh network. `copies` is a run that kept frozen players.
+    """
     if all(table.players for table in tables.values()):
         raise InputError("every team is frozen, which leaves nobody to train: to watch them play, use fortattack match")
     _check_storage(config, arena)

@@ -55,7 +55,7 @@ class Features:
 
 
 def features_named(name: str) -> Features:
-    """A file names its features, and never has them imported."""
+    """The `Features` that a checkpoint names, if their game has been imported."""
     if name not in _KNOWN:
         raise InputError(f"there are no features named {name}: import the game that has them")
     return _KNOWN[name]

@@ -67,7 +67,7 @@ class Board(Callback):
 
 
 class Camera(Callback):
-    """A callback that films. `Training.run` gives it the run's boards, if this process keeps any."""
+    """A callback that puts replays in the logs. `Training.run` gives it the run's boards, if this process has any."""
 
     boards: Sequence[Board] = ()
 

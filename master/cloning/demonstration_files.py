@@ -46,7 +46,7 @@ def save_demonstrations(demonstrations: Demonstrations, path: str | Path, overwr
 
 
 def load_demonstrations(path: str | Path) -> Demonstrations:
-    """It reads only arrays and JSON, so no file can run code, or have a game imported."""
+    """Read a recording. It holds only arrays and JSON, so no file can run code, or have a game imported."""
     path = expanded(path)
     arrays = _read(path)
     try:

@@ -55,7 +55,7 @@ class TeamRecord:
 
 @dataclass(frozen=True)
 class Demonstrations:
-    """Making one checks that the arrays fit the spaces and each other. `settings` are the game's, by name."""
+    """Every team's recorded episodes, checked against the spaces and each other. `settings` are the game's."""
 
     settings: dict[str, Any]
     lengths: np.ndarray  # [E]

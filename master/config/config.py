@@ -139,12 +139,12 @@ def learner_values(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def algorithms_of(name: str) -> Sequence[str]:
-    """The built-in ones that read this setting of a learner."""
+    """The built-in algorithms that read this setting of a learner."""
     return (SETTINGS[name].meta.extra or {}).get("algorithms", get_args(SETTINGS["algo"].kind))
 
 
 def reads(algo: str, name: str) -> bool:
-    """A user's own learner is given every setting."""
+    """Whether an algorithm reads this setting. A user's own learner is given them all."""
     return is_plugin(algo) or algo in algorithms_of(name)
 
 

@@ -10,7 +10,7 @@ from master.config.team_flags import TeamFlags, spelled
 
 
 def start_notes(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
-    """`settled` is `asked` with what the learners' starts imply. The `fresh` teams have no start."""
+    """Notes on how teams start. `settled` is `asked` with what their checkpoints imply, and `fresh` teams have none."""
     notes = []
     for team in fresh:
         flags = TeamFlags.of(asked.flat(), team)

@@ -15,7 +15,7 @@ _OF_PLUGINS = {name for name, setting in SETTINGS.items() if setting.takes_plugi
 
 
 def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], source: object) -> None:
-    """A checkpoint's settings may be used only if they import and launch nothing that the user did not name."""
+    """Refuse a `stored` game, or arguments of it that could name a file, unless the user has `given` them too."""
     name = stored.get("env_name", NAME)
     if not plugins.is_same(with_game(given, stored)["env_name"], name):
         may_be_plugin = "env_name" not in given and (is_batched(name) or "winner" not in stored) and name != NAME
@@ -55,7 +55,7 @@ def import_named(given: Mapping[str, Any]) -> None:
 
 
 def plugins_in(settings: Mapping[str, Any]) -> list[str]:
-    """The names of all that they use."""
+    """The names of all the plug-ins that these settings use."""
     names: list[str] = []
 
     def collect(name: str) -> str:

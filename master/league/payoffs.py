@@ -19,7 +19,7 @@ _PRIOR_GAMES = 2.0
 
 @dataclass(frozen=True)
 class Standings:
-    """What the tables say."""
+    """The win rates, ratings and Nash mixtures that follow from the results so far."""
 
     ratings: list[np.ndarray]  # by side, on one scale
     tables: dict[Pair, np.ndarray]  # [R, C]: the rows' win rates; cells with few games lean on the ratings
@@ -30,7 +30,7 @@ class Standings:
         return self.tables[side, rival] if side < rival else 1 - self.tables[rival, side].T
 
     def equilibrium(self, pair: Pair) -> Equilibrium:
-        """Solved on demand, because it costs far more than the rest."""
+        """The Nash equilibrium of two teams' table. It is solved on demand, as it costs far more than the rest."""
         if pair not in self._solved:
             self._solved[pair] = nash(self.tables[pair])
         return self._solved[pair]

@@ -22,7 +22,7 @@ _global_generator = threading.Lock()
 
 
 def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
-    """The one that `settings.algo` names. It is called as PPO is."""
+    """Make the learner that `settings.algo` names, with the arguments that PPO takes, and check its methods."""
     name, policy.trained_values = settings.algo, (False, False)  # unless the learner says that it trains them
     with _global_generator, torch.random.fork_rng(devices=()):
         torch.default_generator.manual_seed(seed)

@@ -27,7 +27,7 @@ class Roster:
 
     @property
     def everyone(self) -> list[Player]:
-        """Stand-ins come first, so that a learner's index still holds after `players` has grown."""
+        """All who may play. Stand-ins come first, so that a learner's index still holds after `players` has grown."""
         brought = (teammate for player in self.players for teammate in player.teammates.values())
         return [*self.stand_ins.values(), *self.players, *brought]
 

@@ -8,7 +8,7 @@ from master.rollout.collector import Move
 
 
 class Rollout:
-    """It keeps those parts of each observation that `first` has."""
+    """One team's observations, actions and rewards [T, B, ...]. Of each observation it keeps the keys of `first`."""
 
     def __init__(self, num_steps: int, first: Observation, actions: Actions) -> None:
         shape = (num_steps, *first["alive"].shape)  # [T, B, N]

@@ -29,7 +29,7 @@ class Move:
 
 
 class _Part(NamedTuple):
-    """One seat of one team, in a forward pass."""
+    """The slots that one player fills for one team, in a forward pass."""
 
     move: Move
     memory: np.ndarray  # [B, N, width], before the move

@@ -16,7 +16,7 @@ def save_experience(master: Master, run: Run) -> None:
 
 
 def drop_other_experience(master: Master, run: Run) -> None:
-    """Call it once the checkpoint is saved. Until then, a resume would need the file before."""
+    """Remove earlier replay buffers' files. Call it once the checkpoint is saved: until then, a resume needs one."""
     for path in run.path.glob("replay*.pt") if _buffers(master) else ():
         if re.fullmatch(r"replay[0-9]+\.pt", path.name) and path != _file(master, run):
             path.unlink()

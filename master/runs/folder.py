@@ -39,7 +39,7 @@ def _check_name(name: str) -> None:
 
 
 def locate(name: str) -> Path:
-    """A name with a separator is a path. A bare one is looked for under marlsave/, then in the current folder."""
+    """The path that a RUN means. A name with no separator is looked for under marlsave/, then in this folder."""
     _check_name(name)
     if _is_path(name):
         return expanded(name)
@@ -138,7 +138,7 @@ class Run:
 
     @reads_disk
     def check_writable(self) -> None:
-        """Permission bits miss read-only mounts, so try a file that leaves no trace, in the nearest folder there is."""
+        """Refuse a place that cannot be written to. Permission bits miss read-only mounts, so it tries a file."""
         try:
             nearest = next(path for path in (self.path, *self.path.parents) if path.is_symlink() or path.exists())
             tempfile.TemporaryFile(dir=nearest).close()

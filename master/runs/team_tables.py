@@ -12,7 +12,7 @@ from master.runs.loading import ensemble_players, parse_slots, starting_player
 
 
 def team_table(config: Config, team: str) -> TeamSettings:
-    """A team learns unless its table has `players`. Where the table and a flag both name some, the table holds."""
+    """A team's table, with its flags filling the gaps. The team learns unless that has `players`."""
     settings, own = config.flat(), config.table(team)
     flagged = TeamSettings(**_entries_of_flags(settings, team))
     frozen = bool(own.players or flagged.players)
