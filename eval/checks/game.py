@@ -84,7 +84,7 @@ def _first_episodes(arena: Arena) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     scores, deadline = np.zeros((_GAMES, len(arena.team_sizes))), time.monotonic() + _SECONDS_TO_END
     for step, transition in enumerate(_random_play(arena), start=1):
         ended, results = transition.done & (lengths == 0), transition.teams.values()
-        lengths[ended], cut[ended] = step, np.hstack([each.truncated for each in results]).any(axis=1)[ended]
+        lengths[ended], cut[ended] = step, np.hstack([each.truncated[ended] for each in results]).any(axis=1)
         scores[ended] = np.transpose([each.score for each in results])[ended]
         if lengths.all() or time.monotonic() > deadline:
             break
