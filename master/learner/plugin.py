@@ -45,6 +45,7 @@ class _Managed:
     def __init__(self, learner: Any, policy: NetworkPolicy, seed: int) -> None:
         self.learner, self.replay = learner, getattr(learner, "replay", None)
         self._policy, self._rng, self._cluster = policy, np.random.default_rng(seed), Cluster.current()
+        self._states: list[Any] = []  # every rank's, as each has an optimiser of its own
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         self.learner.wrap_horizon(rollout, played)
@@ -56,12 +57,14 @@ class _Managed:
         for tensor in self._policy.network.state_dict().values() if self._cluster.size > 1 else ():
             if tensor.is_floating_point():
                 self._cluster.sum(tensor).div_(self._cluster.size)
+        # Gathered now, because a rank whose game fails saves alone, and could not ask the others then.
+        self._states = self._cluster.gather(self.learner.state_dict()) if self._cluster.size > 1 else []
         return {name: float(torch.as_tensor(value).detach()) for name, value in report.items()}
 
     def state_dict(self) -> dict[str, Any]:
-        """Every rank must ask, as each has an optimiser of its own."""
-        return {"rng": self._rng.bit_generator.state, "ranks": self._cluster.gather(self.learner.state_dict())}
+        return {"rng": self._rng.bit_generator.state, "ranks": self._states or [self.learner.state_dict()]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rng.bit_generator.state = state["rng"]
+        self._states = state["ranks"] if len(state["ranks"]) == self._cluster.size > 1 else []
         self.learner.load_state_dict(state["ranks"][self._cluster.rank % len(state["ranks"])])
