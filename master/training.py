@@ -103,7 +103,7 @@ class Training:
         common = [start for team, start in starts.items() if asked.for_team(team).network == asked.network]
         self.config = Config.of(**settings | implied_settings(common, given, bool(fresh)))
         self.master: Master = build_master(self.config, arena, tables, starts, device, same.run if same else None)
-        self._callbacks = [as_callback(name) for name in self.config.run.callback]
+        self.callbacks = [as_callback(name) for name in self.config.run.callback]  # those that the settings name
         try_plugins(self.master)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
         self.notes = list(getattr(arena, "notes", ()))
@@ -116,7 +116,7 @@ class Training:
 
         if self._from:
             self.budget = self._from.further_budget(self.config, given)
-            restored = ", ".join(["weights", *self._from.restore(self.master, self.config, self._callbacks)])
+            restored = ", ".join(["weights", *self._from.restore(self.master, self.config, self.callbacks)])
             self.notes.append(f"{'Resuming' if self.home else 'Forking'} {self._from.path}, with {restored}.")
             if not arena.state_dict():
                 self.notes.append("The game has no state_dict, so new episodes start, from new seeds.")
@@ -135,7 +135,7 @@ class Training:
         settings, handicap = self.config.run, Handicap(self.config.players.handicap)
         with closing(self), using_threads(settings.threads):
             bar = [TrainingProgress(self.venue)] if progress and self.master.cluster.leads else []
-            watching = [*self.watchers(), *map(as_callback, callbacks), *self._callbacks, *bar]
+            watching = [*self.watchers(), *map(as_callback, callbacks), *self.callbacks, *bar]
             if settings.wandb and not settings.test and self.master.cluster.leads:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
@@ -193,7 +193,7 @@ class Training:
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
-        checkpoints = Checkpoints(run, self.config, self.budget, update if self.home else None, self._callbacks)
+        checkpoints = Checkpoints(run, self.config, self.budget, update if self.home else None, self.callbacks)
         if not self.master.cluster.leads:
             return [checkpoints]
         history = (self._from.run if self._from else run).path / "metrics.jsonl"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from eval import knock_out, match
+from eval import exploit, knock_out, match
 from eval.plots.curves import read_metrics
 from fortattack import FortArena, Game
 from fortattack.envs.entities import standard_obs
@@ -127,3 +127,9 @@ def test_two_ranks_of_a_plain_torch_learner_end_alike(python):
     ideas = "--algo learners.py:Myopic --network top_k.py:TopK --callback same.py:check --num-frames 128"
     result = python(*launch, *SMALL.split(), *ideas.split())
     assert "Trained 128 steps" in result.stdout, result.stderr
+
+
+def test_an_exploiter_calls_its_callback():
+    seen, small = [], {"num_agents": 2, "num_games": 2, "num_env_steps": 3, "width": 16, "threads": 1}
+    exploit("bot:idle", num_frames=64, episodes=2, starts=["bot:rush"], callback=[seen.append], **small)
+    assert seen and all("attackers/lr" in metrics for metrics in seen)

@@ -95,8 +95,8 @@ def survey(env: Any, patterns: Teams, state_size: int, channels: str = "auto") -
         groups += own
     for part in columns:
         if not any(part in kind.positions for space in spaces.values() for kind in space.kinds):
-            needed = "a Box of one axis, alone or under" if part == "own" else "an own row, and a Box of two axes under"
-            raise InputError(f'{_POSITIONS} has columns for {part}, but no agent sees {needed} the key "{part}"')
+            box = "a Box of one axis" if part == "own" else 'a Box of two axes, beside an "own" row'
+            raise InputError(f'{_POSITIONS} has columns for {part}, but no agent sees that: make "{part}" {box}')
     guesses = dict.fromkeys(guess for group in groups for guess in group.reader.guesses)
     return Layout(spaces, isinstance(env, TurnBased), tuple(guesses)), groups
 
