@@ -25,7 +25,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path} is not valid UTF-8 TOML or JSON: {error}") from None
-    if not (isinstance(content, dict) and content):
+    if not (isinstance(content, dict) and any(value != {} or key == "league" for key, value in content.items())):
         raise InputError(f"{path} holds no settings by name: save it with some, or drop --config")
     settings: dict[str, Any] = {}
     for key, value in (translated(content) if is_original(content) else content).items():

@@ -77,7 +77,7 @@ def test_too_much_is_refused_at_once(line, capsys):
     assert "000" in capsys.readouterr().err and not list(Path().iterdir())
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.toml", ""), ("a.toml", "# lr = 1\n"), ("a.json", "{}")])
+@pytest.mark.parametrize(("name", "text"), [("a.toml", ""), ("a.toml", "[run]\n# seed = 1\n"), ("a.json", "{}")])
 def test_an_empty_config_file_is_refused(name, text, capsys):
     Path(name).write_text(text)
     assert main(["train", "--config", name]) == 2
