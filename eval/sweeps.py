@@ -19,7 +19,7 @@ from eval.play.matchup import (
     open_matchup,
     with_venue,
 )
-from eval.play.sides import Side, Slots
+from eval.play.sides import Side, Slots, for_every_team
 from eval.play.waves import Progress, play
 from eval.plots.charts import plot_sweep
 from eval.scoring.journal import Journal
@@ -88,7 +88,7 @@ def sweep(
             python={"--sweep-team": "team="},
         )
     array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), overwrite)
-    unnamed = () if callable(others := options.get("others", ())) else others
+    unnamed = for_every_team(others := options.get("others", ()))
     # The run's first checkpoint decides the game. Its last is asked too, since resuming may have changed the physics.
     venue = chosen_venue({team: [files[min(files)], files[max(files)]], **named, "": unnamed}, options)
     options = with_venue(options, venue) | {"teams": {team: list(files.values()), **named}}

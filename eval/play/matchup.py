@@ -10,7 +10,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from eval.play.conditions import conditions_of, game_config, headline
 from eval.play.envs import EvalEnvs
 from eval.play.origins import origins_of
-from eval.play.sides import Others, Side, Slots, by_slot, listed, load_roster
+from eval.play.sides import Others, Side, Slots, by_slot, for_every_team, listed, load_roster
 from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.factory import name_of
 from fortattack.envs.venue import BaseVenue, complete
@@ -115,7 +115,7 @@ def open_matchup(
     change what the players cannot tell, such as the rewards or a log, once the game has been chosen.
     """
     sides, others, slots = named_sides(guards, attackers, options), options.get("others", ()), named_slots(options)
-    unnamed = () if callable(others) else others
+    unnamed = for_every_team(others)
     guards_first = {team: sides.get(team, unnamed) for team in TEAMS} if sides.keys() & TEAMS else {}
     venue = chosen_venue(guards_first | sides | {"": unnamed}, options)
     total = check_count("episodes", episodes, most=MOST_EPISODES) * math.prod(
@@ -135,7 +135,7 @@ def open_matchup(
             raise InputError(
                 "--load-dir would not be used, as every team is named: drop it", python={"--load-dir": "others="}
             )
-        sides = {team: sides.get(team) or (others(team) if callable(others) else others) for team in teams}
+        sides = {team: sides.get(team) or unnamed or (others(team) if callable(others) else ()) for team in teams}
         rosters = {
             team: load_roster(team, side, slots.get(team, ()), envs.arena, device, deterministic, is_alone(options))
             for team, side in sides.items()

@@ -1,6 +1,7 @@
 """The forms in which players can be named, and from those to rosters."""
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -24,6 +25,17 @@ def listed(side: Side) -> list[AnyPlayer]:
     if isinstance(side, Mapping):
         return list(side.values())
     return [side] if isinstance(side, str | PathLike | Player) or callable(side) else list(side)
+
+
+def for_every_team(others: Others) -> Any:
+    """The side that `others` is, or () if it is a function of the team. A script is a function of two."""
+    try:
+        inspect.signature(others).bind("team")  # type: ignore[arg-type]
+    except TypeError:
+        return others
+    except ValueError:  # a built-in, such as a dict's __getitem__
+        pass
+    return ()
 
 
 def by_slot(slots: Slots) -> Mapping[int, AnyPlayer]:
