@@ -9,7 +9,7 @@ import numpy as np
 from eval.analysis.pairings import in_waves, start_afresh
 from eval.play.matchup import Matchup
 from eval.play.waves import Progress, steps
-from fortattack.envs.arena import Observation
+from fortattack.envs.arena import Observation, movers
 from fortattack.envs.spaces import Actions, TeamSpace
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
@@ -119,18 +119,18 @@ def _played(collector: Collector, count: int) -> tuple[Episodes, dict[str, list[
     sums: dict[str, list[np.ndarray]] = {}
     for step in steps(collector):
         for team, move in step.moves.items():
-            acted = (move.seen["alive"] & step.playing[:, None])[..., None]
+            alive, acted = 1.0 * (np.stack([move.seen["alive"], movers(move.seen)]) & step.playing[:, None])[..., None]
             rows = [acted[:, slots] * row for slots, row in _own_rows(spaces[team], move.seen)]
-            parts = [1.0 * acted, (acted * _encoded(move.actions, spaces[team].actions)).sum(axis=1), *rows]
+            parts = [alive, acted, (acted * _encoded(move.actions, spaces[team].actions)).sum(axis=1), *rows]
             sums[team] = [total + part for total, part in zip(sums.get(team, [0.0] * len(parts)), parts, strict=True)]
         ended.append(step.ended)
     episodes, means = Episodes.joined(ended), {}
     episodes = episodes.select(episodes.game.argsort()[:count])
     for team, own in sums.items():
-        lived, actions, *rows = (total[:count] for total in own)
-        kinds = np.split(lived, np.cumsum([row.shape[1] for row in rows])[:-1], axis=1)
+        lived, moved, actions, *rows = (total[:count] for total in own)
+        kinds = np.split(moved, np.cumsum([row.shape[1] for row in rows])[:-1], axis=1)
         lifetime = lived.mean(axis=(1, 2)) / episodes.length
-        means[team] = [lifetime, actions / lived.sum(axis=1).clip(1), *map(_mean_and_spread, rows, kinds)]
+        means[team] = [lifetime, actions / moved.sum(axis=1).clip(1), *map(_mean_and_spread, rows, kinds)]
     return episodes, means
 
 

@@ -32,6 +32,12 @@ class PageTeam:
     poses: np.ndarray | None  # [steps + 1, N, 2 or 3]: x, y and perhaps a heading; NaN where the game does not say
     rows: Mapping[str, Rows] = field(default_factory=dict)  # the sides whose K are rows, and not agents
     has_rows: bool = True  # whether the game shows its agents anyone else as a row
+    waiting: np.ndarray | None = None  # bool [steps + 1, N], in a turn-based game: alive, but out of turn
+
+    @property
+    def acting(self) -> np.ndarray:
+        """bool [steps, N]"""
+        return (self.alive if self.waiting is None else self.alive & ~self.waiting)[:-1]
 
 
 @dataclass(frozen=True)

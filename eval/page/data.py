@@ -30,6 +30,8 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None, short: Map
         poses = _poses(teams)
         area = _area(poses, episode.fort)
         arrays["poses"] = _located(poses, area)
+    if any(team.waiting is not None for team in teams):
+        arrays["waiting"] = (alive[:-1] & ~np.hstack([team.acting for team in teams])).astype(np.uint8)
     if episode.visible is not None:
         arrays["hidden"] = np.packbits(~episode.visible & alive[:-1, :, None], axis=-1, bitorder="little")
     for index, team in enumerate(teams):
@@ -103,7 +105,7 @@ def _located(poses: np.ndarray, area: dict[str, Any]) -> np.ndarray:
 
 def _decisions(team: PageTeam) -> dict[str, np.ndarray]:
     """Choices are whole, and numbers in hundredths. What the dead would have done is zeros, which take no room."""
-    acting, continuous = team.alive[:-1, :, None], max(each.continuous for each in team.options)
+    acting, continuous = team.acting[..., None], max(each.continuous for each in team.options)
     actions = np.atleast_3d(team.actions) * acting
     choices, numbers = np.split(actions, [actions.shape[2] - continuous], axis=2)
     arrays = {"choices": _whole(choices, np.int32), "numbers": _whole(100 * numbers.clip(-1, 1), np.int16)}
@@ -118,7 +120,7 @@ def _decisions(team: PageTeam) -> dict[str, np.ndarray]:
 def _attention(team: PageTeam, area: dict[str, Any] | None) -> dict[str, np.ndarray]:
     arrays = {}
     for side, weights in team.attention.items():
-        listed = [_listed(step * acting[:, None]) for step, acting in zip(weights, team.alive, strict=False)]
+        listed = [_listed(step * acting[:, None]) for step, acting in zip(weights, team.acting, strict=True)]
         whom, arrays[side] = map(np.stack, zip(*listed, strict=True))
         arrays[f"{side}.whom"] = whom.astype(np.int16)
         arrays[f"{side}.count"] = np.array([weights.shape[-1]], np.int32)

@@ -33,7 +33,8 @@ class Episode {
   members(team) { return range(this.size).filter((agent) => this.team(agent) === team); }
   name(agent) { return this.agents[agent].name; }
   alive(step, agent) { return this.arrays.alive.at(step)[agent] === 1; }
-  acts(step, agent) { return step < this.steps && this.alive(step, agent); }
+  waits(step, agent) { return this.arrays.waiting?.at(step)[agent] === 1; }
+  acts(step, agent) { return step < this.steps && this.alive(step, agent) && !this.waits(step, agent); }
   isScript(agent) {
     const { attends, estimates } = this.agents[agent];
     return !!this.table(agent, "values") && !attends && !estimates.includes(true);

@@ -100,7 +100,8 @@ class Panel {
 
   showActions(view) {
     const taken = actionTaken(this.episode, view), { built_in } = this.episode.agents[view.agent];
-    this.find(".taken-name").replaceChildren(...(taken ? ["took ", html("b", {}, taken)] : []));
+    const idle = this.episode.waits(view.step, view.agent) ? ["waits for its turn"] : [];
+    this.find(".taken-name").replaceChildren(...(taken ? ["took ", html("b", {}, taken)] : idle));
     const untold = html("p", { class: "absent" }, "The game runs this bot itself, and does not tell its moves.");
     this.find(".parts").replaceChildren(...(built_in ? [untold] : actionParts(this.episode, view)));
   }

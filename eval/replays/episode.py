@@ -12,7 +12,7 @@ from eval.outputs import save_arrays
 from eval.page import inline
 from eval.page.content import PageEpisode, PageTeam, Rows
 from eval.replays.attention import Attention, attention_arrays, check_attends
-from fortattack.envs.arena import Observation
+from fortattack.envs.arena import Observation, movers
 from fortattack.envs.entities import SIDES, visible
 from fortattack.envs.positions import own_positions, row_positions
 from fortattack.envs.spaces import TeamSpace
@@ -47,7 +47,7 @@ class Episode:
 
     @property
     def alive(self) -> dict[str, np.ndarray]:
-        """bool [steps, N]: who acted."""
+        """bool [steps, N]: who was alive, and so acted unless `seen` has it waiting for its turn."""
         return {team: seen["alive"][:-1] for team, seen in self.seen.items()}
 
     @property
@@ -94,7 +94,7 @@ class Episode:
 
     def _with_attention(self, frame: np.ndarray, step: int, team: str, slot: int) -> np.ndarray:
         attention, names = self.attention[team], self._names(team)
-        acts = step < self.length and self.alive[team][step, slot]
+        acts = step < self.length and movers(self.seen[team])[step, slot]
         weights = {side: acts * row for side, row in attention.drawn(step, slot).items()}
         status = "attends to" if acts else "does not act"
         return beside(frame, names[slot], status, weights, attention.by_row)
@@ -118,5 +118,6 @@ class Episode:
             attention=attention.sides if attention else {},
             rows={s: Rows(visible(space, seen, s), row_positions(space, seen, s)) for s in SIDES if s in by_row},
             has_rows=has_rows,
+            waiting=seen.get("waiting"),
             poses=own_positions(space, seen),
         )

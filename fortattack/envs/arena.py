@@ -106,6 +106,11 @@ class Venue(Protocol):
         """
 
 
+def movers(obs: Mapping[str, Any]) -> Any:
+    """bool [..., agents], from arrays or tensors: the living, less those who are waiting for their turn."""
+    return obs["alive"] & ~obs["waiting"] if "waiting" in obs else obs["alive"]
+
+
 def random_actions(arena: Arena, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """For each team, any actions that are allowed."""
     seen = {team: arena.observe(team) for team in arena.team_sizes}

@@ -2,6 +2,7 @@
 
 import warnings
 
+from fortattack.envs.arena import movers
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 
@@ -27,6 +28,6 @@ class Advice(Callback):
 
 def _kept_waiting(master: Master) -> str:
     for team, rollout in master.rollouts.items():
-        if "waiting" in rollout.observations and 2 * rollout.acting.sum() < (rollout.alive & ~rollout.waiting).sum():
+        if "waiting" in rollout.observations and 2 * rollout.acting.sum() < movers(rollout.observations).sum():
             return team
     return ""

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
+from fortattack.envs.arena import movers
 from master.cloning.demonstrations import Demonstrations
 from master.learner.optimiser import as_steps
 from master.players.policy import NetworkPolicy
@@ -35,20 +37,26 @@ class Steps:
         seen = {key: joined(f"seen/{key}") for key in records[0].seen}
         terminated, cut = joined("terminated"), joined("truncated").copy()
         cut[lengths.cumsum() - 1] = True
-        own = discounted_returns(joined("reward"), seen["alive"], terminated, cut, lengths, gamma)
+        waits = np.roll(seen["alive"] & ~movers(seen), -1, axis=0) & ~cut  # a move and the wait after it are one step
+        own = discounted_returns(joined("reward"), movers(seen), terminated, cut, lengths, np.where(waits, 1, gamma))
         score = np.broadcast_to(np.repeat(joined("score"), lengths)[:, None], own.shape)
         remembers, targets = ~np.roll(terminated | cut, 1, axis=0), np.stack([own, score], axis=-1)
         return cls(seen | {"actions": joined("actions"), "remembers": remembers, "targets": targets}, lengths)
 
 
 def discounted_returns(
-    reward: np.ndarray, alive: np.ndarray, terminated: np.ndarray, cut: np.ndarray, lengths: np.ndarray, gamma: float
+    reward: np.ndarray,
+    alive: np.ndarray,
+    terminated: np.ndarray,
+    cut: np.ndarray,
+    lengths: np.ndarray,
+    gamma: ArrayLike,
 ) -> np.ndarray:
     """Returns [S, N] from arrays of that shape. Every episode's last step must be `terminated` or `cut`.
 
     PPO looks past a cut, so these do too. What would have followed is valued as the mean of all the returns.
     """
-    discount = np.float32(gamma) * ~terminated
+    discount = np.asarray(gamma, np.float32) * ~terminated
     returns, unseen, decay = reward.astype(np.float64), discount * cut, discount * ~cut
     ends = lengths.cumsum() - 1
     for back in range(1, lengths.max()):

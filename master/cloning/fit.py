@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fortattack.envs.arena import movers
 from master.cloning.examples import Examples
 from master.cloning.settings import CloneSettings
 from master.cluster import Cluster
@@ -48,7 +49,7 @@ def fit(
 
 def _loss(policy: NetworkPolicy, value_loss_coef: float, batch: Inputs) -> tuple[Tensor, Tensor]:
     """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
-    output, weight = policy.network(batch), batch["alive"].float()
+    output, weight = policy.network(batch), movers(batch).float()
     action_loss = -policy.network.choice(output, batch).log_prob(batch["actions"])
     value_loss = 0.5 * (output.values - policy.scale.standardise(batch["targets"])).square().mean(-1)
     sums = torch.stack([action_loss, value_loss, weight]).flatten(1) @ weight.flatten()
@@ -60,7 +61,7 @@ def _set_scales(policy: NetworkPolicy, optimiser: Optimiser, examples: Examples)
     targets = []
     for batch in examples:
         optimiser.normalise(batch)
-        targets.append(as_steps(batch)["targets"][as_steps(batch)["alive"]])
+        targets.append(as_steps(batch)["targets"][movers(as_steps(batch))])
     returns = torch.cat(targets)
     policy.scale.update(*weighted_moments(returns, returns.new_ones(()), optimiser.cluster))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from fortattack.envs.arena import movers
 from fortattack.envs.spaces import Actions
 from master.learner.optimiser import as_steps
 from master.players.policy import NetworkPolicy
@@ -21,7 +22,7 @@ _LEAST_STD = 0.05  # as a network's is
 
 @dataclass(frozen=True)
 class Scores:
-    """Means over living agents' steps. Each is None where there is nothing of its kind."""
+    """Means over agents' moves. Each is None where there is nothing of its kind."""
 
     accuracy: float | None  # the share of open choices in which the likeliest option was the recorded one
     error: float | None  # of the continuous numbers, which run from -1 to 1: the root of the mean square
@@ -65,7 +66,7 @@ def majority_guess(batches: Iterable[Inputs], actions: Actions) -> Guess:
 def score(guess: Guess, batches: Iterable[Inputs], actions: Actions) -> Scores:
     discrete, hits, misses, log_probs, returns, residuals = len(actions.choices), [], [], [], [], []
     for batch in map(as_steps, batches):
-        (choice, values), (taken, used), alive = guess(batch), _taken(batch, actions), batch["alive"]
+        (choice, values), (taken, used), alive = guess(batch), _taken(batch, actions), movers(batch)
         likeliest = choice.greedy().sample(torch.full_like(batch["actions"], 0.5, dtype=torch.float32))
         likeliest = likeliest[alive].reshape(taken.shape)
         hits.append((likeliest == taken)[:, :discrete][used[:, :discrete]])
@@ -89,10 +90,10 @@ def _masks(batch: Inputs, actions: Actions) -> tuple[Tensor, ...]:
 
 
 def _taken(batch: Inputs, actions: Actions) -> tuple[Tensor, Tensor]:
-    """The actions of the living [R, parts], and in which parts each had a say: a forced move earns no credit."""
+    """The actions of those who moved [R, parts], and in which parts each had a say: a forced move earns no credit."""
     *allowed, numbers = _masks(batch, actions)
-    used = torch.cat([*(mask.sum(-1, keepdim=True) > 1 for mask in allowed), numbers], dim=-1)[batch["alive"]]
-    return batch["actions"][batch["alive"]].reshape(used.shape), used
+    used = torch.cat([*(mask.sum(-1, keepdim=True) > 1 for mask in allowed), numbers], dim=-1)[movers(batch)]
+    return batch["actions"][movers(batch)].reshape(used.shape), used
 
 
 def _mean(values: Tensor) -> float | None:

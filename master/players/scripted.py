@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.envs.arena import Arena, Observation, Script
+from fortattack.envs.arena import Arena, Observation, Script, movers
 from fortattack.envs.entities import standard_obs
 from fortattack.envs.spaces import Actions, TeamSpace
 from fortattack.utils.arrays import checked
@@ -58,7 +58,7 @@ class FunctionPolicy(Policy):
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         space, what = self._space.actions, f"the actions of bot:{self.script}"
-        alive = seen["alive"] & ~seen.get("waiting", np.False_)
+        alive = movers(seen)
         given = self._function(standard_obs(self._space, seen), rng)
         actions = checked(given, (*alive.shape, *space.shape), "f" if space.continuous else "i", what)
         actions = (actions.T * alive.T).T.astype(space.dtype)

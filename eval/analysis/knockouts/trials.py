@@ -10,7 +10,7 @@ from eval.analysis.knockouts.luck import by_part, start_paired
 from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup
 from eval.play.waves import steps
-from fortattack.envs.arena import Observation, select_games
+from fortattack.envs.arena import Observation, movers, select_games
 from fortattack.envs.entities import visible
 from fortattack.envs.spaces import Actions
 from master.players.policy import Insight
@@ -63,7 +63,7 @@ def _compare(
 ) -> tuple[np.ndarray, np.ndarray]:
     """What one step adds to each field of `Shift`, [5, B, N], and the onlooker's new memory."""
     among, weights = visible(other.space, seen, other.side), attention(intact)[other.side]
-    hidden, counts = other.hidden(seen, among, weights), among.sum(axis=-1) > 1
+    hidden, counts = other.hidden(seen, among, weights), (among.sum(axis=-1) > 1) & movers(seen)
     view = other.without(seen, hidden)
     insight = other.policy.explain(view, memory)
     figures = (
@@ -73,7 +73,7 @@ def _compare(
     )
     if other.memory_size:
         memory = other.policy.act(view, memory, np.random.default_rng(0)).memory
-    return np.stack([seen["alive"], counts, *(counts * each for each in figures)]), memory
+    return np.stack([movers(seen), counts, *(counts * each for each in figures)]), memory
 
 
 def variation(first: np.ndarray, second: np.ndarray, actions: Actions) -> np.ndarray:
