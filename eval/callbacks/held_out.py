@@ -70,7 +70,7 @@ def _held_out_players(training: Training, team: str) -> list[Player]:
     place = f"held_out in [teams.{team}]" + (f" or {spelled(team, 'held_out')}" if team in FLAGS else "")
     if seen := trained_on.intersection(named):
         raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from {place}")
-    too_weak = {"bot:idle", "bot:random"} if hasattr(arena, "scripts") else {"bot:idle"}
+    too_weak = {"bot:idle", "bot:random"} if hasattr(arena, "scripts") and arena.scripts(team) else {"bot:idle"}
     usual = [name for name in (*scripts_of(arena, team), *zoo_for(team, arena)) if name not in trained_on | too_weak]
     if not (names := named or usual):
         raise InputError(f"team {team} has no player left to hold out: name one, such as bot:idle, with {place}")
