@@ -102,6 +102,18 @@ def test_a_class_from_python_trains_and_plays():
     assert table.scores("red")[1] > table.scores("red")[0]
 
 
+def test_a_game_without_scripts_holds_out_the_random_player():
+    run = Training(env_name=variant(scripts={}), eval_interval=2, num_eval_episodes=2, save_dir="./run", **SMALL).run()
+    assert 0 <= run.rows()[-1]["red/held_out"] <= 1
+
+
+def test_reset_keeps_its_own_defaults_and_may_ask_for_bots():
+    given = []
+    opened(variant(reset=lambda self, mask, spread=2: given.append(spread)), env_args={"limit": 1000})
+    opened(variant(reset=lambda self, mask, *, bots: given.append(bots)), env_args={"limit": 1000})
+    assert set(given) == {2, None}
+
+
 def test_plugins_get_the_games_own_keys_in_arrays_that_it_cannot_overwrite():
     extra = {"terrain": np.ones((1, 1, 5, 5, 2), int), "action_mask": np.arange(5) == 3}
 

@@ -31,7 +31,8 @@ class BatchedArena:
         self._name, self._rng, self._max_steps = name, rng, max_steps
         _check_methods(game, name, state)
         self._decoders = {team: _decoder(game, name, team) for team in self.team_sizes}
-        self._no_bots = [None] * (len(inspect.signature(game.reset).parameters) > 1)
+        self._no_bots = {"bots": None} if "bots" in inspect.signature(game.reset).parameters else {}
+        check_takes(game.reset, f"{name}.reset", np.ones(num_games, bool), **self._no_bots)
         self._steps, self._finished = np.zeros(num_games, np.int64), np.zeros(num_games, bool)
         self._seen: dict[str, Observation] = {}
         self._rng_before_seen: Mapping[str, Any] = {}
@@ -64,7 +65,7 @@ class BatchedArena:
 
     def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
         self._seen, self._steps[mask], self._finished[mask] = {}, 0, False
-        self.game.reset(np.array(mask, bool), *self._no_bots)
+        self.game.reset(np.array(mask, bool), **self._no_bots)
 
     def scripts(self, team: str) -> dict[str, Callable[..., Any]]:
         scripts = getattr(self.game, "scripts", {})
