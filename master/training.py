@@ -41,7 +41,7 @@ from master.runs.resume import Resumption, relaunched, shared_by_ranks
 from master.runs.seeds import settings_for_seeds
 from master.runs.team_tables import team_table
 
-Callbacks = Sequence[Callback | Callable[..., Any]]
+Callbacks = Callback | Callable[..., Any] | Iterable[Callback | Callable[..., Any]]
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
 
 
@@ -135,7 +135,8 @@ class Training:
         settings, handicap = self.config.run, Handicap(self.config.players.handicap)
         with closing(self), using_threads(settings.threads):
             bar = [TrainingProgress(self.venue)] if progress and self.master.cluster.leads else []
-            watching = [*self.watchers(), *map(as_callback, callbacks), *self.callbacks, *bar]
+            given = callbacks if isinstance(callbacks, Iterable) else [callbacks]
+            watching = [*self.watchers(), *map(as_callback, given), *self.callbacks, *bar]
             if settings.wandb and not settings.test and self.master.cluster.leads:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:

@@ -9,6 +9,7 @@ from eval.play.sides import Side, listed
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import REWARDS
 from master.config.config import Config, game_settings
+from master.players.policy import Policy
 from master.players.roster import Player
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, slots_in
@@ -25,7 +26,7 @@ class Origin:
 
 def origin_of(player: AnyPlayer, team: str) -> Origin | None:
     """None for a script, a player in memory, and a checkpoint that does not say."""
-    if isinstance(player, Player) or not (path := checkpoint_of(player, team)):
+    if isinstance(player, Player | Policy) or not (path := checkpoint_of(player, team)):
         return None
     stored = Checkpoint.load(path).settings
     with refused_as_damaged(path, "settings"):

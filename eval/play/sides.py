@@ -9,7 +9,7 @@ from typing import Any
 
 from fortattack.envs.arena import Arena
 from fortattack.utils.errors import InputError
-from master.players.policy import NetworkPolicy
+from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Player, Roster
 from master.runs.loading import AnyPlayer, load_player, parse_slots
 
@@ -24,7 +24,7 @@ Others = Side | Callable[[str], Side]
 def listed(side: Side) -> list[AnyPlayer]:
     if isinstance(side, Mapping):
         return list(side.values())
-    return [side] if isinstance(side, str | PathLike | Player) or callable(side) else list(side)
+    return [side] if isinstance(side, str | PathLike | Player | Policy) or callable(side) else list(side)
 
 
 def for_every_team(others: Others) -> Any:

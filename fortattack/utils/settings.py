@@ -49,6 +49,8 @@ class Setting:
         """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
         if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
             value = value.tolist()
+        if self.is_list and isinstance(value, Mapping) and all(isinstance(slot, numbers.Integral) for slot in value):
+            value = [f"{slot}={self._named(player)}" for slot, player in value.items()]
         if self.is_list:
             value = [_text(self._named(item)) for item in (value if isinstance(value, list | tuple) else [value])]
         elif self.takes_plugins and plugins.is_plugin(value := self._named(value)):

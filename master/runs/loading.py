@@ -33,7 +33,7 @@ from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_polic
 from master.runs.folder import RUNS, Run, locate, portable
 
 # A PLAYER as people type it, one that is ready to play, or a script's function.
-AnyPlayer = str | PathLike | Player | Callable[..., Any]
+AnyPlayer = str | PathLike | Player | Policy | Callable[..., Any]
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
@@ -73,6 +73,8 @@ def load_player(
     """
     load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
     player = f"bot:{plugins.name_of(player)}" if callable(player) else player
+    if isinstance(player, Policy):  # players of one name share a rating, so no two networks may have the same
+        player = Player(f"bot:{player.script}" if player.script else f"policy-{id(player):x}", player)
     if isinstance(player, Player):
         loaded = Player(player.name, player.policy, teammates=player.teammates if teammates else {})
     elif (path := checkpoint_of(player, team)) is None:
@@ -99,7 +101,7 @@ def load_player(
 
 def trained_game(player: AnyPlayer, team: str) -> dict[str, Any]:
     """The settings of the game that a player trained in, or none if it has no checkpoint that says."""
-    if isinstance(player, Player) or not (path := checkpoint_of(player, team)):
+    if isinstance(player, Player | Policy) or not (path := checkpoint_of(player, team)):
         return {}
     stored = Checkpoint.load(path).settings
     with refused_as_damaged(path, "settings"):

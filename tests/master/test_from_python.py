@@ -12,6 +12,7 @@ from fortattack import InputError
 from fortattack.utils.errors import flags_in_errors
 from fortattack_cli import main
 from master import NetworkPolicy, Training, load_policy, load_team
+from master.runs.loading import load_player
 from models import TeamNetwork
 
 TINY = {
@@ -49,6 +50,27 @@ def test_a_run_is_a_player_and_results_are_rows():
     swept = eval.sweep(run, ["bot:idle", "bot:rush"], 2)
     last = {"team": "guards", "checkpoint": 2, "opponent": "bot:rush", "win_rate": 1, "return": swept.returns[-1, 1]}
     assert swept.rows()[-1] == last
+
+
+def test_a_policy_is_a_player():
+    policy = load_policy("zoo:guards", "guards")
+    table, named = (
+        eval.match(player, "bot:rush", 2, max_steps=4, paper_game=True) for player in (policy, "zoo:guards")
+    )
+    assert table.players["guards"] != [load_player(policy.snapshot(), "guards").name]
+    assert table.returns("guards") == named.returns("guards")
+    assert load_team(policy, "guards").act({}) == {}
+
+
+def test_a_lone_callback_and_slots_by_number():
+    def still(obs, rng):
+        return 0 * obs["alive"]
+
+    training, updates = Training(**TINY, guard_slots={1: still}, attacker_slots={0: "bot:rush"}, test=True), []
+    training.run(lambda metrics: updates.append(metrics["update"]))
+    assert updates == [1, 2]
+    assert "still" in training.master.rosters["guards"].stand_ins[1].name
+    assert training.master.rosters["attackers"].stand_ins[0].name == "bot:rush"
 
 
 def test_a_saved_policy_plays_for_any_team_unless_one_is_named():
