@@ -125,9 +125,10 @@ def _check_media(path: Path | None) -> bool:
 
 def _check_game(matchup: Matchup, agent: int | None, needs_frames: bool, needs_states: bool) -> None:
     if needs_frames and not can_draw(matchup.envs):
+        venue = matchup.envs.venue
+        way = "from frame(game)" if venue.in_process else 'with render_mode="rgb_array"'
         raise InputError(
-            f'{matchup.envs.venue.name} cannot draw, as it gives no picture with render_mode="rgb_array":'
-            " write a page instead, with --out X.html"
+            f"{venue.name} cannot draw, as it gives no picture {way}: write a page instead, with --out X.html"
         )
     if needs_states and not has_own_replay(matchup.envs.arena):
         raise InputError(

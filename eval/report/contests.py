@@ -126,7 +126,7 @@ def strategies(subject: Subject) -> Iterator[Block]:
     )
     yield chart("timeline", caption, timeline.plot, rows=timeline.rows(), curves=points)
     if not draws:
-        yield Problem('the game does not draw itself with render_mode="rgb_array", so the strategies have no frames')
+        yield Problem("the game does not draw itself, so the strategies have no frames")
     header = ["strategy", "seen at updates", "began between", "ensemble", "wins", "what changed most"]
     yield Table(header, list(_described(timeline)))
     meanings = [[name.replace("_", " "), meaning] for name, meaning in timeline.meanings.items()]

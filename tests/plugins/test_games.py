@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 import fortattack
-from eval import match
+from eval import match, render
 from fortattack.envs.arena import random_actions
 from fortattack.envs.batched.source import is_batched
 from fortattack.envs.entities import standard_obs
@@ -112,6 +112,11 @@ def test_reset_keeps_its_own_defaults_and_may_ask_for_bots():
     opened(variant(reset=lambda self, mask, spread=2: given.append(spread)), env_args={"limit": 1000})
     opened(variant(reset=lambda self, mask, *, bots: given.append(bots)), env_args={"limit": 1000})
     assert set(given) == {2, None}
+
+
+def test_a_game_that_cannot_draw_is_told_which_method_it_lacks():
+    with pytest.raises(fortattack.InputError, match=r"no picture from frame\(game\)"):
+        render(others="bot:idle", game={"env_name": variant()}, out="game.gif")
 
 
 def test_plugins_get_the_games_own_keys_in_arrays_that_it_cannot_overwrite():
