@@ -1,5 +1,6 @@
 """The `fortattack` command: parsing and printing. Commands import torch and Numba only once they run."""
 
+import io
 import os
 import sys
 import time
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in ("stdin", "stdout", "stderr"):  # one that is closed gets a sink, so that no file takes its number
         if getattr(sys, stream) is None:
             setattr(sys, stream, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":  # Windows pipes lack most scripts
+        sys.stdout.reconfigure(errors="backslashreplace")
     if clash := imported_namesake():
         return _fail(clash, 2)
     return guarded(lambda: _run(argv))

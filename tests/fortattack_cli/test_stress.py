@@ -1,5 +1,6 @@
 """Commands that are interrupted, shut in, or asked for too much."""
 
+import io
 import os
 import pickle
 import signal
@@ -82,6 +83,12 @@ def test_an_empty_config_file_is_refused(name, text, capsys):
     Path(name).write_text(text)
     assert main(["train", "--config", name]) == 2
     assert "holds no settings" in capsys.readouterr().err
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    monkeypatch.setattr("fortattack_cli._run", lambda argv: print("井"))
+    assert main([]) == 0 and written.getvalue().strip() == rb"\u4e95"
 
 
 def test_a_name_in_any_script_is_drawn_without_warnings():
