@@ -10,6 +10,7 @@ from eval.analysis.measures import measure
 from eval.page.data import episode_data
 from eval.play.matchup import open_matchup
 from fortattack import PettingZooVenue
+from fortattack.utils.errors import InputError
 from master import clone
 from master.cloning.examples import Steps
 from tests.fortattack.envs.test_turns import Rounds
@@ -57,4 +58,10 @@ def test_knock_outs_are_not_diluted_by_waiting(training, monkeypatch):
     monkeypatch.setattr(trials, "_compare", lambda *given: counts.append(found := compare(*given)) or found)
     teams = {"a": run.master.rosters["a"].players[0], "b": "bot:random"}
     knock_out(teams=teams, team="a", episodes=2, venue=run.venue)
-    assert np.mean([added[:2].max() for added, _ in counts]) == 1 / 4
+    assert np.mean([added[:2].mean() for added, _ in counts]) == 1 / 4
+
+
+def test_a_lone_player_with_no_rows_has_nothing_to_knock_out(training):
+    run = training(lambda: Rounds("ab"))
+    with pytest.raises(InputError, match="given no rows"):
+        knock_out(teams={"a": run.master.rosters["a"].players[0]}, others="bot:random", episodes=2, venue=run.venue)
