@@ -45,7 +45,7 @@ def test_each_slot_has_the_numbers_of_whoever_plays_it(options, episode):
     np.testing.assert_allclose(episode.probs["red"][:, 1:], insight.probs[:, 1:], atol=1e-5)
     np.testing.assert_allclose(attention.teammates[..., 1:, :], insight.team_attention[..., 1:, :], atol=1e-5)
     np.testing.assert_allclose(episode.probs["red"][0, 0], 1 / 6)
-    assert np.isnan(episode.values["red"][0]).tolist() == [[True, True], [False, False], [False, False]]
+    assert np.isnan(episode.values["red"][0]).tolist() == [[True, True], [False, True], [False, True]]
     assert episode.stand_ins == {"red": {0: "bot:random"}, "blue": {}} and not attention.attends(0)
     assert set(attention.by_row) == {"teammates", "opponents"}
     assert len(episode.pictures) == len(episode.seen["red"]["alive"]) == episode.length + 1

@@ -8,6 +8,7 @@ from eval.replays.retake import retake
 from fortattack import Game, InputError, Outcome
 from fortattack.game.arena import FortVenue
 from fortattack.game.sight import Sight
+from master import DQN
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player
 from models import TeamNetwork
@@ -43,7 +44,7 @@ def test_a_game_in_a_batch_is_explained_with_its_own_memory_and_sight():
 
 def test_only_values_that_were_learnt_are_kept(make_run):
     ppo, dqn = (NetworkPolicy(TeamNetwork(width=16, seed=0)) for _ in range(2))
-    dqn.greedy = True
+    DQN(dqn)
     slots = {1: Player("dqn", dqn), 2: make_run(), 3: "bot:hold"}
     replay = render(Player("ppo", ppo), "bot:idle", guard_slots=slots, num_guards=4, max_steps=1).replays[0]
     assert np.isfinite(replay.values[0, :4]).tolist() == [[True, True], [True, False], [True, False], [False, False]]

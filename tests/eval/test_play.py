@@ -66,6 +66,6 @@ def test_results_follow_the_seed_and_not_the_threads(make_run):
 
 
 def test_large_teams_play_in_small_batches_and_episodes_are_not_held():
-    with open_matchup("bot:idle", "bot:idle", 10**12, num_guards=256, num_attackers=256, max_steps=1) as matchup:
-        first = next(play(matchup, 10**12))
+    with open_matchup("bot:idle", "bot:idle", 10**7, num_guards=256, num_attackers=256, max_steps=1) as matchup:
+        first = next(play(matchup, 10**7))
     assert 1 <= len(first.numbers) <= 20

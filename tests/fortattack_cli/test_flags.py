@@ -1,6 +1,6 @@
 import pytest
 
-from fortattack.utils.errors import InputError
+from fortattack.utils.errors import InputError, flags_in_errors
 from fortattack_cli import main
 from fortattack_cli.flags import add_settings, flag, given_settings
 from fortattack_cli.parser import Parser
@@ -43,7 +43,7 @@ def test_only_given_flags_become_settings(parser, line, settings):
     ],
 )
 def test_bad_flags_are_named(parser, line, message):
-    with pytest.raises(InputError, match=message):
+    with flags_in_errors(), pytest.raises(InputError, match=message):
         given_settings(parser.parse_args(line.split()))
 
 

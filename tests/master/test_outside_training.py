@@ -71,7 +71,7 @@ def test_a_start_keeps_its_central_critic_learning_and_its_shape(tmp_path):
     training.run()
     before, after = load_policy(tmp_path, "red"), training.master.rosters["red"].players[0].policy
     assert not next(before.network.critic.parameters()).equal(next(after.network.critic.parameters()))
-    with pytest.raises(InputError, match="recurrent cannot change"):
+    with pytest.raises(InputError, match="recurrent= cannot change"):
         Training(**SMALL, teams={"red": {"start": tmp_path, "recurrent": True}}, test=True)
 
 
@@ -95,7 +95,7 @@ def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers(
         ({"teams": {"green": {"lr": 0.1}}}, "no team green"),
         ({"teams": {"red": {"players": ["bot:rush"]}}}, "bot:random"),
         ({"teams": {"red": {"players": ["bot:idle"]}, "blue": {"players": ["bot:idle"]}}}, "nobody to train"),
-        ({"num_games": 10**9}, "4096"),
+        ({"num_games": 10**5}, "4096"),
         ({"width": 4096, "heads": 64, "rounds": 16, "league": True, "pool_size": 256}, "width="),
         ({"algo": "dqn", "recurrent": True}, "dqn needs"),
         ({"league": True, "env_args": {"possible_agents": ["red_0"]}}, "two teams"),

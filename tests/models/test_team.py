@@ -79,7 +79,7 @@ def test_sharp_attention_matches_too(scene):
 
 
 def test_only_suitable_widths_run_on_the_kernels(scene, monkeypatch):
-    monkeypatch.setattr(TeamNetwork, "plain", lambda *_: "plain")
+    monkeypatch.setattr("models.entity.EntityNetwork.plain", lambda *_: "plain")
     assert TeamNetwork(width=20)(scene(2, 2, 2)) == "plain"
     assert TeamNetwork(width=32)(scene(2, 2, 2)).logits.shape == (2, 2, 8)
 

@@ -19,6 +19,7 @@ def ideas(tmp_path, monkeypatch):
     monkeypatch.setattr("fortattack.utils.plugins._modules", [])
     monkeypatch.setattr("fortattack.utils.plugins._objects", {})
     monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
+    forget(tmp_path.parent)  # other tests' files may have the same names
     yield
     forget(tmp_path)
 

@@ -93,7 +93,8 @@ def survey(env: Any, patterns: Teams, state_size: int, channels: str = "auto") -
         kinds = tuple(_kind(group, columns, offsets) for group in own)
         spaces[team] = TeamSpace(padded(kind.actions for kind in kinds), kinds, state_size, bots.get(team, ()))
         groups += own
-    for part in columns:
+    has_teammates = any(len(agents) > 1 for agents in teams.values())
+    for part in (part for part in columns if part != "teammates" or has_teammates):
         if not any(part in kind.positions for space in spaces.values() for kind in space.kinds):
             box = "a Box of one axis" if part == "own" else 'a Box of two axes, beside an "own" row'
             raise InputError(f'{_POSITIONS} has columns for {part}, but no agent sees that: make "{part}" {box}')
