@@ -1,4 +1,4 @@
-"""python -m benchmarks.capture_the_flag: the example's league against a script that it never met, and its speed."""
+"""python -m benchmarks.capture_the_flag: the example's league against the script in its pool, and its speed."""
 
 import argparse
 import statistics

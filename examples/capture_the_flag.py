@@ -70,15 +70,16 @@ class CaptureTheFlag(fortattack.Arena):
 
         def rows(side: int, at: np.ndarray) -> np.ndarray:
             dx, dy = (at[:, None, :, axis] - xy[:, :, None, axis] for axis in (0, 1))
-            return columns(
-                1, dx, dy, np.hypot(dx, dy), self.carrying[:, side, None], self.resting[:, side, None] / REST
-            )
+            gap, state = np.hypot(dx, dy), (self.carrying[:, side, None], self.resting[:, side, None] / REST)
+            aim = dx / (gap + 0.02), dy / (gap + 0.02), 0.3 / (gap + 0.15)  # these stay large up close
+            return columns(1, dx, dy, gap, *state, *aim, at[:, None, :, 0] < 0)
 
         taken, time = self.carrying.max(axis=2, keepdims=True), self.steps[:, None] / STEPS
         mine = xy[..., 0], xy[..., 1], self.carrying[:, us], self.resting[:, us] / REST
+        to_flag = np.moveaxis(THEIR_FLAG - xy, -1, 0) / (length(THEIR_FLAG - xy) + 0.02)
         return {
             "alive": np.ones(xy.shape[:2], bool),
-            "own": columns(*mine, taken[:, them], taken[:, us], time),
+            "own": columns(*mine, taken[:, them], taken[:, us], time, *to_flag, xy[..., 0] > 0),
             "teammates": rows(us, xy) * ~np.eye(xy.shape[1], dtype=bool)[..., None],  # a row of zeros is nobody
             "opponents": rows(them, -self.xy[:, them]),
         }
@@ -92,21 +93,22 @@ class CaptureTheFlag(fortattack.Arena):
         near = length(self.xy[:, :, :, None] + self.xy[:, ::-1, None]) < REACH  # [B, 2, N of ours, N of theirs]
         tags = near & (~away & (self.resting == 0))[..., None] & away[:, ::-1, None]
         self.resting = np.where(tags.any(axis=3), REST, np.maximum(self.resting - 1, 0))
-        self.send_home(tags.any(axis=2)[:, ::-1])
+        self.send_home(tagged := tags.any(axis=2)[:, ::-1])
 
         grabs = (length(self.xy - THEIR_FLAG) < REACH) & ~self.carrying.any(axis=2, keepdims=True)
         self.carrying |= grabs & (grabs.cumsum(axis=2) == 1)
         scored = (self.carrying & (self.xy[..., 0] < 0)).any(axis=2)
         done, score = scored.any(axis=1) | (self.steps == STEPS), 0.5 + 0.5 * scored - 0.5 * scored[:, ::-1]
         gain = self.progress() - before
-        reward = gain - gain[:, ::-1]  # [B, 2], which a team shares
+        # A tag earns half of what its victim had gained. The victim pays nothing, or nobody would dare to raid.
+        reward = gain * ~tagged - 0.5 * (tags * gain[:, ::-1, None]).sum(axis=3)
         truncated = np.zeros_like(done)  # the time limit is a rule, which agents can see
         teams = {team: fortattack.TeamStep(reward[:, i], done, truncated, score[:, i]) for i, team in enumerate(TEAMS)}
         return fortattack.Transition(teams, done)
 
     def progress(self) -> np.ndarray:
-        """[B, 2]: how far along the way to the flag and back each team's foremost agent is."""
-        return np.where(self.carrying, THEIR_FLAG[0] - self.xy[..., 0], -length(self.xy - THEIR_FLAG)).max(axis=2)
+        """[B, 2, N]: how far along the way to the flag and back each agent is."""
+        return np.where(self.carrying, THEIR_FLAG[0] - self.xy[..., 0], -length(self.xy - THEIR_FLAG))
 
     def state_dict(self) -> dict[str, Any]:
         return {"xy": self.xy, "carrying": self.carrying, "resting": self.resting, "steps": self.steps}

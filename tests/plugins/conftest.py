@@ -15,7 +15,7 @@ def ideas(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples" / "plugins", tmp_path, dirs_exist_ok=True)
     shutil.copy(ROOT / "tests" / "skirmish.py", tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("sys.path", [entry for entry in sys.path if not entry.startswith(str(tmp_path.parent))])
     monkeypatch.setattr("fortattack.utils.plugins._modules", [])
     monkeypatch.setattr("fortattack.utils.plugins._objects", {})
     monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
