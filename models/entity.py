@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
+from models import tuned
 from models.layers.attention import MessageRound
 from models.layers.basic import seeded
 from models.member import Member, Sizes
@@ -63,6 +64,18 @@ class EntityNetwork(Network):
         """In plain PyTorch: the reference, and the path of a GPU and of a traced graph."""
         return self._run([PlainPass(member, inputs) for member in self.members], inputs, attention)
 
+    def obstacle(self) -> str:
+        kind = type(self)
+        if kind.forward is not EntityNetwork.forward or kind.plain is not EntityNetwork.plain or tuned.is_hooked(self):
+            return super().obstacle()
+        if self.memory_size:
+            return "the network has memory"
+        if len(self.members[0].rounds):
+            return "teammates pass messages"
+        if len(self.choices) != 1 or self.continuous or kind.choice is not Network.choice:
+            return "an action is not one choice among several"
+        return next(filter(None, map(tuned.obstacle, self.members)), "")
+
     def make_uniform(self, side: str) -> None:
         for member in self.members:
             over_slots = member.rounds if side == TEAMMATES and self.rows_are_slots else ()
@@ -78,7 +91,7 @@ class EntityNetwork(Network):
                 found.append((normaliser, parts[name][counted].flatten(0, -2)))
         return found
 
-    def _run(self, passes: Sequence[PlainPass | FusedPass], inputs: Inputs, attention: bool) -> Output:
+    def _run(self, passes: Sequence[PlainPass], inputs: Inputs, attention: bool) -> Output:
         hidden, memory = [each.look() for each in passes], None
         on_slots: list[Tensor] = []
         if self.memory_size or self.members[0].rounds:

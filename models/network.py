@@ -53,6 +53,10 @@ class Network(nn.Module):
     def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
         return distribution(output.logits, inputs.get("action_mask"), self.choices, self.continuous)
 
+    def obstacle(self) -> str:
+        """In words, why it cannot act and learn on the tuned path. Or nothing."""
+        return "the network is not the default one"
+
     def make_uniform(self, side: str) -> None:
         """From now on attend to all visible "teammates", or "opponents", alike."""
 

@@ -4,22 +4,18 @@ Shapes: B games, the member's n slots, R of those B · n agents, H heads, K rows
 states [R, width], and later `decide`s. Between the two, the network may `unpack` them to [B, n, width] and `pack` them.
 """
 
-import itertools
-
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from fortattack.envs.entities import SIDES
-from models.fused.blocks import Decide, Look, Pairs, listed, padded
-from models.fused.entities import list_living
-from models.fused.simd import LANES
-from models.layers.attention import RowAttention
+from models import tuned
+from models.fused.body import Body
+from models.fused.passes import MIX
+from models.layers.attention import KEY_WIDTH
 from models.member import Member
 from models.network import Inputs, is_traced
-from models.views import ByEntity, Parts
-
-_MOST_FEATURES = 512  # with more, the first layer is large enough for torch's own product to win
+from models.views import Parts
 
 
 class PlainPass:
@@ -69,86 +65,34 @@ class PlainPass:
         return (rows.movedim(0, -1) * self._alive.flatten()).movedim(-1, 0).unflatten(0, self._alive.shape)
 
 
-class FusedPass:
-    """On flat lists of the living and of the pairs that they see, which come from memory or from the game's features.
-
-    `only` (bool [n]) says that the other agents' outputs will not be read.
-    """
+class FusedPass(PlainPass):
+    """It looks on the kernels. `only` (bool [n]) says that the other agents' outputs will not be read."""
 
     def __init__(self, member: Member, inputs: Inputs, only: Tensor | None = None) -> None:
-        self.member = member
-        if isinstance(member.view, ByEntity):
-            self._index, self._features, self._pairs = list_living(member.view.features, inputs, only)
-            self._shape = inputs["alive"].shape
-            self._rows = dict(zip(SIDES, (inputs["opponents"].shape[1], self._shape[1]), strict=True))
-        else:
-            parts, visible = PlainPass(member, inputs).scaled_parts()
-            alive = inputs["alive"][:, member.view.slots]
-            self._shape, self._index = alive.shape, np.flatnonzero(alive.numpy())
-            self._features = padded(torch.cat([_flat(parts[name]) for name in member.parts], dim=-1))
-            self._pairs = tuple(listed(parts[s], visible[s]) if s in member.sides else listed() for s in SIDES)
-            self._rows = {side: visible[side].shape[1] for side in member.sides}
+        super().__init__(member, inputs)
+        self._obs = {key: tensor.numpy(force=True) for key, tensor in inputs.items()}
+        if only is not None:
+            self._alive, self._skips = self._alive & only, True
 
     @staticmethod
     def suits(member: Member) -> bool:
-        """The kernels take float32 on a CPU, in layers as wide as a whole number of vectors, and no maps.
-
-        They read the weights and never call the layers, so a layer that a user has replaced or hooked rules them out.
-        """
-        attention = [layer for each in member.attention().values() for layer in (each, *each._modules.values())]
-        layers = *member.encoders().values(), *attention, member.mix, *itertools.chain(*member.branches())
-        if not all(type(layer) in (nn.Linear, RowAttention) and not _is_hooked(layer) for layer in layers):
-            return False
-        weight, size = member.last.weight, sum(layer.in_features for layer in member.encoders().values())
-        return weight.is_cpu and weight.dtype == torch.float32 and len(weight) % LANES == 0 < size <= _MOST_FEATURES
+        return not tuned.obstacle(member) and member.mix.weight.is_cpu
 
     def look(self) -> Tensor:
-        member, (first, *others) = self.member, self.member.encoders().values()
-        weight = torch.cat([first.weight, *(other.weight for other in others)], dim=1) if others else first.weight
-        layers, attention = [_widened(weight), sum((other.bias for other in others), first.bias)], member.attention()
-        for side in SIDES:
-            if attend := attention.get(side):
-                layers += [attend.query.weight, attend.query.bias, _widened(attend.key.weight), attend.key.bias]
-            else:  # attention with no heads, which costs nothing
-                layers += [torch.empty(0, member.own_width), torch.empty(0), torch.empty(0, LANES), torch.empty(0)]
-        self._weights: list[np.ndarray] = []
-        return Look.apply(self._features, self._pairs, self._weights, *layers, member.mix.weight, member.mix.bias)
+        member, tiles = self.member, tuned.tiles_of(self.member, self._obs, self._alive.numpy())
+        rows, layers = member.view.count_rows(self._obs), tuned.linear_layers(member)[: MIX + 1]
+        heads = {side: attend.query.out_features // KEY_WIDTH for side, attend in member.attention().items()}
+        grids = [np.zeros((self._alive.numel(), heads.get(side, 0), rows.get(side, 0)), np.float32) for side in SIDES]
+        self._grids = {side: grid for side, grid in zip(SIDES, grids, strict=True) if side in heads}
+        parameters = (each for layer in layers if layer is not None for each in (layer.weight, layer.bias))
+        hidden = Body.apply(tuned.weights_of(member), tiles, tuple(grids), *parameters)
+        return self.pack(hidden.unflatten(0, self._alive.shape))
 
     def attention(self) -> Parts:
-        found = zip(SIDES, self._pairs, self._weights, strict=True)
-        return {side: self._grid(pairs, weights, self._rows[side]) for side, pairs, weights in found if len(weights)}
-
-    def decide(self, hidden: Tensor) -> list[Tensor]:
-        return [
-            Decide.apply(self._index, self._shape, hidden, last.weight, last.bias, head.weight, head.bias)
-            for last, head in self.member.branches()
-        ]
-
-    def pack(self, grid: Tensor) -> Tensor:
-        rows = grid.flatten(0, 1)[torch.from_numpy(self._index)]
-        return nn.functional.pad(rows, (0, 0, 0, len(self._features) - len(rows)))
-
-    def unpack(self, rows: Tensor) -> Tensor:
-        grid = rows.new_zeros(self._shape.numel(), rows.shape[1])
-        return grid.index_copy(0, torch.from_numpy(self._index), rows[: len(self._index)]).unflatten(0, self._shape)
-
-    def _grid(self, pairs: Pairs, weights: np.ndarray, rows: int) -> Tensor:
-        """[H, P] -> [B, H, n, K]"""
-        (_, owners, targets), (games, slots) = pairs, self._shape
-        grid = np.zeros((games, len(weights), slots, rows), np.float32)
-        grid[self._index[owners] // slots, :, self._index[owners] % slots, targets] = weights.T
-        return torch.from_numpy(grid)
-
-
-def _is_hooked(layer: nn.Module) -> bool:
-    return bool(layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer))
+        shape = self._alive.shape
+        return {side: torch.from_numpy(grid).unflatten(0, shape).transpose(1, 2) for side, grid in self._grids.items()}
 
 
 def _flat(part: Tensor) -> Tensor:
     """Rows that nothing attends to are read end to end. A map keeps its shape."""
     return part.flatten(1) if part.ndim == 3 else part
-
-
-def _widened(weight: Tensor) -> Tensor:
-    """To match features that are padded to whole vectors."""
-    return nn.functional.pad(weight, (0, -weight.shape[1] % LANES)) if weight.shape[1] % LANES else weight

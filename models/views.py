@@ -44,6 +44,9 @@ class ByEntity:
             parts[side] = _stacked(self.features.pair(team[:, :, None].unbind(-1), others[:, None].unbind(-1)))
         return parts, visible
 
+    def count_rows(self, inputs: Mapping[str, Any]) -> dict[str, int]:
+        return {OPPONENTS: inputs[OPPONENTS].shape[1], TEAMMATES: inputs["own"].shape[1]}
+
     def _poses(self, rows: Tensor) -> Tensor:
         """Whatever the rows of the dead hold is wiped."""
         return _stacked(self.features.pose(torch.where(rows[..., :1] != 0, rows, 0).unbind(-1), torch))
@@ -78,7 +81,7 @@ class ByObserver:
             self.shapes["state"] = (state_size,)
 
     def read(self, inputs: Inputs) -> tuple[Parts, Parts]:
-        parts = {name: inputs[key][:, self._columns] for name, key in self._keys.items()}
+        parts = self.arrays(inputs)
         if TEAMMATES in self.shapes:
             parts["vector"], parts[TEAMMATES] = self._split(parts["vector"])
         if "state" in self.shapes:
@@ -88,6 +91,21 @@ class ByObserver:
             if SEES[side] in inputs:
                 visible[side] = seen & inputs[SEES[side]][:, self.slots, : seen.shape[-1]]
         return parts, visible
+
+    def arrays(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The parts as the game gives them, in which the rows of teammates lie inside "vector"."""
+        return {name: inputs[key][:, self._columns] for name, key in self._keys.items()}
+
+    def teammates_in(self, length: int) -> slice:
+        """Where they lie in a vector of this length, however many there are now."""
+        return slice(self._first, self._first + length - self.shapes["vector"][0])
+
+    def count_rows(self, inputs: Mapping[str, Any]) -> dict[str, int]:
+        parts = self.arrays(inputs)
+        rows = {OPPONENTS: parts[OPPONENTS].shape[2]} if OPPONENTS in parts else {}
+        if TEAMMATES in self.shapes:
+            rows[TEAMMATES] = (parts["vector"].shape[-1] - self.shapes["vector"][0]) // self.shapes[TEAMMATES][1]
+        return rows
 
     def _split(self, vector: Tensor) -> tuple[Tensor, Tensor]:
         """The agent's own numbers, and the rows of its teammates, however many there are now."""

@@ -27,7 +27,7 @@ def fit(
 ) -> Iterator[dict[str, float]]:
     """Fit `policy` in place, and yield each epoch's metrics. The clock stands still while the caller has them."""
     optimiser = Optimiser(policy, _MAX_GRAD_NORM, Cluster())
-    loss = functools.partial(_loss, policy, settings.value_loss_coef)
+    loss = optimiser.autograd(functools.partial(_loss, policy, settings.value_loss_coef))
     _set_scales(policy, optimiser, examples)
     optimiser.gradient(loss, *_whole(next(iter(examples))))  # kernels compile before the clock starts
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from msgspec.structs import replace
-from torch import Tensor
 
 from master.config.settings import LearnerSettings
 from master.learner.ppo import PPO
@@ -13,9 +12,8 @@ from master.players.policy import NetworkPolicy
 class A2C(PPO):
     """One step along the plain policy gradient for each rollout. Advantages and the critic are as in `PPO`."""
 
+    _is_clipped = False
+
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         one_step = replace(settings or LearnerSettings(), ppo_epoch=1, num_mini_batch=1, clipped_value_loss=False)
         super().__init__(policy, one_step, seed)
-
-    def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
-        return -log_ratio * advantage

@@ -86,7 +86,7 @@ class DQN:
                 sums = torch.stack([huber, q, weight]).flatten(1) @ weight.flatten()
             return (huber * weight * part["importance"][:, None]).sum(), sums
 
-        report = self._optimiser.step(loss, batch, batch["row"], lr)
+        report = self._optimiser.step(self._optimiser.autograd(loss), batch, batch["row"], lr)
         self.replay.prioritise(places, errors.cpu().numpy())
         return report
 

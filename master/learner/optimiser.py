@@ -15,35 +15,42 @@ from models.network import Inputs
 
 # From a minibatch: the loss summed over agents; and sums to report, followed by the number of agents.
 Loss = Callable[[Inputs], tuple[Tensor, Tensor]]
+# From a batch and indices into it: the flat gradient of that loss, followed by those sums.
+Summed = Callable[[Inputs, Tensor], Tensor]
 
 
 class Optimiser:
     def __init__(self, policy: NetworkPolicy, max_grad_norm: float, cluster: Cluster | None = None) -> None:
         self._policy, self._max_norm, self.cluster = policy, max_grad_norm, cluster or Cluster.current()
         self._parameters = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
+        self.trains_all = len(self._parameters) == len([*policy.network.parameters()])
         self._size = sum(parameter.numel() for parameter in self._parameters)
         self.adam = Adam(self._parameters)
 
-    def gradient(self, loss: Loss, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
+    def autograd(self, loss: Loss) -> Summed:
+        """The plain way to a loss's gradient."""
+        return lambda batch, indices: self.differentiate(loss, as_steps(rows_of(batch, indices)))
+
+    def differentiate(self, loss: Loss, minibatch: Inputs) -> Tensor:
+        total, sums = loss(minibatch)
+        gradients = torch.autograd.grad(total, self._parameters, materialize_grads=True)
+        return torch.cat([*(gradient.flatten() for gradient in gradients), sums])
+
+    def gradient(self, summed: Summed, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
         """The flat gradient of a minibatch's mean loss, and its mean report.
 
         Threads and ranks each add up their own agents, and the count divides at the end. So the result is that of
         one pass over the joined minibatch, however unevenly the living are spread.
         """
-
-        def summed(part: slice) -> Tensor:
-            total, sums = loss(as_steps({key: tensor.index_select(0, indices[part]) for key, tensor in batch.items()}))
-            gradients = torch.autograd.grad(total, self._parameters, materialize_grads=True)
-            return torch.cat([*(gradient.flatten() for gradient in gradients), sums])
-
-        parts = parallel_map(summed, self._policy.jobs(len(indices), batch["alive"].shape[1:].numel()))
+        jobs = self._policy.jobs(len(indices), batch["alive"].shape[1:].numel())
+        parts = parallel_map(lambda job: summed(batch, indices[job]), jobs)
         totals = self.cluster.sum(sum(parts[1:], start=parts[0]))
         means = totals[:-1] / totals[-1].clamp(min=1)
         return means[: self._size], means[self._size :]
 
-    def step(self, loss: Loss, batch: Inputs, indices: Tensor, lr: float) -> Tensor:
+    def step(self, summed: Summed, batch: Inputs, indices: Tensor, lr: float) -> Tensor:
         """One step of Adam. Returns the mean report, followed by the gradient's norm."""
-        gradient, report = self.gradient(loss, batch, indices)
+        gradient, report = self.gradient(summed, batch, indices)
         norm = torch.linalg.vector_norm(gradient)
         self.adam.step(gradient * (self._max_norm / (norm + 1e-6)).clamp(max=1), lr)
         return torch.cat([report, norm[None]])
@@ -53,6 +60,10 @@ class Optimiser:
         for normaliser, rows in self._policy.network.samples(as_steps(batch)):
             count = self.cluster.sum(torch.tensor(len(rows), device=rows.device))
             normaliser.update(count, *weighted_moments(rows, rows.new_ones(()), self.cluster))
+
+
+def rows_of(batch: Inputs, indices: Tensor) -> Inputs:
+    return {key: tensor.index_select(0, indices) for key, tensor in batch.items()}
 
 
 def as_steps(batch: Inputs) -> Inputs:

@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman and others, 2017)."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from torch import Tensor
 from master.config.settings import LearnerSettings
 from master.learner.decisions import has_choice
 from master.learner.moments import weighted_moments
-from master.learner.optimiser import Optimiser, mean_report
+from master.learner.optimiser import Optimiser, Summed, mean_report, rows_of
 from master.learner.targets import estimate_targets, scores_without
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
+from models import tuned
+from models.fused.actor_critic import Objective
+from models.graphed import Graphs
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
@@ -28,6 +32,7 @@ class PPO:
     """
 
     replay = None
+    _is_clipped = True
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         self.policy, self.settings = policy, settings or LearnerSettings()
@@ -42,6 +47,8 @@ class PPO:
         self._share = 1.0  # of the last rollout's steps, in which this learner played
         # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
         self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
+        self._entropy_coef = torch.tensor(self.settings.entropy_coef, device=policy.device)  # where a graph can read it
+        self._graphs = Graphs()
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
@@ -81,11 +88,12 @@ class PPO:
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
         minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
+        summed = self._summed()
         for _ in range(settings.ppo_epoch):
             shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
             order = self.policy.to_device({"order": shuffled[shuffled < steps]})["order"]
             for indices in order.tensor_split(minibatches):
-                reports.append(self._optimiser.step(self._loss, batch, indices, lr))
+                reports.append(self._optimiser.step(summed, batch, indices, lr))
 
         metrics = mean_report(reports, _REPORTED)
         self._optimiser.normalise(batch)
@@ -95,7 +103,33 @@ class PPO:
 
     def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
         """The flat gradient of a minibatch's mean loss, and its mean report."""
-        return self._optimiser.gradient(self._loss, batch, indices)
+        return self._optimiser.gradient(self._summed(), batch, indices)
+
+    def obstacle(self) -> str:
+        """In words, why it cannot learn on the tuned path. Or nothing."""
+        if any(getattr(getattr(self, ours.__name__), "__func__", None) is not ours for ours in _LOSS):
+            return "the loss is your own"
+        return self.policy.obstacle() or ("" if self._optimiser.trains_all else "some weights are frozen")
+
+    def _summed(self) -> Summed:
+        """The quickest way to the gradient of `_loss`, as the settings now stand."""
+        settings, optimiser = self.settings, self._optimiser
+        self._entropy_coef.fill_(entropy_coef := settings.entropy_coef + self._extra_entropy_coef)
+        if self.obstacle():
+            return optimiser.autograd(self._loss)
+        if self.policy.device.type == "cuda":
+            function, constants = partial(optimiser.differentiate, self._loss), (repr(settings), self.policy.addresses())
+            return lambda batch, indices: self._graphs.run(function, rows_of(batch, indices), constants)
+        clips = settings.clip_param, settings.clip_param if settings.clipped_value_loss else math.inf
+        weights = entropy_coef, settings.value_loss_coef, settings.team_reward
+        objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
+
+        def on_kernels(batch: Inputs, indices: Tensor) -> Tensor:
+            rows = indices.numpy()
+            minibatch = {key: tensor.numpy().take(rows, 0) for key, tensor in batch.items()}
+            return torch.from_numpy(tuned.learn(self.policy.network.members, minibatch, objective))
+
+        return on_kernels
 
     def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
         """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
@@ -114,8 +148,8 @@ class PPO:
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
         value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
 
-        entropy, entropy_coef = choice.entropy() * actor_weight, settings.entropy_coef + self._extra_entropy_coef
-        loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
+        entropy = choice.entropy() * actor_weight
+        loss = action_loss + settings.value_loss_coef * value_loss - self._entropy_coef * entropy
         with torch.no_grad():
             ratio = log_ratio.exp()
             kl, clipped = (ratio - 1 - log_ratio) * actor_weight, ((ratio - 1).abs() > clip) * actor_weight
@@ -127,6 +161,8 @@ class PPO:
 
     def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
         """Each agent's loss [S, N], from log(new / old probability) and the advantage. Override it to change PPO."""
+        if not self._is_clipped:
+            return -log_ratio * advantage
         ratio, clip = log_ratio.exp(), self.settings.clip_param
         return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
@@ -173,3 +209,6 @@ class PPO:
         self._rng.bit_generator.state = state["rng"]
         self._extra_entropy_coef = state["extra_entropy_coef"]
         self._outlived = state.get("outlived", self._outlived)
+
+
+_LOSS = PPO._loss, PPO._action_loss, PPO.action_loss  # the methods that the kernels stand in for

@@ -19,7 +19,9 @@ from fortattack.utils.files import expanded
 from fortattack.utils.threads import parallel_map, split
 from master.players.files import ANY_TEAM, save_checkpoint
 from master.players.value_scale import ValueScale
+from models import tuned
 from models.build import architecture_of, build_network
+from models.graphed import Graphs
 from models.layers.actions import Categorical, Product
 from models.network import Inputs, Network, Output
 
@@ -89,27 +91,48 @@ class NetworkPolicy(Policy):
         self.scale = ValueScale().to(self.device)
         self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
         self.trained_values = True, network.architecture["kind"] != "published"  # until a learner says otherwise
-        self._actions = Actions(network.choices, network.continuous)
+        self._actions, self._graphs = Actions(network.choices, network.continuous), Graphs()
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         grid, shape = seen["alive"].shape, self._actions.shape
         # An observation that brings "noise" of its own decides the draw, so that two policies can have the same luck.
         seen = {"noise": rng.random((*grid, *shape), np.float32)} | self._with_memory(seen, memory)
-        parts = parallel_map(lambda games: self._sample(select_games(seen, games)), self.jobs(*grid))
-        moves = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        actions = moves[..., 3 + self.memory_size :].reshape(*grid, *shape).astype(self._actions.dtype)
-        return Decision(actions, moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3])
+        move = self._on_kernels if self.device.type == "cpu" and not self.obstacle() else self._in_torch
+        parts = parallel_map(lambda games: move(select_games(seen, games)), self.jobs(*grid))
+        return Decision(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
+
+    def obstacle(self) -> str:
+        """In words, why it cannot act on the tuned path: the kernels on a CPU, and CUDA graphs on a GPU. Or nothing."""
+        if self.greedy or type(self).choice is not NetworkPolicy.choice:
+            return "actions are not sampled from the network"
+        return self.network.obstacle() if self.device.type in ("cpu", "cuda") else f"it runs on {self.device.type}"
+
+    def addresses(self) -> tuple[int, ...]:
+        """Of all that a CUDA graph of it reads."""
+        tensors = *self.network.parameters(), *self.network.buffers(), *self.scale.buffers()
+        return tuple(tensor.data_ptr() for tensor in tensors)
+
+    def _on_kernels(self, seen: Observation) -> tuple[np.ndarray, ...]:
+        scale = self.scale.mean.numpy(), self.scale.variance.numpy()
+        actions, log_prob, values = tuned.act(self.network.members, seen, scale)
+        return actions, self.blank_memory(*actions.shape), log_prob, values
 
     @torch.inference_mode()
-    def _sample(self, seen: Observation) -> np.ndarray:
+    def _in_torch(self, seen: Observation) -> tuple[np.ndarray, ...]:
+        inputs, (games, agents) = self.to_device(seen), seen["alive"].shape
+        is_graphed = self.device.type == "cuda" and not self.obstacle()
+        columns = self._graphs.run(self._sample, inputs, self.addresses()) if is_graphed else self._sample(inputs)
+        moves = columns[:games].cpu().numpy()
+        actions = moves[..., 3 + self.memory_size :].reshape(games, agents, *self._actions.shape)
+        return actions.astype(self._actions.dtype), moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3]
+
+    def _sample(self, inputs: Inputs) -> Tensor:
         """[B, N, ...]: the log-probability, both values, the memory and the action, to cross in one transfer."""
-        inputs = self.to_device(seen)
         output = self.network(inputs)
         choice = self.choice(output, inputs)
         actions = choice.sample(inputs["noise"])
         fields = choice.log_prob(actions), self.scale.restore(output.values), output.memory, actions.float()
-        columns = [torch.atleast_3d(field).permute(2, 0, 1) for field in fields if field is not None]
-        return torch.cat(columns).cpu().numpy().transpose(1, 2, 0)
+        return torch.cat([torch.atleast_3d(field) for field in fields if field is not None], dim=-1)
 
     @torch.inference_mode()
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:

@@ -1,66 +1,63 @@
-"""Scores, softmax and sum over a flat list of P pairs, each owned by one of R rows, with H heads of 16 lanes.
+"""`RowAttention` on a tile of agents, with H heads and K rows. An agent sees the first `seen` of those rows."""
 
-Every loop runs over the whole list, because short loops of uneven length are mostly mispredicted branches.
-Messages lie in a wider array, from column `first` on, where the next layer reads them without a copy.
-"""
+from typing import Any
 
 import numpy as np
 
-from models.fused.simd import LANES, inline, kernel, load, splat, store, total, where_positive
+from models.fused.simd import exp, inline, load, maximum, multiply_add, splat, step, store, where
+from models.layers.attention import KEY_WIDTH
 
-_TAYLOR = (1 / np.cumprod([1, 1, 2, 3, 4, 5, 6, 7, 8, 9]))[::-1].astype(np.float32)
+HIDDEN = -1e30
 
 
 @inline
-def _exp(x: np.float32) -> np.float32:
-    """exp(x) to within 2e-6, for x ≤ 0, as exp(x / 16)¹⁶. Unlike the C library's, it vectorises."""
-    small, y = max(x, np.float32(-16)) * np.float32(1 / 16), np.float32(0)
-    for k in range(len(_TAYLOR)):
-        y = y * small + _TAYLOR[k]
-    return y**16
+def _dot(left: np.ndarray, right: np.ndarray, head: int) -> Any:
+    total = splat(0)
+    for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH):
+        total = multiply_add(load(left, row), load(right, row), total)
+    return total
 
 
-@kernel
-def attend(queries: np.ndarray, keys: np.ndarray, owners: np.ndarray, messages: np.ndarray, first: int) -> np.ndarray:
-    """Queries [R, H · 16] and keys [P, H · 16], which are the values too -> weights [H, P]. Adds to `messages`."""
-    weights = np.empty((keys.shape[1] // LANES, len(owners)), np.float32)
-    for head in range(len(weights)):
-        column, weight = head * LANES, weights[head]
-        best, mass = np.full(len(queries), -np.inf, np.float32), np.zeros(len(queries), np.float32)
-        for p, r in enumerate(owners):
-            weight[p] = total(load(keys, (p, column)) * load(queries, (r, column)))
-            best[r] = weight[p] if weight[p] > best[r] else best[r]
-        for p, r in enumerate(owners):
-            weight[p] -= best[r]
-        for p in range(len(weight)):
-            weight[p] = _exp(weight[p])
-        for p, r in enumerate(owners):
-            mass[r] += weight[p]
-        for p, r in enumerate(owners):
-            weight[p] /= mass[r]
-            at = r, first + column
-            store(messages, at, load(messages, at) + splat(weight[p]) * load(keys, (p, column)))
-    return weights
+@step
+def attend(queries: np.ndarray, keys: np.ndarray, seen: np.ndarray, weights: np.ndarray, summary: np.ndarray) -> None:
+    """Queries [H · 16] and keys [K, H · 16], which are the values too -> weights [K, H] and a summary [H · 16]"""
+    for head in range(len(queries) // KEY_WIDTH):
+        best, mass = splat(HIDDEN / 2), splat(0)
+        for k in range(len(keys)):
+            score = where(load(seen, 0) - k, _dot(queries, keys[k], head), HIDDEN)
+            store(weights, (k, head), score)
+            best = maximum(score, best)
+        for k in range(len(keys)):
+            store(weights, (k, head), exp(load(weights, (k, head)) - best))
+            mass += load(weights, (k, head))
+        share = 1 / maximum(mass, 1)  # the best row has a mass of 1, if there is any row
+        for k in range(len(keys)):
+            store(weights, (k, head), load(weights, (k, head)) * share)
+        for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH):
+            total = splat(0)
+            for k in range(len(keys)):
+                total = multiply_add(load(weights, (k, head)), load(keys, (k, row)), total)
+            store(summary, row, total)
 
 
-@kernel
+@step
 def attend_backward(
     queries: np.ndarray,
     keys: np.ndarray,
-    owners: np.ndarray,
-    messages: np.ndarray,
-    first: int,
     weights: np.ndarray,
-    d_messages: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gradients of the queries, and of the keys before their ReLU."""
-    d_queries, d_keys = np.zeros_like(queries), np.empty_like(keys)
-    d_keys[len(owners) :] = 0
-    for p, r in enumerate(owners):
-        for head in range(len(weights)):
-            column, weight = head * LANES, splat(weights[head, p])
-            key, d_message = load(keys, (p, column)), load(d_messages, (r, first + column))
-            d_score = weight * splat(total(d_message * (key - load(messages, (r, first + column)))))
-            store(d_queries, (r, column), load(d_queries, (r, column)) + d_score * key)
-            store(d_keys, (p, column), where_positive(key, weight * d_message + d_score * load(queries, (r, column))))
-    return d_queries, d_keys
+    summary: np.ndarray,
+    d_summary: np.ndarray,
+    d_queries: np.ndarray,
+    d_keys: np.ndarray,
+) -> None:
+    """Add to `d_queries`, and write the gradient of the keys before their ReLU."""
+    for head in range(len(queries) // KEY_WIDTH):
+        mean = _dot(d_summary, summary, head)
+        for k in range(len(keys)):
+            weight = load(weights, (k, head))
+            d_score = weight * (_dot(d_summary, keys[k], head) - mean)
+            for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH):
+                key = load(keys, (k, row))
+                store(d_queries, row, multiply_add(d_score, key, load(d_queries, row)))
+                d_key = multiply_add(d_score, load(queries, row), weight * load(d_summary, row))
+                store(d_keys, (k, row), where(key, d_key, 0))

@@ -1,80 +1,144 @@
-"""Linear layers with their bias and ReLU. Rows come in fours, and columns in sixteens.
+"""Matrix products, and linear layers on a tile of agents. A layer is its weight [O, I] and its bias [O]."""
 
-At these widths, a BLAS call and the two passes over memory that follow it take half as long again.
-"""
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from models.fused.simd import LANES, inline, kernel, load, multiply_add, splat, store, where_positive
+from models.fused.simd import (
+    LANES,
+    ROWS,
+    first_halves_zipped,
+    inline,
+    kernel,
+    load,
+    maximum,
+    multiply_add,
+    second_halves_zipped,
+    splat,
+    step,
+    store,
+    vectors,
+    where,
+    with_item,
+    zeros,
+)
 
-ROW_STEP = 4
-_ROWS_IN_CACHE = 32
+Layer = tuple[np.ndarray, np.ndarray]
+_ZIPS = LANES.bit_length() - 1
 
 
 @inline
-def _tile(left: np.ndarray, right: np.ndarray, row: int, column: int, span: tuple, sums: tuple) -> tuple:
-    """`sums` plus the 4 × 16 tile at (row, column) of left[:, span] @ right[span], kept in registers."""
-    a, b, c, d = sums
-    for k in range(span[0], span[1]):
+def _products(left: np.ndarray, right: np.ndarray, row: int, column: int) -> Any:
+    """ROWS vectors of left @ right, from (row, column) down. Past the last row, that one is repeated."""
+    sums = zeros(ROWS)
+    for k in range(len(right)):
         lanes = load(right, (k, column))
-        a, b = multiply_add(splat(left[row, k]), lanes, a), multiply_add(splat(left[row + 1, k]), lanes, b)
-        c, d = multiply_add(splat(left[row + 2, k]), lanes, c), multiply_add(splat(left[row + 3, k]), lanes, d)
-    return a, b, c, d
+        for n in range(ROWS):
+            sums = with_item(sums, n, multiply_add(left[min(row + n, len(left) - 1), k], lanes, sums[n]))
+    return sums
+
+
+@step
+def add_product(left: np.ndarray, right: np.ndarray, out: np.ndarray, columns: int) -> None:
+    """out += left @ right, in the whole vectors that cover the first `columns`."""
+    for column in range(0, columns, LANES):
+        for row in range(0, len(left), ROWS):
+            sums = _products(left, right, row, column)
+            for n in range(ROWS):
+                if row + n < len(left):
+                    store(out, (row + n, column), load(out, (row + n, column)) + sums[n])
+
+
+@step
+def dense(layer: Layer, inputs: np.ndarray, outputs: np.ndarray, relu: bool) -> None:
+    """Inputs [I, LANES] -> outputs [O, LANES]"""
+    (weight, bias), floor = layer, np.float32(0 if relu else -np.inf)
+    for row in range(0, len(bias), ROWS):
+        sums = _products(weight, inputs, row, 0)
+        for n in range(ROWS):
+            if row + n < len(bias):
+                store(outputs, row + n, maximum(sums[n] + bias[row + n], floor))
+
+
+@step
+def clear(array: np.ndarray) -> None:
+    for row in range(len(array)):
+        store(array, row, splat(0))
+
+
+@step
+def through_relu(outputs: np.ndarray, d_outputs: np.ndarray) -> None:
+    """Turn the gradient after a ReLU into the one before it."""
+    for row in range(len(outputs)):
+        store(d_outputs, row, where(load(outputs, row), load(d_outputs, row), 0))
+
+
+class Gradients(NamedTuple):
+    """Sums over agents. Layer i has the rows from `first[i]` on: one for each input, and then one for the bias."""
+
+    table: np.ndarray  # [blocks of LANES outputs, rows, LANES]
+    first: np.ndarray
+    spare: np.ndarray  # [2, LANES, LANES], for transposing
 
 
 @kernel
-def affine(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool) -> np.ndarray:
-    """Inputs [R, I], and a layer's matrix [I, O] and bias [O] -> [R, O]"""
-    matrix, bias = layer
-    outputs = np.empty((len(inputs), len(bias)), np.float32)
-    for first in range(0, len(inputs), _ROWS_IN_CACHE):
-        for column in range(0, len(bias), LANES):
-            start = load(bias, (column,))
-            for row in range(first, min(first + _ROWS_IN_CACHE, len(inputs)), ROW_STEP):
-                sums = _tile(inputs, matrix, row, column, (0, len(matrix)), (start, start, start, start))
-                for n in range(ROW_STEP):
-                    store(outputs, (row + n, column), where_positive(sums[n], sums[n]) if relu else sums[n])
-    return outputs
+def new_gradients(layers: tuple) -> Gradients:
+    first, blocks = np.zeros(len(layers) + 1, np.int64), 0
+    for index, (weight, _) in enumerate(layers):
+        first[index + 1], blocks = first[index] + weight.shape[1] + 1, max(blocks, -(-len(weight) // LANES))
+    table = vectors(blocks, first[-1])
+    for block in table:
+        clear(block)
+    return Gradients(table, first, vectors(2, LANES))
+
+
+@step
+def add_gradients(gradients: Gradients, layer: int, inputs: np.ndarray, d_outputs: np.ndarray) -> None:
+    """Add a tile's part of a layer's gradients, from its inputs [I, LANES] and d_outputs [O, LANES]."""
+    for block in range(-(-len(d_outputs) // LANES)):
+        by_agent = gradients.spare[_ZIPS % 2]
+        _transpose(d_outputs[block * LANES :], gradients.spare)
+        table = gradients.table[block, gradients.first[layer] :]
+        add_product(inputs, by_agent, table, LANES)
+        d_bias = load(table, len(inputs))
+        for agent in range(0, LANES, 2):
+            d_bias += load(by_agent, agent) + load(by_agent, agent + 1)
+        store(table, len(inputs), d_bias)
+
+
+@inline
+def _transpose(source: np.ndarray, spare: np.ndarray) -> None:
+    """Zipping the rows of the top half with those of the bottom half, log₂ LANES times over, transposes a square."""
+    for turn in range(1, _ZIPS + 1):
+        for row in range(LANES // 2):
+            top, bottom = load(source, min(row, len(source) - 1)), load(source, min(row + LANES // 2, len(source) - 1))
+            store(spare, (turn % 2, 2 * row), first_halves_zipped(top, bottom))
+            store(spare, (turn % 2, 2 * row + 1), second_halves_zipped(top, bottom))
+        source = spare[turn % 2]
+
+
+@step
+def dense_backward(
+    layers: tuple, layer: int, inputs: np.ndarray, d_outputs: np.ndarray, d_inputs: np.ndarray, gradients: Gradients
+) -> None:
+    """As `add_gradients`, and add to d_inputs [I, LANES] too."""
+    add_gradients(gradients, layer, inputs, d_outputs)
+    add_product(layers[layer][0].T, d_outputs, d_inputs, LANES)
 
 
 @kernel
-def dense(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool) -> np.ndarray:
-    """As `affine`, for a weight [O, I] as torch keeps it."""
-    weight, bias = layer
-    matrix = np.empty(weight.shape[::-1], np.float32)
-    for i in range(weight.shape[1]):
-        for o in range(weight.shape[0]):
-            matrix[i, o] = weight[o, i]
-    return affine(inputs, (matrix, bias), relu)
-
-
-@kernel
-def weight_gradients(inputs: np.ndarray, d_sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Inputs [R, I] and the gradient before the ReLU [R, O] -> those of the weight [O, I] and the bias [O]."""
-    d_weight, d_bias = np.zeros((d_sums.shape[1], inputs.shape[1]), np.float32), np.zeros(d_sums.shape[1], np.float32)
-    transposed, zero = d_sums.T, splat(0)
-    for first in range(0, len(inputs), _ROWS_IN_CACHE):
-        last = min(first + _ROWS_IN_CACHE, len(inputs))
-        for row in range(0, len(d_weight), ROW_STEP):
-            for column in range(0, inputs.shape[1], LANES):
-                sums = _tile(transposed, inputs, row, column, (first, last), (zero, zero, zero, zero))
-                for n in range(ROW_STEP):
-                    store(d_weight, (row + n, column), load(d_weight, (row + n, column)) + sums[n])
-        for column in range(0, len(d_bias), LANES):
-            running = load(d_bias, (column,))
-            for row in range(first, last):
-                running = running + load(d_sums, (row, column))
-            store(d_bias, (column,), running)
-    return d_weight, d_bias
-
-
-@kernel
-def input_gradient(inputs: np.ndarray, weight: np.ndarray, d_sums: np.ndarray) -> np.ndarray:
-    """The gradient [R, I] before the ReLU that made `inputs` [R, I], from the one before this layer's [R, O]."""
-    d_inputs, zero = np.empty_like(inputs), splat(0)
-    for row in range(0, len(inputs), ROW_STEP):
-        for column in range(0, inputs.shape[1], LANES):
-            sums = _tile(d_sums, weight, row, column, (0, len(weight)), (zero, zero, zero, zero))
-            for n in range(ROW_STEP):
-                store(d_inputs, (row + n, column), where_positive(load(inputs, (row + n, column)), sums[n]))
-    return d_inputs
+def flattened(gradients: Gradients, layers: tuple) -> np.ndarray:
+    """Each layer's weight and then its bias, end to end."""
+    size = 0
+    for weight, bias in layers:
+        size += weight.size + bias.size
+    flat, at = np.empty(size, np.float32), 0
+    for index, (weight, _) in enumerate(layers):
+        (outputs, inputs), first = weight.shape, gradients.first[index]
+        for o in range(outputs):
+            column = gradients.table[o // LANES, first:, o % LANES]
+            for i in range(inputs):
+                flat[at + o * inputs + i] = column[i]
+            flat[at + weight.size + o] = column[inputs]
+        at += weight.size + outputs
+    return flat

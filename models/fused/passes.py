@@ -1,89 +1,109 @@
-"""The two halves of `EntityNetwork` and their backward passes, each one call, so that threads seldom trade the GIL.
+"""`EntityNetwork` on one tile of agents, forwards and backwards.
 
-A layer is its weight [O, I] and bias [O]; a backward pass gives their gradients in the layers' order. The gradient of
-a ReLU's output may be zeroed where that output is zero, as nothing flows on from there.
+`layers` holds a member's layers in the order of the constants below. One that it lacks has no outputs.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from models.fused.attention import attend, attend_backward
-from models.fused.dense import dense, input_gradient, weight_gradients
-from models.fused.simd import LANES, inline, kernel, load, store, where_positive
+from models.fused.dense import Gradients, add_gradients, clear, dense, dense_backward, through_relu
+from models.fused.simd import inline, kernel, step, vectors
+from models.fused.tiles import Tiles
+from models.layers.attention import KEY_WIDTH
+
+# A query and a key for each side, and a last layer and a head for each branch, lie two apart.
+ENCODER, QUERY, KEY, MIX, LAST, HEAD, NUM_LAYERS = 0, 1, 2, 5, 6, 7, 10
+
+
+class Activations(NamedTuple):
+    """Those of one tile, or their gradients. Each is an array of vectors."""
+
+    joined: np.ndarray  # the encoder's outputs, and then each side's summary
+    queries: np.ndarray  # [side, H · 16]
+    keys: tuple[np.ndarray, np.ndarray]  # [K, H · 16] by side
+    weights: tuple[np.ndarray, np.ndarray]  # [K, H] by side
+    hidden: np.ndarray
+    tops: np.ndarray  # [branch, width]
+    outputs: np.ndarray  # the logits, and then the two values
 
 
 @kernel
-def look(features: np.ndarray, pairs: tuple, layers: tuple) -> tuple[np.ndarray, tuple]:
-    """From own features [R, size], and the pairs with opponents and with teammates, to hidden states [R, width].
-
-    Layers: the encoder; query and key for opponents; the same for teammates; the mixing layer.
-    """
-    own = dense(features, layers[0], True)
-    joined = np.zeros((len(own), layers[5][0].shape[1]), np.float32)
-    for row in range(len(own)):
-        for column in range(0, own.shape[1], LANES):
-            store(joined, (row, column), load(own, (row, column)))
-    on_rivals = _attend(own, pairs[0], layers[1], layers[2], joined, own.shape[1])
-    on_team = _attend(own, pairs[1], layers[3], layers[4], joined, own.shape[1] + len(layers[2][1]))
-    hidden = dense(joined, layers[5], True)
-    return hidden, (own, joined, hidden, (on_rivals, on_team))
+def new_activations(layers: tuple, tiles: Tiles) -> Activations:
+    rows = 0
+    for side in tiles.sides:
+        for tile in range(len(tiles.places)):
+            rows = max(rows, side.first[tile + 1] - side.first[tile])
+    (width, joined), keys = layers[MIX][0].shape, max(len(layers[KEY][1]), len(layers[KEY + 2][1]))
+    return Activations(
+        vectors(1, joined)[0],
+        vectors(2, keys),
+        (vectors(rows, keys), vectors(rows, keys)),
+        (vectors(rows, keys // KEY_WIDTH), vectors(rows, keys // KEY_WIDTH)),
+        vectors(1, width)[0],
+        vectors(2, width),
+        vectors(1, len(layers[HEAD][1]) + len(layers[HEAD + 2][1]))[0],
+    )
 
 
 @inline
-def _attend(own: np.ndarray, pairs: tuple, query: tuple, key: tuple, joined: np.ndarray, first: int) -> tuple:
-    queries, keys = dense(own, query, False), dense(pairs[0], key, True)
-    return attend(queries, keys, pairs[1], joined, first), queries, keys, first
+def _span(layers: tuple, first: int, side: int, start: int) -> slice:
+    """Where the outputs of the layer `first + 2 * side` lie, if those of the layer `first` lie from `start` on."""
+    start += side * len(layers[first][1])
+    return slice(start, start + len(layers[first + 2 * side][1]))
 
 
-@kernel
-def look_backward(features: np.ndarray, pairs: tuple, layers: tuple, saved: tuple, d_hidden: np.ndarray) -> list:
-    own, joined, hidden, attended = saved
-    d_mix, d_own = np.empty_like(hidden), np.empty_like(own)
-    for row in range(len(hidden)):
-        for column in range(0, hidden.shape[1], LANES):
-            store(d_mix, (row, column), where_positive(load(hidden, (row, column)), load(d_hidden, (row, column))))
-    d_joined = input_gradient(joined, layers[5][0], d_mix)
-    gradients = []
-    for side in range(2):
-        (pair_features, owners, _), (weights, queries, keys, first) = pairs[side], attended[side]
-        d_queries, d_keys = attend_backward(queries, keys, owners, joined, first, weights, d_joined)
-        gradients += [weight_gradients(own, d_queries), weight_gradients(pair_features, d_keys)]
-        through_queries, so_far = input_gradient(own, layers[1 + 2 * side][0], d_queries), d_own if side else d_joined
-        for row in range(len(own)):
-            for column in range(0, own.shape[1], LANES):
-                store(d_own, (row, column), load(so_far, (row, column)) + load(through_queries, (row, column)))
-    gradients.insert(0, weight_gradients(features, d_own))
-    gradients.append(weight_gradients(joined, d_mix))
-    return gradients
+@step
+def look(layers: tuple, tiles: Tiles, tile: int, a: Activations) -> None:
+    """From what the agents see to `a.hidden`."""
+    own = a.joined[: len(layers[ENCODER][1])]
+    dense(layers[ENCODER], tiles.own[tile], own, True)
+    for side, (rows, _, first, seen) in enumerate(tiles.sides):
+        summary, count = a.joined[_span(layers, KEY, side, len(own))], first[tile + 1] - first[tile]
+        queries, keys = a.queries[side, : len(summary)], a.keys[side][:count]
+        dense(layers[QUERY + 2 * side], own, queries, False)
+        for k in range(count):
+            dense(layers[KEY + 2 * side], rows[first[tile] + k], keys[k], True)
+        attend(queries, keys, seen[tile], a.weights[side], summary)
+    dense(layers[MIX], a.joined, a.hidden, True)
 
 
-@kernel
-def decide(hidden: np.ndarray, layers: tuple, index: np.ndarray, places: int) -> tuple[np.ndarray, tuple]:
-    """From hidden states [R, width] to outputs [C, places], with row r at `index[r]` and zeros elsewhere.
+@step
+def look_backward(layers: tuple, tiles: Tiles, tile: int, a: Activations, d: Activations, sums: Gradients) -> None:
+    """From `d.hidden` to the layers' gradients."""
+    own, d_own = a.joined[: len(layers[ENCODER][1])], d.joined[: len(layers[ENCODER][1])]
+    through_relu(a.hidden, d.hidden)
+    clear(d.joined)
+    dense_backward(layers, MIX, a.joined, d.hidden, d.joined, sums)
+    for side, (rows, _, first, _) in enumerate(tiles.sides):
+        span, count = _span(layers, KEY, side, len(own)), first[tile + 1] - first[tile]
+        summary, d_summary = a.joined[span], d.joined[span]
+        queries, d_queries = a.queries[side, : len(summary)], d.queries[side, : len(summary)]
+        clear(d_queries)
+        attend_backward(queries, a.keys[side][:count], a.weights[side], summary, d_summary, d_queries, d.keys[side])
+        for k in range(count):
+            add_gradients(sums, KEY + 2 * side, rows[first[tile] + k], d.keys[side][k])
+        dense_backward(layers, QUERY + 2 * side, own, d_queries, d_own, sums)
+    through_relu(own, d_own)
+    add_gradients(sums, ENCODER, tiles.own[tile], d_own)
 
-    Layers: the last hidden one, and the head, which has C outputs.
-    """
-    last, (weight, bias) = layers
-    channels = len(bias) + -len(bias) % LANES
-    head = np.zeros((channels, weight.shape[1]), np.float32), np.zeros(channels, np.float32)
-    for channel in range(len(bias)):
-        head[1][channel] = bias[channel]
-        for column in range(0, weight.shape[1], LANES):
-            store(head[0], (channel, column), load(weight, (channel, column)))
-    top = dense(hidden, last, True)
-    rows, grid = dense(top, head, False), np.zeros((len(bias), places), np.float32)
-    for row, place in enumerate(index):
-        for channel in range(len(grid)):
-            grid[channel, place] = rows[row, channel]
-    return grid, (hidden, top, last[0], head[0], index)
+
+@step
+def decide(layers: tuple, a: Activations) -> None:
+    """From `a.hidden` to `a.outputs`."""
+    for branch in range(1 + (len(layers[HEAD + 2][1]) > 0)):
+        dense(layers[LAST + 2 * branch], a.hidden, a.tops[branch], True)
+        dense(layers[HEAD + 2 * branch], a.tops[branch], a.outputs[_span(layers, HEAD, branch, 0)], False)
 
 
-@kernel
-def decide_backward(saved: tuple, d_grid: np.ndarray) -> tuple:
-    """The gradient of the hidden states, and the layers'. The head's is padded to whole vectors."""
-    hidden, top, last_weight, head_weight, index = saved
-    d_rows = np.zeros((len(top), len(head_weight)), np.float32)
-    for row, place in enumerate(index):
-        for channel in range(len(d_grid)):
-            d_rows[row, channel] = d_grid[channel, place]
-    d_top = input_gradient(top, head_weight, d_rows)
-    return input_gradient(hidden, last_weight, d_top), weight_gradients(hidden, d_top), weight_gradients(top, d_rows)
+@step
+def decide_backward(layers: tuple, a: Activations, d: Activations, sums: Gradients) -> None:
+    """From `d.outputs` to `d.hidden`, and to the gradients of the layers between."""
+    clear(d.hidden)
+    for branch in range(1 + (len(layers[HEAD + 2][1]) > 0)):
+        top, d_top = a.tops[branch], d.tops[branch]
+        clear(d_top)
+        dense_backward(layers, HEAD + 2 * branch, top, d.outputs[_span(layers, HEAD, branch, 0)], d_top, sums)
+        through_relu(top, d_top)
+        dense_backward(layers, LAST + 2 * branch, a.hidden, d_top, d.hidden, sums)

@@ -4,21 +4,25 @@ import math
 
 import numpy as np
 
-from models.fused.dense import ROW_STEP, affine
-from models.fused.simd import LANES, inline, kernel, load, splat, store, total
+from models.fused.dense import add_product
+from models.fused.simd import LANES, kernel, load, maximum, splat, store, total, vectors
 
-_ROWS_IN_CACHE = 160
+_ROWS_IN_CACHE = 64
 
 
-@inline
-def _listed(rows: np.ndarray) -> np.ndarray:
-    """[B, N, 6] -> [B · N, 6], padded with zeros to suit `affine`."""
-    count = rows.shape[0] * rows.shape[1]
-    listed = np.zeros((count + -count % ROW_STEP, rows.shape[2]), np.float32)
-    for row in range(count):
-        for column in range(rows.shape[2]):
-            listed[row, column] = rows[row // rows.shape[1], row % rows.shape[1], column]
-    return listed
+@kernel
+def _affine(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool) -> np.ndarray:
+    """Inputs [R, I], and a layer's matrix [I, O] and bias [O] -> [R, O]. The lanes are outputs, as R may be tiny."""
+    matrix, bias = layer
+    outputs = vectors(len(inputs), len(bias) // LANES).reshape((len(inputs), len(bias)))
+    for row in range(len(inputs)):
+        for column in range(0, len(bias), LANES):
+            store(outputs, (row, column), load(bias, column))
+    add_product(inputs, matrix, outputs, len(bias))
+    for row in range(len(inputs) * relu):
+        for column in range(0, len(bias), LANES):
+            store(outputs, (row, column), maximum(load(outputs, (row, column)), 0))
+    return outputs
 
 
 @kernel
@@ -60,20 +64,20 @@ def _with_messages(
 
 @kernel
 def act(own: np.ndarray, opponents: np.ndarray, layers: tuple, rounds: int) -> np.ndarray:
-    """Rows [B, N, 6] and [B, M, 6] -> outputs [16, B · N]. `layers` holds pairs of a matrix [I, O] and a bias [O]."""
+    """Rows [B, N, 6] and [B, M, 6] -> outputs [LANES, B · N]. `layers` holds pairs of a matrix [I, O] and a bias [O]."""
     encode, encode_opponents, opponent_query, opponent_value, team_query, update, heads, outputs = layers
     (games, n, _), m = own.shape, opponents.shape[1]
     result, step = np.empty((LANES, games * n), np.float32), max(_ROWS_IN_CACHE // n, 1)
     for first in range(0, games, step):
         count = min(step, games - first)
-        hidden = affine(_listed(own[first : first + count]), encode, True)
-        rivals = affine(_listed(opponents[first : first + count]), encode_opponents, True)
-        queries, values = affine(hidden, opponent_query, False), affine(rivals, opponent_value, False)
+        hidden = _affine(own[first : first + count].reshape(-1, 6), encode, True)
+        rivals = _affine(opponents[first : first + count].reshape(-1, 6), encode_opponents, True)
+        queries, values = _affine(hidden, opponent_query, False), _affine(rivals, opponent_value, False)
         hidden = _with_messages(hidden, queries, rivals, values, count, n, m, False)
         for _ in range(rounds):
-            joined = _with_messages(hidden, affine(hidden, team_query, False), hidden, hidden, count, n, n, True)
-            hidden = affine(joined, update, True)
-        rows = affine(affine(hidden, heads, True), outputs, False)
+            joined = _with_messages(hidden, _affine(hidden, team_query, False), hidden, hidden, count, n, n, True)
+            hidden = _affine(joined, update, True)
+        rows = _affine(_affine(hidden, heads, True), outputs, False)
         for row in range(count * n):
             for channel in range(LANES):
                 result[channel, first * n + row] = rows[row, channel]

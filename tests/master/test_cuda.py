@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from msgspec.structs import replace
 from torch.testing import assert_close
 
-from master import Budget, load_policy
+from master import PPO, Budget, NetworkPolicy, Training, load_policy
 from master.runs.checkpoint import Checkpoint
 from models import PublishedNetwork, TeamNetwork, UnsharedNetwork
 
@@ -53,3 +54,39 @@ def test_a_league_on_a_gpu_teaches_attackers_to_advance(learner, contest, collec
     master = contest(guards, attackers, games=128, steps=8, max_steps=8, league=league)
     returns = [collect(master).update()["attackers/return"] for _ in range(40)]
     assert np.mean(returns[-5:]) > returns[0] + 0.7
+
+
+@pytest.mark.parametrize("games", [3, 64, 70])
+def test_a_graph_acts_as_the_cpu_does_before_and_after_its_weights_change(learner, contest, games):
+    player = learner(device="cuda", lr=1e-2)
+    master = contest(player, games=games, max_steps=50)
+    master.arena.game.state[::2, 1, 0] = 0
+    for updates in (1, 2):
+        seen, on_cpu = master.arena.observe("guards"), NetworkPolicy.from_state_dict(player.policy.state_dict())
+        found, expected = (
+            vars(policy.act(seen, policy.blank_memory(games, 3), np.random.default_rng(0)))
+            for policy in (player.policy, on_cpu)
+        )
+        assert_close(*({k: v[seen["alive"]] for k, v in each.items()} for each in (found, expected)), atol=1e-4, rtol=0)
+        master.train(Budget(steps=4 * games * updates))
+
+
+def test_a_graph_follows_a_change_of_settings_and_of_the_minibatchs_size(learner, contest, collect):
+    player = learner(device="cuda")
+    collect(contest(player, games=16))
+    ppo, twin = player.learner, PPO(player.policy.snapshot())
+    twin.policy.network.register_forward_hook(lambda *_: None)
+    assert twin.obstacle() and not ppo.obstacle()
+    for size, change in [(64, {}), (40, {}), (40, {"entropy_coef": 0.5}), (7, {"value_loss_coef": 3.0})]:
+        ppo.settings = twin.settings = replace(ppo.settings, **change)
+        indices = torch.arange(size, device="cuda")
+        assert_close(ppo.gradient(ppo.batch, indices), twin.gradient(ppo.batch, indices), atol=1e-5, rtol=1e-3)
+
+
+def test_a_league_on_a_gpu_repeats_and_resumes_bit_for_bit(tmp_path):
+    settings = {"league": True, "snapshot_interval": 2, "num_games": 96, "lr_schedule": "constant", "device": "cuda"}
+    settings |= {"handicap": 0, "threads": 4}
+    whole = Training(**settings, num_frames=96 * 8 * 8, save_dir=str(tmp_path / "whole")).run()
+    Training(**settings, num_frames=96 * 8 * 4, save_dir=str(tmp_path / "cut")).run()
+    resumed = Training(continue_training=True, load_dir=str(tmp_path / "cut"), num_frames=96 * 8 * 4).run()
+    assert_close(*(load_policy(run, "guards").state_dict()["weights"] for run in (whole, resumed)), atol=0, rtol=0)

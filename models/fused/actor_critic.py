@@ -1,0 +1,139 @@
+"""The tuned path: one kernel that acts, and one that takes a minibatch through the network, PPO's loss and back.
+
+They are `Categorical` and `PPO._loss` over again, and tests hold them to those. Arrays of the agents are flat, by
+place. `allowed` is the action mask, or empty.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from models.fused.attention import HIDDEN
+from models.fused.dense import clear, flattened, new_gradients
+from models.fused.passes import decide, decide_backward, look, look_backward, new_activations
+from models.fused.simd import LANES, exp, inline, kernel, load, log, maximum, minimum, splat, step, store, total, vectors, where
+from models.fused.tiles import Tiles, fetch
+
+# The rows of a tile's lesson. The old values and the targets have two each.
+_WEIGHT, _ACTOR_WEIGHT, _ACTION, _LOG_PROB, _ADVANTAGE, _VALUES, _TARGETS, _LESSON_SIZE = 0, 1, 2, 3, 4, 5, 7, 9
+LESSON = "weight", "actor_weight", "actions", "log_prob", "advantage", "values", "targets"
+_REPORTED = 6
+
+
+class Objective(NamedTuple):
+    is_clipped: bool  # else the plain policy gradient
+    clip: float
+    value_clip: float
+    entropy_coef: float
+    value_loss_coef: float
+    team_reward: float
+
+
+@kernel
+def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, scale: tuple, out: tuple) -> None:
+    """Fill `out`: the actions, their log-probabilities, and the values [places, 2] in the units of `scale`."""
+    (mean, variance), (actions, log_prob, values) = scale, out
+    a, drawn = new_activations(layers, tiles), vectors(1, 1)[0]
+    logits = a.outputs[:-2]
+    probs = vectors(1, len(logits))[0]
+    for tile, places in enumerate(tiles.places):
+        look(layers, tiles, tile, a)
+        decide(layers, a)
+        _softmax(logits, allowed, places, probs)
+        fetch(noise, places, 1, drawn)
+        mass, action = splat(0), splat(0)
+        for option in range(len(probs)):
+            mass += load(probs, option)
+            store(probs, option, mass)
+        for option in range(len(probs) - 1):
+            action += where((1 - load(drawn, 0)) * mass - load(probs, option), 1, 0)
+        store(drawn, 0, action)
+        for lane, place in enumerate(places):
+            actions[place] = drawn[0, lane]
+            log_prob[place] = logits[actions[place], lane]
+            for stream in range(2):
+                values[place, stream] = mean[stream] + np.sqrt(variance[stream]) * a.outputs[stream - 2, lane]
+
+
+@kernel
+def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, lesson: tuple, objective: Objective) -> tuple:
+    """The flat gradient of the loss summed over the agents, and the sums that PPO reports."""
+    a, d, sums = new_activations(layers, tiles), new_activations(layers, tiles), new_gradients(layers)
+    taught, report = vectors(1, _LESSON_SIZE)[0], vectors(1, _REPORTED)[0]
+    clear(report)
+    for tile, places in enumerate(tiles.places):
+        for row, column in enumerate(lesson):
+            size, first = 1 + (row >= _VALUES), row + (row > _VALUES)
+            fetch(column, places, size, taught[first : first + size])
+        for lane in range(tiles.agents - tile * LANES, LANES):
+            taught[_WEIGHT, lane] = 0
+        look(layers, tiles, tile, a)
+        decide(layers, a)
+        _softmax(a.outputs[:-2], allowed, places, d.outputs[:-2])
+        _loss(a.outputs, taught, objective, d.outputs, report)
+        decide_backward(layers, a, d, sums)
+        look_backward(layers, tiles, tile, a, d, sums)
+    totals = np.empty(_REPORTED, np.float32)
+    for row in range(_REPORTED):
+        totals[row] = total(load(report, row))
+    return flattened(sums, layers), totals
+
+
+@step
+def _softmax(logits: np.ndarray, allowed: np.ndarray, places: np.ndarray, probs: np.ndarray) -> None:
+    """Write the probabilities, and turn `logits` into their logarithms. A mask that allows nothing allows action 0."""
+    best, mass = splat(HIDDEN), splat(0)
+    if len(allowed):
+        fetch(allowed, places, len(probs), probs)
+        others = splat(0)
+        for option in range(len(probs) - 1, -1, -1):
+            is_allowed = load(probs, option) if option else load(probs, 0) + where(others, 0, 1)
+            store(logits, option, where(is_allowed, load(logits, option), HIDDEN))
+            others += is_allowed
+    for option in range(len(probs)):
+        best = maximum(load(logits, option), best)
+    for option in range(len(probs)):
+        store(probs, option, exp(load(logits, option) - best))
+        mass += load(probs, option)
+    share, log_mass = 1 / mass, log(mass)
+    for option in range(len(probs)):
+        store(probs, option, load(probs, option) * share)
+        store(logits, option, load(logits, option) - best - log_mass)
+
+
+@inline
+def _clamp(value: Any, middle: Any, reach: float) -> Any:
+    return minimum(maximum(value, middle - reach), middle + reach)
+
+
+@step
+def _loss(outputs: np.ndarray, taught: np.ndarray, objective: Objective, d: np.ndarray, report: np.ndarray) -> None:
+    """`outputs` holds log-probabilities and values. `d` holds the probabilities, and is left holding the gradient."""
+    weight, actor_weight, advantage = load(taught, _WEIGHT), load(taught, _ACTOR_WEIGHT), load(taught, _ADVANTAGE)
+    options, log_ratio, entropy = len(outputs) - 2, -load(taught, _LOG_PROB), splat(0)
+    for option in range(options):
+        log_ratio += where(abs(load(taught, _ACTION) - option), 0, load(outputs, option))
+        entropy -= load(d, option) * load(outputs, option)
+
+    ratio = exp(log_ratio)
+    gain, d_log_prob = log_ratio * advantage, -advantage
+    if objective.is_clipped:
+        free, clipped = ratio * advantage, _clamp(ratio, splat(1), objective.clip) * advantage
+        gain, d_log_prob = minimum(free, clipped), where(free - clipped, 0, -free)
+    for option in range(options):
+        prob, is_taken = load(d, option), where(abs(load(taught, _ACTION) - option), 0, 1)
+        d_logit = d_log_prob * (is_taken - prob) + objective.entropy_coef * prob * (load(outputs, option) + entropy)
+        store(d, option, d_logit * actor_weight * weight)
+
+    value_loss = splat(0)
+    for stream, share in enumerate((1 - objective.team_reward, objective.team_reward)):
+        value, target = load(outputs, options + stream), load(taught, _TARGETS + stream)
+        error, held = value - target, _clamp(value, load(taught, _VALUES + stream), objective.value_clip) - target
+        value_loss += 0.5 * share * maximum(error * error, held * held)
+        d_value = where(abs(held) - abs(error), 0, error)
+        store(d, options + stream, d_value * (objective.value_loss_coef * share) * weight)
+
+    kl, is_clipped = ratio - 1 - log_ratio, where(abs(ratio - 1) - objective.clip, actor_weight, 0)
+    terms = -gain * actor_weight, value_loss, entropy * actor_weight, kl * actor_weight, is_clipped, weight
+    for row, term in enumerate(terms):
+        store(report, row, load(report, row) + term * weight)

@@ -1,0 +1,162 @@
+"""Between networks and the CPU kernels: what rules them out, and their arguments.
+
+The kernels check no bounds, so inputs that do not fit must stop here.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from fortattack.envs.arena import Observation
+from fortattack.envs.entities import OPPONENTS, SEES, SIDES, TEAMMATES
+from models.fused import actor_critic, tiles
+from models.fused.actor_critic import LESSON, Objective
+from models.layers.attention import RowAttention
+from models.member import Member
+from models.views import ByEntity, ByObserver
+
+_WIDEST, _MOST_FEATURES = 256, 512  # with more, layers are large enough for torch's own products to win
+_NO_LAYER = np.zeros((0, 0), np.float32), np.zeros(0, np.float32)
+_NO_ROWS = np.zeros((0, 0, 0), np.float32), 0, 0, 0
+_NO_SIGHT, _NO_MASK = np.zeros((0, 0, 0), bool), np.zeros(0, bool)
+
+
+def linear_layers(member: Member) -> list[Any]:
+    """In the kernels' order, with None for those that it lacks. `_modules` is much quicker than attributes."""
+    found: Any = member._modules
+    attention = (found[side]._modules.get(name) if side in found else None for side in SIDES for name in ("query", "key"))
+    return [found["encoder"], *attention, *(found[name] for name in ("mix", "last", "head", "value_last", "value_head"))]
+
+
+def obstacle(member: Member) -> str:
+    """In words, why the kernels cannot stand in for a member's layers, on whichever device. Or nothing.
+
+    They read the weights and never call the layers, so a layer that a user has replaced or hooked rules them out.
+    """
+    if member.parts != ["vector"] or not isinstance(member.view, ByEntity | ByObserver):
+        return "the network reads maps, a global state, or rows without attention"
+    layers = [layer for layer in (*linear_layers(member), *member.attention().values()) if layer is not None]
+    if not all(type(layer) in (nn.Linear, RowAttention) and not is_hooked(layer) for layer in layers):
+        return "a layer of the network has been replaced or hooked"
+    if (weight := layers[0]._parameters["weight"]).dtype != torch.float32:
+        return "the network is not in float32"
+    if weight.shape[1] > _MOST_FEATURES or member.last.in_features > _WIDEST:
+        return f"the network is wider than {_WIDEST}, or reads more than {_MOST_FEATURES} numbers"
+    return ""
+
+
+def is_hooked(layer: nn.Module) -> bool:
+    return bool(layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer))
+
+
+def weights_of(member: Member) -> tuple:
+    """Each layer's weight and bias, as arrays that share their memory."""
+    return tuple(
+        _NO_LAYER if layer is None else tuple(_floats(each.numpy(force=True)) for each in layer._parameters.values())
+        for layer in linear_layers(member)
+    )
+
+
+def tiles_of(member: Member, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
+    """What the member's agents in `counted` (bool [B, n]) see."""
+    view, counted = member.view, np.ascontiguousarray(counted)
+    if isinstance(view, ByEntity):
+        return _by_entity(view, obs, counted)
+    assert isinstance(view, ByObserver)
+    found = _by_observer(view, obs, counted)
+    parts = {"vector": found.own} | {name: side.rows for name, side in zip(SIDES, found.sides, strict=True)}
+    for name, normalise in member.normalisers.items():
+        numbers = torch.from_numpy(parts[name]).transpose(1, 2)
+        numbers.copy_(normalise(numbers))
+    return found
+
+
+def act(members: Any, obs: Observation, scale: tuple[np.ndarray, np.ndarray]) -> Sequence[np.ndarray]:
+    """Actions [B, N] drawn by obs["noise"], their log-probabilities [B, N], and values [B, N, 2].
+
+    `scale` is the values' mean and variance. The dead take the first action that they are allowed.
+    """
+    moves = []
+    for member in members:
+        alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
+        actions = allowed.reshape(alive.size, -1).argmax(-1) if allowed.size else np.zeros(alive.size, np.int64)
+        out = actions, np.zeros(alive.size, np.float32), np.zeros((alive.size, 2), np.float32)
+        noise = _column(obs, "noise", member, alive.shape)
+        actor_critic.act(weights_of(member), tiles_of(member, obs, alive), allowed, noise, scale, out)
+        moves.append([array.reshape(alive.shape + array.shape[1:]) for array in out])
+    return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
+
+
+def learn(members: Any, batch: Observation, objective: Objective) -> np.ndarray:
+    """Every parameter's gradient of PPO's loss summed over agents, end to end, and then the sums that PPO reports."""
+    found, batch = [], {"actor_weight": batch["weight"]} | batch
+    for member in members:
+        counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
+        lesson = tuple(_column(batch, key, member, counted.shape + (2,) * (key in LESSON[-2:])) for key in LESSON)
+        seen = tiles_of(member, batch, counted)
+        found.append(actor_critic.learn(weights_of(member), seen, _allowed(member, batch), lesson, objective))
+    return np.concatenate([*(gradient for gradient, _ in found), sum(report for _, report in found)])
+
+
+def _by_entity(view: ByEntity, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
+    own, opponents, time_left = (_floats(obs[key]) for key in ("own", OPPONENTS, "time_left"))
+    size = view.features.row_size
+    if any(rows.shape[2:] != (size,) or time_left.shape != rows.shape[:1] for rows in (own, opponents)):
+        shapes = f"[B, N, {size}], [B, M, {size}] and [B], not {own.shape}, {opponents.shape} and {time_left.shape}"
+        raise ValueError(f"own, opponents and time_left must have shapes {shapes}")
+    if not np.array_equal(obs["alive"], own[..., 0] != 0):
+        raise ValueError("alive must have shape [B, N], and be true exactly where the first column of own is not zero")
+    sight = _sight(obs, view, (*counted.shape, opponents.shape[1]), (*counted.shape, own.shape[1]))
+    return tiles.by_entity(view.features)(counted, (opponents, own), time_left, sight)
+
+
+def _by_observer(view: ByObserver, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
+    parts, sources = {name: _floats(part) for name, part in view.arrays(obs).items()}, [_NO_ROWS, _NO_ROWS]
+    own = parts["vector"]
+    if OPPONENTS in parts:
+        rows, size = parts[OPPONENTS].shape[2], view.shapes[OPPONENTS][1]
+        _check(OPPONENTS, parts[OPPONENTS], (*counted.shape, rows, size))
+        sources[0] = parts[OPPONENTS].reshape(*counted.shape, rows * size), 0, rows, size
+    if TEAMMATES in view.shapes:
+        span, size = view.teammates_in(own.shape[-1]), view.shapes[TEAMMATES][1]
+        sources[1] = own, span.start, (span.stop - span.start) // size, size
+        own = np.concatenate([own[..., : span.start], own[..., span.stop :]], axis=-1)
+    _check("vector", own, (*counted.shape, *view.shapes["vector"]))
+    sight = _sight(obs, view, *((*counted.shape, rows) for _, _, rows, _ in sources))
+    return tiles.by_observer(counted, own, tuple(sources), sight)
+
+
+def _sight(obs: Observation, view: Any, *shapes: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """Each side's mask, which has one of `shapes`, or else an empty one."""
+    masks = [_NO_SIGHT, _NO_SIGHT]
+    for side, (key, shape) in enumerate(zip(map(SEES.get, SIDES), shapes, strict=True)):
+        if key in obs:
+            mask = obs[key][:, view.slots, : shape[-1]] if isinstance(view, ByObserver) else obs[key]
+            masks[side] = np.array(_check(key, mask, shape), bool, order="C")
+    return tuple(masks)
+
+
+def _allowed(member: Member, obs: Observation) -> np.ndarray:
+    if "action_mask" not in obs:
+        return _NO_MASK
+    options = member.head.out_features - 2 * (member.value_head is None)
+    mask = _check("action_mask", obs["action_mask"], (*obs["alive"].shape, options))
+    return np.array(mask[:, member.view.slots], bool, order="C").reshape(-1)
+
+
+def _column(arrays: Mapping[str, np.ndarray], key: str, member: Member, shape: tuple[int, ...]) -> np.ndarray:
+    return _floats(_check(key, arrays[key][:, member.view.slots], shape)).reshape(-1)
+
+
+def _check(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+    return array
+
+
+def _floats(array: np.ndarray) -> np.ndarray:
+    """As the kernels read it: contiguous float32. Numba would compile anew for an array that is read-only."""
+    return np.array(array, np.float32, order="C", copy=None if array.flags.writeable else True)
