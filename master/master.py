@@ -170,7 +170,7 @@ class Master:
             return joined_rollout([self.rollouts[team] for team in teams], [self.arena.spaces[team] for team in teams])
 
         def hand_over(trainee: _Trainee) -> None:
-            played = [(self.rollouts[team].seats[..., None] == own).any(-1) for team, own in trainee.seats.items()]
+            played = [self.rollouts[team].played_by(own) for team, own in trainee.seats.items()]
             trainee.player.learner.wrap_horizon(rollout_of(*trainee.seats), joined(played, axis=1))
 
         parallel_map(hand_over, self._trainees())

@@ -13,34 +13,30 @@ from torch import Tensor
 
 from models.network import Inputs
 
-_FEWEST_GAMES = 64
+_FEWEST_GAMES, _MOST_GRAPHS = 64, 32
 _recording = threading.Lock()
 
 
 class Graphs:
-    """Graphs of one function of a network, by the shapes of its inputs. A copy of this starts with none."""
+    """Graphs of a network's functions, by the shapes of their inputs. They hold until a weight is moved."""
 
     def __init__(self) -> None:
         self._graphs: dict[Hashable, tuple[Any, Inputs, Tensor]] = {}
-        self._constants: Hashable = None
         self._lock = threading.Lock()
 
-    def __reduce__(self) -> tuple:
-        return Graphs, ()
-
-    def run(self, function: Callable[[Inputs], Tensor], inputs: Inputs, constants: Hashable) -> Tensor:
+    def run(self, function: Callable[[Inputs], Tensor], inputs: Inputs, name: Hashable) -> Tensor:
         """`function(inputs)`, with dead games added up to a power of two, so that a few graphs serve every batch.
 
-        `constants` stands for all else that it reads, such as the addresses of weights: a change records it anew.
+        `name` stands for the function, and for any number that it reads from outside a tensor.
         """
         games = len(inputs["alive"])
         size = 1 << (max(games, _FEWEST_GAMES) - 1).bit_length()
-        key = size, *((name, tensor.shape[1:], tensor.dtype) for name, tensor in inputs.items())
+        key = name, size, *((part, tensor.shape[1:], tensor.dtype) for part, tensor in inputs.items())
         with self._lock, torch.cuda.device(inputs["alive"].device):
-            if constants != self._constants:
-                self._graphs, self._constants = {}, constants
             if key not in self._graphs:
-                blank = {name: tensor.new_zeros(size, *tensor.shape[1:]) for name, tensor in inputs.items()}
+                if len(self._graphs) == _MOST_GRAPHS:  # a setting that changes at each update would fill the GPU
+                    self._graphs.clear()
+                blank = {part: tensor.new_zeros(size, *tensor.shape[1:]) for part, tensor in inputs.items()}
                 self._graphs[key] = self._record(function, blank)
             graph, given, result = self._graphs[key]
             torch._foreach_copy_([tensor[:games] for tensor in given.values()], list(inputs.values()))

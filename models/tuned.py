@@ -3,12 +3,12 @@
 The kernels check no bounds, so inputs that do not fit must stop here.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from fortattack.envs.arena import Observation
 from fortattack.envs.entities import OPPONENTS, SEES, SIDES, TEAMMATES
@@ -41,9 +41,10 @@ def obstacle(member: Member) -> str:
     layers = [layer for layer in (*linear_layers(member), *member.attention().values()) if layer is not None]
     if not all(type(layer) in (nn.Linear, RowAttention) and not is_hooked(layer) for layer in layers):
         return "a layer of the network has been replaced or hooked"
-    if (weight := layers[0]._parameters["weight"]).dtype != torch.float32:
-        return "the network is not in float32"
-    if weight.shape[1] > _MOST_FEATURES or member.last.in_features > _WIDEST:
+    weights = [each for layer in layers for each in layer._parameters.values()]
+    if not all(each is not None and each.dtype == torch.float32 and each.is_contiguous() for each in weights):
+        return "the weights are not plain float32"
+    if layers[0].in_features > _MOST_FEATURES or member.last.in_features > _WIDEST:
         return f"the network is wider than {_WIDEST}, or reads more than {_MOST_FEATURES} numbers"
     return ""
 
@@ -55,7 +56,7 @@ def is_hooked(layer: nn.Module) -> bool:
 def weights_of(member: Member) -> tuple:
     """Each layer's weight and bias, as arrays that share their memory."""
     return tuple(
-        _NO_LAYER if layer is None else tuple(_floats(each.numpy(force=True)) for each in layer._parameters.values())
+        _NO_LAYER if layer is None else (layer.weight.numpy(force=True), layer.bias.numpy(force=True))
         for layer in linear_layers(member)
     )
 
@@ -67,50 +68,54 @@ def tiles_of(member: Member, obs: Observation, counted: np.ndarray) -> tiles.Til
         return _by_entity(view, obs, counted)
     assert isinstance(view, ByObserver)
     found = _by_observer(view, obs, counted)
-    parts = {"vector": found.own} | {name: side.rows for name, side in zip(SIDES, found.sides, strict=True)}
+    parts = {"vector": found.own} | dict(zip(SIDES, found.rows, strict=True))
     for name, normalise in member.normalisers.items():
         numbers = torch.from_numpy(parts[name]).transpose(1, 2)
         numbers.copy_(normalise(numbers))
     return found
 
 
-def act(members: Any, obs: Observation, scale: tuple[np.ndarray, np.ndarray]) -> Sequence[np.ndarray]:
-    """Actions [B, N] drawn by obs["noise"], their log-probabilities [B, N], and values [B, N, 2].
+class Kernels:
+    """The tuned path on a CPU, for a network with no `obstacle`. It holds until a weight is moved."""
 
-    `scale` is the values' mean and variance. The dead take the first action that they are allowed.
-    """
-    moves = []
-    for member in members:
-        alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
-        actions = allowed.reshape(alive.size, -1).argmax(-1) if allowed.size else np.zeros(alive.size, np.int64)
-        out = actions, np.zeros(alive.size, np.float32), np.zeros((alive.size, 2), np.float32)
-        noise = _column(obs, "noise", member, alive.shape)
-        actor_critic.act(weights_of(member), tiles_of(member, obs, alive), allowed, noise, scale, out)
-        moves.append([array.reshape(alive.shape + array.shape[1:]) for array in out])
-    return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
+    def __init__(self, members: Iterable[Member], mean: Tensor, variance: Tensor) -> None:
+        """`mean` and `variance` [2] are those of the values, which the critic gives standardised."""
+        self._members = [(member, weights_of(member)) for member in members]
+        self._scale = mean.numpy(), variance.numpy()
 
+    def act(self, obs: Observation) -> Sequence[np.ndarray]:
+        """Actions [B, N] drawn by obs["noise"], their log-probabilities [B, N], and values [B, N, 2].
 
-def learn(members: Any, batch: Observation, objective: Objective) -> np.ndarray:
-    """Every parameter's gradient of PPO's loss summed over agents, end to end, and then the sums that PPO reports."""
-    found, batch = [], {"actor_weight": batch["weight"]} | batch
-    for member in members:
-        counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
-        lesson = tuple(_column(batch, key, member, counted.shape + (2,) * (key in LESSON[-2:])) for key in LESSON)
-        seen = tiles_of(member, batch, counted)
-        found.append(actor_critic.learn(weights_of(member), seen, _allowed(member, batch), lesson, objective))
-    return np.concatenate([*(gradient for gradient, _ in found), sum(report for _, report in found)])
+        The dead take the first action that they are allowed.
+        """
+        moves = []
+        for member, layers in self._members:
+            alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
+            noise = _column(obs, "noise", member, alive.shape)
+            actions, log_prob, values = actor_critic.act(layers, tiles_of(member, obs, alive), allowed, noise, self._scale)
+            moves.append((actions.reshape(alive.shape), log_prob.reshape(alive.shape), values.reshape(*alive.shape, 2)))
+        return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
+
+    def learn(self, batch: Observation, objective: Objective) -> np.ndarray:
+        """Every parameter's gradient of PPO's loss summed over agents, end to end, and then the sums that it reports."""
+        found, batch = [], {"actor_weight": batch["weight"]} | batch
+        for member, layers in self._members:
+            counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
+            lesson = tuple(_column(batch, key, member, counted.shape + (2,) * (key in LESSON[-2:])) for key in LESSON)
+            seen = tiles_of(member, batch, counted)
+            found.append(actor_critic.learn(layers, seen, _allowed(member, batch), lesson, objective))
+        return np.concatenate([*(gradient for gradient, _ in found), sum(report for _, report in found)])
 
 
 def _by_entity(view: ByEntity, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
     own, opponents, time_left = (_floats(obs[key]) for key in ("own", OPPONENTS, "time_left"))
     size = view.features.row_size
-    if any(rows.shape[2:] != (size,) or time_left.shape != rows.shape[:1] for rows in (own, opponents)):
+    if not (own.shape[2:] == opponents.shape[2:] == (size,) and own.shape[:1] == opponents.shape[:1] == time_left.shape):
         shapes = f"[B, N, {size}], [B, M, {size}] and [B], not {own.shape}, {opponents.shape} and {time_left.shape}"
         raise ValueError(f"own, opponents and time_left must have shapes {shapes}")
-    if not np.array_equal(obs["alive"], own[..., 0] != 0):
-        raise ValueError("alive must have shape [B, N], and be true exactly where the first column of own is not zero")
+    alive = np.array(_check("alive", obs["alive"], own.shape[:2]), bool, order="C")
     sight = _sight(obs, view, (*counted.shape, opponents.shape[1]), (*counted.shape, own.shape[1]))
-    return tiles.by_entity(view.features)(counted, (opponents, own), time_left, sight)
+    return tiles.by_entity(view.features)(alive, counted, (opponents, own), time_left, sight)
 
 
 def _by_observer(view: ByObserver, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
@@ -132,8 +137,9 @@ def _by_observer(view: ByObserver, obs: Observation, counted: np.ndarray) -> til
 def _sight(obs: Observation, view: Any, *shapes: tuple[int, ...]) -> tuple[np.ndarray, ...]:
     """Each side's mask, which has one of `shapes`, or else an empty one."""
     masks = [_NO_SIGHT, _NO_SIGHT]
-    for side, (key, shape) in enumerate(zip(map(SEES.get, SIDES), shapes, strict=True)):
+    for side, key in enumerate(SEES.values()):
         if key in obs:
+            shape = shapes[side]
             mask = obs[key][:, view.slots, : shape[-1]] if isinstance(view, ByObserver) else obs[key]
             masks[side] = np.array(_check(key, mask, shape), bool, order="C")
     return tuple(masks)

@@ -3,10 +3,11 @@
 import itertools
 import math
 import os
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -25,8 +26,11 @@ def allowed_cores() -> int:
 
 def set_threads(count: int) -> None:
     """Work on `count` threads from now on, the calling one included."""
-    global _count, _pool
-    _count, _pool = count, ThreadPoolExecutor(count, thread_name_prefix="fortattack")
+    global _count, _queue
+    for _ in _started:
+        _queue.put(None)
+    _count, _queue = count, SimpleQueue()
+    _started.clear()
 
 
 def num_threads() -> int:
@@ -61,16 +65,52 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             _share.reset(outer)
 
-    helpers = [_pool.submit(work) for _ in range(min(_count, len(items)) - 1)]
+    _start_threads()
+    helpers = [_Job(work) for _ in range(min(_count, len(items)) - 1)]
+    for helper in helpers:
+        _queue.put(helper)
     try:
         work()
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        if started:
-            wait(started)
-    for helper in started:
-        helper.result()
+        errors = [helper.withdraw() for helper in helpers]
+    for error in filter(None, errors):
+        raise error
     return [results[index] for index in range(len(items))]
+
+
+class _Job:
+    """Work on offer to the pool. A `concurrent.futures.Future` would cost a tenth of a step of the games."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work: Callable[[], None] | None = work
+        self._error: BaseException | None = None
+        self._running = threading.Lock()
+
+    def run(self) -> None:
+        with self._running:
+            try:
+                if self._work:
+                    self._work()
+            except BaseException as error:
+                self._error = error
+
+    def withdraw(self) -> BaseException | None:
+        """Wait for it only if it has begun."""
+        with self._running:
+            self._work = None
+        return self._error
+
+
+def _start_threads() -> None:
+    """Only when there is work for them, as a process is safest to fork while it has none."""
+    while len(_started) < _count - 1:
+        _started.append(thread := threading.Thread(target=_serve, args=[_queue], name="fortattack", daemon=True))
+        thread.start()
+
+
+def _serve(queue: SimpleQueue) -> None:
+    while job := queue.get():
+        job.run()
 
 
 def _my_threads() -> int:
@@ -78,8 +118,7 @@ def _my_threads() -> int:
 
 
 _share = ContextVar("share", default=0)  # of the threads, inside a job of parallel_map
-_count: int
-_pool: ThreadPoolExecutor
-set_threads(allowed_cores())
+_count, _queue = allowed_cores(), SimpleQueue[_Job | None]()
+_started: list[threading.Thread] = []
 if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its threads
     os.register_at_fork(after_in_child=lambda: set_threads(_count))

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
 from master.learner.decisions import has_choice
 from master.learner.moments import weighted_moments
 from master.learner.optimiser import Optimiser, Summed, mean_report, rows_of
 from master.learner.targets import estimate_targets, scores_without
 from master.players.policy import NetworkPolicy
+from master.players.route import Route
 from master.rollout.buffer import Rollout
-from models import tuned
 from models.fused.actor_critic import Objective
-from models.graphed import Graphs
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
@@ -48,14 +48,13 @@ class PPO:
         # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
         self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
         self._entropy_coef = torch.tensor(self.settings.entropy_coef, device=policy.device)  # where a graph can read it
-        self._graphs = Graphs()
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         usual_score = float(self._outlived[0] / self._outlived[1])  # NaN until there has been one
         advantage, targets = estimate_targets(rollout, played, self.settings, usual_score)
         self._newly_outlived = scores_without(rollout, played)
-        weight, self._share = rollout.acting & played, float(played.any(axis=-1).mean())
+        weight, self._share = rollout.acting & played, float(team_sum(played).mean())
         arrays = rollout.observations | {
             "weight": weight.astype(np.float32),
             "actions": rollout.actions,
@@ -69,8 +68,8 @@ class PPO:
             batch = {key: np.ascontiguousarray(array.swapaxes(0, 1)[games]) for key, array in arrays.items()}
             batch["memory"] = rollout.first_memory[games, :, :width]
         else:
-            steps = np.flatnonzero(weight.any(axis=-1))
-            batch = {key: np.concatenate(array).take(steps, 0) for key, array in arrays.items()}
+            steps = np.flatnonzero(team_sum(weight))
+            batch = {key: array.reshape(weight[..., 0].size, *array.shape[2:]).take(steps, 0) for key, array in arrays.items()}
         self.batch = self.policy.to_device(batch)
 
     def update(self, progress: float) -> dict[str, float]:
@@ -105,21 +104,22 @@ class PPO:
         """The flat gradient of a minibatch's mean loss, and its mean report."""
         return self._optimiser.gradient(self._summed(), batch, indices)
 
-    def obstacle(self) -> str:
-        """In words, why it cannot learn on the tuned path. Or nothing."""
+    def route(self) -> Route:
+        """How it learns, as its network now stands."""
         if any(getattr(getattr(self, ours.__name__), "__func__", None) is not ours for ours in _LOSS):
-            return "the loss is your own"
-        return self.policy.obstacle() or ("" if self._optimiser.trains_all else "some weights are frozen")
+            return Route("the loss is your own")
+        route = self.policy.route()
+        return route if route.obstacle or self._optimiser.trains_all else Route("some weights are frozen")
 
     def _summed(self) -> Summed:
         """The quickest way to the gradient of `_loss`, as the settings now stand."""
-        settings, optimiser = self.settings, self._optimiser
+        settings, optimiser, route = self.settings, self._optimiser, self.route()
         self._entropy_coef.fill_(entropy_coef := settings.entropy_coef + self._extra_entropy_coef)
-        if self.obstacle():
+        if graphs := route.graphs:
+            function, name = partial(optimiser.differentiate, self._loss), (optimiser, repr(settings))
+            return lambda batch, indices: graphs.run(function, rows_of(batch, indices), name)
+        if not (kernels := route.kernels):
             return optimiser.autograd(self._loss)
-        if self.policy.device.type == "cuda":
-            function, constants = partial(optimiser.differentiate, self._loss), (repr(settings), self.policy.addresses())
-            return lambda batch, indices: self._graphs.run(function, rows_of(batch, indices), constants)
         clips = settings.clip_param, settings.clip_param if settings.clipped_value_loss else math.inf
         weights = entropy_coef, settings.value_loss_coef, settings.team_reward
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
@@ -127,7 +127,7 @@ class PPO:
         def on_kernels(batch: Inputs, indices: Tensor) -> Tensor:
             rows = indices.numpy()
             minibatch = {key: tensor.numpy().take(rows, 0) for key, tensor in batch.items()}
-            return torch.from_numpy(tuned.learn(self.policy.network.members, minibatch, objective))
+            return torch.from_numpy(kernels.learn(minibatch, objective))
 
         return on_kernels
 

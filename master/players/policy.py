@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,13 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.threads import parallel_map, split
 from master.players.files import ANY_TEAM, save_checkpoint
+from master.players.route import Route
 from master.players.value_scale import ValueScale
-from models import tuned
 from models.build import architecture_of, build_network
-from models.graphed import Graphs
 from models.layers.actions import Categorical, Product
 from models.network import Inputs, Network, Output
+from models.tuned import Kernels
+from models.watch import Watch
 
 # On a CPU, a forward pass needs this many agents of cost 1 to pay for its Python. Past this many, it leaves the cache.
 _FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
@@ -91,38 +93,34 @@ class NetworkPolicy(Policy):
         self.scale = ValueScale().to(self.device)
         self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
         self.trained_values = True, network.architecture["kind"] != "published"  # until a learner says otherwise
-        self._actions, self._graphs = Actions(network.choices, network.continuous), Graphs()
+        self._actions = Actions(network.choices, network.continuous)
+        self._route: Watch[Route] = Watch()
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         grid, shape = seen["alive"].shape, self._actions.shape
         # An observation that brings "noise" of its own decides the draw, so that two policies can have the same luck.
         seen = {"noise": rng.random((*grid, *shape), np.float32)} | self._with_memory(seen, memory)
-        move = self._on_kernels if self.device.type == "cpu" and not self.obstacle() else self._in_torch
-        parts = parallel_map(lambda games: move(select_games(seen, games)), self.jobs(*grid))
-        return Decision(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
+        route = self.route()
+        move = partial(self._on_kernels, route.kernels) if route.kernels else partial(self._in_torch, route)
+        if len(jobs := self.jobs(*grid)) == 1:
+            return Decision(*move(seen))
+        parts = parallel_map(lambda games: move(select_games(seen, games)), jobs)
+        return Decision(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def obstacle(self) -> str:
-        """In words, why it cannot act on the tuned path: the kernels on a CPU, and CUDA graphs on a GPU. Or nothing."""
+    def route(self) -> Route:
+        """How it acts, as its network now stands."""
         if self.greedy or type(self).choice is not NetworkPolicy.choice:
-            return "actions are not sampled from the network"
-        return self.network.obstacle() if self.device.type in ("cpu", "cuda") else f"it runs on {self.device.type}"
+            return Route("actions are not sampled from the network")
+        return self._route.get((self.network, self.scale), lambda: Route.of(self.network, self.scale, self.device))
 
-    def addresses(self) -> tuple[int, ...]:
-        """Of all that a CUDA graph of it reads."""
-        tensors = *self.network.parameters(), *self.network.buffers(), *self.scale.buffers()
-        return tuple(tensor.data_ptr() for tensor in tensors)
-
-    def _on_kernels(self, seen: Observation) -> tuple[np.ndarray, ...]:
-        scale = self.scale.mean.numpy(), self.scale.variance.numpy()
-        actions, log_prob, values = tuned.act(self.network.members, seen, scale)
+    def _on_kernels(self, kernels: Kernels, seen: Observation) -> tuple[np.ndarray, ...]:
+        actions, log_prob, values = kernels.act(seen)
         return actions, self.blank_memory(*actions.shape), log_prob, values
 
     @torch.inference_mode()
-    def _in_torch(self, seen: Observation) -> tuple[np.ndarray, ...]:
+    def _in_torch(self, route: Route, seen: Observation) -> tuple[np.ndarray, ...]:
         inputs, (games, agents) = self.to_device(seen), seen["alive"].shape
-        is_graphed = self.device.type == "cuda" and not self.obstacle()
-        columns = self._graphs.run(self._sample, inputs, self.addresses()) if is_graphed else self._sample(inputs)
-        moves = columns[:games].cpu().numpy()
+        moves = (route.graphs.run(self._sample, inputs, "act")[:games] if route.graphs else self._sample(inputs)).cpu().numpy()
         actions = moves[..., 3 + self.memory_size :].reshape(games, agents, *self._actions.shape)
         return actions.astype(self._actions.dtype), moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3]
 

@@ -37,7 +37,10 @@ class Roster:
 
     def seats(self, drawn: np.ndarray, size: int) -> np.ndarray:
         """Who plays each slot: indices into `players` [B] -> indices into `everyone` [B, size], or -1 for nobody."""
-        seats = np.repeat(drawn[:, None] + len(self.stand_ins), size, axis=1)
+        seats = drawn.repeat(size).reshape(-1, size)
+        if not self.stand_ins and not any(player.teammates for player in self.players):
+            return seats
+        seats += len(self.stand_ins)
         brought = ((index, slot) for index, player in enumerate(self.players) for slot in player.teammates)
         for seat, (index, slot) in enumerate(brought, start=len(self.stand_ins) + len(self.players)):
             seats[drawn == index, slot] = seat

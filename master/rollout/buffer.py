@@ -1,5 +1,7 @@
 """What one team saw and did for T steps of B games, in arrays allocated once."""
 
+import functools
+
 import numpy as np
 
 from fortattack.envs.arena import Observation, TeamStep
@@ -60,6 +62,10 @@ class Rollout:
         ended = self.terminated | self.truncated | self.done[..., None]
         return np.concatenate([np.ones_like(ended[:1]), ~ended[:-1]])
 
+    def played_by(self, seats: list[int]) -> np.ndarray:
+        """bool [T, B, N]"""
+        return functools.reduce(np.logical_or, (self.seats == seat for seat in seats))
+
     def following(self) -> Observation:
         """[T, B, ...]: what each step led to. After a termination, that may be the next episode's start."""
         shifted = {key: np.roll(array, -1, axis=0) for key, array in self.observations.items()}
@@ -86,5 +92,6 @@ class Rollout:
     def close(self, last: Move) -> None:
         """Fill `next_values`, given the move that would follow the last step. Truncated steps have theirs already."""
         self.led_to.setdefault(len(self.values) - 1, last.seen)
-        following = np.concatenate([self.values[1:], last.values[None]])
-        np.copyto(self.next_values, following, where=~self.truncated[..., None])
+        final = self.next_values[truncated := np.unravel_index(np.flatnonzero(self.truncated), self.truncated.shape)]
+        self.next_values[:-1], self.next_values[-1] = self.values[1:], last.values
+        self.next_values[truncated] = final

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fortattack.envs.arena import Arena, Observation, Transition, select_games
+from fortattack.utils.arrays import team_sum
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map
 from master.players.policy import Decision, NetworkPolicy, Policy
@@ -33,7 +34,7 @@ class _Part(NamedTuple):
 
     move: Move
     memory: np.ndarray  # [B, N, width], before the move
-    seat: int
+    slots: np.ndarray | None  # bool [B, N], or None for all
 
 
 class Collector:
@@ -63,27 +64,35 @@ class Collector:
         moves = {team: self._blank_move(team) for team in self.rosters}
         for team, result in after[1].teams.items() if after else ():
             moves[team].seen["alive"] = moves[team].seen["alive"] | result.truncated
-        threaded = sum(np.count_nonzero(move.seats >= 0) for move in moves.values()) >= _AGENTS_WORTH_THREADS
         passes: dict[Any, tuple[Policy, list[_Part]]] = {}
+        agents = 0
         for team, move in moves.items():
             shapes, everyone = tuple(array.shape for array in move.seen.values()), self.rosters[team].everyone
-            for seat in np.flatnonzero(np.bincount(move.seats.ravel() + 1)[1:]):
-                if (player := everyone[seat]).learner or not learners_only:
+            for seat, count in enumerate(np.bincount(move.seats.ravel() + 1).tolist()[1:]):
+                agents += count
+                if count and ((player := everyone[seat]).learner or not learners_only):
                     # A network takes all the teams that it plays for at once. A script may need to know its team.
                     key = (id(player), shapes) if isinstance(player.policy, NetworkPolicy) else (team, seat)
-                    passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], int(seat)))
-        jobs = [(policy, parts, self._forked_rng() if threaded else self.rng) for policy, parts in passes.values()]
-        parallel_map(_play, jobs) if threaded else list(map(_play, jobs))
+                    slots = None if count == move.seats.size else move.seats == seat
+                    passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], slots))
+        if agents < _AGENTS_WORTH_THREADS:
+            for policy, parts in passes.values():
+                _play(policy, parts, self.rng)
+        else:  # each job has a generator of its own, so as not to race the others for numbers
+            jobs = list(zip(passes.values(), self.rng.integers(2**63, size=len(passes)).tolist(), strict=True))
+            parallel_map(lambda job: _play(*job[0], np.random.default_rng(job[1])), jobs)
         return moves
 
     def advance(self, moves: dict[str, Move], transition: Transition) -> Episodes:
         """Take in the step that `moves` led to, and return the episodes that it ended."""
         self._length += 1
         for team, result in transition.teams.items():
-            self._returns[team] += result.reward.mean(axis=1)
-            self.memory[team] = np.where((result.terminated | result.truncated)[..., None], 0, moves[team].memory)
-        in_play = np.logical_and.reduce([drawn >= 0 for drawn in self.drawn.values()])
-        ended = np.flatnonzero(transition.done & in_play)
+            self._returns[team] += team_sum(result.reward) / result.reward.shape[1]
+            if self.memory[team].size:
+                self.memory[team] = np.where((result.terminated | result.truncated)[..., None], 0, moves[team].memory)
+        (ended,) = transition.done.nonzero()
+        for drawn in self.drawn.values():
+            ended = ended[drawn[ended] >= 0]
         return Episodes(
             game=ended,
             length=self._length[ended],
@@ -102,9 +111,10 @@ class Collector:
             if any(player.policy.built_in for player in roster.players)
         }
         self.arena.reset(mask, bots)
-        self._length[mask], self.spoiled[mask] = 0, False
+        (games,) = mask.nonzero()
+        self._length[games], self.spoiled[games] = 0, False
         for team in self.rosters:
-            self.drawn[team][mask], self._returns[team][mask], self.memory[team][mask] = drawn[team], 0, 0
+            self.drawn[team][games], self._returns[team][games], self.memory[team][games] = drawn[team], 0, 0
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -125,10 +135,6 @@ class Collector:
             self.drawn[team][:], self._returns[team][:] = state["drawn"][team], state["returns"][team]
             self.memory[team][:] = state["memory"][team]
 
-    def _forked_rng(self) -> np.random.Generator:
-        """For a job on a thread, which must not race the others for numbers."""
-        return np.random.default_rng(self.rng.integers(2**63))
-
     def _blank_move(self, team: str) -> Move:
         seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team])
         actions = self.arena.spaces[team].actions
@@ -142,29 +148,29 @@ class Collector:
         )
 
 
-def _play(job: tuple[Policy, list[_Part], np.random.Generator]) -> None:
+def _play(policy: Policy, parts: list[_Part], rng: np.random.Generator) -> None:
     """One forward pass over the games of all the parts, whose moves it fills in."""
-    policy, parts, rng = job
-    slots = [part.move.seats == part.seat for part in parts]
-    games = [slice(None) if own.all() else np.flatnonzero(own.any(axis=1)) for own in slots]
-    seen = [select_games(part.move.seen, own) for part, own in zip(parts, games, strict=True)]
-    obs = seen[0] if len(seen) == 1 else {key: np.concatenate([each[key] for each in seen]) for key in seen[0]}
-    memory = np.concatenate([part.memory[own, :, : policy.memory_size] for part, own in zip(parts, games, strict=True)])
+    games = [slice(None) if part.slots is None else team_sum(part.slots).nonzero()[0] for part in parts]
+    given = [
+        select_games(part.move.seen | {"memory": part.memory[..., : policy.memory_size]}, own)
+        for part, own in zip(parts, games, strict=True)
+    ]
+    obs = dict(given[0]) if len(given) == 1 else {key: np.concatenate([each[key] for each in given]) for key in given[0]}
+    memory = obs.pop("memory").copy()
     decision, first = policy.act(obs, memory, rng), 0
-    for part, own_games, own_slots in zip(parts, games, slots, strict=True):
-        _fill(part.move, decision, first, own_games, played := own_slots[own_games])
-        first += len(played)
+    for part, own, each in zip(parts, games, given, strict=True):
+        _fill(part, decision, slice(first, first := first + len(each["alive"])), own)
 
 
-def _fill(move: Move, decision: Decision, first: int, games: np.ndarray | slice, slots: np.ndarray) -> None:
-    """Copy a decision, from its game `first` on, into the move's `games`, but only in `slots` (bool [games, N])."""
-    target: Any = games
-    source: Any = slice(first, first + len(slots))
-    if not slots.all():
+def _fill(part: _Part, decision: Decision, source: Any, target: Any) -> None:
+    """Copy the decision's games `source` into the move's games `target`, but only in the part's slots."""
+    if part.slots is not None and not (slots := part.slots[target]).all():
         rows, columns = slots.nonzero()
-        source, target = (first + rows, columns), (np.arange(len(move.seats))[games][rows], columns)
+        source, target = (source.start + rows, columns), (target[rows], columns)
+    move, width = part.move, decision.memory.shape[-1]
     move.actions[target] = decision.actions[source]
-    move.memory[..., : decision.memory.shape[-1]][target] = decision.memory[source]
+    if width:
+        move.memory[..., :width][target] = decision.memory[source]
     if decision.log_prob is not None and decision.values is not None:
         move.log_prob[target], move.values[target] = decision.log_prob[source], decision.values[source]
 

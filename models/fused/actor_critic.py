@@ -11,8 +11,8 @@ import numpy as np
 from models.fused.attention import HIDDEN
 from models.fused.dense import clear, flattened, new_gradients
 from models.fused.passes import decide, decide_backward, look, look_backward, new_activations
-from models.fused.simd import LANES, exp, inline, kernel, load, log, maximum, minimum, splat, step, store, total, vectors, where
-from models.fused.tiles import Tiles, fetch
+from models.fused.simd import exp, inline, kernel, load, log, maximum, minimum, splat, step, store, total, vectors, where
+from models.fused.tiles import Tiles, drop_repeats, fetch
 
 # The rows of a tile's lesson. The old values and the targets have two each.
 _WEIGHT, _ACTOR_WEIGHT, _ACTION, _LOG_PROB, _ADVANTAGE, _VALUES, _TARGETS, _LESSON_SIZE = 0, 1, 2, 3, 4, 5, 7, 9
@@ -30,12 +30,15 @@ class Objective(NamedTuple):
 
 
 @kernel
-def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, scale: tuple, out: tuple) -> None:
-    """Fill `out`: the actions, their log-probabilities, and the values [places, 2] in the units of `scale`."""
-    (mean, variance), (actions, log_prob, values) = scale, out
-    a, drawn = new_activations(layers, tiles), vectors(1, 1)[0]
+def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, scale: tuple) -> tuple:
+    """The actions, their log-probabilities, and the values [places, 2], which have the mean and variance in `scale`."""
+    (mean, variance), a, size = scale, new_activations(layers, tiles), len(noise)
+    actions, log_prob, values = np.zeros(size, np.int64), np.zeros(size, np.float32), np.zeros((size, 2), np.float32)
     logits = a.outputs[:-2]
-    probs = vectors(1, len(logits))[0]
+    probs, drawn = vectors(1, len(logits))[0], vectors(1, 1)[0]
+    for place in range(len(allowed) // len(logits)):
+        for option in range(len(logits) - 1, -1, -1):
+            actions[place] = option if allowed[place * len(logits) + option] else actions[place]
     for tile, places in enumerate(tiles.places):
         look(layers, tiles, tile, a)
         decide(layers, a)
@@ -53,6 +56,7 @@ def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, sca
             log_prob[place] = logits[actions[place], lane]
             for stream in range(2):
                 values[place, stream] = mean[stream] + np.sqrt(variance[stream]) * a.outputs[stream - 2, lane]
+    return actions, log_prob, values
 
 
 @kernel
@@ -65,8 +69,7 @@ def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, lesson: tuple, objec
         for row, column in enumerate(lesson):
             size, first = 1 + (row >= _VALUES), row + (row > _VALUES)
             fetch(column, places, size, taught[first : first + size])
-        for lane in range(tiles.agents - tile * LANES, LANES):
-            taught[_WEIGHT, lane] = 0
+        drop_repeats(tiles, tile, taught[_WEIGHT : _WEIGHT + 1])
         look(layers, tiles, tile, a)
         decide(layers, a)
         _softmax(a.outputs[:-2], allowed, places, d.outputs[:-2])

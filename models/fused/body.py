@@ -12,8 +12,8 @@ from torch import Tensor
 
 from models.fused.dense import flattened, new_gradients
 from models.fused.passes import look, look_backward, new_activations
-from models.fused.simd import LANES, kernel
-from models.fused.tiles import Tiles, fetch
+from models.fused.simd import kernel
+from models.fused.tiles import Tiles, drop_repeats, fetch
 
 
 class Body(torch.autograd.Function):
@@ -44,12 +44,12 @@ def _forward(layers: tuple, tiles: Tiles, hidden: np.ndarray, attention: tuple) 
         for lane, place in enumerate(places):
             for column in range(hidden.shape[1]):
                 hidden[place, column] = a.hidden[column, lane]
-        for side, (_, targets, first, seen) in enumerate(tiles.sides):
+        for side in range(2):
             grid, weights = attention[side], a.weights[side]
             for lane, place in enumerate(places):
                 for head in range(grid.shape[1]):
-                    for k in range(int(seen[tile, 0, lane])):
-                        grid[place, head, targets[first[tile] + k, lane]] = weights[k, head, lane]
+                    for k in range(int(tiles.seen[side, tile, lane])):
+                        grid[place, head, tiles.targets[tiles.order[tile, lane], side, k]] = weights[k, head, lane]
 
 
 @kernel
@@ -59,8 +59,6 @@ def _backward(layers: tuple, tiles: Tiles, d_hidden: np.ndarray) -> np.ndarray:
     for tile, places in enumerate(tiles.places):
         look(layers, tiles, tile, a)
         fetch(d_hidden, places, len(d.hidden), d.hidden)
-        for lane in range(tiles.agents - tile * LANES, LANES):
-            for row in range(len(d.hidden)):
-                d.hidden[row, lane] = 0
+        drop_repeats(tiles, tile, d.hidden)
         look_backward(layers, tiles, tile, a, d, sums)
     return flattened(sums, layers)

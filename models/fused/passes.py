@@ -10,7 +10,7 @@ import numpy as np
 from models.fused.attention import attend, attend_backward
 from models.fused.dense import Gradients, add_gradients, clear, dense, dense_backward, through_relu
 from models.fused.simd import inline, kernel, step, vectors
-from models.fused.tiles import Tiles
+from models.fused.tiles import Tiles, rows_of
 from models.layers.attention import KEY_WIDTH
 
 # A query and a key for each side, and a last layer and a head for each branch, lie two apart.
@@ -31,10 +31,7 @@ class Activations(NamedTuple):
 
 @kernel
 def new_activations(layers: tuple, tiles: Tiles) -> Activations:
-    rows = 0
-    for side in tiles.sides:
-        for tile in range(len(tiles.places)):
-            rows = max(rows, side.first[tile + 1] - side.first[tile])
+    rows = tiles.targets.shape[2]
     (width, joined), keys = layers[MIX][0].shape, max(len(layers[KEY][1]), len(layers[KEY + 2][1]))
     return Activations(
         vectors(1, joined)[0],
@@ -59,13 +56,13 @@ def look(layers: tuple, tiles: Tiles, tile: int, a: Activations) -> None:
     """From what the agents see to `a.hidden`."""
     own = a.joined[: len(layers[ENCODER][1])]
     dense(layers[ENCODER], tiles.own[tile], own, True)
-    for side, (rows, _, first, seen) in enumerate(tiles.sides):
-        summary, count = a.joined[_span(layers, KEY, side, len(own))], first[tile + 1] - first[tile]
-        queries, keys = a.queries[side, : len(summary)], a.keys[side][:count]
+    for side in range(2):
+        summary, rows = a.joined[_span(layers, KEY, side, len(own))], rows_of(tiles, side, tile)
+        queries, keys = a.queries[side, : len(summary)], a.keys[side][: len(rows)]
         dense(layers[QUERY + 2 * side], own, queries, False)
-        for k in range(count):
-            dense(layers[KEY + 2 * side], rows[first[tile] + k], keys[k], True)
-        attend(queries, keys, seen[tile], a.weights[side], summary)
+        for k in range(len(rows)):
+            dense(layers[KEY + 2 * side], rows[k], keys[k], True)
+        attend(queries, keys, tiles.seen[side, tile], a.weights[side], summary)
     dense(layers[MIX], a.joined, a.hidden, True)
 
 
@@ -76,14 +73,14 @@ def look_backward(layers: tuple, tiles: Tiles, tile: int, a: Activations, d: Act
     through_relu(a.hidden, d.hidden)
     clear(d.joined)
     dense_backward(layers, MIX, a.joined, d.hidden, d.joined, sums)
-    for side, (rows, _, first, _) in enumerate(tiles.sides):
-        span, count = _span(layers, KEY, side, len(own)), first[tile + 1] - first[tile]
-        summary, d_summary = a.joined[span], d.joined[span]
+    for side in range(2):
+        span, rows = _span(layers, KEY, side, len(own)), rows_of(tiles, side, tile)
+        summary, d_summary, keys = a.joined[span], d.joined[span], a.keys[side][: len(rows)]
         queries, d_queries = a.queries[side, : len(summary)], d.queries[side, : len(summary)]
         clear(d_queries)
-        attend_backward(queries, a.keys[side][:count], a.weights[side], summary, d_summary, d_queries, d.keys[side])
-        for k in range(count):
-            add_gradients(sums, KEY + 2 * side, rows[first[tile] + k], d.keys[side][k])
+        attend_backward(queries, keys, a.weights[side], summary, d_summary, d_queries, d.keys[side])
+        for k in range(len(rows)):
+            add_gradients(sums, KEY + 2 * side, rows[k], d.keys[side][k])
         dense_backward(layers, QUERY + 2 * side, own, d_queries, d_own, sums)
     through_relu(own, d_own)
     add_gradients(sums, ENCODER, tiles.own[tile], d_own)

@@ -24,10 +24,22 @@ LANES, ROWS = (32, 8) if "+avx512f" in _FEATURES else (16, 4)
 # The compiler may not reorder or fuse arithmetic. It would do so differently in a kernel just compiled and in one
 # loaded from the cache, and a run would not repeat bit for bit.
 _OPTIONS: dict[str, Any] = {"fastmath": {"nsz", "afn"}, "error_model": "numpy"}
-# Numba's decorators are `Any` here, because their own annotations do not describe calls from compiled code.
-kernel: Any = cached_njit(nogil=True, **_OPTIONS)
-step: Any = cached_njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)  # allocates nothing, so counts no references
-inline: Any = njit(forceinline=True, _nrt=False, **_OPTIONS)
+
+def _compiler(jit: Any, **options: Any) -> Any:
+    def compiled(function: Callable[..., Any]) -> Any:
+        dispatcher = jit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+        typed = dispatcher.get_call_template  # which would compile a copy for each constant that a caller passes
+        dispatcher.get_call_template = lambda kinds, keywords: typed(tuple(map(types.unliteral, kinds)), keywords)
+        return dispatcher
+
+    return compiled
+
+
+# Only a `kernel` may allocate or be called from Python. The others are spared counting references to their arrays.
+kernel = _compiler(cached_njit, nogil=True, _nrt=True)
+step = _compiler(cached_njit, _nrt=False, no_cpython_wrapper=True)
+inline = _compiler(njit, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+# These are `Any`, because their own annotations do not describe calls from compiled code.
 inline_in_place: Any = extending.register_jitable(forceinline=True, _nrt=False, **_OPTIONS)  # for Python too
 intrinsic: Any = extending.intrinsic
 with_item: Any = tuple_setitem

@@ -10,34 +10,47 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from fortattack.envs.entities import Features
 from models.fused.simd import LANES, inline_in_place, kernel, load, step, store, vectors, where, with_item, zeros
 
-
-class Side(NamedTuple):
-    """What the agents see of their opponents, or of their teammates. Tile t has the rows `first[t] : first[t + 1]`."""
-
-    rows: np.ndarray  # [rows of all tiles, size, LANES]
-    targets: np.ndarray  # [rows of all tiles, LANES]: which of its agent's K rows each is
-    first: np.ndarray  # [T + 1]
-    seen: np.ndarray  # [T, 1, LANES]: how many of its tile's rows are real for each agent
+# Indices in the inner loops are unsigned, or Numba would test each one for being negative.
+_index = np.uint64
 
 
 class Tiles(NamedTuple):
-    places: np.ndarray  # [T, LANES]. The last agent is repeated to fill the last tile.
-    agents: int
+    """A side is the opponents or the teammates. Tile t has a side's rows from `first[side, t]` to the next tile's."""
+
+    order: np.ndarray  # [T, LANES]: indices into the list of agents, whose last is repeated to fill the last tile
+    places: np.ndarray  # [T, LANES]
     own: np.ndarray  # [T, size, LANES]
-    sides: tuple[Side, Side]  # opponents, teammates
+    rows: tuple[np.ndarray, np.ndarray]  # [rows of all tiles, size, LANES] by side
+    first: np.ndarray  # [2, T + 1]
+    seen: np.ndarray  # [2, T, LANES]: how many of its tile's rows are real for each agent
+    targets: np.ndarray  # [R, 2, K]: which of an agent's K rows those are
+
+
+@njit(inline="always")
+def rows_of(tiles: Tiles, side: int, tile: int) -> np.ndarray:
+    return tiles.rows[side][tiles.first[side, tile] : tiles.first[side, tile + 1]]
 
 
 @step
-def fetch(flat: np.ndarray, indices: np.ndarray, stride: int, out: np.ndarray) -> None:
-    """Fill out [size, LANES] with the `size` numbers from each of `flat[indices * stride]` on."""
-    for lane in range(LANES):
-        start = np.uint64(indices[lane] * stride)  # unsigned, or Numba would test each index for being negative
-        for row in range(len(out)):
-            out[row, lane] = flat[start + np.uint64(row)]
+def fetch(flat: np.ndarray, starts: np.ndarray, stride: int, out: np.ndarray) -> None:
+    """Fill out [size, LANES] with the `size` numbers from each of `flat[starts * stride]` on."""
+    for lane in range(0, LANES, 2):
+        left, right = _index(starts[lane] * stride), _index(starts[lane + 1] * stride)
+        for row in range(_index(len(out))):
+            out[row, lane], out[row, lane + 1] = flat[left + row], flat[right + row]
+
+
+@step
+def drop_repeats(tiles: Tiles, tile: int, weights: np.ndarray) -> None:
+    """Zero the lanes of `weights` [any, LANES] in which the last agent is only repeated."""
+    for lane in range(len(tiles.targets) - tile * LANES, LANES):
+        for row in range(len(weights)):
+            weights[row, lane] = 0
 
 
 @kernel
@@ -45,28 +58,33 @@ def by_observer(counted: np.ndarray, own: np.ndarray, sources: tuple, sight: tup
     """From own [B, N, size], and on each side a source: an array [B, N, numbers] with the start, number and size of
     the rows in it. `sight` holds a mask [B, N, K] for each side, or an empty one.
     """
-    places, slots = _listed(counted), counted.shape[1]
-    visible = np.zeros((2, len(places), max(sources[0][2], sources[1][2])), np.bool_)
-    for side, (array, start, count, size) in enumerate(sources):
-        numbers, sees = array.reshape(-1), sight[side]
+    places, counts, targets = _listed(counted, max(sources[0][2], sources[1][2]))
+    for side in range(2):
+        (array, start, rows, size), sees = sources[side], sight[side].reshape(-1)
+        numbers = array.reshape(-1)
         for r, place in enumerate(places):
-            for k in range(count):
-                at = place * array.shape[2] + start + k * size
-                end = at + size
+            for k in range(rows):
+                at = _index(place * array.shape[2] + start + k * size)
+                end = at + _index(size)
                 while at < end and numbers[at] == 0:
-                    at += 1
-                visible[side, r, k] = at < end and (sees.size == 0 or sees[place // slots, place % slots, k])
-    tiles = _arranged(places, visible, own.shape[2], (sources[0][3], sources[1][3]))
-    starts = np.empty(LANES, np.int64)
-    for tile in range(len(tiles.places)):
-        fetch(own.reshape(-1), tiles.places[tile], own.shape[2], tiles.own[tile])
-        for side, (array, start, _, size) in enumerate(sources):
-            rows, targets, first, _ = tiles.sides[side]
-            for row in range(first[tile], first[tile + 1]):
-                for lane in range(LANES):
-                    starts[lane] = tiles.places[tile, lane] * array.shape[2] + start + targets[row, lane] * size
-                fetch(array.reshape(-1), starts, 1, rows[row])
+                    at += _index(1)
+                targets[r, side, counts[side, r]] = k
+                counts[side, r] += at < end and (len(sees) == 0 or sees[place * rows + k])
+    tiles = _arranged(places, counts, targets, own.shape[2], (sources[0][3], sources[1][3]))
+    _copy_rows(tiles, own.reshape(-1), sources, np.empty(LANES, np.int64))
     return tiles
+
+
+@step
+def _copy_rows(tiles: Tiles, own: np.ndarray, sources: tuple, starts: np.ndarray) -> None:
+    for tile, places in enumerate(tiles.places):
+        fetch(own, places, tiles.own.shape[1], tiles.own[tile])
+        for side, (array, start, _, size) in enumerate(sources):
+            for k, out in enumerate(rows_of(tiles, side, tile)):
+                for lane in range(LANES):
+                    target = tiles.targets[tiles.order[tile, lane], side, k]
+                    starts[lane] = places[lane] * array.shape[2] + start + target * size
+                fetch(array.reshape(array.size), starts, 1, out)
 
 
 @functools.cache
@@ -78,84 +96,91 @@ def by_entity(features: Features) -> Any:
     source = "".join(line for each in (pose, own, pair) for line in linecache.getlines(each.__code__.co_filename))
 
     @kernel
-    def tiled(counted: np.ndarray, entities: tuple, time_left: np.ndarray, sight: tuple) -> Tiles:
+    def tiled(alive: np.ndarray, counted: np.ndarray, entities: tuple, time_left: np.ndarray, sight: tuple) -> Tiles:
         """`entities` holds the rows of the opponents [B, M, size] and of the team [B, N, size]."""
         assert source
-        places, slots, most = _listed(counted), counted.shape[1], max(entities[0].shape[1], entities[1].shape[1])
+        slots, most = counted.shape[1], max(entities[0].shape[1], entities[1].shape[1])
         poses = np.zeros((len(counted), 2, most, pose_size), np.float32)
         for side, given in enumerate(entities):
             for game in range(len(given)):
                 for slot in range(given.shape[1]):
+                    if side and alive[game, slot] != (given[game, slot, 0] != 0):
+                        raise ValueError("alive must be true exactly where the first column of own is not zero")
                     if given[game, slot, 0] != 0:
-                        for k, number in enumerate(pose(given[game, slot], math)):
-                            poses[game, side, slot, k] = number
-        tiles = _arranged(places, _in_sight(places, entities, sight, most), own_size, (pair_size, pair_size))
-        flat, fetched, (games, indices) = poses.reshape(-1), vectors(1, pose_size)[0], np.empty((2, LANES), np.int64)
-        me = other = zeros(pose_size)
-        for tile, here in enumerate(tiles.places):
+                        numbers = pose(given[game, slot], math)
+                        for k in range(pose_size):
+                            poses[game, side, slot, k] = numbers[k]
+        places, counts, targets = _listed(counted, most)
+        _list_the_living(counted, entities, sight, counts, targets)
+        tiles = _arranged(places, counts, targets, own_size, (pair_size, pair_size))
+        order, places, own_features, rows, first, seen, _ = tiles
+
+        flat, fetched = poses.reshape(-1), vectors(1, pose_size)[0]
+        games, starts, me, other = np.empty(LANES, np.int64), np.empty(LANES, np.int64), zeros(pose_size), zeros(pose_size)
+        for tile in range(len(places)):
             for lane in range(LANES):
-                games[lane] = np.uint32(here[lane]) // np.uint32(slots)
-                indices[lane] = (2 * games[lane] + 1) * most + here[lane] - games[lane] * slots
-            fetch(flat, indices, pose_size, fetched)
+                games[lane] = np.uint32(places[tile, lane]) // np.uint32(slots)
+                starts[lane] = (2 * games[lane] + 1) * most + places[tile, lane] - games[lane] * slots
+            fetch(flat, starts, pose_size, fetched)
             for k in range(pose_size):
                 me = with_item(me, k, load(fetched, k))
             fetch(time_left, games, 1, fetched[:1])
-            of_agent = own(me, load(fetched, 0), load(tiles.sides[1].seen, tile), load(tiles.sides[0].seen, tile))
+            of_agent = own(me, load(fetched, 0), load(seen, (1, tile)), load(seen, (0, tile)))
             for k in range(own_size):
-                store(tiles.own, (tile, k), of_agent[k])
-            for side, (rows, targets, first, seen) in enumerate(tiles.sides):
-                for row in range(first[tile], first[tile + 1]):
+                store(own_features, (tile, k), of_agent[k])
+            for side, pairs in enumerate(rows):
+                for row in range(first[side, tile + 1] - first[side, tile]):
                     for lane in range(LANES):
-                        indices[lane] = (2 * games[lane] + side) * most + targets[row, lane]
-                    fetch(flat, indices, pose_size, fetched)
+                        starts[lane] = (2 * games[lane] + side) * most + targets[order[tile, lane], side, row]
+                    fetch(flat, starts, pose_size, fetched)
                     for k in range(pose_size):
                         other = with_item(other, k, load(fetched, k))
-                    of_pair, is_real = pair(me, other), load(seen, tile) - (row - first[tile])
+                    of_pair, is_real = pair(me, other), load(seen, (side, tile)) - row
                     for k in range(pair_size):
-                        store(rows, (row, k), where(is_real, of_pair[k], 0))
+                        store(pairs, (first[side, tile] + row, k), where(is_real, of_pair[k], 0))
         return tiles
 
     return tiled
 
 
-# Below, every candidate is written and only a count depends on it, as a branch would mostly be mispredicted.
-
-
 @kernel
-def _listed(counted: np.ndarray) -> np.ndarray:
+def _listed(counted: np.ndarray, most: int) -> tuple:
+    """The places [R] that count, with zeros for how many rows each sees [2, R] and for which [R, 2, most].
+
+    In these lists every candidate is written and only a count depends on it, as a branch would often be mispredicted.
+    """
     places, count = np.empty(counted.size, np.int64), 0
     for place, counts in enumerate(counted.reshape(-1)):
         places[count] = place
         count += counts
-    return places[:count]
+    return places[:count], np.zeros((2, count), np.uint32), np.zeros((count, 2, most), np.uint32)
 
 
-@kernel
-def _in_sight(places: np.ndarray, entities: tuple, sight: tuple, most: int) -> np.ndarray:
-    """bool [2, R, most]: the living others whom each agent sees, on each side."""
-    visible, slots = np.zeros((2, len(places), most), np.bool_), np.uint32(entities[1].shape[1])
+@step
+def _list_the_living(counted: np.ndarray, entities: tuple, sight: tuple, counts: np.ndarray, out: np.ndarray) -> None:
     for side, others in enumerate(entities):
-        sees = sight[side]
-        for r, place in enumerate(places):
-            game, slot = divmod(np.uint32(place), slots)
-            for k in range(others.shape[1]):
-                visible[side, r, k] = (others[game, k, 0] != 0) & (sees.size == 0 or sees[game, slot, k])
-            visible[side, r, slot] &= side == 0
-    return visible
+        r, sees = _index(0), sight[side]
+        for game in range(len(counted)):
+            for slot in range(counted.shape[1]):
+                if counted[game, slot]:
+                    count, itself = _index(0), slot if side else -1
+                    for k in range(others.shape[1]):
+                        out[r, side, count] = k
+                        is_other = (others[game, k, 0] != 0) & (k != itself)
+                        count += _index(is_other & (sees.size == 0 or sees[game, slot, k]))
+                    counts[side, r] = count
+                    r += _index(1)
 
 
 @kernel
-def _arranged(places: np.ndarray, visible: np.ndarray, own_size: int, row_sizes: tuple) -> Tiles:
-    """Tiles for agents who see `visible` (bool [2, R, K]), with their numbers yet to be filled in."""
+def _arranged(places: np.ndarray, counts: np.ndarray, targets: np.ndarray, own_size: int, sizes: tuple) -> Tiles:
+    """Tiles whose numbers are yet to be filled in."""
     agents, tiles = len(places), -(-len(places) // LANES)
-    counts, order = np.zeros((2, agents), np.int64), np.empty(tiles * LANES, np.int64)
+    order = np.empty(agents, np.uint32)
     for r in range(agents):
         order[r] = r
-        for k in range(visible.shape[2]):
-            counts[0, r] += visible[0, r, k]
-            counts[1, r] += visible[1, r, k]
     for keys in counts:  # a counting sort by each side in turn
-        starts, before = np.zeros(visible.shape[2] + 2, np.int64), order[:agents].copy()
+        starts, before = np.zeros(targets.shape[2] + 2, np.uint32), order.copy()
         for key in keys:
             starts[key + 1] += 1
         for key in range(1, len(starts)):
@@ -163,29 +188,14 @@ def _arranged(places: np.ndarray, visible: np.ndarray, own_size: int, row_sizes:
         for r in before:
             order[starts[keys[r]]] = r
             starts[keys[r]] += 1
-    tiled = np.empty((tiles, LANES), np.int64)
-    for at in range(len(order)):
-        order[at] = order[min(at, agents - 1)]
-        tiled[at // LANES, at % LANES] = places[order[at]]
-    sides = _side(order, visible[0], counts[0], row_sizes[0]), _side(order, visible[1], counts[1], row_sizes[1])
-    return Tiles(tiled, agents, vectors(tiles, own_size), sides)
-
-
-@kernel
-def _side(order: np.ndarray, visible: np.ndarray, counts: np.ndarray, size: int) -> Side:
-    tiles = len(order) // LANES
-    first, seen = np.zeros(tiles + 1, np.int64), vectors(tiles, 1)
-    for tile in range(tiles):
-        most = 0
-        for lane in range(LANES):
-            seen[tile, 0, lane] = counts[order[tile * LANES + lane]]
-            most = max(most, counts[order[tile * LANES + lane]])
-        first[tile + 1] = first[tile] + most
-    targets = np.zeros((first[-1] + 1, LANES), np.int32)
+    tiled_order, tiled_places = np.empty((tiles, LANES), np.uint32), np.empty((tiles, LANES), np.int64)
+    first, seen = np.zeros((2, tiles + 1), np.int64), vectors(2, tiles)
     for tile in range(tiles):
         for lane in range(LANES):
-            row, r = np.uint64(first[tile]), np.uint64(order[tile * LANES + lane])
-            for k in range(visible.shape[1]):
-                targets[row, lane] = k * visible[r, k]
-                row += np.uint64(visible[r, k])
-    return Side(vectors(first[-1], size), targets, first, seen)
+            r = tiled_order[tile, lane] = order[min(tile * LANES + lane, agents - 1)]
+            tiled_places[tile, lane] = places[r]
+            for side in range(2):
+                seen[side, tile, lane] = counts[side, r]
+                first[side, tile + 1] = max(first[side, tile + 1], first[side, tile] + counts[side, r])
+    rows = vectors(first[0, tiles], sizes[0]), vectors(first[1, tiles], sizes[1])
+    return Tiles(tiled_order, tiled_places, vectors(tiles, own_size), rows, first, seen, targets)

@@ -76,7 +76,7 @@ def test_a_graph_follows_a_change_of_settings_and_of_the_minibatchs_size(learner
     collect(contest(player, games=16))
     ppo, twin = player.learner, PPO(player.policy.snapshot())
     twin.policy.network.register_forward_hook(lambda *_: None)
-    assert twin.obstacle() and not ppo.obstacle()
+    assert twin.route().obstacle and ppo.route().graphs
     for size, change in [(64, {}), (40, {}), (40, {"entropy_coef": 0.5}), (7, {"value_loss_coef": 3.0})]:
         ppo.settings = twin.settings = replace(ppo.settings, **change)
         indices = torch.arange(size, device="cuda")
