@@ -150,3 +150,16 @@ def test_bad_options_are_refused(inline, toy, refused):
     refused("timeout cannot be 0", inline, toy, timeout=0)
     refused(r"mask must be bool \[2\]", inline(toy, games=2).reset, np.array([0, 1]))
     refused("teams are red, blue, not reds", inline(toy).observe, "reds")
+
+
+def test_a_copys_random_module_goes_on_as_a_generator_of_its_own_would(inline, toy, play):
+    def draws(source):
+        return source.gauss(), source.getrandbits(32 * 401)  # leaves a spare normal, and wraps round the twister
+
+    script = {step: {"call": lambda env: env.drawn.append(draws(random))} for step in range(1, 5)}
+    arena = inline(lambda: toy(script=script, drawn=[]), games=2)
+    for _ in script:
+        play(arena)
+    for env in arena.envs:
+        own = random.Random(env.resets[0]["seed"])
+        assert env.drawn == [draws(own) for _ in script]
