@@ -8,7 +8,7 @@ from fortattack.envs.pettingzoo.agent_rows import AgentRows
 from fortattack.envs.pettingzoo.api import Table, check_step, reward_of
 from fortattack.envs.pettingzoo.memory import Arrays
 from fortattack.envs.pettingzoo.turns import NOT_ITS_TURN
-from fortattack.envs.pettingzoo.views import write_state
+from fortattack.envs.pettingzoo.views import joins_observations, write_state
 from fortattack.envs.pettingzoo.winner import told_score
 from fortattack.utils.errors import InputError
 
@@ -27,6 +27,7 @@ class EnvCopy:
         self._reward = arrays["reward"][index].data  # a memoryview takes single numbers faster than an array does
         self._told.fill(np.nan)
         self._state, self._waiting = (arrays[name][index] if name in arrays else None for name in ("state", "waiting"))
+        self._joins = False  # whether the state is the observations, end to end
         self.living: list[AgentRows] = []
         self._ended: list[AgentRows] = []  # by the last step, so they still show their final observations
         self._names: list[Any] = []  # as `env.agents` last was
@@ -45,6 +46,7 @@ class EnvCopy:
         self._show(observations, infos)
         if self._state is not None:
             write_state(self.env, self._state)
+            self._joins = joins_observations(self.env, observations, self._state)
 
     def step(self, actions: list[Any]) -> None:
         result = self.env.step({rows.key: actions[rows.place] for rows in self._listed})
@@ -65,7 +67,9 @@ class EnvCopy:
         ):
             self._settle(observations, terminations, truncations)
         self._show(observations, infos)
-        if self._state is not None:
+        if self._joins and len(self.living) == len(self.agents):
+            np.concatenate([*observations.values()], axis=None, out=self._state)
+        elif self._state is not None:
             write_state(self.env, self._state, needed=bool(self.living) or self._truncated.any())
         if self._scores and not self.living:
             self._tell_scores(infos)

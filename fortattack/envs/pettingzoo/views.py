@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.envs.pettingzoo.api import render
+from fortattack.envs.pettingzoo.api import Table, render
 from fortattack.envs.pettingzoo.observations import is_bytes
 from fortattack.utils.errors import InputError
+
+# PettingZoo's wrappers that pass on both observations and the state as they are.
+_TRANSPARENT = "aec_to_parallel_wrapper", "OrderEnforcingWrapper", "AssertOutOfBoundsWrapper", "ClipOutOfBoundsWrapper"
 
 
 def state_size(env: Any) -> int:
@@ -32,6 +35,17 @@ def write_state(env: Any, row: np.ndarray, needed: bool = True) -> None:
         row[:] = state / 255 if state.dtype == np.uint8 and is_bytes(getattr(env, "state_space", None)) else state
     elif needed:
         raise InputError(f"the game's state() went from {row.size} numbers to {state.size}: keep its size fixed")
+
+
+def joins_observations(env: Any, observations: Table, state: np.ndarray) -> bool:
+    """Whether state() only builds every observation again and joins them, as in MPE, so that it need not be asked.
+
+    Equal numbers alone would not show that: another game's state may differ from its observations only now and then.
+    """
+    while type(env).__name__ in _TRANSPARENT and "state" not in vars(env):
+        env = vars(env).get("aec_env") or env.env
+    is_mpe = type(env).__module__.startswith("mpe2.") and "state" not in vars(env)
+    return is_mpe and np.array_equal(state, np.concatenate([*observations.values()], axis=None))
 
 
 def draw(env: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from pettingzoo.utils import BaseParallelWrapper
 
 import fortattack
 from fortattack.envs.spaces import Actions
@@ -53,6 +54,39 @@ def test_simple_tag(inline, play):
     results = replay(arena, env, play)
     assert len(results) == 25 and results[-1].teams["adversary"].truncated.all()
     np.testing.assert_array_equal(arena.observe("agent")["state"][0], env.state())
+
+
+@pytest.mark.parametrize("name", ["simple_spread_v4", "simple_push_v3", "simple_world_comm_v3"])
+def test_mpe_gives_its_state_without_being_asked_in_mid_episode(inline, play, monkeypatch, name):
+    arena = inline(pytest.importorskip(f"mpe2.{name}").parallel_env, state=True)
+    game, rng = arena.envs[0].unwrapped, np.random.default_rng(0)
+    state = game.state
+    monkeypatch.setattr(type(game), "state", None)
+    for _ in range(5):
+        play(arena, rng)
+        np.testing.assert_array_equal(arena.observe("agent")["state"][0], state())
+
+
+@pytest.mark.parametrize("change", ["wrapper", "outer state", "inner state"])
+def test_a_changed_mpe_is_asked_for_its_state_though_it_starts_as_the_observations(inline, play, change):
+    factory = pytest.importorskip("mpe2.simple_spread_v4").parallel_env
+
+    class Blinded(BaseParallelWrapper):
+        def step(self, actions):
+            observations, *rest = self.env.step(actions)
+            return {agent: 0 * seen for agent, seen in observations.items()}, *rest
+
+    def make():
+        env = factory()
+        if change == "wrapper":
+            return Blinded(env)
+        game, state = env.unwrapped, env.unwrapped.state
+        (env if change == "outer state" else game).state = lambda: state() + game.steps
+        return env
+
+    arena = inline(make, state=True)
+    play(arena)
+    np.testing.assert_array_equal(arena.observe("agent")["state"][0], arena.envs[0].state())
 
 
 def test_simple_push_with_continuous_actions(inline, play):
