@@ -8,7 +8,9 @@ READY := .venv/.installed
 train: $(READY)
 	$(BIN)/python train_fortattack.py --num-agents 6
 
+# The tests start hundreds of interpreters. Where Python may not write bytecode, each would compile our source anew.
 test: $(READY)
+	$(BIN)/python -m compileall -q fortattack models master eval fortattack_cli
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
 
 test-worlds: .venv/.worlds

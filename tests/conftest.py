@@ -1,12 +1,29 @@
+import gc
+import os
+import random
+import sys
 from pathlib import Path
 
 import pytest
+
+# Before NumPy and torch load. Their own threads spin while they wait, on cores that other test processes need.
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 
 def pytest_addoption(parser):
     parser.addoption("--worlds", action="store_true", help="also test on microRTS, the AI Economist and Godot")
+
+
+def pytest_collection(session):
+    gc.disable()  # imports make millions of objects, and hardly any garbage
+
+
+def pytest_collection_finish(session):
+    gc.freeze()  # so that no later collection goes through them
+    gc.enable()
 
 
 def pytest_runtest_setup(item):
@@ -20,3 +37,58 @@ def reference():
     if not REFERENCE.is_dir():
         pytest.skip("needs the reference data in ../shared/reference")
     return REFERENCE
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """Training ends without its learning curve and its replay."""
+    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """A report has all its numbers and text, and a blank for each chart. Drawing them is most of its cost."""
+    monkeypatch.setattr("eval.report.blocks._drawn", lambda plot: (b"%PDF", b'<svg id="a" width="100pt"/>'))
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """PettingZoo games are played in this process, by the code that a worker runs.
+
+    This is for tests of what is learnt or measured. A test of imports, crashes or processes needs real workers.
+    """
+    from numpy.random import get_bit_generator, set_bit_generator
+
+    from fortattack.envs.pettingzoo import batch, factory, memory
+
+    class Pool:
+        def __init__(self, name, size, timeout):
+            self.memory, self.batches = memory.new_handle(), [batch.Batch(lambda: None) for _ in range(size)]
+
+        def ask(self, commands, timeout=None):
+            python, numpy = random.getstate(), get_bit_generator()
+            try:
+                return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
+            finally:
+                random.setstate(python)
+                set_bit_generator(numpy)
+
+        def close(self):
+            if self.batches:
+                memory.release(self.memory)
+            self.batches = []
+
+    def import_file(path, original=factory._import_file):
+        imported.append(original(path))
+        return imported[-1]
+
+    imported = []
+    monkeypatch.setattr("fortattack.envs.pettingzoo.arena.WorkerPool", Pool)
+    monkeypatch.setattr("fortattack.envs.pettingzoo.randomness._torch_generator", lambda: None)  # as in a worker
+    monkeypatch.setattr(factory, "_import_file", import_file)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
+    yield
+    factory._find.cache_clear()
+    for module in imported:
+        sys.modules.pop(module.__name__, None)
