@@ -23,6 +23,9 @@ class Skirmish(ParallelEnv):
     def __init__(self, red=3, blue=2, steps=12, render_mode=None):
         self.possible_agents = [f"red_{i}" for i in range(red)] + [f"blue_{i}" for i in range(blue)]
         self.is_red, self.steps, self.render_mode = np.arange(red + blue) < red, steps, render_mode
+        same = self.is_red == self.is_red[:, None]
+        self.mates = [np.flatnonzero(row) for row in same & ~np.eye(red + blue, dtype=bool)]
+        self.rivals = [np.flatnonzero(row) for row in ~same]
 
     def observation_space(self, agent):
         mates, rivals = self.others(self.possible_agents.index(agent))
@@ -33,8 +36,7 @@ class Skirmish(ParallelEnv):
         return Discrete(len(MOVES))
 
     def others(self, i):
-        same = self.is_red == self.is_red[i]
-        return np.setdiff1d(np.flatnonzero(same), i), np.flatnonzero(~same)
+        return self.mates[i], self.rivals[i]
 
     def view(self, i):
         rows = (np.column_stack([self.at - self.at[i], self.alive]) * self.alive[:, None]).astype(np.float32)

@@ -17,7 +17,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, monkeypatch, capsys):
+def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, monkeypatch, capsys, no_pictures):
     monkeypatch.chdir(tmp_path)
     Path("penalty.py").write_text(blocks("docs/your-game.md", "python")[0])
     train, match = (shlex.split(line)[1:] for line in blocks("docs/your-game.md", "sh")[0].splitlines())
@@ -28,19 +28,19 @@ def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, m
     assert trained > 0.38 > random  # against a random keeper, the best is a half and chance is a quarter
 
 
-def test_the_batched_game_on_that_page_is_checked_trained_and_played(tmp_path, monkeypatch):
+def test_the_batched_game_on_that_page_is_checked_trained_and_played(tmp_path, monkeypatch, no_pictures):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
     Path("chase.py").write_text(blocks("docs/your-game.md", "python")[-1])
+    monkeypatch.setattr("eval.checks.game._SECONDS_TO_TIME", 0.01)
     for line in blocks("docs/your-game.md", "sh")[-1].splitlines():
         assert main(shlex.split(line.replace("200000", "1"))[1:]) == 0
 
 
-def test_the_quick_start_runs(tmp_path, monkeypatch):
+def test_the_quick_start_runs(tmp_path, monkeypatch, no_charts):
     monkeypatch.chdir(tmp_path)
     for line in blocks("README.md", "sh")[2].splitlines():
-        shorter = re.sub(r"episodes \d+", "episodes 4", line.replace("1e6", "1e4"))
-        assert main(shlex.split(shorter)[1:]) == 0
+        shorter = re.sub(r"episodes \d+", "episodes 4", line.replace("1e6", "256 --num-games 16 --num-steps 8"))
+        assert main([*shlex.split(shorter)[1:], "--num-env-steps", "10"]) == 0
     assert all(Path(name).stat().st_size for name in ("replay.html", "report.html", "marlsave/first/attention.gif"))
 
 

@@ -234,7 +234,7 @@ def test_a_network_of_another_game_is_refused_by_name(make_run):
         render(teams={"guards": make_run("fort") / "ep0.pt"}, venue=race(names="guards_0"))
 
 
-def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack):
+def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack, no_charts):
     game = "--env-name race --env-args 'names=red_0 blue_0' --team blue bot:random"
     status, out, err = fortattack(f"train {game} {TINY} --eval-interval 1 --save-dir ./new")
     assert status == 0 and "wins: red" in err and "returns: red" in err and "failed" not in err

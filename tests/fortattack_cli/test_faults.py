@@ -24,11 +24,6 @@ TINY = shlex.split(
 )
 
 
-@pytest.fixture
-def no_pictures(monkeypatch):
-    monkeypatch.setattr(experiment, "draw_results", lambda *_: [])
-
-
 def resume(run):
     return ["train", "--continue-training", "--load-dir", f"{run}/", "--threads", "1"]
 

@@ -20,11 +20,6 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture
-def no_pictures(monkeypatch):
-    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
-
-
 def train(flags):
     return main(["train", *TINY, *shlex.split(flags)])
 
@@ -45,7 +40,7 @@ def on_disk():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
-def test_a_run_leaves_pictures_and_its_suggestions_work(capsys):
+def test_a_run_leaves_pictures_and_its_suggestions_work(no_charts, capsys):
     assert train("--num-agents 3 --save-dir 'my run'") == 0
     out, err = capsys.readouterr()
     assert "Trained 64 steps (to update 2)" in out

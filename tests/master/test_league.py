@@ -275,7 +275,7 @@ def test_a_state_that_does_not_fit_the_players_is_refused_at_once(melee, damage)
         league.load_state_dict(league.state_dict() | damage)
 
 
-def test_three_teams_learn_a_game_in_a_league_and_are_rated_as_they_deserve(tmp_path):
+def test_three_teams_learn_a_game_in_a_league_and_are_rated_as_they_deserve(no_workers, tmp_path):
     """Who names the cue beats two random players outright in 4 games of 9, and shares the others with at least one.
 
     So it scores 13/18 to the 3/18 of each. The tables keep a trace of the games before it learnt.

@@ -14,6 +14,7 @@ DUEL = f"{Path(__file__).with_name('tiny_games.py')}:Duel"
 SMALL = {"env_name": DUEL, "num_games": 4, "num_steps": 4, "num_frames": 64, "width": 16, "threads": 1}
 
 
+@pytest.mark.usefixtures("no_workers", "no_pictures")
 def test_one_file_gives_each_team_its_own_learner_or_script(tmp_path, capsys):
     (tmp_path / "game.toml").write_text(
         f"env_name = '{DUEL}'\nnum_games = 4\nnum_steps = 4\nnum_frames = 48\nthreads = 1\n"
@@ -34,6 +35,7 @@ def test_one_file_gives_each_team_its_own_learner_or_script(tmp_path, capsys):
     assert max(Run(run).checkpoints()) == 4
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_league_runs_with_each_teams_own_kind_of_learner(tmp_path):
     teams = {"red": {"algo": "a2c", "pool": ["bot:random"]}, "blue": {"algo": "dqn", "replay_batch": 8}}
     league = {"league": True, "snapshot_interval": 2, "exploiter_interval": 4, "exploiter_share": 0.3}
@@ -65,6 +67,7 @@ def test_a_checkpoint_starts_no_game_that_the_user_has_not_named(tmp_path):
     assert training.config.outside.env_args == {"program": "mine"}
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_start_keeps_its_central_critic_learning_and_its_shape(tmp_path):
     Training(**SMALL | {"num_frames": 1}, critic="state", normalize_observations=True, save_dir=tmp_path).run()
     training = Training(**SMALL, teams={"red": {"start": tmp_path}}, test=True)
@@ -102,6 +105,7 @@ def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers(
         ({"teams": {"guards": {"start": "zoo:guards"}}, "env_args": {"possible_agents": ["guards_0"]}}, "another game"),
     ],
 )
+@pytest.mark.usefixtures("no_workers")
 def test_what_does_not_fit_is_refused_before_anything_is_written(tmp_path, settings, cause):
     with pytest.raises(InputError, match=cause):
         Training(**SMALL | settings, save_dir=tmp_path / "run")

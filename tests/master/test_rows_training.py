@@ -30,14 +30,14 @@ def test_the_rows_reach_the_network_as_the_game_gave_them():
 
 
 @pytest.mark.parametrize("sizes", [{}, {"red": 6, "blue": 5}, {"red": 1, "blue": 1}])
-def test_a_trained_team_beats_random_play_at_any_size(run, sizes):
+def test_a_trained_team_beats_random_play_at_any_size(run, no_workers, sizes):
     venue = PettingZooVenue(GAME, sizes, workers=1)
     table = match(teams={"red": [run, "bot:random"], "blue": "bot:random"}, venue=venue, episodes=96)
     trained, random = table.scores("red").ravel()
     assert trained > random + 0.1
 
 
-def test_an_mlp_needs_the_rows_that_it_was_trained_on(tmp_path):
+def test_an_mlp_needs_the_rows_that_it_was_trained_on(no_workers, tmp_path):
     Training(env_name=GAME, network="mlp", num_games=1, num_frames=1, width=16, threads=1, save_dir=tmp_path).run()
     with (
         closing(PettingZooVenue(GAME, {"blue": 3}, workers=1).open(1)) as arena,

@@ -14,6 +14,8 @@ from master.league.payoffs import SymmetricPayoffs
 from master.rollout.joining import joined_rollout
 from master.runs.checkpoint import Checkpoint
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 HERE = Path(__file__).parent
 SIDES, SKIRMISH = f"{HERE / 'tiny_games.py'}:Sides", str(HERE.parent / "skirmish.py")
 TINY = {"symmetric": True, "num_games": 8, "num_steps": 4, "width": 16, "threads": 1, "num_frames": 32 * 6}
@@ -47,7 +49,7 @@ def history(**settings):
     ids=["ppo", "a2c", "dqn", "plugin"],
 )
 def test_one_policy_learns_every_teams_answer(settings):
-    quick = {"num_games": 16, "num_frames": 64 * 50, "width": 32, "lr": 1e-2, "num_mini_batch": 1}
+    quick = {"num_games": 16, "num_frames": 64 * 30, "width": 32, "lr": 1e-2, "num_mini_batch": 1}
     last = history(env_name=SIDES, **quick, **settings)[-1]
     assert min(value for name, value in last.items() if name.endswith("/return")) > 0.8  # chance earns a third
 

@@ -7,6 +7,8 @@ import pytest
 
 from master import Callback, Training, load_policy
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 GAMES = Path(__file__).with_name("tiny_games.py")
 QUICK = {"num_games": 16, "num_steps": 8, "width": 32, "lr": 1e-2, "ppo_epoch": 2, "num_mini_batch": 1, "threads": 1}
 
@@ -27,24 +29,24 @@ def earned(game, updates=25, arguments=(), key="crew/return", **settings):
     return np.mean([metrics[key] for metrics in trained(game, updates, arguments, **settings)[1][-3:]])
 
 
-@pytest.mark.parametrize("action", ["discrete", "multi", "continuous", "mixed"])
-def test_every_kind_of_action_is_learnt(action):
-    assert earned("Echo", 30, {"action": action}) > 0.8
-    assert earned("Echo", 30, {"action": action, "blind": True}) < 0.55
+@pytest.mark.parametrize(("action", "updates"), [("discrete", 14), ("multi", 16), ("continuous", 16), ("mixed", 24)])
+def test_every_kind_of_action_is_learnt(action, updates):
+    assert earned("Echo", updates, {"action": action}) > 0.8
+    assert earned("Echo", updates, {"action": action, "blind": True}) < 0.55
 
 
 def test_teammates_with_unlike_spaces_each_learn_their_part():
-    assert earned("Unlike", 35, network="mlp") > 0.75
-    assert earned("Unlike", 30, {"blind": True}, network="mlp") < 0.5
+    assert earned("Unlike", 14, network="mlp") > 0.75
+    assert earned("Unlike", 14, {"blind": True}, network="mlp") < 0.5
 
 
 @pytest.mark.parametrize("algo", ["ppo", "dqn"])
 def test_masks_are_obeyed_and_used(algo):
     settings = {"algo": algo, "replay_batch": 128, "final_epsilon": 0}
-    history = trained("Locked", **settings)[1]
+    history = trained("Locked", 12, **settings)[1]
     assert history[0]["crew/return"] > 0.4  # a closed action was never open to chance
     assert history[-1]["crew/return"] > 0.9
-    assert earned("Locked", arguments={"told": False}, **settings) < 0.5
+    assert earned("Locked", 12, {"told": False}, **settings) < 0.5
 
 
 def test_a_cue_is_recalled_only_with_memory():
@@ -54,7 +56,7 @@ def test_a_cue_is_recalled_only_with_memory():
 
 @pytest.mark.parametrize(("network", "solved"), [("default", True), ("mean", True), ("mlp", False)])
 def test_a_teammates_sight_is_shared_except_by_the_mlp(network, solved):
-    assert earned("Telephone", network=network) == pytest.approx(1 if solved else 2 / 3, abs=0.1)
+    assert earned("Telephone", 20, network=network) == pytest.approx(1 if solved else 2 / 3, abs=0.1)
 
 
 def test_attention_finds_the_marked_opponent():
@@ -62,8 +64,8 @@ def test_attention_finds_the_marked_opponent():
 
 
 def test_normalising_reveals_a_faint_cue_and_is_saved(tmp_path):
-    assert earned("Faint", normalize_observations=True, save_dir=tmp_path) > 0.9
-    assert earned("Faint") < 0.5
+    assert earned("Faint", 14, normalize_observations=True, save_dir=tmp_path) > 0.9
+    assert earned("Faint", 14) < 0.5
     seen = {"alive": np.ones((3, 2), bool), "0/vector": 1000 + np.eye(3, dtype=np.float32)[:, None].repeat(2, 1) / 10}
     policy = load_policy(tmp_path, "crew", deterministic=True)
     assert policy.act(seen, policy.blank_memory(3, 2), np.random.default_rng(0)).actions.T.tolist() == [[0, 1, 2]] * 2
@@ -83,8 +85,8 @@ def test_only_a_central_critic_foresees_what_the_state_alone_holds():
     assert earned("Lottery", 15, key="crew/explained_variance") < 0.1
 
 
-@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn"])
-def test_each_learner_waits_for_the_larger_reward_unless_it_has_no_foresight(algo):
+@pytest.mark.parametrize(("algo", "updates"), [("ppo", 40), ("a2c", 50), ("dqn", 20)])
+def test_each_learner_waits_for_the_larger_reward_unless_it_has_no_foresight(algo, updates):
     settings = {"algo": algo, "target_interval": 10, "replay_batch": 128, "final_epsilon": 0}
-    assert earned("Patience", 50, **settings) > 0.9
-    assert earned("Patience", 25, gamma=0, **settings) < 0.45
+    assert earned("Patience", updates, **settings) > 0.9
+    assert earned("Patience", min(updates, 25), gamma=0, **settings) < 0.45

@@ -50,7 +50,7 @@ def weights(path):
     )
 
 
-def test_every_command_takes_the_game_from_the_checkpoint_once_its_file_is_named(cli):
+def test_every_command_takes_the_game_from_the_checkpoint_once_its_file_is_named(cli, no_charts):
     trained = cli(
         f"train --env-name chase.py:Saved --env-args size=0.5 title=x {TINY} --num-frames 32 --save-dir ./run"
     )

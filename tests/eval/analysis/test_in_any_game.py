@@ -22,6 +22,8 @@ from master.players.architectures import architecture_for
 from master.runs.checkpoint import Checkpoint
 from models.build import build_network
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 HERD, SKIRMISH = str(Path(__file__).with_name("herd.py")), str(Path(__file__).parents[2] / "skirmish.py")
 
 
@@ -99,9 +101,8 @@ def spliced(venue, leanings):
     return "run"
 
 
-def test_three_teams_are_each_cut_at_their_own_splice_and_the_commands_run(tmp_path, monkeypatch):
+def test_three_teams_are_each_cut_at_their_own_splice_and_the_commands_run(tmp_path, monkeypatch, no_pictures):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])  # slow, and beside the point
     game = {"env_name": HERD, "env_args": {"names": "ant_0 ape_0 cat_0"}, "workers": 1}
     run = spliced(
         PettingZooVenue(HERD, game["env_args"], workers=1), {"ant": [3, 3, 4], "ape": [0, 1, 1], "cat": [0] * 3}

@@ -81,8 +81,7 @@ def test_a_long_run_is_thinned_and_a_bad_checkpoint_is_named_even_between_those_
 
 
 @pytest.mark.parametrize("team", ["guards", "attackers"])
-def test_the_commands_sweep_and_train_against_the_ensemble(splice, team, monkeypatch):
-    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])  # slow, and beside the point
+def test_the_commands_sweep_and_train_against_the_ensemble(splice, team, no_pictures):
     run = splice(
         "-it's a run",
         settings=SMALL | {"sight_range": 1.5, "laser_length": 0.3},

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from eval import write_report
-from eval.report import blocks, writing
+from eval.report import writing
 from fortattack_cli import main
 
 TESTS = Path(__file__).parents[2]
@@ -16,14 +16,8 @@ BRIEF = "--width 16 --num-games 4 --num-steps 8 --num-frames 64 --num-mini-batch
 
 
 @pytest.fixture(autouse=True)
-def quick(monkeypatch, tmp_path):
+def quick(monkeypatch, tmp_path, no_pictures):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    monkeypatch.setattr(blocks, "_drawn", lambda plot: (b"%PDF", b'<svg id="a" width="100pt"/>'))
 
 
 def run(command, *more):
@@ -38,7 +32,7 @@ def page():
     return Path("x.html").read_text(encoding="utf-8")
 
 
-def test_a_game_with_rows_goes_through_training_to_a_whole_report(capsys):
+def test_a_game_with_rows_goes_through_training_to_a_whole_report(no_workers, capsys):
     game = ["--env-name", str(TESTS / "skirmish.py")]
     assert run(f"train {BRIEF} --env-args steps=6 --save-dir run", *game) == 0
     assert run("sweep run --num-eval-episodes 2 --threads 1", *game) == 0
@@ -64,7 +58,7 @@ def test_a_game_with_rows_goes_through_training_to_a_whole_report(capsys):
     assert "team red won" in page() and 'class="player"' in page().partition('id="replays"')[2]
 
 
-def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(undrawn, capsys):
+def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(no_charts, capsys):
     game = ["--env-name", str(TESTS / "eval" / "analysis" / "herd.py"), "--env-args", "names=ant_0 ant_1"]
     assert run(f"train {BRIEF} --save-dir run", *game) == 0
     (notice,) = write_report("run", "x.html").problems
@@ -83,7 +77,7 @@ def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(
     assert "ant: return" in page() and "ant: wins" not in page() and "Nobody won" in page()
 
 
-def test_a_run_is_judged_as_it_trained_unless_told_otherwise(undrawn, monkeypatch):
+def test_a_run_is_judged_as_it_trained_unless_told_otherwise(no_charts, monkeypatch):
     monkeypatch.setattr(writing, "_PLAYED", {"Knock-outs": writing._PLAYED["Knock-outs"]})
     small = f"train {BRIEF} --num-agents 6 --num-env-steps 4"
     assert run(f"{small} --laser-length 0.3 --guard-slots 0=bot:hold --save-dir short") == 0

@@ -18,9 +18,8 @@ from master.runs.checkpoint import Checkpoint
 
 
 @pytest.fixture(autouse=True)
-def undrawn(monkeypatch, tmp_path):
+def undrawn(monkeypatch, tmp_path, no_charts):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(blocks, "_drawn", lambda plot: (b"%PDF", b'<svg id="a" width="100pt"/>'))
 
 
 def logged(name, team="guards", value=1.0, **settings):
