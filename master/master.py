@@ -22,6 +22,9 @@ from master.rollout.episodes import Episodes
 from master.rollout.joining import check_joinable, joined, joined_rollout
 from master.rollout.metrics import Metrics, episode_metrics, reward_metrics
 
+# Agents' steps in a rollout. With fewer, working out returns is all Python, and threads would only queue for the GIL.
+_WORTH_THREADS = 150_000
+
 
 class Callback:
     """Whatever goes on beside the loop: logs, checkpoints, progress, evaluation. Callbacks run in their given order."""
@@ -173,7 +176,8 @@ class Master:
             played = [self.rollouts[team].played_by(own) for team, own in trainee.seats.items()]
             trainee.player.learner.wrap_horizon(rollout_of(*trainee.seats), joined(played, axis=1))
 
-        parallel_map(hand_over, self._trainees())
+        is_large = self.num_steps * self.arena.num_games * sum(self.arena.team_sizes.values()) >= _WORTH_THREADS
+        parallel_map(hand_over, self._trainees()) if is_large else list(map(hand_over, self._trainees()))
         self._wrapped = True
 
     def update(self, progress: float = 0.0) -> Metrics:

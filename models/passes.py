@@ -69,6 +69,8 @@ class FusedPass(PlainPass):
     """It looks on the kernels. `only` (bool [n]) says that the other agents' outputs will not be read."""
 
     def __init__(self, member: Member, inputs: Inputs, only: Tensor | None = None) -> None:
+        if inputs["alive"].ndim != 2:
+            raise ValueError(f"alive must have shape [B, N], not {tuple(inputs['alive'].shape)}")
         super().__init__(member, inputs)
         self._obs = {key: tensor.numpy(force=True) for key, tensor in inputs.items()}
         if only is not None:

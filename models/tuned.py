@@ -27,8 +27,14 @@ _NO_SIGHT, _NO_MASK = np.zeros((0, 0, 0), bool), np.zeros(0, bool)
 def linear_layers(member: Member) -> list[Any]:
     """In the kernels' order, with None for those that it lacks. `_modules` is much quicker than attributes."""
     found: Any = member._modules
-    attention = (found[side]._modules.get(name) if side in found else None for side in SIDES for name in ("query", "key"))
-    return [found["encoder"], *attention, *(found[name] for name in ("mix", "last", "head", "value_last", "value_head"))]
+    attention = (
+        found[side]._modules.get(name) if side in found else None for side in SIDES for name in ("query", "key")
+    )
+    return [
+        found["encoder"],
+        *attention,
+        *(found[name] for name in ("mix", "last", "head", "value_last", "value_head")),
+    ]
 
 
 def obstacle(member: Member) -> str:
@@ -92,7 +98,9 @@ class Kernels:
         for member, layers in self._members:
             alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
             noise = _column(obs, "noise", member, alive.shape)
-            actions, log_prob, values = actor_critic.act(layers, tiles_of(member, obs, alive), allowed, noise, self._scale)
+            actions, log_prob, values = actor_critic.act(
+                layers, tiles_of(member, obs, alive), allowed, noise, self._scale
+            )
             moves.append((actions.reshape(alive.shape), log_prob.reshape(alive.shape), values.reshape(*alive.shape, 2)))
         return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
 
@@ -110,7 +118,9 @@ class Kernels:
 def _by_entity(view: ByEntity, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
     own, opponents, time_left = (_floats(obs[key]) for key in ("own", OPPONENTS, "time_left"))
     size = view.features.row_size
-    if not (own.shape[2:] == opponents.shape[2:] == (size,) and own.shape[:1] == opponents.shape[:1] == time_left.shape):
+    if not (
+        own.shape[2:] == opponents.shape[2:] == (size,) and own.shape[:1] == opponents.shape[:1] == time_left.shape
+    ):
         shapes = f"[B, N, {size}], [B, M, {size}] and [B], not {own.shape}, {opponents.shape} and {time_left.shape}"
         raise ValueError(f"own, opponents and time_left must have shapes {shapes}")
     alive = np.array(_check("alive", obs["alive"], own.shape[:2]), bool, order="C")

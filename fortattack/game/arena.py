@@ -14,8 +14,10 @@ from fortattack.game.bots import BOTS, BotUnderRules
 from fortattack.game.features import FEATURES
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, NAME, PHYSICS, TEAMS, Action, Outcome, Rules
 from fortattack.game.sight import Sight
+from fortattack.utils.arrays import team_sum
 
 SPACE = TeamSpace(Actions((len(Action),)), features=FEATURES.name)
+_ENDINGS = {outcome.name.lower(): outcome.value for outcome in Outcome if outcome != Outcome.PLAYING}
 
 
 def observation(own: np.ndarray, opponents: np.ndarray, steps: np.ndarray, max_steps: int) -> Observation:
@@ -53,21 +55,18 @@ class FortArena:
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         result = self.game.step(np.concatenate([actions[GUARDS], actions[ATTACKERS]], axis=1))
         self._links = self._drawn_links()
-        done, taken = result.outcome != Outcome.PLAYING, result.outcome == Outcome.FORT_REACHED
+        ended = {name: result.outcome == code for name, code in _ENDINGS.items()}
+        done, taken = result.outcome != Outcome.PLAYING.value, ended["fort_reached"].astype(float)
         alive = self.game.state[..., ALIVE] != 0
         terminated = ~alive | done[:, None]
-        truncated = np.zeros_like(terminated)  # time up is a rule of the game, not a cut
-        scores = {GUARDS: 1.0 - taken, ATTACKERS: 1.0 * taken}
+        truncated = np.zeros(alive.shape, bool)  # time up is a rule of the game, not a cut
+        scores = {GUARDS: 1 - taken, ATTACKERS: taken}
         teams = {
             team: TeamStep(result.reward[:, agents], terminated[:, agents], truncated[:, agents], scores[team])
             for team, agents in self._agents.items()
         }
-        facts = {
-            "attackers_dead": result.outcome == Outcome.ATTACKERS_DEAD,
-            "time_up": result.outcome == Outcome.TIME_UP,
-            "fort_reached": taken,
-            **{f"{team}_alive": alive[:, agents].sum(axis=1) for team, agents in self._agents.items()},
-        }
+        living = alive.astype(np.int64)
+        facts = ended | {f"{team}_alive": team_sum(living[:, agents]) for team, agents in self._agents.items()}
         return Transition(teams, done, self._fair.copy(), facts)
 
     def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:

@@ -1,19 +1,18 @@
 """Many games of FortAttack, stepped together."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fortattack.game.kernel import as_record, step_games
-from fortattack.game.rules import ALIVE, HEADING, MAX_TEAM_SIZE, Action, Rules, X, Y
+from fortattack.game.kernel import as_record, start_games, step_games
+from fortattack.game.rules import MAX_TEAM_SIZE, Action, Rules
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from fortattack.utils.threads import parallel_map, split
 
 # Below this many agents, waking a thread costs more than it saves.
-_AGENTS_PER_THREAD = 5_000
+_AGENTS_PER_THREAD = 2_500
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,9 @@ class Game:
         mask = np.ones(self.num_games, bool) if mask is None else np.asarray(mask)
         if mask.shape != (self.num_games,) or mask.dtype != bool:
             raise InputError(f"mask must be bool with shape ({self.num_games},), not {mask.dtype} {mask.shape}")
-        self._state[mask] = self._starting_rows(int(mask.sum()))
-        self._steps[mask] = 0
+        (games,) = mask.nonzero()
+        luck = self.rng.random((len(games), self._state.shape[1], 2))
+        start_games(self._state, self._steps, games, luck, self.num_guards, self._record)
 
     def step(self, actions: ArrayLike) -> StepResult:
         """Play one step of every game. `actions` is int [games, agents]; those of the dead are ignored."""
@@ -104,13 +104,3 @@ class Game:
             game, agent = np.argwhere(unsigned >= len(Action))[0]
             raise InputError(f"action {actions[game, agent]} of agent {agent} in game {game} is not from 0 to 7")
         return actions
-
-    def _starting_rows(self, games: int) -> np.ndarray:
-        rules, is_guard = self._rules, np.arange(self._state.shape[1]) < self.num_guards
-        across, inward = np.moveaxis(self.rng.random((games, len(is_guard), 2)), -1, 0)
-        rows = np.zeros((games, *self._state.shape[1:]))
-        rows[..., ALIVE] = 1
-        rows[..., X] = (2 * across - 1) * np.where(is_guard, rules.guard_spread, rules.half_width)
-        rows[..., Y] = (rules.half_height - inward * rules.start_depth) * np.where(is_guard, 1, -1)
-        rows[..., HEADING] = np.where(is_guard, 1.5 * math.pi, 0.5 * math.pi)
-        return rows

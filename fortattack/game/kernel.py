@@ -21,6 +21,26 @@ def as_record(rules: Rules) -> np.ndarray:
 
 
 @cached_njit(nogil=True, error_model="numpy")
+def start_games(
+    state: np.ndarray,  # [games, agents, 6]
+    steps: np.ndarray,  # [games]
+    starting: np.ndarray,  # [S]: the games to start anew
+    luck: np.ndarray,  # [S, agents, 2], uniform in [0, 1)
+    num_guards: int,
+    record: np.ndarray,  # from as_record
+) -> None:
+    rules = record[0]
+    for k, game in enumerate(starting):
+        steps[game] = 0
+        for i in range(state.shape[1]):
+            row, is_guard = state[game, i], i < num_guards
+            row[ALIVE], row[VX], row[VY] = 1, 0, 0
+            row[X] = (2 * luck[k, i, 0] - 1) * (rules.guard_spread if is_guard else rules.half_width)
+            row[Y] = (rules.half_height - luck[k, i, 1] * rules.start_depth) * (1 if is_guard else -1)
+            row[HEADING] = (1.5 if is_guard else 0.5) * math.pi
+
+
+@cached_njit(nogil=True, error_model="numpy")
 def step_games(
     state: np.ndarray,  # [games, agents, 6], advanced in place
     steps: np.ndarray,  # [games], advanced in place

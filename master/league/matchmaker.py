@@ -21,7 +21,8 @@ class Matchmaker:
 
     def draw(self, rosters: dict[str, Roster], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """For each team, `count` indices into its roster's players."""
-        return {team: rng.integers(len(roster.players), size=count) for team, roster in rosters.items()}
+        sizes = {team: len(roster.players) for team, roster in rosters.items()}
+        return {team: rng.integers(n, size=count) if n > 1 else np.zeros(count, np.int64) for team, n in sizes.items()}
 
     def record(self, master: Trainer, episodes: Episodes) -> dict[str, float]:
         """Take in the episodes of all ranks after an update, perhaps change the rosters, and report."""

@@ -69,7 +69,10 @@ class PPO:
             batch["memory"] = rollout.first_memory[games, :, :width]
         else:
             steps = np.flatnonzero(team_sum(weight))
-            batch = {key: array.reshape(weight[..., 0].size, *array.shape[2:]).take(steps, 0) for key, array in arrays.items()}
+            batch = {
+                key: array.reshape(weight[..., 0].size, *array.shape[2:]).take(steps, 0)
+                for key, array in arrays.items()
+            }
         self.batch = self.policy.to_device(batch)
 
     def update(self, progress: float) -> dict[str, float]:

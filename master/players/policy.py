@@ -120,7 +120,11 @@ class NetworkPolicy(Policy):
     @torch.inference_mode()
     def _in_torch(self, route: Route, seen: Observation) -> tuple[np.ndarray, ...]:
         inputs, (games, agents) = self.to_device(seen), seen["alive"].shape
-        moves = (route.graphs.run(self._sample, inputs, "act")[:games] if route.graphs else self._sample(inputs)).cpu().numpy()
+        moves = (
+            (route.graphs.run(self._sample, inputs, "act")[:games] if route.graphs else self._sample(inputs))
+            .cpu()
+            .numpy()
+        )
         actions = moves[..., 3 + self.memory_size :].reshape(games, agents, *self._actions.shape)
         return actions.astype(self._actions.dtype), moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3]
 

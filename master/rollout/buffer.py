@@ -36,7 +36,7 @@ class Rollout:
     @property
     def waiting(self) -> np.ndarray:
         """bool [T, B, N], before each step: alive, but out of turn in a turn-based game."""
-        return self.observations.get("waiting", np.zeros_like(self.alive))
+        return self.observations.get("waiting", np.zeros(self.alive.shape, bool))
 
     @property
     def waits(self) -> np.ndarray:
@@ -49,7 +49,7 @@ class Rollout:
     @property
     def pending(self) -> np.ndarray:
         """bool [T, B, N]: from this step an agent waits past the rollout's edge, so what it came to is not known."""
-        return np.logical_and.accumulate(self.waits[::-1])[::-1]
+        return np.logical_and.accumulate(self.waits[::-1])[::-1] if "waiting" in self.observations else self.waiting
 
     @property
     def acting(self) -> np.ndarray:

@@ -155,7 +155,9 @@ def _play(policy: Policy, parts: list[_Part], rng: np.random.Generator) -> None:
         select_games(part.move.seen | {"memory": part.memory[..., : policy.memory_size]}, own)
         for part, own in zip(parts, games, strict=True)
     ]
-    obs = dict(given[0]) if len(given) == 1 else {key: np.concatenate([each[key] for each in given]) for key in given[0]}
+    obs = (
+        dict(given[0]) if len(given) == 1 else {key: np.concatenate([each[key] for each in given]) for key in given[0]}
+    )
     memory = obs.pop("memory").copy()
     decision, first = policy.act(obs, memory, rng), 0
     for part, own, each in zip(parts, games, given, strict=True):

@@ -11,7 +11,21 @@ import numpy as np
 from models.fused.attention import HIDDEN
 from models.fused.dense import clear, flattened, new_gradients
 from models.fused.passes import decide, decide_backward, look, look_backward, new_activations
-from models.fused.simd import exp, inline, kernel, load, log, maximum, minimum, splat, step, store, total, vectors, where
+from models.fused.simd import (
+    exp,
+    inline,
+    kernel,
+    load,
+    log,
+    maximum,
+    minimum,
+    splat,
+    step,
+    store,
+    total,
+    vectors,
+    where,
+)
 from models.fused.tiles import Tiles, drop_repeats, fetch
 
 # The rows of a tile's lesson. The old values and the targets have two each.

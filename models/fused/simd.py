@@ -25,6 +25,7 @@ LANES, ROWS = (32, 8) if "+avx512f" in _FEATURES else (16, 4)
 # loaded from the cache, and a run would not repeat bit for bit.
 _OPTIONS: dict[str, Any] = {"fastmath": {"nsz", "afn"}, "error_model": "numpy"}
 
+
 def _compiler(jit: Any, **options: Any) -> Any:
     def compiled(function: Callable[..., Any]) -> Any:
         dispatcher = jit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)

@@ -116,7 +116,12 @@ def by_entity(features: Features) -> Any:
         order, places, own_features, rows, first, seen, _ = tiles
 
         flat, fetched = poses.reshape(-1), vectors(1, pose_size)[0]
-        games, starts, me, other = np.empty(LANES, np.int64), np.empty(LANES, np.int64), zeros(pose_size), zeros(pose_size)
+        games, starts, me, other = (
+            np.empty(LANES, np.int64),
+            np.empty(LANES, np.int64),
+            zeros(pose_size),
+            zeros(pose_size),
+        )
         for tile in range(len(places)):
             for lane in range(LANES):
                 games[lane] = np.uint32(places[tile, lane]) // np.uint32(slots)
