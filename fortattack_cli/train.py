@@ -47,7 +47,7 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
     with joined_cluster() as cluster, using_threads(threads), closing(Training(**settings)) as training:
         if not (was_finished := training.is_finished):
             training.watchers()  # which may add to the notes
-            for text in training.notes if cluster.leads else ():
+            for text in [*training.notes, *_path_notes(training.paths)] if cluster.leads else ():
                 note(text)
             progress = [TrainingProgress(training.venue, note, label)] * cluster.leads
             folder = training.run([stopper, *progress], progress=False)
@@ -59,6 +59,12 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
             else:
                 _conclude(training, folder)
     return stopper.exit_status
+
+
+def _path_notes(paths: dict[str, str]) -> list[str]:
+    if len(shared := set(paths.values())) == 1:
+        return [f"Learning runs on {shared.pop()}."]
+    return [f"Learning for {team} runs on {path}." for team, path in paths.items()]
 
 
 def _conclude(training: "Training", folder: "Run | None") -> None:

@@ -31,9 +31,11 @@ from master.config.presets import TURN_BASED
 from master.config.settings import TeamSettings
 from master.config.team_flags import FLAGS, TeamFlags
 from master.config.trust import import_named
+from master.learner.ppo import PPO
 from master.master import Budget, Callback, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
+from master.players.route import Route
 from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
@@ -153,6 +155,13 @@ class Training:
 
     def close(self) -> None:
         self.master.arena.close()
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """For each team that learns, in words: whether it does so on the tuned path, and if not, why."""
+        learners = {team: roster.players[0].learner for team, roster in self.master.rosters.items()}
+        other = Route("the learner is neither PPO nor A2C")
+        return {team: str(each.route() if isinstance(each, PPO) else other) for team, each in learners.items() if each}
 
     @property
     def is_finished(self) -> bool:

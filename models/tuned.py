@@ -109,10 +109,15 @@ class Kernels:
         found, batch = [], {"actor_weight": batch["weight"]} | batch
         for member, layers in self._members:
             counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
-            lesson = tuple(_column(batch, key, member, counted.shape + (2,) * (key in LESSON[-2:])) for key in LESSON)
+            lesson = tuple(_column(batch, key, member, counted.shape + more) for key, more in LESSON.items())
             seen = tiles_of(member, batch, counted)
             found.append(actor_critic.learn(layers, seen, _allowed(member, batch), lesson, objective))
         return np.concatenate([*(gradient for gradient, _ in found), sum(report for _, report in found)])
+
+    def warm_up(self, obs: Observation) -> None:
+        """Have `learn` compiled."""
+        lesson = {key: np.zeros(obs["alive"].shape + more, np.float32) for key, more in LESSON.items()}
+        self.learn(obs | lesson, Objective(True, *[0.0] * 5))
 
 
 def _by_entity(view: ByEntity, obs: Observation, counted: np.ndarray) -> tiles.Tiles:

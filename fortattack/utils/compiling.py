@@ -1,10 +1,12 @@
-"""Numba's `njit`, with its cache wherever there is room for one."""
+"""Numba's `njit`, with its cache wherever there is room for one, and a word to whoever waits for it."""
 
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 
 def cached_njit(**options: Any) -> Any:
@@ -16,3 +18,21 @@ def cached_njit(**options: Any) -> Any:
             return njit(**options)(function)
 
     return compiled
+
+
+class _Announcer(event.Listener):
+    """In a terminal or a notebook, names each of our kernels as it begins to compile, but not those that it calls."""
+
+    depth = 0
+
+    def on_start(self, event: Any) -> None:
+        function, self.depth = event.data["dispatcher"].py_func, self.depth + 1
+        is_ours = str(function.__module__).startswith(("fortattack.", "models.fused."))
+        if self.depth == 1 and is_ours and sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            print(f"Compiling the kernel {function.__name__}, once for this machine...", file=sys.stderr, flush=True)
+
+    def on_end(self, event: Any) -> None:
+        self.depth -= 1
+
+
+event.register("numba:compile", _Announcer())

@@ -5,6 +5,7 @@ import torch
 
 from fortattack.envs.arena import Observation, select_games
 from fortattack.utils.plugins import PluginError, is_plugin
+from master.learner.ppo import PPO
 from master.master import Callback, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player
@@ -46,7 +47,9 @@ def _try(master: Master, team: str, player: Player) -> None:
     policy, obs = player.policy, select_games(master.arena.observe(team), slice(3))
     memory = policy.blank_memory(*obs["alive"].shape)
     policy.act(obs, memory, np.random.default_rng(0))
-    if player.learner and isinstance(policy, NetworkPolicy):
+    if isinstance(player.learner, PPO) and (kernels := player.learner.route().kernels):
+        kernels.warm_up(obs)
+    elif player.learner and isinstance(policy, NetworkPolicy):
         trained = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
         output = policy.network(policy.to_device(obs | {"memory": memory}))
         torch.autograd.grad(output.logits.sum(), trained, allow_unused=True)

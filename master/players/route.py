@@ -28,5 +28,5 @@ class Route:
 
     def __str__(self) -> str:
         if self.obstacle:
-            return f"plain PyTorch, because {self.obstacle}"
+            return f"PyTorch and not the tuned path, because {self.obstacle}"
         return f"the tuned path ({'CPU kernels' if self.kernels else 'CUDA graphs'})"

@@ -28,9 +28,12 @@ from models.fused.simd import (
 )
 from models.fused.tiles import Tiles, drop_repeats, fetch
 
-# The rows of a tile's lesson. The old values and the targets have two each.
+# What `learn` reads of each agent, with its shape; and the rows that those fill for a tile.
+LESSON = dict.fromkeys(("weight", "actor_weight", "actions", "log_prob", "advantage"), ()) | {
+    "values": (2,),
+    "targets": (2,),
+}
 _WEIGHT, _ACTOR_WEIGHT, _ACTION, _LOG_PROB, _ADVANTAGE, _VALUES, _TARGETS, _LESSON_SIZE = 0, 1, 2, 3, 4, 5, 7, 9
-LESSON = "weight", "actor_weight", "actions", "log_prob", "advantage", "values", "targets"
 _REPORTED = 6
 
 

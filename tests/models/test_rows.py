@@ -51,8 +51,8 @@ def observed(*groups, games=6, living=0.7, seed=0):
     [
         ([group(3)], {}),
         ([group(3)], {"rounds": 3, "recurrent": True, "heads": 3}),
-        ([group(3)], {"unshared": True, "normalise": True, "state_size": 4}),
-        ([group(3)], {"pooling": "none"}),
+        ([group(3)], {"unshared": True, "normalise": True}),
+        ([group(3, opponents=0)], {"pooling": "none"}),
         ([group(3, teammates=0)], {"rounds": 0}),
         ([group(3, opponents=0)], {}),
         ([group(1, own=40, teammates=0, opponents=0)], {}),

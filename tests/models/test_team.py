@@ -43,7 +43,7 @@ def test_the_kernels_match_the_plain_network(scene, width, heads, rounds, games,
     assert_fused_is_plain(lively(width, heads, rounds), scene(games, agents, others))
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 31, 33])
+@pytest.mark.parametrize("rows", [1, 2, 15, 16, 17, 31, 32, 33])
 def test_any_number_of_rows_will_do(scene, rows):
     assert_fused_is_plain(lively(), scene(rows, 1, 3, living=1, opposing=1))
 
@@ -80,8 +80,8 @@ def test_sharp_attention_matches_too(scene):
 
 def test_only_suitable_widths_run_on_the_kernels(scene, monkeypatch):
     monkeypatch.setattr("models.entity.EntityNetwork.plain", lambda *_: "plain")
-    assert TeamNetwork(width=20)(scene(2, 2, 2)) == "plain"
-    assert TeamNetwork(width=32)(scene(2, 2, 2)).logits.shape == (2, 2, 8)
+    assert TeamNetwork(width=300)(scene(2, 2, 2)) == "plain"
+    assert TeamNetwork(width=20)(scene(2, 2, 2)).logits.shape == (2, 2, 8)
 
 
 @pytest.mark.parametrize("width", [2, 20, 65])

@@ -1,0 +1,174 @@
+"""The kernels that act and learn, against plain PyTorch in double precision."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from master import A2C, PPO, LearnerSettings, NetworkPolicy, Training
+from models import GeneralNetwork, TeamNetwork
+
+pytestmark = pytest.mark.usefixtures("one_thread")
+
+
+def by_entity(rng, games, living, shape):
+    sizes = {"own": rng.integers(1, 8), "opponents": rng.integers(1, 8)}
+    obs = {key: rng.uniform(-1, 1, (games, size, 6)).astype(np.float32) for key, size in sizes.items()}
+    for rows in obs.values():
+        rows[..., 0] = rng.random(rows.shape[:2]) < living
+    obs |= {"alive": obs["own"][..., 0] != 0, "time_left": rng.random(games, np.float32)}
+    if rng.random() < 0.5:
+        for key, size in zip(("sees_team", "sees_opponents"), sizes.values(), strict=True):
+            obs[key] = rng.random((games, sizes["own"], size)) < 0.6
+    return TeamNetwork(**shape), obs
+
+
+def by_observer(rng, games, living, shape):
+    """One kind of agent or two, each with or without rows on either side."""
+
+    def rows(*axes):
+        return (rng.normal(size=axes) * (rng.random((*axes[:-1], 1)) < living)).astype(np.float32)
+
+    groups, obs = [], {}
+    for kind in range(rng.integers(1, 3)):
+        (agents, own, size), (teammates, opponents) = rng.integers(1, 6, 3).tolist(), rng.integers(4, size=2).tolist()
+        parts = rows(games, agents, own), rows(games, agents, teammates, size).reshape(games, agents, -1)
+        seen = {"vector": np.concatenate([*parts, rows(games, agents, 2)], axis=-1)}
+        seen |= {"opponents": rows(games, agents, opponents, 37)} if opponents else {}
+        shapes, span = {name: part.shape[2:] for name, part in seen.items()}, [own, teammates, size] * bool(teammates)
+        groups.append({"agents": agents, "shapes": shapes, "teammates": span})
+        obs |= {f"{kind}/{name}": part for name, part in seen.items()}
+    obs["alive"] = rng.random((games, sum(group["agents"] for group in groups))) < living
+    if rng.random() < 0.5:
+        obs["sees_opponents"] = rng.random((*obs["alive"].shape, 3)) < 0.6
+    return GeneralNetwork(groups, rounds=0, normalise=rng.random() < 0.5, **shape), obs
+
+
+@pytest.fixture(
+    params=[(view, seed) for view in (by_entity, by_observer) for seed in range(16)],
+    ids=lambda p: f"{p[0].__name__}-{p[1]}",
+)
+def case(request):
+    """A generator, a policy of random shape, its twin in double precision, and an observation."""
+    view, seed = request.param
+    rng, options = np.random.default_rng(seed), [2, 5, 8, 37][seed // 4]
+    shape = {"width": int(rng.integers(2, 80)), "heads": int(rng.integers(1, 4)), "choices": [options]}
+    network, obs = view(rng, int(rng.integers(1, 40)), [0.05, 0.3, 0.8, 1][seed % 4], shape)
+    if rng.random() < 0.5:
+        obs["action_mask"] = rng.random((*obs["alive"].shape, options)) < 0.5
+    policy = NetworkPolicy(network)
+    for tensor in (*network.state_dict().values(), *policy.scale.buffers()):
+        tensor += torch.from_numpy(rng.uniform(-0.15, 0.15, tuple(tensor.shape)))
+    twin = copy.deepcopy(policy)
+    twin.network.double()
+    assert policy.route().kernels and twin.route().obstacle
+    return rng, policy, twin, obs
+
+
+def doubled(arrays):
+    return {key: array.astype(float) if array.dtype == np.float32 else array for key, array in arrays.items()}
+
+
+def move(policy, obs):
+    return policy.act(obs, policy.blank_memory(*obs["alive"].shape), np.random.default_rng(0))
+
+
+def test_acting_matches(case):
+    _, policy, twin, obs = case
+    found, expected, alive = move(policy, obs), move(twin, doubled(obs)), obs["alive"]
+    np.testing.assert_array_equal(found.actions[alive], expected.actions[alive])
+    np.testing.assert_allclose(found.log_prob[alive], expected.log_prob[alive], atol=1e-4)
+    np.testing.assert_allclose(found.values[alive], expected.values[alive], atol=1e-4)
+    if "action_mask" in obs:  # for the dead too
+        allowed = np.take_along_axis(obs["action_mask"], found.actions[..., None], -1)[..., 0]
+        assert (allowed == obs["action_mask"].any(-1)).all()
+
+
+@pytest.mark.parametrize(("algo", "clips_values"), [(PPO, True), (PPO, False), (A2C, False)])
+def test_the_loss_and_its_gradient_match(case, algo, clips_values):
+    rng, policy, twin, obs = case
+    played, grid = move(policy, obs), obs["alive"].shape
+
+    def noise(*more):
+        return rng.normal(0, 0.3, (*grid, *more)).astype(np.float32)
+
+    batch = obs | {"actions": played.actions, "log_prob": played.log_prob + noise(), "advantage": noise()}
+    batch |= {"weight": (obs["alive"] & (noise() < 0.3)).astype(np.float32), "actor_weight": abs(noise())}
+    batch |= {"values": played.values + noise(2), "targets": noise(2)}
+    settings = LearnerSettings(clipped_value_loss=clips_values, entropy_coef=0.3, value_loss_coef=0.7)
+    indices = torch.from_numpy(rng.permutation(grid[0]))
+    found = algo(policy, settings).gradient(policy.to_device(batch), indices)
+    expected = algo(twin, settings).gradient(twin.to_device(doubled(batch)), indices)
+    assert_close(found, expected, atol=1e-4, rtol=1e-4, check_dtype=False)
+
+
+def test_an_agents_move_does_not_depend_on_who_shares_its_tile(case):
+    _, policy, _, obs = case
+    obs = obs | {"noise": np.full(obs["alive"].shape, 0.4, np.float32)}
+    whole, alone = move(policy, obs), move(policy, {key: array[-1:] for key, array in obs.items()})
+    np.testing.assert_equal({key: array[-1:] for key, array in vars(whole).items()}, vars(alone))
+
+
+def hook(network):
+    network.last.register_forward_hook(lambda layer, inputs, output: output + 1)
+
+
+def replace_a_layer(network):
+    network.last = torch.nn.Identity()
+
+
+def replace_a_method(network):
+    network.last.forward = lambda hidden: hidden
+
+
+def move_a_weight(network):
+    network.head.bias.data = network.head.bias.data + torch.arange(10.0)
+
+
+def replace_a_weight(network):
+    network.head.bias = torch.nn.Parameter(torch.arange(10.0))
+
+
+def change_a_weight(network):
+    network.head.bias.data += torch.arange(10.0)
+
+
+@pytest.mark.parametrize(
+    "change", [hook, replace_a_layer, replace_a_method, move_a_weight, replace_a_weight, change_a_weight]
+)
+def test_a_change_to_a_network_that_has_acted_is_never_missed(change):
+    network, obs = by_entity(np.random.default_rng(0), 5, 1, {})
+    policy = NetworkPolicy(network)
+    before, snapshot = move(policy, obs), policy.snapshot()
+    change(network)
+    after, plain = move(policy, obs), network.plain(policy.to_device(obs))
+    assert not np.allclose(after.values, before.values)
+    assert_close(torch.from_numpy(after.values), plain.values.detach())
+    np.testing.assert_array_equal(move(snapshot, obs).values, before.values)
+
+
+class Unclipped(PPO):
+    def action_loss(self, log_ratio, advantage):
+        return -log_ratio.exp() * advantage
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({}, "the tuned path (CPU kernels)"),
+        ({"algo": "a2c", "width": 20, "sight_range": 0.5}, "the tuned path (CPU kernels)"),
+        ({"algo": "dqn"}, "neither PPO nor A2C"),
+        ({"algo": Unclipped}, "the loss is your own"),
+        ({"recurrent": True}, "has memory"),
+        ({"rounds": 2}, "pass messages"),
+        ({"network": "mean"}, "frozen"),
+        ({"network": "mlp"}, "without attention"),
+        ({"network": "published"}, "not the default"),
+        ({"width": 300}, "wider than 256"),
+    ],
+)
+def test_a_run_says_which_path_it_takes_and_why(settings, words):
+    paths = Training(**settings, num_games=2, device="cpu", test=True).paths
+    assert list(paths) == ["guards", "attackers"] and words in paths["guards"]
