@@ -3,7 +3,7 @@ BIN := .venv/bin
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 READY := .venv/.installed
 
-.PHONY: train test test-worlds lint benchmark
+.PHONY: train test test-worlds lint benchmark benchmark-gpu
 
 train: $(READY)
 	$(BIN)/python train_fortattack.py --num-agents 6
@@ -22,8 +22,11 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-benchmark: $(READY) .venv-peer/.installed
+benchmark: $(READY) .venv-peer/.installed .venv-release
 	$(BIN)/python -m benchmarks.speed
+
+benchmark-gpu: $(READY)
+	$(BIN)/python -m benchmarks.gpu
 
 # In setuptools' default editable mode, any folder named models/ would hide our package.
 $(READY): pyproject.toml constraints.txt
@@ -43,3 +46,7 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peer
 	.venv-peer/bin/python -m pip install -r $<
 	touch $@
+
+# The first release, to measure against. It runs on the same packages.
+.venv-release:
+	git archive --prefix=$@/ 7ddac02 | tar -x

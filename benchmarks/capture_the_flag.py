@@ -1,11 +1,10 @@
-"""python -m benchmarks.capture_the_flag: the example's league against the script in its pool, and its speed."""
+"""python -m benchmarks.capture_the_flag: the example's league against the script in its pool."""
 
 import argparse
-import statistics
 import tempfile
 from typing import Any
 
-from benchmarks.common import EPISODES, EVALUATION_SEED, ROOT, hardware, spread
+from benchmarks.common import EPISODES, EVALUATION_SEED, ROOT, hardware
 from benchmarks.examples import example_settings
 from eval import match
 from master import Training
@@ -39,8 +38,6 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=180, help="of training for each seed")
     parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2])
     parser.add_argument("--episodes", type=int, default=EPISODES, help="on each side")
-    parser.add_argument("--rate-runs", type=int, default=3, help="of each game, in turn")
-    parser.add_argument("--rate-seconds", type=float, default=20)
     arguments = parser.parse_args()
     example = example_settings("capture_the_flag") | {"env_name": GAME}
 
@@ -52,21 +49,6 @@ def main() -> None:
             clock = train(run, arguments.seconds, seed, **example)
             effort = f"{clock.env_steps:,} steps in {clock.seconds:.0f} s"
             print(f"{f'seed {seed}':<12}{results(run, seed, arguments.episodes)}    {effort}", flush=True)
-
-    games: dict[str, dict[str, Any]] = {
-        "capture the flag": example,
-        "FortAttack": {},
-        "FortAttack, --league": {"league": True},
-    }
-    rates: dict[str, list[float]] = {name: [] for name in games}
-    for seed in range(arguments.rate_runs):
-        for name, settings in games.items():
-            with tempfile.TemporaryDirectory() as run:
-                clock = train(run, arguments.rate_seconds, seed, **settings)
-            rates[name].append(clock.env_steps / clock.seconds)
-    for name, runs in rates.items() if arguments.rate_runs else ():
-        share = statistics.median(runs) / statistics.median(rates["FortAttack"])
-        print(f"{name:<24}{spread(runs)} steps/s, {share:.2f} of FortAttack's")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 from fortattack.utils.threads import allowed_cores
 
 ROOT = Path(__file__).resolve().parents[1]
+RELEASE = ROOT / ".venv-release"  # the first release's files, which `make benchmark` unpacks
 EPISODES = 1000  # a cell
 EVALUATION_SEED = 1000  # plus the run's own, so that no evaluation shares a seed with training
 

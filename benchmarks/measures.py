@@ -1,6 +1,7 @@
 """The measures of benchmarks/speed.py. Each takes a seed and the reference folder, and gives figures by name."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -8,12 +9,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
-from benchmarks.common import ROOT, published_attackers
+from benchmarks import capture_the_flag, collection
+from benchmarks.common import RELEASE, ROOT, published_attackers
+from benchmarks.examples import EXAMPLES, example_settings
+from benchmarks.rate import Plain, train
 from benchmarks.strength import ensemble
 from eval import render, sweep
 from fortattack import Game
@@ -25,6 +28,8 @@ from models import TeamNetwork
 Figures = dict[str, float]
 PEER_PYTHON = ROOT / ".venv-peer" / "bin" / "python"
 _SECONDS = 10
+_COMMAND = sys.executable, "-m", "fortattack_cli"
+_LAUNCH = "launch to the end of the first update (s)"
 
 
 def warm_up() -> None:
@@ -47,7 +52,7 @@ def game(seed: int, reference: Path) -> Figures:
 def self_play(seed: int, reference: Path) -> Figures:
     """Default training, and the most that this machine's matrix rate would allow its network."""
     work = _CountWork()
-    master, rate = _train(_SECONDS, [work], seed=seed)
+    master, rate = train(_SECONDS, [work], seed=seed)
     shares = {
         f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()
     }
@@ -61,6 +66,38 @@ def self_play(seed: int, reference: Path) -> Figures:
         "matrix rate, all cores (GFLOP/s)": matrix_rate / 1e9,
         "arithmetic limit (steps/s)": matrix_rate / flops,
     }
+
+
+def release(seed: int, reference: Path) -> Figures:
+    """The first release, by its own benchmark."""
+    code = (
+        f"from benchmarks.measures import *; warm_up(); print(json.dumps(self_play({seed}, None) | start_up(0, None)))"
+    )
+    result = subprocess.run([sys.executable, "-c", code], cwd=RELEASE, check=True, capture_output=True)
+    theirs = json.loads(result.stdout.splitlines()[-1])
+    return {f"the release: {name}": theirs[name] for name in ("training steps/s", "peak memory (GB)", _LAUNCH)}
+
+
+def one_thread(seed: int, reference: Path) -> Figures:
+    return {"one thread, steps/s": train(_SECONDS, seed=seed, threads=1)[1]}
+
+
+def league(seed: int, reference: Path) -> Figures:
+    """Snapshots come ten times as often as usual, so that it is timed with the full pools of a long run."""
+    return {"league steps/s": train(_SECONDS, skip=40, seed=seed, league=True, snapshot_interval=4)[1]}
+
+
+def flag(seed: int, reference: Path) -> Figures:
+    """The capture-the-flag example, on the tuned path and off it."""
+    settings = example_settings("capture_the_flag") | {"env_name": capture_the_flag.GAME, "seed": seed}
+    return {
+        "capture the flag, steps/s": train(_SECONDS, **settings)[1],
+        "capture the flag in plain PyTorch, steps/s": train(_SECONDS, [Plain()], **settings)[1],
+    }
+
+
+def workers(seed: int, reference: Path) -> Figures:
+    return {f"{name}: {what}": value for name in EXAMPLES for what, value in collection.measure(name, seed).items()}
 
 
 def peer(seed: int, reference: Path) -> Figures:
@@ -78,14 +115,14 @@ def peer(seed: int, reference: Path) -> Figures:
 
 
 def paper(seed: int, reference: Path) -> Figures:
-    return {"--preset paper steps/s": _train(5, preset="paper", seed=seed)[1]}
+    return {"--preset paper steps/s": train(5, preset="paper", seed=seed)[1]}
 
 
 def large_teams(seed: int, reference: Path) -> Figures:
     """Time for each pair of agents, alive or not. It must not rise with the teams."""
     figures = {}
     for size in (5, 20, 50):
-        rate = _train(2, num_agents=2 * size, seed=seed)[1]
+        rate = train(2, num_agents=2 * size, seed=seed)[1]
         figures[f"{size} against {size}: steps/s"] = rate
         figures[f"{size} against {size}: ns a pair a step"] = 1e9 / rate / (2 * size * (2 * size - 1))
     return figures | {"peak memory (GB)": _peak_memory()}
@@ -115,23 +152,41 @@ def frames(seed: int, reference: Path) -> Figures:
 
 
 def start_up(seed: int, reference: Path) -> Figures:
-    def seconds(*arguments: str) -> float:
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "fortattack_cli", *arguments], check=True, capture_output=True)
-        return time.perf_counter() - started
+    started = time.perf_counter()
+    subprocess.run([*_COMMAND, "--help"], check=True, capture_output=True)
+    return {"--help (s)": time.perf_counter() - started, _LAUNCH: _launch()}
 
-    with tempfile.TemporaryDirectory() as folder:
-        launched = time.time()
-        seconds("train", "--num-frames=1", "--save-dir", folder)
-        first_update = (Path(folder) / "metrics.jsonl").stat().st_mtime - launched
-    return {"--help (s)": seconds("--help"), "launch to the end of the first update (s)": first_update}
+
+def first_use(seed: int, reference: Path) -> Figures:
+    with tempfile.TemporaryDirectory() as cache:
+        return {"the same, with no kernel compiled yet (s)": _launch(NUMBA_CACHE_DIR=cache)}
 
 
 MEASURES: dict[str, Callable[[int, Path], Figures]] = {
     measure.__name__: measure
-    for measure in (game, self_play, peer, paper, large_teams, time_to_win, sweeping, frames, start_up)
+    for measure in (
+        *(release, peer, self_play, one_thread, league, flag, workers, large_teams, start_up, first_use),
+        *(game, paper, time_to_win, sweeping, frames),
+    )
 }
 NEED_REFERENCE = ("time_to_win", "sweeping")
+# Each is one figure over another from the same round.
+RATIOS = {
+    "self-play over the first release": ("training steps/s", "the release: training steps/s"),
+    "self-play over JaxMARL": ("training steps/s", "JaxMARL training steps/s"),
+    "self-play over its arithmetic limit": ("training steps/s", "arithmetic limit (steps/s)"),
+    "all threads over one": ("training steps/s", "one thread, steps/s"),
+    "a league over self-play": ("league steps/s", "training steps/s"),
+    "capture the flag over self-play": ("capture the flag, steps/s", "training steps/s"),
+    "capture the flag over its plain path": ("capture the flag, steps/s", "capture the flag in plain PyTorch, steps/s"),
+}
+
+
+def _launch(**environment: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        launched, command = time.time(), [*_COMMAND, "train", "--num-frames=1", "--device=cpu", "--save-dir", folder]
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+        return (Path(folder) / "metrics.jsonl").stat().st_mtime - launched
 
 
 class _CountWork(Callback):
@@ -147,22 +202,6 @@ class _CountWork(Callback):
         living = sum(rollout.alive.sum(axis=-1) for rollout in master.rollouts.values())
         self.flops += int(np.sum(living * (self._per_agent + (living - 1) * self._per_pair)))
         self.steps += np.size(living)
-
-
-def _train(seconds: float, callbacks: list[Callback] | None = None, **settings: Any) -> tuple[Master, float]:
-    """Steps/s by the wall clock, logs and checkpoints included, after a first update that loads the kernels."""
-    marks: list[tuple[int, float]] = []
-
-    class Mark(Callback):
-        def on_update(self, master: Master, metrics: dict[str, float]) -> None:
-            if not marks:
-                master.clock.seconds, master.timings = 0, dict.fromkeys(master.timings, 0.0)
-            marks.append((master.clock.env_steps, time.perf_counter()))
-
-    with tempfile.TemporaryDirectory() as folder:
-        training = Training(time_limit=seconds, save_dir=folder, device="cpu", **settings)
-        training.run([Mark(), *(callbacks or [])])
-    return training.master, (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1])
 
 
 def _matrix_rate() -> float:

@@ -8,8 +8,8 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import add_reference_flag, hardware, print_figures
-from benchmarks.measures import MEASURES, NEED_REFERENCE, PEER_PYTHON, warm_up
+from benchmarks.common import RELEASE, ROOT, add_reference_flag, hardware, print_figures
+from benchmarks.measures import MEASURES, NEED_REFERENCE, PEER_PYTHON, RATIOS, warm_up
 
 
 def main() -> None:
@@ -32,14 +32,22 @@ def main() -> None:
     for name, runs in results.items():
         print(name)
         print_figures(runs)
+    rounds = [
+        {key: value for figures in each for key, value in figures.items()}
+        for each in zip(*results.values(), strict=True)
+    ]
+    known = {name: pair for name, pair in RATIOS.items() if rounds and rounds[0].keys() >= set(pair)}
+    if known:
+        print("ratios")
+        print_figures([{name: each[top] / each[bottom] for name, (top, bottom) in known.items()} for each in rounds])
 
 
 def _can_run(name: str, reference: Path) -> bool:
     if name in NEED_REFERENCE and not reference.is_dir():
         print(f"{name} is skipped: give the published checkpoints with --reference")
         return False
-    if name == "peer" and not PEER_PYTHON.exists():
-        print("peer is skipped: `make benchmark` sets up its environment")
+    if not {"peer": PEER_PYTHON, "release": RELEASE}.get(name, ROOT).exists():
+        print(f"{name} is skipped: `make benchmark` sets it up")
         return False
     return True
 

@@ -7,6 +7,7 @@ Each lane of a vector belongs to another agent, so a kernel reads like the arith
 import math
 import operator
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,14 @@ LANES, ROWS = (32, 8) if "+avx512f" in _FEATURES else (16, 4)
 # The compiler may not reorder or fuse arithmetic. It would do so differently in a kernel just compiled and in one
 # loaded from the cache, and a run would not repeat bit for bit.
 _OPTIONS: dict[str, Any] = {"fastmath": {"nsz", "afn"}, "error_model": "numpy"}
+_EDITED = [path.stat().st_mtime for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 def _compiler(jit: Any, **options: Any) -> Any:
     def compiled(function: Callable[..., Any]) -> Any:
         dispatcher = jit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+        if cache := getattr(dispatcher._cache, "_cache_file", None):
+            cache._source_stamp = _EDITED  # Numba looks only at a kernel's own file, not at those of what it calls
         typed = dispatcher.get_call_template  # which would compile a copy for each constant that a caller passes
         dispatcher.get_call_template = lambda kinds, keywords: typed(tuple(map(types.unliteral, kinds)), keywords)
         return dispatcher

@@ -45,7 +45,10 @@ def _twister_of(generator: random.Random) -> memoryview:
 
     `getstate` and `setstate` go through 625 Python integers, which adds an eighth to each step of a small game.
     """
-    return memoryview(_TWISTER.from_address(id(generator) + object.__basicsize__)).cast("B")
+    twister, (*words, position) = _TWISTER.from_address(id(generator) + object.__basicsize__), generator.getstate()[1]
+    if twister[:] != [position, *words]:
+        raise RuntimeError("this Python keeps the state of `random` elsewhere than CPython 3.11 does: use CPython")
+    return memoryview(twister).cast("B")
 
 
 _PYTHON: Any = random._inst  # the generator behind the module's functions
