@@ -89,7 +89,8 @@ def league(seed: int, reference: Path) -> Figures:
 
 def flag(seed: int, reference: Path) -> Figures:
     """The capture-the-flag example, on the tuned path and off it."""
-    settings = example_settings("capture_the_flag") | {"env_name": capture_the_flag.GAME, "seed": seed}
+    settings = example_settings("capture_the_flag")
+    settings.update(env_name=capture_the_flag.GAME, seed=seed)
     return {
         "capture the flag, steps/s": train(_SECONDS, **settings)[1],
         "capture the flag in plain PyTorch, steps/s": train(_SECONDS, [Plain()], **settings)[1],

@@ -4,6 +4,8 @@ Shapes: B games, the member's n slots, R of those B · n agents, H heads, K rows
 states [R, width], and later `decide`s. Between the two, the network may `unpack` them to [B, n, width] and `pack` them.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -81,7 +83,8 @@ class FusedPass(PlainPass):
         return not tuned.obstacle(member) and member.mix.weight.is_cpu
 
     def look(self) -> Tensor:
-        member, tiles = self.member, tuned.tiles_of(self.member, self._obs, self._alive.numpy())
+        member: Any = self.member
+        tiles = tuned.tiles_of(member, self._obs, self._alive.numpy())
         rows, layers = member.view.count_rows(self._obs), tuned.linear_layers(member)[: MIX + 1]
         heads = {side: attend.query.out_features // KEY_WIDTH for side, attend in member.attention().items()}
         grids = [np.zeros((self._alive.numel(), heads.get(side, 0), rows.get(side, 0)), np.float32) for side in SIDES]

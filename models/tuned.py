@@ -105,7 +105,7 @@ class Kernels:
         return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
 
     def learn(self, batch: Observation, objective: Objective) -> np.ndarray:
-        """Every parameter's gradient of PPO's loss summed over agents, end to end, and then the sums that it reports."""
+        """The flat gradient of PPO's loss summed over agents, followed by the sums that it reports."""
         found, batch = [], {"actor_weight": batch["weight"]} | batch
         for member, layers in self._members:
             counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]

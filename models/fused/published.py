@@ -64,7 +64,7 @@ def _with_messages(
 
 @kernel
 def act(own: np.ndarray, opponents: np.ndarray, layers: tuple, rounds: int) -> np.ndarray:
-    """Rows [B, N, 6] and [B, M, 6] -> outputs [LANES, B · N]. `layers` holds pairs of a matrix [I, O] and a bias [O]."""
+    """Rows [B, N, 6] and [B, M, 6] -> outputs [LANES, B · N]. A layer is a matrix [I, O] and a bias [O]."""
     encode, encode_opponents, opponent_query, opponent_value, team_query, update, heads, outputs = layers
     (games, n, _), m = own.shape, opponents.shape[1]
     result, step = np.empty((LANES, games * n), np.float32), max(_ROWS_IN_CACHE // n, 1)

@@ -18,8 +18,9 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 
 from fortattack.utils.compiling import cached_njit
 
+_ASKED_FOR = vars(config)["CPU_FEATURES"]  # by NUMBA_CPU_FEATURES
+_FEATURES = codegen.get_host_cpu_features() if _ASKED_FOR is None else _ASKED_FOR
 # A matrix product keeps ROWS vectors of sums in registers: half of them, whichever the processor is.
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES, ROWS = (32, 8) if "+avx512f" in _FEATURES else (16, 4)
 
 # The compiler may not reorder or fuse arithmetic. It would do so differently in a kernel just compiled and in one

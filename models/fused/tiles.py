@@ -182,8 +182,8 @@ def _arranged(places: np.ndarray, counts: np.ndarray, targets: np.ndarray, own_s
     """Tiles whose numbers are yet to be filled in."""
     agents, tiles = len(places), -(-len(places) // LANES)
     order = np.empty(agents, np.uint32)
-    for r in range(agents):
-        order[r] = r
+    for at in range(agents):
+        order[at] = at
     for keys in counts:  # a counting sort by each side in turn
         starts, before = np.zeros(targets.shape[2] + 2, np.uint32), order.copy()
         for key in keys:
@@ -197,10 +197,10 @@ def _arranged(places: np.ndarray, counts: np.ndarray, targets: np.ndarray, own_s
     first, seen = np.zeros((2, tiles + 1), np.int64), vectors(2, tiles)
     for tile in range(tiles):
         for lane in range(LANES):
-            r = tiled_order[tile, lane] = order[min(tile * LANES + lane, agents - 1)]
-            tiled_places[tile, lane] = places[r]
+            agent = tiled_order[tile, lane] = order[min(tile * LANES + lane, agents - 1)]
+            tiled_places[tile, lane] = places[agent]
             for side in range(2):
-                seen[side, tile, lane] = counts[side, r]
-                first[side, tile + 1] = max(first[side, tile + 1], first[side, tile] + counts[side, r])
+                seen[side, tile, lane] = counts[side, agent]
+                first[side, tile + 1] = max(first[side, tile + 1], first[side, tile] + counts[side, agent])
     rows = vectors(first[0, tiles], sizes[0]), vectors(first[1, tiles], sizes[1])
     return Tiles(tiled_order, tiled_places, vectors(tiles, own_size), rows, first, seen, targets)
