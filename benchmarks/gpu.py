@@ -3,18 +3,17 @@
 import argparse
 import subprocess
 import sys
+from typing import Any
 
 import torch
 
 from benchmarks.common import ROOT, hardware, print_figures
-from benchmarks.rate import Plain, train
+from benchmarks.rate import train
 
 
 def rates(games: int, seconds: float, seed: int) -> dict[str, float]:
-    def rate(device: str, *callbacks: Plain) -> float:
-        return train(seconds, callbacks, skip=3, num_games=games, seed=seed, device=device)[1]
-
-    return {"GPU, steps/s": rate("cuda"), "GPU in plain PyTorch": rate("cuda", Plain()), "CPU": rate("cpu")}
+    settings: dict[str, Any] = {"skip": 3, "num_games": games, "seed": seed}
+    return {f"{device}, steps/s": train(seconds, device=device, **settings)[1] for device in ("cuda", "cpu")}
 
 
 def main() -> None:

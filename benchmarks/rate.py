@@ -27,7 +27,7 @@ def train(seconds: float, callbacks: Sequence[Callback] = (), skip: int = 1, **s
 
 
 class Plain(Callback):
-    """Keeps every network off the kernels and the graphs, by a hook that does nothing. Snapshots inherit it."""
+    """Keeps every network off the kernels, by a hook that does nothing. Snapshots inherit it."""
 
     def on_start(self, master: Master) -> None:
         for player in (player for roster in master.rosters.values() for player in roster.everyone):

@@ -38,7 +38,7 @@ def linear_layers(member: Member) -> list[Any]:
 
 
 def obstacle(member: Member) -> str:
-    """In words, why the kernels cannot stand in for a member's layers, on whichever device. Or nothing.
+    """In words, why the kernels cannot stand in for a member's layers. Or nothing.
 
     They read the weights and never call the layers, so a layer that a user has replaced or hooked rules them out.
     """

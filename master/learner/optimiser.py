@@ -29,12 +29,13 @@ class Optimiser:
 
     def autograd(self, loss: Loss) -> Summed:
         """The plain way to a loss's gradient."""
-        return lambda batch, indices: self.differentiate(loss, as_steps(rows_of(batch, indices)))
 
-    def differentiate(self, loss: Loss, minibatch: Inputs) -> Tensor:
-        total, sums = loss(minibatch)
-        gradients = torch.autograd.grad(total, self._parameters, materialize_grads=True)
-        return torch.cat([*(gradient.flatten() for gradient in gradients), sums])
+        def summed(batch: Inputs, indices: Tensor) -> Tensor:
+            total, sums = loss(as_steps({key: tensor.index_select(0, indices) for key, tensor in batch.items()}))
+            gradients = torch.autograd.grad(total, self._parameters, materialize_grads=True)
+            return torch.cat([*(gradient.flatten() for gradient in gradients), sums])
+
+        return summed
 
     def gradient(self, summed: Summed, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
         """The flat gradient of a minibatch's mean loss, and its mean report.
@@ -60,10 +61,6 @@ class Optimiser:
         for normaliser, rows in self._policy.network.samples(as_steps(batch)):
             count = self.cluster.sum(torch.tensor(len(rows), device=rows.device))
             normaliser.update(count, *weighted_moments(rows, rows.new_ones(()), self.cluster))
-
-
-def rows_of(batch: Inputs, indices: Tensor) -> Inputs:
-    return {key: tensor.index_select(0, indices) for key, tensor in batch.items()}
 
 
 def as_steps(batch: Inputs) -> Inputs:

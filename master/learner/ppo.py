@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman and others, 2017)."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
 from master.learner.decisions import has_choice
 from master.learner.moments import weighted_moments
-from master.learner.optimiser import Optimiser, Summed, mean_report, rows_of
+from master.learner.optimiser import Optimiser, Summed, mean_report
 from master.learner.targets import estimate_targets, scores_without
 from master.players.policy import NetworkPolicy
 from master.players.route import Route
@@ -47,7 +46,6 @@ class PPO:
         self._share = 1.0  # of the last rollout's steps, in which this learner played
         # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
         self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
-        self._entropy_coef = torch.tensor(self.settings.entropy_coef, device=policy.device)  # where a graph can read it
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
@@ -116,13 +114,9 @@ class PPO:
 
     def _summed(self) -> Summed:
         """The quickest way to the gradient of `_loss`, as the settings now stand."""
-        settings, optimiser, route = self.settings, self._optimiser, self.route()
-        self._entropy_coef.fill_(entropy_coef := settings.entropy_coef + self._extra_entropy_coef)
-        if graphs := route.graphs:
-            function, name = partial(optimiser.differentiate, self._loss), (optimiser, repr(settings))
-            return lambda batch, indices: graphs.run(function, rows_of(batch, indices), name)
-        if not (kernels := route.kernels):
-            return optimiser.autograd(self._loss)
+        settings, entropy_coef = self.settings, self.settings.entropy_coef + self._extra_entropy_coef
+        if not (kernels := self.route().kernels):
+            return self._optimiser.autograd(self._loss)
         clips = settings.clip_param, settings.clip_param if settings.clipped_value_loss else math.inf
         weights = entropy_coef, settings.value_loss_coef, settings.team_reward
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
@@ -151,8 +145,8 @@ class PPO:
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
         value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
 
-        entropy = choice.entropy() * actor_weight
-        loss = action_loss + settings.value_loss_coef * value_loss - self._entropy_coef * entropy
+        entropy, entropy_coef = choice.entropy() * actor_weight, settings.entropy_coef + self._extra_entropy_coef
+        loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
         with torch.no_grad():
             ratio = log_ratio.exp()
             kl, clipped = (ratio - 1 - log_ratio) * actor_weight, ((ratio - 1).abs() > clip) * actor_weight

@@ -100,8 +100,8 @@ class NetworkPolicy(Policy):
         grid, shape = seen["alive"].shape, self._actions.shape
         # An observation that brings "noise" of its own decides the draw, so that two policies can have the same luck.
         seen = {"noise": rng.random((*grid, *shape), np.float32)} | self._with_memory(seen, memory)
-        route = self.route()
-        move = partial(self._on_kernels, route.kernels) if route.kernels else partial(self._in_torch, route)
+        kernels = self.route().kernels
+        move = partial(self._on_kernels, kernels) if kernels else self._in_torch
         if len(jobs := self.jobs(*grid)) == 1:
             return Decision(*move(seen))
         parts = parallel_map(lambda games: move(select_games(seen, games)), jobs)
@@ -118,23 +118,16 @@ class NetworkPolicy(Policy):
         return actions, self.blank_memory(*actions.shape), log_prob, values
 
     @torch.inference_mode()
-    def _in_torch(self, route: Route, seen: Observation) -> tuple[np.ndarray, ...]:
-        inputs, (games, agents) = self.to_device(seen), seen["alive"].shape
-        moves = (
-            (route.graphs.run(self._sample, inputs, "act")[:games] if route.graphs else self._sample(inputs))
-            .cpu()
-            .numpy()
-        )
-        actions = moves[..., 3 + self.memory_size :].reshape(games, agents, *self._actions.shape)
-        return actions.astype(self._actions.dtype), moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3]
-
-    def _sample(self, inputs: Inputs) -> Tensor:
-        """[B, N, ...]: the log-probability, both values, the memory and the action, to cross in one transfer."""
+    def _in_torch(self, seen: Observation) -> tuple[np.ndarray, ...]:
+        inputs = self.to_device(seen)
         output = self.network(inputs)
         choice = self.choice(output, inputs)
-        actions = choice.sample(inputs["noise"])
-        fields = choice.log_prob(actions), self.scale.restore(output.values), output.memory, actions.float()
-        return torch.cat([torch.atleast_3d(field) for field in fields if field is not None], dim=-1)
+        drawn = choice.sample(inputs["noise"])
+        fields = choice.log_prob(drawn), self.scale.restore(output.values), output.memory, drawn.float()
+        columns = [torch.atleast_3d(field).permute(2, 0, 1) for field in fields if field is not None]
+        moves = torch.cat(columns).cpu().numpy().transpose(1, 2, 0)  # side by side, to leave a GPU in one transfer
+        actions = moves[..., 3 + self.memory_size :].reshape(drawn.shape).astype(self._actions.dtype)
+        return actions, moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3]
 
     @torch.inference_mode()
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from msgspec.structs import replace
 from torch.testing import assert_close
 
-from master import PPO, Budget, NetworkPolicy, Training, load_policy
+from master import Budget, NetworkPolicy, Training, load_policy
 from master.runs.checkpoint import Checkpoint
 from models import PublishedNetwork, TeamNetwork, UnsharedNetwork
 
@@ -57,7 +56,7 @@ def test_a_league_on_a_gpu_teaches_attackers_to_advance(learner, contest, collec
 
 
 @pytest.mark.parametrize("games", [3, 64, 70])
-def test_a_graph_acts_as_the_cpu_does_before_and_after_its_weights_change(learner, contest, games):
+def test_a_gpu_acts_as_the_cpu_does_before_and_after_its_weights_change(learner, contest, games):
     player = learner(device="cuda", lr=1e-2)
     master = contest(player, games=games, max_steps=50)
     master.arena.game.state[::2, 1, 0] = 0
@@ -69,18 +68,6 @@ def test_a_graph_acts_as_the_cpu_does_before_and_after_its_weights_change(learne
         )
         assert_close(*({k: v[seen["alive"]] for k, v in each.items()} for each in (found, expected)), atol=1e-4, rtol=0)
         master.train(Budget(steps=4 * games * updates))
-
-
-def test_a_graph_follows_a_change_of_settings_and_of_the_minibatchs_size(learner, contest, collect):
-    player = learner(device="cuda")
-    collect(contest(player, games=16))
-    ppo, twin = player.learner, PPO(player.policy.snapshot())
-    twin.policy.network.register_forward_hook(lambda *_: None)
-    assert twin.route().obstacle and ppo.route().graphs
-    for size, change in [(64, {}), (40, {}), (40, {"entropy_coef": 0.5}), (7, {"value_loss_coef": 3.0})]:
-        ppo.settings = twin.settings = replace(ppo.settings, **change)
-        indices = torch.arange(size, device="cuda")
-        assert_close(ppo.gradient(ppo.batch, indices), twin.gradient(ppo.batch, indices), atol=1e-5, rtol=1e-3)
 
 
 def test_a_league_on_a_gpu_repeats_and_resumes_bit_for_bit(tmp_path):
