@@ -13,6 +13,7 @@ from models.fused.simd import LANES
 from models.layers.attention import itself, masked_softmax
 from models.layers.basic import linear, seeded
 from models.network import NUM_ACTIONS, Inputs, Network, Output, is_traced
+from models.watch import Watch
 
 _WIDTH, _ROUNDS = 128, 3
 
@@ -59,16 +60,15 @@ class PublishedNetwork(Network):
         self.value_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True), layer(_WIDTH, 1))
         self.policy_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True))
         self.dist: Any = nn.ModuleDict({"linear": layer(_WIDTH, NUM_ACTIONS)})
-        self._watched = list(self.parameters())
+        self._weights: Watch[list[np.ndarray]] = Watch()
         self._cache: tuple[object, tuple] = (None, ())  # the kernel's layers, which last until a weight changes
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
-        weight, sees_team, sees_rivals = self._watched[0], inputs.get("sees_team"), inputs.get("sees_opponents")
+        weight, sees_team, sees_rivals = self.update[0].weight, inputs.get("sees_team"), inputs.get("sees_opponents")
+        acts = not (torch.is_grad_enabled() or attention)
         if is_traced():  # a mask serves a team of any size, and a lone agent too
             sees_team = torch.ones((), dtype=torch.bool, device=weight.device) if sees_team is None else sees_team
-        elif torch.is_grad_enabled():
-            self._cache = (None, ())  # an optimiser step follows, and one on a flat vector leaves `_version` as it was
-        elif weight.is_cpu and weight.dtype == torch.float32 and not attention and sees_team is sees_rivals is None:
+        elif acts and weight.is_cpu and weight.dtype == torch.float32 and sees_team is sees_rivals is None:
             return self._fused(inputs)
 
         opponent_scores, opponent_values, team_scores, keep, absorb = self._products()
@@ -113,7 +113,8 @@ class PublishedNetwork(Network):
         own, opponents = (inputs[side].float().contiguous().numpy() for side in ("own", "opponents"))
         if len(own) != len(opponents) or any(rows.shape[2] != 6 or not rows.shape[1] for rows in (own, opponents)):
             raise ValueError(f"rows must have shapes [B, N, 6] and [B, M, 6], not {own.shape} and {opponents.shape}")
-        version = [(weight.data_ptr(), weight.is_inference() or weight._version) for weight in self._watched]
+        weights = self._weights.get((self,), lambda: [weight.numpy(force=True) for weight in self.parameters()])
+        version = [*map(np.ndarray.tobytes, weights)]  # torch counts no change made through `.data` or a flat vector
         known, layers = self._cache
         if known != version:
             layers = self._layers()

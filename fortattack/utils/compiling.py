@@ -28,11 +28,16 @@ class _Announcer(event.Listener):
     def on_start(self, event: Any) -> None:
         function, self.depth = event.data["dispatcher"].py_func, self.depth + 1
         is_ours = str(function.__module__).startswith(("fortattack.", "models.fused."))
-        if self.depth == 1 and is_ours and sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        if self.depth == 1 and is_ours and _is_watched(sys.stderr):
             print(f"Compiling the kernel {function.__name__}, once for this machine...", file=sys.stderr, flush=True)
 
     def on_end(self, event: Any) -> None:
         self.depth -= 1
+
+
+def _is_watched(stream: Any) -> bool:
+    """A script may have put None in its place, or a logger that can only `write` and `flush`."""
+    return stream is not None and ("ipykernel" in sys.modules or getattr(stream, "isatty", lambda: False)())
 
 
 event.register("numba:compile", _Announcer())

@@ -31,6 +31,8 @@ class Body(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *d_outputs: Tensor) -> Sequence[Tensor | None]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("the CPU kernels give no second derivatives: for create_graph=True, call network.plain")
         flat = torch.from_numpy(_backward(*ctx.inputs, d_outputs[0].reshape(-1).contiguous().numpy()))
         sizes = [shape.numel() for shape in ctx.shapes]
         return None, None, None, *map(Tensor.view, flat[: sum(sizes)].split(sizes), ctx.shapes)

@@ -17,6 +17,7 @@ from numba.core import cgutils, codegen, types
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from fortattack.utils.compiling import cached_njit
+from models.layers.attention import KEY_WIDTH
 
 _ASKED_FOR = vars(config)["CPU_FEATURES"]  # by NUMBA_CPU_FEATURES
 _FEATURES = codegen.get_host_cpu_features() if _ASKED_FOR is None else _ASKED_FOR
@@ -26,14 +27,15 @@ LANES, ROWS = (32, 8) if "+avx512f" in _FEATURES else (16, 4)
 # The compiler may not reorder or fuse arithmetic. It would do so differently in a kernel just compiled and in one
 # loaded from the cache, and a run would not repeat bit for bit.
 _OPTIONS: dict[str, Any] = {"fastmath": {"nsz", "afn"}, "error_model": "numpy"}
-_EDITED = [path.stat().st_mtime for path in sorted(Path(__file__).parent.glob("*.py"))]
+# Cached kernels hold for as long as this does. Numba looks only at a kernel's own file, not at what it calls or reads.
+_STAMP = KEY_WIDTH, [path.stat().st_mtime for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 def _compiler(jit: Any, **options: Any) -> Any:
     def compiled(function: Callable[..., Any]) -> Any:
         dispatcher = jit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
         if cache := getattr(dispatcher._cache, "_cache_file", None):
-            cache._source_stamp = _EDITED  # Numba looks only at a kernel's own file, not at those of what it calls
+            cache._source_stamp = _STAMP
         typed = dispatcher.get_call_template  # which would compile a copy for each constant that a caller passes
         dispatcher.get_call_template = lambda kinds, keywords: typed(tuple(map(types.unliteral, kinds)), keywords)
         return dispatcher

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -7,12 +9,18 @@ from fortattack.utils.errors import DivergedError
 from master import Budget, NetworkPolicy
 from master.cluster import using_threads
 from master.learner.adam import Adam
-from models import PublishedNetwork, TeamNetwork, UnsharedNetwork
+from models import PublishedNetwork, TeamNetwork, UnsharedNetwork, tuned
+
+
+class PlainNetwork(TeamNetwork):
+    def forward(self, inputs, attention=False):
+        return self.plain(inputs, attention)
+
 
 NETWORKS = {
     "fused": lambda: TeamNetwork(16, 2, 1),
     "fused with messages": lambda: TeamNetwork(16, 1, 2),
-    "plain": lambda: TeamNetwork(12, 1, 2),
+    "plain": lambda: PlainNetwork(12, 1, 2),
     "unshared": lambda: UnsharedNetwork(3, 16, 1, 1),
     "published": PublishedNetwork,
 }
@@ -34,6 +42,14 @@ def ready(learner, contest, collect):
 
 def whole(ppo, batch):
     return ppo.gradient(batch, torch.arange(len(batch["weight"])))
+
+
+@pytest.mark.parametrize("kind", ["fused", "fused with messages", "plain"])
+def test_only_the_fused_kinds_reach_the_kernels(ready, kind, monkeypatch):
+    ppo, tiled = ready(kind), Mock(wraps=tuned.tiles_of)
+    monkeypatch.setattr(tuned, "tiles_of", tiled)
+    whole(ppo, ppo.batch)
+    assert (bool(ppo.route().kernels), tiled.called) == (kind == "fused", kind != "plain")
 
 
 @pytest.mark.parametrize("clipped", [True, False])

@@ -48,6 +48,27 @@ def test_loading_weights_refreshes_the_cached_products(scene, mode):
         assert torch.equal(network(inputs).logits, other(inputs).logits)
 
 
+def edit_the_data(network):
+    network.dist["linear"].bias.data[3] += 1
+
+
+def replace_a_weight(network):
+    network.dist["linear"].bias = torch.nn.Parameter(torch.arange(8.0))
+
+
+def assign_weights(network):
+    network.load_state_dict(PublishedNetwork(seed=2).state_dict(), assign=True)
+
+
+@pytest.mark.parametrize("change", [edit_the_data, replace_a_weight, assign_weights])
+def test_a_change_to_the_weights_after_acting_is_never_missed(scene, change):
+    network, inputs = PublishedNetwork(seed=1), scene(3, 3, 2)
+    with torch.no_grad():
+        network(inputs)
+        change(network)
+        torch.testing.assert_close(network(inputs)[:2], network(inputs, attention=True)[:2], atol=1e-4, rtol=1e-4)
+
+
 def test_acting_first_cuts_off_no_gradient(scene):
     network, inputs = PublishedNetwork(), scene(3, 3, 2)
     with torch.inference_mode():

@@ -175,6 +175,14 @@ def test_strided_weights_are_read_correctly(scene):
     assert_fused_is_plain(network, scene(5, 3, 3))
 
 
+def test_second_derivatives_are_refused_with_the_cure(scene):
+    network, inputs = lively(), scene(2, 2, 2)
+    with pytest.raises(RuntimeError, match=r"call network\.plain"):
+        torch.autograd.grad(network(inputs).logits.sum(), network.mix.weight, create_graph=True)
+    (gradient,) = torch.autograd.grad(network.plain(inputs).logits.sum(), network.mix.weight, create_graph=True)
+    assert gradient.requires_grad
+
+
 def line_pose(row, xp):
     return row[1], xp.cos(row[2])
 
