@@ -12,6 +12,7 @@ from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.play.waves import Progress, Step, start_games, steps
 from fortattack.envs.arena import Venue
+from fortattack.envs.signals import SIGNAL
 from fortattack.game.rules import REWARDS, Rules
 from fortattack.utils.errors import InputError
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
@@ -79,7 +80,7 @@ def _played(collector: Collector, count: int) -> tuple[np.ndarray, dict[str, Arr
 
 def _rows(step: Step, team: str, games: np.ndarray) -> Arrays:
     move, result = step.moves[team], step.transition.teams[team]
-    arrays = {f"seen/{key}": array for key, array in move.seen.items()}
+    arrays = {f"seen/{key}": array for key, array in move.seen.items() if key != SIGNAL}
     arrays |= {"actions": move.actions, "reward": result.reward.astype(np.float32)}
     arrays |= {"terminated": result.terminated, "truncated": result.truncated}
     return {name: array[games] for name, array in arrays.items()}

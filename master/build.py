@@ -35,7 +35,7 @@ from master.players.symmetry import asymmetry
 from master.rollout.shaping import ShapedArena
 from master.runs.folder import Run
 from master.runs.loading import load_player, parse_slots, stored_players
-from models.build import build_network, count_weights
+from models.build import architecture_of, build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _AGENT_STEPS_PER_UPDATE = 40_960  # on every device, so that schedules in updates mean the same on each
@@ -49,7 +49,7 @@ def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fre
     if not starts:
         return {}
     # A published network comes first, because it needs the paper's learner.
-    implied = max((settings_of(s.network.architecture) for s in starts), key=lambda s: s["network"] == "published")
+    implied = max((settings_of(architecture_of(s.network)) for s in starts), key=lambda s: s["network"] == "published")
     for name, value in implied.items():
         differs = (
             not plugins.is_same(given.get(name, value), value) if name == "network" else given.get(name, value) != value

@@ -211,7 +211,7 @@ class Master:
 
     def _new_rollout(self, team: str) -> Rollout:
         """What a team saw is kept only if it learns."""
-        seen, learns = self.arena.observe(team), any(player.learner for player in self.rosters[team].everyone)
+        seen, learns = self.collector.observe(team), any(player.learner for player in self.rosters[team].everyone)
         return Rollout(self.num_steps, seen if learns else {"alive": seen["alive"]}, self.arena.spaces[team].actions)
 
     def _restart(self, mask: np.ndarray) -> None:

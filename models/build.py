@@ -4,8 +4,10 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import torch
 
+from fortattack.envs.signals import Mirror
 from models.central import CentralCritic
 from models.kinds import FlatNetwork, GeneralNetwork, TeamNetwork
 from models.network import Network
@@ -26,6 +28,10 @@ _OF_A_PLUGIN = "plugin", "network_args", "sizes"
 def build_network(architecture: dict[str, Any], seed: int | None = None) -> Network:
     """A network with fresh weights drawn from `seed`, or with zeros to load weights into."""
     arguments = dict(architecture)
+    if mirror := arguments.pop("mirror", None):
+        network = build_network(arguments, seed)
+        network.mirror = msgspec.convert(mirror, Mirror)
+        return network
     if arguments.pop("critic", "own") == "state":
         actor = {name: value for name, value in arguments.items() if name != "state_size"}
         critic_seed = None if seed is None else seed + 2**20
@@ -38,9 +44,9 @@ def build_network(architecture: dict[str, Any], seed: int | None = None) -> Netw
 
 def architecture_of(network: Network) -> dict[str, Any]:
     """All that `build_network` needs to make it again, even if its class is a user's."""
-    if "plugin" in network.architecture or type(network) in (*_KINDS.values(), CentralCritic):
-        return copy.deepcopy(network.architecture)
-    return describe_own_class(network)
+    is_described = "plugin" in network.architecture or type(network) in (*_KINDS.values(), CentralCritic)
+    architecture = copy.deepcopy(network.architecture) if is_described else describe_own_class(network)
+    return architecture | ({"mirror": msgspec.to_builtins(network.mirror)} if network.mirror else {})
 
 
 def count_weights(architecture: dict[str, Any]) -> int:

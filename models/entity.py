@@ -11,6 +11,7 @@ from models import tuned
 from models.layers.attention import MessageRound
 from models.layers.basic import seeded
 from models.member import Member, Sizes
+from models.mirrored import seen_in
 from models.network import Inputs, Network, Output, is_traced
 from models.passes import FusedPass, PlainPass
 from models.views import ByObserver, View, in_sight, living_teammates
@@ -37,6 +38,7 @@ class EntityNetwork(Network):
         pooling: str,
         recurrent: bool,
         normalise: bool = False,
+        signal: int = 0,
         member: Callable[..., Member] = Member,
         seed: int | None,
     ) -> None:
@@ -46,7 +48,7 @@ class EntityNetwork(Network):
         # Rows that a game gives by observer are not the team's slots, over which messages go.
         self.rows_are_slots = not (has_rows and isinstance(views[0], ByObserver))
         outputs, messages = sum(choices) + 2 * continuous, max(rounds - has_rows, 0)
-        sizes = Sizes(outputs, width, heads * (pooling != "none"), messages, recurrent, normalise)
+        sizes = Sizes(outputs, width, heads * (pooling != "none"), messages, recurrent, normalise, signal)
         generator = seeded(seed)
         self.members: Any = nn.ModuleList(member(view, sizes, generator) for view in views)
         if pooling == "mean":
@@ -85,7 +87,8 @@ class EntityNetwork(Network):
     def samples(self, inputs: Inputs) -> list[tuple[Any, Tensor]]:
         found = []
         for member in (member for member in self.members if member.normalisers):
-            (parts, visible), alive = member.view.read(inputs), inputs["alive"][:, member.view.slots]
+            seen = seen_in(self.mirror, inputs) if self.mirror else inputs
+            (parts, visible), alive = member.read(seen), inputs["alive"][:, member.view.slots]
             for name, normaliser in member.normalisers.items():
                 counted = visible[name] & alive[..., None] if name in visible else alive
                 found.append((normaliser, parts[name][counted].flatten(0, -2)))

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fortattack.envs.entities import TEAMMATES, features_named
+from fortattack.envs.signals import COINS
 from fortattack.game.features import FEATURES
+from fortattack.utils.settings import check_count
 from models.entity import EntityNetwork
 from models.network import NUM_ACTIONS
 from models.views import ByEntity, ByObserver, SideBySide
@@ -47,6 +49,7 @@ class GeneralNetwork(EntityNetwork):
         normalise: bool = False,
         state_size: int = 0,
         seed: int | None = 0,
+        signal: int = 0,
     ) -> None:
         groups = [
             {"agents": group["agents"], "shapes": {name: [*shape] for name, shape in group["shapes"].items()}}
@@ -55,6 +58,7 @@ class GeneralNetwork(EntityNetwork):
         ]
         shape: dict[str, Any] = {"width": width, "heads": heads, "rounds": rounds, "pooling": pooling}
         shape |= {"recurrent": recurrent, "normalise": normalise, "choices": [*choices], "continuous": continuous}
+        shape |= _signal(signal)
         super().__init__(views_of(groups, unshared, state_size), **shape, seed=seed)
         self.architecture = {
             "kind": "general",
@@ -82,9 +86,10 @@ class TeamNetwork(EntityNetwork):
         features: str = FEATURES.name,
         choices: Sequence[int] = (NUM_ACTIONS,),
         continuous: int = 0,
+        signal: int = 0,
     ) -> None:
         shape: dict[str, Any] = {"width": width, "heads": heads, "rounds": rounds, "pooling": pooling}
-        shape |= {"recurrent": recurrent, "choices": [*choices], "continuous": continuous}
+        shape |= {"recurrent": recurrent, "choices": [*choices], "continuous": continuous} | _signal(signal)
         super().__init__([ByEntity(features_named(features))], **shape, seed=seed)
         self.architecture = {"kind": "team", "features": features, **shape}
         _adopt_layers(self)
@@ -104,19 +109,25 @@ class FlatNetwork(EntityNetwork):
         features: str = FEATURES.name,
         choices: Sequence[int] = (NUM_ACTIONS,),
         continuous: int = 0,
+        signal: int = 0,
     ) -> None:
         shape: dict[str, Any] = {
             "width": width,
             "recurrent": recurrent,
             "choices": [*choices],
             "continuous": continuous,
-        }
+        } | _signal(signal)
         view = SideBySide(features_named(features), agents + opponents)
         super().__init__([view], heads=0, rounds=rounds - 1, pooling="none", **shape, seed=seed)
         sizes = {"agents": agents, "opponents": opponents, "rounds": rounds}
         self.architecture = {"kind": "flat", "features": features, **sizes, **shape}
         _adopt_layers(self)
         self.register_load_state_dict_pre_hook(_take_old_names)
+
+
+def _signal(signal: int) -> dict[str, int]:
+    """An architecture names it only if there is one."""
+    return {"signal": check_count("signal", signal, most=COINS - 1)} if signal else {}
 
 
 def current_name(name: str) -> str:

@@ -8,11 +8,13 @@ import torch
 from torch import nn
 
 from fortattack.envs.entities import SIDES
+from fortattack.envs.signals import SIGNAL
 from models.layers.attention import KEY_WIDTH, MessageRound, RowAttention
 from models.layers.basic import Normaliser, linear
 from models.layers.maps import MapEncoder
 from models.layers.memory import Memory
-from models.views import ByEntity, ByObserver, View
+from models.network import Inputs
+from models.views import ByEntity, ByObserver, Parts, View
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Sizes:
     messages: int  # rounds of them
     recurrent: bool
     normalise: bool
+    signal: int = 0  # how many of its team's coins follow an agent's own numbers
 
 
 class Member(nn.Module):
@@ -42,7 +45,9 @@ class Member(nn.Module):
         super().__init__()
         self.view, width, heads = view, sizes.width, sizes.heads
         is_narrow, is_raw = isinstance(view, ByEntity), isinstance(view, ByObserver)
-        self.shapes = {name: shape for name, shape in view.shapes.items() if shape != (0,)}
+        self.signal, shapes = sizes.signal, dict(view.shapes)
+        shapes["vector"] = (shapes.get("vector", (0,))[0] + sizes.signal,)
+        self.shapes = {name: shape for name, shape in shapes.items() if shape != (0,)}
         self.normalisers = nn.ModuleDict(
             {name: Normaliser(s[-1]) for name, s in self.shapes.items() if sizes.normalise}
         )
@@ -77,6 +82,16 @@ class Member(nn.Module):
         self.mix = linear(self.own_width + len(self.sides) * sizes.heads * KEY_WIDTH, sizes.width, generator)
         if isinstance(self.view, ByObserver):  # an observation of zeros would leave every ReLU shut for good
             nn.init.constant_(self.mix.bias, 0.1)
+
+    def read(self, inputs: Inputs) -> tuple[Parts, Parts]:
+        """What its view reads, with the team's coins."""
+        parts, visible = self.view.read(inputs)
+        if self.signal:
+            grid = inputs["alive"][:, self.view.slots]
+            blank = torch.zeros_like(grid, dtype=torch.float32)[..., None].expand(-1, -1, self.signal)
+            coins = blank + inputs[SIGNAL][:, None, 1 : 1 + self.signal] if SIGNAL in inputs else blank
+            parts["vector"] = torch.cat([parts["vector"], coins], dim=-1) if "vector" in parts else coins
+        return parts, visible
 
     def encoders(self) -> dict[str, Any]:
         return {name: self._modules[_encoder(name)] for name in self.parts}

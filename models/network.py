@@ -5,8 +5,10 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from fortattack.envs.signals import Mirror
 from models.layers.actions import Categorical, Product, distribution
 from models.layers.basic import Normaliser
+from models.mirrored import seen_in, turned_back
 
 # A team's observation of B games as tensors: fortattack/envs/entities.py has its keys. A network with memory also reads
 # "memory" [S, N, width], and takes the games as S sequences end to end; "remembers" [B, N] is false where one is cut.
@@ -40,12 +42,23 @@ class Network(nn.Module):
     choices: tuple[int, ...] = (NUM_ACTIONS,)  # the options of each discrete part of an action
     continuous = 0  # how many numbers follow those
     memory_size = 0
+    mirror: Mirror | None = None  # in which it plays some episodes. `forward` need not know
     cost = 1  # roughly how long an agent takes on a CPU, where one of FortAttack's default network takes 1
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         network = super().__new__(cls)
         vars(network)["made_with"] = arguments, keywords
         return network
+
+    def __call__(self, inputs: Inputs, *arguments: Any, **keywords: Any) -> Output:
+        if not self.mirror:
+            return super().__call__(inputs, *arguments, **keywords)
+        output = super().__call__(seen_in(self.mirror, inputs), *arguments, **keywords)
+        return output._replace(logits=turned_back(self.mirror, inputs, output.logits))
+
+    @property
+    def takes_signal(self) -> bool:
+        return bool(self.architecture.get("signal") or (self.mirror and not self.mirror.always))
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         raise NotImplementedError

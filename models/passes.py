@@ -44,10 +44,8 @@ class PlainPass:
         return [self.unpack(head(last(hidden).relu())).movedim(-1, 0) for last, head in self.member.branches()]
 
     def parts(self) -> tuple[Parts, Parts]:
-        """What the member's view reads, for the R agents."""
-        parts, visible = (
-            {k: self.pack(grid) for k, grid in each.items()} for each in self.member.view.read(self._inputs)
-        )
+        """What the member reads, for the R agents."""
+        parts, visible = ({k: self.pack(grid) for k, grid in each.items()} for each in self.member.read(self._inputs))
         return parts, visible
 
     def scaled_parts(self) -> tuple[Parts, Parts]:

@@ -12,10 +12,12 @@ from torch import Tensor, nn
 
 from fortattack.envs.arena import Observation
 from fortattack.envs.entities import OPPONENTS, SEES, SIDES, TEAMMATES
+from fortattack.envs.signals import COINS, SIGNAL, Mirror
 from models.fused import actor_critic, tiles
 from models.fused.actor_critic import LESSON, Objective
 from models.layers.attention import RowAttention
 from models.member import Member
+from models.mirrored import actions_in, arrays_in
 from models.views import ByEntity, ByObserver
 
 _WIDEST, _MOST_FEATURES = 256, 512  # with more, layers are large enough for torch's own products to win
@@ -42,7 +44,7 @@ def obstacle(member: Member) -> str:
 
     They read the weights and never call the layers, so a layer that a user has replaced or hooked rules them out.
     """
-    if member.parts != ["vector"] or not isinstance(member.view, ByEntity | ByObserver):
+    if member.parts != ["vector"] or "vector" not in member.view.shapes or not isinstance(member.view, ByEntity | ByObserver):
         return "the network reads maps, a global state, or rows without attention"
     layers = [layer for layer in (*linear_layers(member), *member.attention().values()) if layer is not None]
     if not all(type(layer) in (nn.Linear, RowAttention) and not is_hooked(layer) for layer in layers):
@@ -70,10 +72,10 @@ def weights_of(member: Member) -> tuple:
 def tiles_of(member: Member, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
     """What the member's agents in `counted` (bool [B, n]) see."""
     view, counted = member.view, np.ascontiguousarray(counted)
-    if isinstance(view, ByEntity):
-        return _by_entity(view, obs, counted)
-    assert isinstance(view, ByObserver)
-    found = _by_observer(view, obs, counted)
+    found = (_by_entity if isinstance(view, ByEntity) else _by_observer)(view, obs, counted)  # type: ignore[arg-type]
+    if member.signal:
+        coins = _check(SIGNAL, obs.get(SIGNAL, np.zeros((len(counted), COINS))), (len(counted), COINS))
+        found = tiles.extended(found, _floats(coins[:, 1 : 1 + member.signal]), counted.shape[1])
     parts = {"vector": found.own} | dict(zip(SIDES, found.rows, strict=True))
     for name, normalise in member.normalisers.items():
         numbers = torch.from_numpy(parts[name]).transpose(1, 2)
@@ -84,16 +86,22 @@ def tiles_of(member: Member, obs: Observation, counted: np.ndarray) -> tiles.Til
 class Kernels:
     """The tuned path on a CPU, for a network with no `obstacle`. It holds until a weight is moved."""
 
-    def __init__(self, members: Iterable[Member], mean: Tensor, variance: Tensor) -> None:
+    def __init__(self, members: Iterable[Member], mean: Tensor, variance: Tensor, mirror: Mirror | None) -> None:
         """`mean` and `variance` [2] are those of the values, which the critic gives standardised."""
         self._members = [(member, weights_of(member)) for member in members]
-        self._scale = mean.numpy(), variance.numpy()
+        self._scale, self._mirror = (mean.numpy(), variance.numpy()), mirror
 
     def act(self, obs: Observation) -> Sequence[np.ndarray]:
         """Actions [B, N] drawn by obs["noise"], their log-probabilities [B, N], and values [B, N, 2].
 
         The dead take the first action that they are allowed.
         """
+        if not self._mirror:
+            return self._act(obs)
+        actions, *rest = self._act(arrays_in(self._mirror, obs))
+        return actions_in(self._mirror, obs, actions), *rest
+
+    def _act(self, obs: Observation) -> Sequence[np.ndarray]:
         moves = []
         for member, layers in self._members:
             alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
@@ -107,6 +115,7 @@ class Kernels:
     def learn(self, batch: Observation, objective: Objective) -> np.ndarray:
         """The flat gradient of PPO's loss summed over agents, followed by the sums that it reports."""
         found, batch = [], {"actor_weight": batch["weight"]} | batch
+        batch = arrays_in(self._mirror, batch) if self._mirror else batch
         for member, layers in self._members:
             counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
             lesson = tuple(_column(batch, key, member, counted.shape + more) for key, more in LESSON.items())
@@ -117,7 +126,7 @@ class Kernels:
     def warm_up(self, obs: Observation) -> None:
         """Have `learn` compiled."""
         lesson = {key: np.zeros(obs["alive"].shape + more, np.float32) for key, more in LESSON.items()}
-        self.learn(obs | lesson, Objective(True, *[0.0] * 5))
+        self.learn(obs | lesson | {"actions": np.zeros(obs["alive"].shape, np.int64)}, Objective(True, *[0.0] * 5))
 
 
 def _by_entity(view: ByEntity, obs: Observation, counted: np.ndarray) -> tiles.Tiles:

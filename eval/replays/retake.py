@@ -121,7 +121,7 @@ class _Recorder:
         seen = {}
         for team, before in self._log["seen"].items():
             rows = [*before, _without_maps(select_games(self._arena.observe(team), self._only))]
-            seen[team] = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
+            seen[team] = {key: np.concatenate([row[key] for row in rows]) for key in rows[-1]}
         return Episode(
             players=self._matchup.names(self._pairing),
             stand_ins={team: self._stand_ins(team) for team in seen},

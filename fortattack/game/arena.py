@@ -1,12 +1,14 @@
 """FortAttack behind the `Arena` seam."""
 
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict
 
 from fortattack.envs.arena import Bots, Observation, Script, TeamStep, Transition
+from fortattack.envs.signals import Mirror
 from fortattack.envs.spaces import Actions, TeamSpace
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.batch import Game
@@ -17,6 +19,12 @@ from fortattack.game.sight import Sight
 from fortattack.utils.arrays import team_sum
 
 SPACE = TeamSpace(Actions((len(Action),)), features=FEATURES.name)
+# Left for right. In a row, x and vx change sign, and the heading h becomes π - h.
+_MIRROR = Mirror(
+    actions=[0, 2, 1, 3, 4, 6, 5, 7],
+    signs=dict.fromkeys(("own", "opponents"), (1, -1, 1, -1, -1, 1)),
+    shifts=dict.fromkeys(("own", "opponents"), (0, 0, 0, np.pi, 0, 0)),
+)
 _ENDINGS = {outcome.name.lower(): outcome.value for outcome in Outcome if outcome != Outcome.PLAYING}
 
 
@@ -37,6 +45,7 @@ class FortArena:
     """
 
     roles = "guards and attackers have opposite goals, and nothing that an agent sees says which it is"
+    mirrors = MappingProxyType(dict.fromkeys(TEAMS, _MIRROR))
 
     def __init__(self, game: Game, sight: Sight | None = None) -> None:
         self.game, self.sight, self.spaces = game, sight or Sight(), dict.fromkeys(TEAMS, SPACE)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from fortattack.envs.signals import COINS
 from fortattack.game.rules import MAX_TEAM_SIZE, NAME
 from fortattack.utils.settings import Settings
 
@@ -136,6 +137,12 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
     normalize_observations: Annotated[
         bool, Meta(description="standardise an outside game's observations by their running moments")
     ] = False
+    mirror: Annotated[
+        bool, Meta(description="the team sees the game's mirror image, on a coin tossed for each episode")
+    ] = False
+    signal: Annotated[
+        int, Meta(ge=0, le=COINS - 1, description="coins that the team tosses for each episode, and all its agents read")
+    ] = 0
 
 
 class LearnerSettings(Settings, frozen=True, kw_only=True):
@@ -143,7 +150,10 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
 
     algo: Annotated[Literal["ppo", "a2c", "dqn"], _or_plugin("the learning algorithm, or your own")] = "ppo"
     reward: Annotated[Literal[""], _or_plugin("your own function that changes the rewards, for training only")] = ""
-    lr: Annotated[float, Meta(gt=0, description="Adam's learning rate at the start")] = 6e-3
+    optimiser: Annotated[
+        Literal["adam", "muon"], Meta(description="muon steps the hidden matrices along orthogonalised momentum")
+    ] = "adam"
+    lr: Annotated[float, Meta(gt=0, description="the learning rate at the start")] = 6e-3
     lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
     gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
     gae_lambda: Annotated[float, _only("ppo, a2c", "the decay of the advantage estimate", ge=0, le=1)] = 0.9
@@ -152,6 +162,8 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     entropy_floor: Annotated[
         float, _only("ppo, a2c", "below this entropy the bonus grows; it falls with the learning rate", ge=0, le=2)
     ] = 1.0
+    kl_coef: Annotated[float, _only("ppo, a2c", "weight of the pull towards a reference policy", ge=0)] = 0.0
+    kl_interval: Annotated[int, _only("ppo, a2c", "updates before the policy replaces that reference", ge=1)] = 100
     value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
     ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1, le=1000)] = 1

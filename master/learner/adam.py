@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fortattack.utils.errors import InputError
 
-_BETAS, _EPSILON = (0.9, 0.999), 1e-8
+BETAS, _EPSILON = (0.9, 0.999), 1e-8
 
 
 class Adam:
@@ -35,9 +35,9 @@ class Adam:
                 "this learner's network has been moved or given other weights: make the learner after that"
             )
         self._steps += 1
-        mean_bias, square_bias = (1 - beta**self._steps for beta in _BETAS)
-        self._mean.lerp_(gradient, 1 - _BETAS[0])
-        self._square.lerp_(gradient.square(), 1 - _BETAS[1])
+        mean_bias, square_bias = (1 - beta**self._steps for beta in BETAS)
+        self._mean.lerp_(gradient, 1 - BETAS[0])
+        self._square.lerp_(gradient.square(), 1 - BETAS[1])
         spread = self._square.sqrt().add_(_EPSILON * square_bias**0.5)
         self._weights.addcdiv_(self._mean, spread, value=-lr * square_bias**0.5 / mean_bias)
 

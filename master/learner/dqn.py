@@ -34,7 +34,8 @@ class DQN:
         self.policy, self.settings = policy, settings or LearnerSettings()
         policy.greedy, policy.epsilon, policy.trained_values = True, 1.0, (True, False)
         self._target = copy.deepcopy(network).requires_grad_(False)
-        self._optimiser, self._rng = Optimiser(policy, self.settings.max_grad_norm), np.random.default_rng(seed)
+        self._optimiser = Optimiser(policy, self.settings.max_grad_norm, kind=self.settings.optimiser)
+        self._rng = np.random.default_rng(seed)
         self.replay = ReplayBuffer(self.settings.replay_size, self.settings.priority_exponent)
         self._steps = 0
         self._new: dict[str, np.ndarray] = {}

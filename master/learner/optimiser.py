@@ -10,6 +10,7 @@ from fortattack.utils.threads import parallel_map
 from master.cluster import Cluster
 from master.learner.adam import Adam
 from master.learner.moments import weighted_moments
+from master.learner.muon import Muon
 from master.players.policy import NetworkPolicy
 from models.network import Inputs
 
@@ -20,12 +21,14 @@ Summed = Callable[[Inputs, Tensor], Tensor]
 
 
 class Optimiser:
-    def __init__(self, policy: NetworkPolicy, max_grad_norm: float, cluster: Cluster | None = None) -> None:
+    def __init__(
+        self, policy: NetworkPolicy, max_grad_norm: float, cluster: Cluster | None = None, kind: str = "adam"
+    ) -> None:
         self._policy, self._max_norm, self.cluster = policy, max_grad_norm, cluster or Cluster.current()
         self._parameters = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
         self.trains_all = len(self._parameters) == len([*policy.network.parameters()])
         self._size = sum(parameter.numel() for parameter in self._parameters)
-        self.adam = Adam(self._parameters)
+        self.adam = {"adam": Adam, "muon": Muon}[kind](self._parameters)
 
     def autograd(self, loss: Loss) -> Summed:
         """The plain way to a loss's gradient."""
@@ -50,7 +53,7 @@ class Optimiser:
         return means[: self._size], means[self._size :]
 
     def step(self, summed: Summed, batch: Inputs, indices: Tensor, lr: float) -> Tensor:
-        """One step of Adam. Returns the mean report, followed by the gradient's norm."""
+        """One step. Returns the mean report, followed by the gradient's norm."""
         gradient, report = self.gradient(summed, batch, indices)
         norm = torch.linalg.vector_norm(gradient)
         self.adam.step(gradient * (self._max_norm / (norm + 1e-6)).clamp(max=1), lr)

@@ -10,6 +10,7 @@ from torch import Tensor
 from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
 from master.learner.decisions import has_choice
+from master.learner.magnet import Magnet
 from master.learner.moments import weighted_moments
 from master.learner.optimiser import Optimiser, Summed, mean_report
 from master.learner.targets import estimate_targets, scores_without
@@ -37,7 +38,7 @@ class PPO:
         self.policy, self.settings = policy, settings or LearnerSettings()
         policy.greedy = False  # it may have learnt by DQN so far
         policy.trained_values = self.settings.trained_values
-        self._optimiser = Optimiser(policy, self.settings.max_grad_norm)
+        self._optimiser = Optimiser(policy, self.settings.max_grad_norm, kind=self.settings.optimiser)
         self._cluster = self._optimiser.cluster
         self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
         share = self.settings.team_reward
@@ -46,6 +47,7 @@ class PPO:
         self._share = 1.0  # of the last rollout's steps, in which this learner played
         # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
         self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
+        self._magnet = Magnet(policy, self.settings.kl_interval) if self.settings.kl_coef else None
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
@@ -83,6 +85,8 @@ class PPO:
             return {}
         explained_variance = self._explained_variance()
         batch, decisions = self._standardised()
+        if self._magnet:
+            batch["advantage"] -= settings.kl_coef * self._magnet.log_ratio(batch)
         remaining = settings.lr_share(progress)
         lr = settings.lr * remaining
 
@@ -199,13 +203,15 @@ class PPO:
             "rng": self._rng.bit_generator.state,
             "extra_entropy_coef": self._extra_entropy_coef,
             "outlived": self._outlived,
-        }
+        } | ({"magnet": self._magnet.state_dict()} if self._magnet else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._optimiser.adam.load_state_dict(state["adam"])
         self._rng.bit_generator.state = state["rng"]
         self._extra_entropy_coef = state["extra_entropy_coef"]
         self._outlived = state.get("outlived", self._outlived)
+        if self._magnet and "magnet" in state:
+            self._magnet.load_state_dict(state["magnet"])
 
 
 _LOSS = PPO._loss, PPO._action_loss, PPO.action_loss  # the methods that the kernels stand in for

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Protocol
 
+import msgspec
+
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.envs.spaces import Actions, TeamSpace
 from fortattack.utils import plugins
@@ -30,6 +32,15 @@ class Teams(Protocol):
 def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Architecture:
     if settings.network == "published":
         return {"kind": "published"}
+    if settings.signal and plugins.is_plugin(settings.network):
+        raise InputError(f"{settings.network} is given no signal, as only the built-in networks read one: drop --signal")
+    if settings.mirror and team not in getattr(game, "mirrors", {}):
+        raise InputError(f"this game declares no mirror for {team}: drop --mirror, or give the game one")
+    mirror = {"mirror": msgspec.to_builtins(game.mirrors[team])} if settings.mirror else {}  # type: ignore[attr-defined]
+    return _layers(settings, game, team) | mirror | ({"signal": settings.signal} if settings.signal else {})
+
+
+def _layers(settings: NetworkSettings, game: Teams, team: str) -> Architecture:
     space, agents = game.spaces[team], game.team_sizes[team]
     shape = _described(space) | {name: getattr(settings, name) for name in ("width", "rounds", "recurrent", "critic")}
     attention = {"heads": settings.heads, "pooling": _POOLING.get(settings.network, "attention")}
@@ -60,6 +71,8 @@ def settings_of(architecture: Architecture) -> dict[str, Any]:
         "unshared": kind == "unshared" or architecture.get("unshared", False),
         "critic": architecture.get("critic", "own"),
         "normalize_observations": architecture.get("normalise", False),
+        "mirror": "mirror" in architecture,
+        "signal": architecture.get("signal", 0),
         **{name: architecture[name] for name in ("width", "heads", "rounds", "recurrent") if name in architecture},
     }
 

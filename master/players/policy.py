@@ -55,6 +55,7 @@ class Policy(ABC):
     """Plays every agent of a team. Whoever gives it fewer slots ignores the other agents' actions."""
 
     memory_size = 0
+    takes_signal = False  # whether it wants its team's coins in what it sees
     script = ""  # the NAME of bot:NAME
     built_in = False  # whether the game itself runs that script
     trained_values = False, False  # which of its values mean anything: the agent's own return, and its team's score
@@ -93,6 +94,7 @@ class NetworkPolicy(Policy):
         self.scale = ValueScale().to(self.device)
         self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
         self.trained_values = True, network.architecture["kind"] != "published"  # until a learner says otherwise
+        self.takes_signal = network.takes_signal
         self._actions = Actions(network.choices, network.continuous)
         self._route: Watch[Route] = Watch()
 

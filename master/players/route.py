@@ -20,7 +20,7 @@ class Route:
     def of(cls, network: Network, scale: ValueScale, device: torch.device) -> "Route":
         if obstacle := network.obstacle() if device.type == "cpu" else f"the device is {device.type}":
             return cls(obstacle)
-        return cls(kernels=Kernels(network.members, scale.mean, scale.variance))  # type: ignore[arg-type]
+        return cls(kernels=Kernels(network.members, scale.mean, scale.variance, network.mirror))  # type: ignore[arg-type]
 
     def __str__(self) -> str:
         return (

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fortattack.envs.arena import Arena, Observation, Transition, select_games
+from fortattack.envs.signals import COINS, SIGNAL, toss
 from fortattack.utils.arrays import team_sum
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map
@@ -51,6 +52,12 @@ class Collector:
             team: np.zeros((games, size, max(p.policy.memory_size for p in rosters[team].everyone)), np.float32)
             for team, size in arena.team_sizes.items()
         }
+        listening = (team for team, roster in rosters.items() if any(p.policy.takes_signal for p in roster.everyone))
+        self._signals = {team: np.zeros((games, COINS), np.float32) for team in listening}
+
+    def observe(self, team: str) -> Observation:
+        """What the arena shows a team, with its signal if any of its players takes one."""
+        return self.arena.observe(team) | ({SIGNAL: self._signals[team].copy()} if team in self._signals else {})
 
     def decide(
         self, learners_only: bool = False, after: tuple[dict[str, Move], Transition] | None = None
@@ -115,6 +122,8 @@ class Collector:
         self._length[games], self.spoiled[games] = 0, False
         for team in self.rosters:
             self.drawn[team][games], self._returns[team][games], self.memory[team][games] = drawn[team], 0, 0
+        for signal in self._signals.values():
+            signal[games] = toss(self.rng, len(games))
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -125,6 +134,7 @@ class Collector:
             "length": self._length,
             "returns": self._returns,
             "memory": self.memory,
+            "signals": self._signals,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -134,12 +144,14 @@ class Collector:
         for team in self.rosters:
             self.drawn[team][:], self._returns[team][:] = state["drawn"][team], state["returns"][team]
             self.memory[team][:] = state["memory"][team]
+        for team, signal in state.get("signals", {}).items():
+            self._signals[team][:] = signal
 
     def _blank_move(self, team: str) -> Move:
         seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team])
         actions = self.arena.spaces[team].actions
         return Move(
-            seen=self.arena.observe(team),
+            seen=self.observe(team),
             seats=seats,
             actions=np.zeros((*seats.shape, *actions.shape), actions.dtype),
             log_prob=np.zeros(seats.shape, np.float32),

@@ -11,6 +11,7 @@ from fortattack.envs.base import is_arena
 from fortattack.envs.pettingzoo.factory import Recipe, check_factory, name_of
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.translator import Translator
+from fortattack.envs.signals import SIGNAL, toss
 from fortattack.game.pettingzoo_env import parallel_env
 from fortattack.game.rules import NAME, TEAMS
 from fortattack.game.translator import FortTranslator
@@ -38,9 +39,11 @@ class Team:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the episode. Call it whenever the game is reset."""
+        """Forget the episode, and toss the team's coins anew. Call it whenever the game is reset."""
         self._sizes = dict(self._game.team_sizes)
         size = self._sizes[self._team]
+        listens = any(player.policy.takes_signal for player in self._players.values())
+        self._signal = {SIGNAL: toss(self._rng, 1)} if listens else {}
         self._memory = {slot: player.policy.blank_memory(1, size) for slot, player in self._players.items()}
 
     def act(
@@ -65,7 +68,7 @@ class Team:
         actions = np.zeros((*alive.shape, *space.shape), space.dtype)
         for slot, player in self._players.items():
             if alive.any():
-                decision = player.policy.act(obs, self._memory[slot], self._rng)
+                decision = player.policy.act(obs | self._signal, self._memory[slot], self._rng)
                 slots = slice(None) if slot is None else slice(slot, slot + 1)
                 actions[:, slots], self._memory[slot] = decision.actions[:, slots], decision.memory
             self._memory[slot] = np.where(alive[..., None], self._memory[slot], 0)

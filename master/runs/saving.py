@@ -14,7 +14,7 @@ from master.master import Budget, Master
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
 
-_OPTIONAL = ("outlived",)  # in a learner's state, as older checkpoints lack them
+_OPTIONAL = "outlived", "magnet", "signals"  # in a part's state: older checkpoints, or other settings, lack them
 
 
 def capture(
@@ -80,7 +80,8 @@ def _load(part: Any, state: dict[str, Any]) -> None:
     """A user's own parts may keep any state, such as that of a torch optimiser, which starts empty."""
     if type(part).__module__.startswith("master."):
         fresh = part.state_dict()
-        if not _is_like({key: fresh[key] for key in _OPTIONAL if key in fresh} | state, fresh):
+        kept = {key: value for key, value in state.items() if key in fresh or key not in _OPTIONAL}
+        if not _is_like({key: fresh[key] for key in _OPTIONAL if key in fresh} | kept, fresh):
             raise ValueError(f"this is no state of a {type(part).__name__}")
     part.load_state_dict(copy.deepcopy(state))  # which a fork may give to several learners
 

@@ -87,6 +87,19 @@ def _copy_rows(tiles: Tiles, own: np.ndarray, sources: tuple, starts: np.ndarray
                 fetch(array.reshape(array.size), starts, 1, out)
 
 
+@kernel
+def extended(tiles: Tiles, shared: np.ndarray, slots: int) -> Tiles:
+    """With a game's `shared` [B, size] after the own numbers of each of its agents."""
+    order, places, before, rows, first, seen, targets = tiles
+    size = before.shape[1]
+    own = vectors(len(places), size + shared.shape[1])
+    for tile in range(len(places)):
+        for row in range(size):
+            store(own, (tile, row), load(before, (tile, row)))
+        fetch(shared.reshape(shared.size), places[tile] // slots, shared.shape[1], own[tile, size:])
+    return Tiles(order, places, own, rows, first, seen, targets)
+
+
 @functools.cache
 def by_entity(features: Features) -> Any:
     """A kernel with the game's `features` compiled in. It works out each pose once, and pairs a tile at a time."""

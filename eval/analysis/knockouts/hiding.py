@@ -31,6 +31,7 @@ class KnockedOut(Policy):
             policy = policy.snapshot()
             policy.network.make_uniform(side)
         self.policy, self.space, self.side, self.kind, self.memory_size = policy, space, side, kind, policy.memory_size
+        self.takes_signal = policy.takes_signal
 
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
         return self.policy.explain(self._view(seen, memory), memory)

@@ -1,0 +1,45 @@
+"""A team's shared luck: coins that are tossed for each episode, and that its opponents never see.
+
+Teammates draw their actions independently, so without these they could not choose together between two plans. An
+observation holds them as "signal", float32 [B, COINS] of -1 and 1. The first says whether the team sees the field in a
+`Mirror`, and a network may read the rest. Where an observation has no signal, they count as 0, and nothing is mirrored.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+SIGNAL, COINS = "signal", 9
+
+
+def toss(rng: np.random.Generator, games: int) -> np.ndarray:
+    return np.where(rng.random((games, COINS)) < 0.5, np.float32(1), np.float32(-1))
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A symmetry of a game, under which a column x of an observation becomes `shift` + `sign` · x.
+
+    Each of `signs` and `shifts` has, by the observation's key, a number for each column of its last axis. Any further
+    columns are rows of teammates, which have `teammates` for their signs.
+    """
+
+    actions: Sequence[int]  # the image of each
+    signs: Mapping[str, Sequence[float]]
+    shifts: Mapping[str, Sequence[float]]
+    teammates: Sequence[float] = ()
+    always: bool = False  # in place of a coin: this makes a player's mirror image
+
+    def line(self, key: str, size: int) -> np.ndarray:
+        """float32 [2, size]: each column's sign and shift."""
+        signs, shifts = self.signs[key], self.shifts.get(key, ())
+        signs = [*signs, *list(self.teammates) * ((size - len(signs)) // max(len(self.teammates), 1))]
+        return np.array([signs, [*shifts, *[0] * (size - len(shifts))]], np.float32)
+
+    def applies(self, obs: Mapping[str, Any]) -> Any:
+        """bool [B], from arrays or tensors: the games that are seen in the mirror."""
+        if self.always or SIGNAL not in obs:
+            return (obs["alive"][:, 0] & False) | self.always
+        return obs[SIGNAL][:, 0] > 0

@@ -1,0 +1,57 @@
+"""A network's play in a game's `Mirror`: it is shown the image of what it sees, and its actions are turned back."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fortattack.envs.arena import Observation
+from fortattack.envs.signals import Mirror
+from fortattack.utils.compiling import cached_njit
+
+
+def seen_in(mirror: Mirror, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The mask of actions stays as it is, since it is applied to logits that have been turned back."""
+    images, applies = {}, mirror.applies(inputs)
+    for key in mirror.signs:
+        part = inputs[key]
+        sign, shift = torch.from_numpy(mirror.line(key, part.shape[-1])).to(part.device)
+        images[key] = torch.where(applies[(..., *[None] * (part.ndim - 1))], shift + sign * part, part)
+    return inputs | images
+
+
+def turned_back(mirror: Mirror, inputs: dict[str, Tensor], logits: Tensor) -> Tensor:
+    return torch.where(mirror.applies(inputs)[:, None, None], logits[..., list(mirror.actions)], logits)
+
+
+def arrays_in(mirror: Mirror, obs: Observation) -> Observation:
+    """For the kernels, which work wholly in the mirror: so a mask and any "actions" are turned too."""
+    applies = mirror.applies(obs)
+    images = {key: _image(obs[key], applies, mirror.line(key, obs[key].shape[-1])) for key in mirror.signs}
+    if (mask := obs.get("action_mask")) is not None:
+        mask = mask | (~mask.any(axis=-1, keepdims=True) & (np.arange(mask.shape[-1]) == 0))  # nothing means action 0
+        images["action_mask"] = np.where(applies[:, None, None], mask[..., mirror.actions], mask)
+    if "actions" in obs:
+        images["actions"] = actions_in(mirror, obs, obs["actions"])
+    return obs | images
+
+
+def actions_in(mirror: Mirror, obs: Observation, actions: np.ndarray) -> np.ndarray:
+    """[B, N]. A mirror is its own inverse, so this also turns them back."""
+    return np.where(mirror.applies(obs)[:, None], np.take(mirror.actions, actions), actions)
+
+
+def _image(part: np.ndarray, applies: np.ndarray, line: np.ndarray) -> np.ndarray:
+    if len(applies) != len(part) or line.shape[1] != part.shape[-1]:
+        raise ValueError(f"the mirror does not fit a part of shape {part.shape}")
+    image = part.astype(np.float32, order="C")
+    _reflect(image.reshape(len(part), int(np.prod(part.shape[1:-1])), part.shape[-1]), applies.nonzero()[0], line)
+    return image
+
+
+@cached_njit(nogil=True)
+def _reflect(rows: np.ndarray, games: np.ndarray, line: np.ndarray) -> None:
+    """NumPy is slow over so short a last axis."""
+    for game in games:
+        for row in range(rows.shape[1]):
+            for column in range(rows.shape[2]):
+                rows[game, row, column] = line[1, column] + line[0, column] * rows[game, row, column]
