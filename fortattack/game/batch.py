@@ -12,7 +12,7 @@ from fortattack.utils.settings import check_count
 from fortattack.utils.threads import parallel_map, split
 
 # Below this many agents, waking a thread costs more than it saves.
-_AGENTS_PER_THREAD = 2_500
+_AGENTS_PER_THREAD = 10_000
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,34 @@
 """Means and variances over living agents, on all ranks."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from fortattack.utils.compiling import cached_njit
 from master.cluster import Cluster
 
 
 def weighted_moments(values: Tensor, weights: Tensor, cluster: Cluster) -> tuple[Tensor, Tensor]:
     """Mean and variance [C] of `values` [S, C], under weights that broadcast to it. Both are 0 with no weight."""
-    # With the samples last, as torch is ten times slower along an axis of two.
-    values, weights = (
-        torch.atleast_2d(each).T.to(torch.float64, memory_format=torch.contiguous_format) for each in (values, weights)
-    )
-    weighted = values * weights
-    sums = weights.expand_as(values).sum(1), weighted.sum(1), (weighted * values).sum(1)
-    count, total, squares = cluster.sum(torch.stack(sums))
-    mean, mean_square = torch.stack([total, squares]) / count.clamp(min=1)
+    if values.is_cpu:
+        arrays = (np.array(each.numpy(force=True), np.float32, copy=None, order="C", ndmin=2) for each in (values, weights))
+        sums = torch.from_numpy(_sums(*arrays))
+    else:
+        values, weights = values.double(), weights.expand_as(values).double()
+        sums = torch.stack([weights, weights * values, weights * values**2]).sum(1)
+    sums = cluster.sum(sums)
+    mean, mean_square = sums[1:] / sums[0].clamp(min=1)
     return mean.float(), (mean_square - mean**2).clamp(min=0).float()
+
+
+@cached_njit(nogil=True)
+def _sums(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[3, C]: of the weights, the weighted values and their weighted squares. Torch takes ten times as long."""
+    sums, weights = np.zeros((3, values.shape[1])), np.broadcast_to(weights, values.shape)
+    for column in range(values.shape[1]):
+        count = total = squares = 0.0
+        for row in range(len(values)):
+            value, weight = np.float64(values[row, column]), weights[row, column]
+            count, total, squares = count + weight, total + weight * value, squares + weight * value * value
+        sums[0, column], sums[1, column], sums[2, column] = count, total, squares
+    return sums

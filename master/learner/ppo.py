@@ -126,7 +126,7 @@ class PPO:
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
 
         def on_kernels(batch: Inputs, indices: Tensor) -> Tensor:
-            rows = indices.numpy()
+            rows = np.sort(indices.numpy())  # which memory reads ahead for
             minibatch = {key: tensor.numpy().take(rows, 0) for key, tensor in batch.items()}
             return torch.from_numpy(kernels.learn(minibatch, objective))
 
@@ -193,7 +193,7 @@ class PPO:
     def _explained_variance(self) -> float:
         """The share of the variance in agents' own returns that the critic foresaw."""
         targets, values = self.batch["targets"][..., 0].flatten(), self.batch["values"][..., 0].flatten()
-        columns = torch.stack([targets, targets - values]).T
+        columns = torch.stack([targets, targets - values], dim=1)
         _, (of_targets, of_errors) = weighted_moments(columns, self.batch["weight"].view(-1, 1), self._cluster)
         return 1 - float(of_errors / of_targets) if of_targets > 0 else 0.0
 
