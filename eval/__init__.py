@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from eval.analysis.fort.roles import find_roles
     from eval.analysis.knockouts.knockouts import knock_out
     from eval.analysis.timeline.timeline import strategy_timeline
-    from eval.exploits import exploit
+    from eval.exploits import exploit, measure_gap
     from eval.matches import match
     from eval.recording import record
     from eval.rendering import render
@@ -24,6 +24,7 @@ __all__ = [
     "knock_out",
     "match",
     "measure_behaviour",
+    "measure_gap",
     "record",
     "render",
     "strategy_timeline",
@@ -40,7 +41,7 @@ __getattr__ = lazy_exports(
         "analysis.fort.roles": ["find_roles"],
         "analysis.timeline.timeline": ["strategy_timeline"],
         "recording": ["record"],
-        "exploits": ["exploit"],
+        "exploits": ["exploit", "measure_gap"],
         "matches": ["match"],
         "scoring.crossplay": ["CrossPlay"],
         "rendering": ["render"],

@@ -91,14 +91,22 @@ def sweep_options(given: Mapping[str, Any], run: str | None, team: str | None) -
     }
 
 
-def exploit_options(given: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords for `exploit` that say who and what is played. Only `flags` name its target, and no file does."""
-    targets = [(player, team) for team, players in named_players(flags).items() for player in players]
-    if len(targets) != 1:
-        raise InputError("name one player to exploit: --team NAME PLAYER, --guards PLAYER or --attackers PLAYER")
+def exploit_targets(flags: Mapping[str, Any]) -> dict[str, str]:
+    """By team, the one or two PLAYERs to exploit. Only flags name them, and no file does."""
+    named = named_players(flags)
+    if len(named) not in (1, 2) or any(len(players) > 1 for players in named.values()):
+        raise InputError(
+            "name one player to exploit, or one for each of two teams: "
+            "--team NAME PLAYER, --guards PLAYER or --attackers PLAYER"
+        )
+    return {team: player for team, (player,) in named.items()}
+
+
+def exploit_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords for `exploit` and `measure_gap` that say what is played."""
     options: dict[str, Any] = dict(game_options(given))
     del options["deterministic"]
-    return {"target": targets[0][0], "team": targets[0][1], **options.pop("game"), **options}
+    return options.pop("game") | options
 
 
 def _teams(settings: Mapping[str, Any]) -> list[str]:

@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from eval.plots.curves import read_metrics, team_names, wins_tell
 from eval.plots.figures import (
     NARROW,
+    heading,
     is_narrow,
     noisy_line,
     percent_axis,
@@ -27,6 +30,8 @@ from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
 from fortattack.utils.labels import short_names
 from fortattack.utils.settings import check_count
+
+Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # by an exploiter's start: seconds or steps, and win rates
 
 _LEAST_CELL = 0.33  # inches across, to hold a number
 
@@ -173,22 +178,38 @@ def plot_cross_play(
     return figure
 
 
-def plot_exploit(
-    curves: Mapping[str, tuple[np.ndarray, np.ndarray]], out: Path, conditions: Sequence[str] = ()
-) -> Figure:
-    """A line for each start of an exploiter, from its name to (seconds [updates], win rate [updates])."""
-    if not curves or any(len(seconds) != len(wins) for seconds, wins in curves.values()):
-        raise InputError("give one or more curves, each with as many win rates as times")
+def plot_exploit(curves: Curves, out: Path, conditions: Sequence[str] = (), unit: str = "seconds") -> Figure:
+    """A line for each start of an exploiter, against the seconds or the steps that it has trained for."""
     with saved_figure(out, 8.5, 4.4, conditions) as figure:
         axes = figure.subplots()
-        lines = [
-            noisy_line(axes, *np.array(curve, float), **series_style(i)) for i, curve in enumerate(curves.values())
-        ]
-        percent_axis(axes)
-        axes.set(title="The exploiter's win rate in training", xlabel="seconds of training")
-        axes.set_xlim(left=0)
-        side_legend(axes, lines, short_names(list(curves)), "Start")
+        axes.set_title("The exploiter's win rate in training")
+        side_legend(axes, _draw_starts(axes, curves, unit), short_names(list(curves)), "Start")
     return figure
+
+
+def plot_gap(
+    curves: Mapping[str, Curves], wins: Mapping[str, float], out: Path, conditions: Sequence[str], unit: str
+) -> Figure:
+    """A panel for each side's exploiter, with its result as a level. `curves` and `wins` are by its team."""
+    with saved_figure(out, 8.5, 7.4, conditions) as figure:
+        heading(figure, f"The gap is {sum(wins.values()) - 1:.3f}: the two exploiters' win rates, less 1")
+        for axes, (team, starts) in zip(figure.subplots(len(curves)), curves.items(), strict=True):
+            lines = _draw_starts(axes, starts, unit)
+            level = axes.axhline(wins[team], color=palette.INK, linewidth=1, linestyle="--")
+            axes.set_title(f"Team {team} as the exploiter", weight="normal")
+            side_legend(axes, [*lines, level], [*short_names(list(starts)), f"the result, {wins[team]:.1%}"], "Start")
+    return figure
+
+
+def _draw_starts(axes: Axes, curves: Curves, unit: str) -> list[Line2D]:
+    if not curves or any(len(spent) != len(wins) for spent, wins in curves.values()):
+        raise InputError("give one or more curves, each with as many win rates as times")
+    lines = [noisy_line(axes, *np.array(curve, float), **series_style(i)) for i, curve in enumerate(curves.values())]
+    percent_axis(axes)
+    axes.set(xlabel=f"{unit} of training", xlim=(0, None))
+    if unit == "steps":
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return lines
 
 
 def team_colours(teams: Sequence[str]) -> list[str]:

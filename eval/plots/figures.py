@@ -123,7 +123,7 @@ def thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x[kept], y[kept]
 
 
-def heading(row: SubFigure, text: str) -> None:
+def heading(row: Figure | SubFigure, text: str) -> None:
     row.suptitle(textwrap.fill(text, 42) if is_narrow() else text, x=0.005, ha="left", size=13, weight="bold")
 
 

@@ -28,6 +28,17 @@ def wilson_interval(successes: float, trials: float) -> Interval:
     return 0.0 if successes == 0 else float(centre - radius), 1.0 if successes == trials else float(centre + radius)
 
 
+def rate_sum_interval(*rates: tuple[float, int]) -> Interval:
+    """An interval for the sum of independent rates, each given with its trials.
+
+    It is Newcombe's: the distances to the ends of their Wilson intervals add in squares, on each side.
+    """
+    ends = np.array([wilson_interval(rate * trials, trials) for rate, trials in rates])
+    centres = np.array([rate for rate, _ in rates])
+    below, above = np.linalg.norm(ends - centres[:, None], axis=0)
+    return float(centres.sum() - below), float(centres.sum() + above)
+
+
 def score_interval(wins: float, draws: float, losses: float) -> Interval:
     """An interval for the mean score, in which a draw counts half.
 

@@ -200,7 +200,7 @@ def test_options_that_cannot_apply_are_refused(options, message):
 
 
 def test_an_exploiter_trains_in_the_targets_game_against_its_teammates(monkeypatch):
-    monkeypatch.setattr("eval.exploits._SELECTION_EPISODES", 4)
+    monkeypatch.setattr("eval.exploits.search.SELECTION_EPISODES", 4)
     found = exploit("beside", num_frames=8, episodes=4, starts="plain", num_games=2, rules={"damping": 0.3}, threads=1)
     assert [(row["candidate"], row["win"]) for row in found.rows() if row["win"] is not None] == [
         (found.best.name, found.win)

@@ -56,8 +56,8 @@ def test_a_report_asks_once_for_a_plug_in_that_is_missing(cli):
 
 @pytest.mark.filterwarnings("default:team attackers")
 def test_exploit_says_when_it_leaves_out_a_rival_whose_plug_in_is_missing(cli, monkeypatch):
-    monkeypatch.setattr("eval.exploits.zoo_for", lambda *_: [])
-    monkeypatch.setattr("eval.exploits._SELECTION_EPISODES", 2)
+    monkeypatch.setattr("eval.exploits.search.zoo_for", lambda *_: [])
+    monkeypatch.setattr("eval.exploits.search.SELECTION_EPISODES", 2)
     monkeypatch.setattr("master.build._AGENT_STEPS_PER_UPDATE", 320)
     cli(f"train {SMALL} --team attackers bot:scripts.py:turret --save-dir run")
     result = cli("exploit --guards run --num-frames 1 --num-eval-episodes 2 --test")
