@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 from fortattack.utils.settings import declared
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_setting, flag, given_settings, parser_of
-from master.cloning.settings import CloneSettings
+from master.cloning.settings import OF_THE_NETWORK, CloneSettings
 from master.config.config import SETTINGS
-from master.config.settings import NetworkSettings
 
 if TYPE_CHECKING:
     from master.cloning.clones import Clone
@@ -39,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         else:
             add_setting(fitting, setting, about)
     network = parser.add_argument_group("network")
-    for setting in declared(NetworkSettings):
+    for setting in OF_THE_NETWORK:
         add_setting(network, setting, "give agents memory" if setting.name == "recurrent" else None)
 
 

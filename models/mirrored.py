@@ -24,7 +24,7 @@ def turned_back(mirror: Mirror, inputs: dict[str, Tensor], logits: Tensor) -> Te
 
 
 def arrays_in(mirror: Mirror, obs: Observation) -> Observation:
-    """For the kernels, which work wholly in the mirror: so a mask and any "actions" are turned too."""
+    """For those who work wholly in the mirror: so a mask and any "actions" are turned too."""
     applies = mirror.applies(obs)
     images = {key: _image(obs[key], applies, mirror.line(key, obs[key].shape[-1])) for key in mirror.signs}
     if (mask := obs.get("action_mask")) is not None:
@@ -43,7 +43,7 @@ def actions_in(mirror: Mirror, obs: Observation, actions: np.ndarray) -> np.ndar
 def _image(part: np.ndarray, applies: np.ndarray, line: np.ndarray) -> np.ndarray:
     if len(applies) != len(part) or line.shape[1] != part.shape[-1]:
         raise ValueError(f"the mirror does not fit a part of shape {part.shape}")
-    image = part.astype(np.float32, order="C")
+    image = part.astype(np.result_type(part, np.float32), order="C")
     _reflect(image.reshape(len(part), int(np.prod(part.shape[1:-1])), part.shape[-1]), applies.nonzero()[0], line)
     return image
 

@@ -52,9 +52,13 @@ class Network(nn.Module):
 
     def __call__(self, inputs: Inputs, *arguments: Any, **keywords: Any) -> Output:
         if not self.mirror:
-            return super().__call__(inputs, *arguments, **keywords)
-        output = super().__call__(seen_in(self.mirror, inputs), *arguments, **keywords)
+            return self.as_given(inputs, *arguments, **keywords)
+        output = self.as_given(seen_in(self.mirror, inputs), *arguments, **keywords)
         return output._replace(logits=turned_back(self.mirror, inputs, output.logits))
+
+    def as_given(self, inputs: Inputs, *arguments: Any, **keywords: Any) -> Output:
+        """A call that leaves the mirror to the caller."""
+        return super().__call__(inputs, *arguments, **keywords)
 
     @property
     def takes_signal(self) -> bool:

@@ -17,7 +17,7 @@ from models.fused import actor_critic, tiles
 from models.fused.actor_critic import LESSON, Objective
 from models.layers.attention import RowAttention
 from models.member import Member
-from models.mirrored import actions_in, arrays_in
+from models.mirrored import arrays_in
 from models.views import ByEntity, ByObserver
 
 _WIDEST, _MOST_FEATURES = 256, 512  # with more, layers are large enough for torch's own products to win
@@ -44,7 +44,11 @@ def obstacle(member: Member) -> str:
 
     They read the weights and never call the layers, so a layer that a user has replaced or hooked rules them out.
     """
-    if member.parts != ["vector"] or "vector" not in member.view.shapes or not isinstance(member.view, ByEntity | ByObserver):
+    if (
+        member.parts != ["vector"]
+        or "vector" not in member.view.shapes
+        or not isinstance(member.view, ByEntity | ByObserver)
+    ):
         return "the network reads maps, a global state, or rows without attention"
     layers = [layer for layer in (*linear_layers(member), *member.attention().values()) if layer is not None]
     if not all(type(layer) in (nn.Linear, RowAttention) and not is_hooked(layer) for layer in layers):
@@ -94,14 +98,8 @@ class Kernels:
     def act(self, obs: Observation) -> Sequence[np.ndarray]:
         """Actions [B, N] drawn by obs["noise"], their log-probabilities [B, N], and values [B, N, 2].
 
-        The dead take the first action that they are allowed.
+        The dead take the first action that they are allowed. In a mirror, `obs` and the actions are images.
         """
-        if not self._mirror:
-            return self._act(obs)
-        actions, *rest = self._act(arrays_in(self._mirror, obs))
-        return actions_in(self._mirror, obs, actions), *rest
-
-    def _act(self, obs: Observation) -> Sequence[np.ndarray]:
         moves = []
         for member, layers in self._members:
             alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)

@@ -61,6 +61,7 @@ class Arena(Protocol):
     - `reseed(seed)`: the games that start from now on depend on `seed` alone. It saves opening another arena.
     - `scripts(team)`: a `Script`, or a function `(obs, rng)`, by name, for the PLAYER bot:NAME.
     - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
+    - `mirrors`: by team, a `Mirror` under which the game is the same.
     - `roles`: in words, why its teams cannot swap players even though their spaces are the same.
     - `notes`: sentences on how the game was read, its teams first. Training warns of any that are added during play.
     - `warm_up()`: compiles whatever `step` needs, and changes nothing.

@@ -16,6 +16,7 @@ class Arena:
     - `state()`: [B, size], all that a central critic may know.
     - `frame(game)`: a picture of one game, [height, width, 3].
     - `positions`: the columns of x and y in its rows, for a replay's map.
+    - `mirror`: a symmetry, as the image of each of its `actions`, and by part the columns that change sign.
     - `scripts`: functions `(obs, rng)` by name, each the PLAYER bot:NAME, or a method that gives those of a team.
     """
 

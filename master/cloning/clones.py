@@ -14,11 +14,10 @@ from fortattack.utils.settings import declared
 from master.cloning.examples import Examples, Steps
 from master.cloning.fit import fit
 from master.cloning.scores import Scores, guess_of, majority_guess, score
-from master.cloning.settings import CloneSettings
+from master.cloning.settings import OF_THE_NETWORK, CloneSettings
 from master.cloning.sources import Source, load_sources
 from master.cluster import choose_device, using_threads
 from master.config.config import Config
-from master.config.settings import NetworkSettings
 from master.config.trust import import_named
 from master.players.architectures import architecture_for
 from master.players.policy import NetworkPolicy
@@ -88,9 +87,7 @@ def clone(
 
 def _split(settings: dict[str, Any]) -> tuple[CloneSettings, dict[str, Any]]:
     """Those of cloning, and those that were given for the network."""
-    own, network = (
-        {setting.name: setting for setting in declared(group)} for group in (CloneSettings, NetworkSettings)
-    )
+    own, network = ({setting.name: setting for setting in group} for group in (declared(CloneSettings), OF_THE_NETWORK))
     if unknown := settings.keys() - own.keys() - network.keys():
         raise InputError(f"cloning has no setting {min(unknown)}{did_you_mean(min(unknown), own | network)}")
     chosen = CloneSettings(**{name: value for name, value in settings.items() if name in own})

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from fortattack.utils.settings import Settings
+from fortattack.utils.settings import Settings, declared
+from master.config.settings import NetworkSettings
 
 
 class CloneSettings(Settings, frozen=True, kw_only=True):
@@ -23,3 +24,7 @@ class CloneSettings(Settings, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0, lt=2**62, description="of the weights, the held-out episodes and the order")] = 0
     device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the network runs")] = "auto"
     threads: Annotated[int, Meta(ge=0, le=1024, description="CPU threads (0: the cores that are allowed)")] = 0
+
+
+# A clone copies what was done, so it has no coins to toss.
+OF_THE_NETWORK = [setting for setting in declared(NetworkSettings) if setting.name not in ("mirror", "signal")]

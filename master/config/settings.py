@@ -141,7 +141,8 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
         bool, Meta(description="the team sees the game's mirror image, on a coin tossed for each episode")
     ] = False
     signal: Annotated[
-        int, Meta(ge=0, le=COINS - 1, description="coins that the team tosses for each episode, and all its agents read")
+        int,
+        Meta(ge=0, le=COINS - 1, description="coins that the team tosses for each episode, and all its agents read"),
     ] = 0
 
 

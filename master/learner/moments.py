@@ -11,7 +11,9 @@ from master.cluster import Cluster
 def weighted_moments(values: Tensor, weights: Tensor, cluster: Cluster) -> tuple[Tensor, Tensor]:
     """Mean and variance [C] of `values` [S, C], under weights that broadcast to it. Both are 0 with no weight."""
     if values.is_cpu:
-        arrays = (np.array(each.numpy(force=True), np.float32, copy=None, order="C", ndmin=2) for each in (values, weights))
+        arrays = (
+            np.array(each.numpy(force=True), np.float32, copy=None, order="C", ndmin=2) for each in (values, weights)
+        )
         sums = torch.from_numpy(_sums(*arrays))
     else:
         values, weights = values.double(), weights.expand_as(values).double()

@@ -1,6 +1,5 @@
 """Muon (Jordan and others, 2024) for the hidden matrices, and Adam for the other weights."""
 
-import os
 from collections.abc import Sequence
 
 import torch
@@ -8,8 +7,8 @@ from torch import Tensor
 
 from master.learner.adam import BETAS, Adam
 
-_NARROWEST = int(os.environ.get("NARROW", 17))  # a matrix with a shorter side is taken for a layer of inputs or of outputs
-_SIZE = float(os.environ.get("SIZE", 0.4))  # the root mean square of a step, in learning rates. Adam's is about 0.2
+_NARROWEST = 17  # a matrix with a shorter side is taken for a layer of inputs or of outputs
+_SIZE = 0.4  # the root mean square of a step, in learning rates. Adam's is about 0.2
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 
 

@@ -33,7 +33,9 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
     if settings.network == "published":
         return {"kind": "published"}
     if settings.signal and plugins.is_plugin(settings.network):
-        raise InputError(f"{settings.network} is given no signal, as only the built-in networks read one: drop --signal")
+        raise InputError(
+            f"{settings.network} is given no signal, as only the built-in networks read one: drop --signal"
+        )
     if settings.mirror and team not in getattr(game, "mirrors", {}):
         raise InputError(f"this game declares no mirror for {team}: drop --mirror, or give the game one")
     mirror = {"mirror": msgspec.to_builtins(game.mirrors[team])} if settings.mirror else {}  # type: ignore[attr-defined]

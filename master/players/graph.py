@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from fortattack.envs.entities import OPPONENTS, SEES, TEAMMATES, features_named
+from fortattack.envs.signals import COINS, SIGNAL
 from master.players.policy import NetworkPolicy
 from models.build import architecture_of
 from models.central import CentralCritic
@@ -29,7 +30,10 @@ class PolicyGraph(nn.Module):
 
     def __init__(self, policy: NetworkPolicy, sees: Collection[str] = ()) -> None:
         super().__init__()
-        network = self._network = policy.network.actor if isinstance(policy.network, CentralCritic) else policy.network
+        network = self._network = policy.network
+        if isinstance(network, CentralCritic):
+            network = self._network = policy.snapshot().network.actor
+            network.mirror = policy.network.mirror
         self._choice, architecture = policy.choice, architecture_of(network)
         self._groups, self.is_plugin = architecture.get("groups", ()), "plugin" in architecture
         self.inputs, trained = _by_observer(architecture) if self._groups else _by_entity(architecture, sees)
@@ -40,6 +44,8 @@ class PolicyGraph(nn.Module):
             self.inputs["action_mask"] = *grid, options + network.continuous
         if network.memory_size:
             self.inputs["memory"] = *grid, network.memory_size
+        if policy.takes_signal:
+            self.inputs[SIGNAL] = "B", COINS
         sizes = options, network.continuous, network.continuous, network.memory_size
         self.outputs = {name: (*grid, size) for name, size in zip(_OUTPUTS, sizes, strict=True) if size}
 
@@ -65,7 +71,7 @@ class PolicyGraph(nn.Module):
         """As an arena would give it."""
         if not self._groups:
             return given | {"alive": given["own"][..., 0] != 0}
-        inputs = {name: given[name] for name in (*_FLAGS, "memory") if name in given}
+        inputs = {name: given[name] for name in (*_FLAGS, "memory", SIGNAL) if name in given}
         for index, group in enumerate(self._groups):
             prefix = _prefix(index, self._groups)
             parts = {name: given[prefix + ("own" if name == "vector" else name)] for name in group["shapes"]}

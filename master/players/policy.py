@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from fortattack.envs.arena import Observation, select_games
+from fortattack.envs.signals import Mirror
 from fortattack.envs.spaces import Actions
 from fortattack.game.arena import observation
 from fortattack.utils.errors import InputError
@@ -23,6 +24,7 @@ from master.players.route import Route
 from master.players.value_scale import ValueScale
 from models.build import architecture_of, build_network
 from models.layers.actions import Categorical, Product
+from models.mirrored import actions_in, arrays_in
 from models.network import Inputs, Network, Output
 from models.tuned import Kernels
 from models.watch import Watch
@@ -102,9 +104,15 @@ class NetworkPolicy(Policy):
         grid, shape = seen["alive"].shape, self._actions.shape
         # An observation that brings "noise" of its own decides the draw, so that two policies can have the same luck.
         seen = {"noise": rng.random((*grid, *shape), np.float32)} | self._with_memory(seen, memory)
+        if not (mirror := self.network.mirror):
+            return self._decide(seen)
+        decision = self._decide(arrays_in(mirror, seen))
+        return replace(decision, actions=actions_in(mirror, seen, decision.actions))
+
+    def _decide(self, seen: Observation) -> Decision:
         kernels = self.route().kernels
         move = partial(self._on_kernels, kernels) if kernels else self._in_torch
-        if len(jobs := self.jobs(*grid)) == 1:
+        if len(jobs := self.jobs(*seen["alive"].shape)) == 1:
             return Decision(*move(seen))
         parts = parallel_map(lambda games: move(select_games(seen, games)), jobs)
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
@@ -122,7 +130,7 @@ class NetworkPolicy(Policy):
     @torch.inference_mode()
     def _in_torch(self, seen: Observation) -> tuple[np.ndarray, ...]:
         inputs = self.to_device(seen)
-        output = self.network(inputs)
+        output = self.network.as_given(inputs)
         choice = self.choice(output, inputs)
         drawn = choice.sample(inputs["noise"])
         fields = choice.log_prob(drawn), self.scale.restore(output.values), output.memory, drawn.float()
@@ -165,6 +173,13 @@ class NetworkPolicy(Policy):
         """A copy that shares nothing with this policy."""
         snapshot = copy.deepcopy(self)
         snapshot.epsilon = 0.0
+        return snapshot
+
+    def seen_in(self, mirror: Mirror | None) -> "NetworkPolicy":
+        """A copy that plays in this mirror, or in none, in place of its own."""
+        snapshot = self.snapshot()
+        snapshot.network.mirror = mirror
+        snapshot.takes_signal = snapshot.network.takes_signal
         return snapshot
 
     def save(self, path: str | Path, team: str | None = None, *, overwrite: bool = False) -> Path:

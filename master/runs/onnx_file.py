@@ -13,6 +13,7 @@ import onnxruntime
 import onnxscript  # noqa: F401  # which torch's exporter needs
 import torch
 
+from fortattack.envs.signals import COINS, SIGNAL
 from fortattack.utils.errors import InputError
 from master.players.graph import PolicyGraph
 
@@ -39,6 +40,8 @@ def onnx_model(graph: PolicyGraph, name: object) -> onnx.ModelProto:
             continue
         if is_right and (graph.is_plugin or len(free) == len(axes)):
             _declare(model, graph, fixed={axis: length for axis, length in axes.items() if axis not in free})
+            if SIGNAL in graph.inputs:  # an input that has a value of its own may be left out
+                model.graph.initializer.append(onnx.numpy_helper.from_array(np.zeros((1, COINS), np.float32), SIGNAL))
             return model
         cause = f"its graph differs from torch by more than {_TOLERANCE}"
     cure = "write its network in torch alone, with no choice that depends on an input's values, or use load_team"

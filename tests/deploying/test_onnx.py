@@ -5,7 +5,8 @@ import onnxruntime
 import pytest
 import torch
 
-from fortattack import InputError
+from fortattack import FortArena, InputError
+from fortattack.envs.signals import SIGNAL, toss
 from fortattack.utils.plugins import name_of
 from fortattack_cli import main
 from master import NetworkPolicy, load_policy
@@ -104,6 +105,19 @@ def test_rows_masks_and_memory_mean_what_they_do_in_training(tmp_path):
     seen = flags | {"0/vector": vector, "0/opponents": opponents}
     np.testing.assert_allclose(probs, policy.explain(seen, memory).probs, atol=1e-5)
     np.testing.assert_allclose(after, policy.act(seen, memory, rng).memory, atol=1e-5)
+
+
+@pytest.mark.parametrize("critic", ["own", "state"])
+def test_a_teams_coins_may_be_given_or_left_out(tmp_path, critic):
+    policy = policy_of({"kind": "team", "width": 16, "signal": 2, "critic": critic})
+    policy = policy.seen_in(FortArena.mirrors["guards"])
+    session, graph = exported(tmp_path, policy), PolicyGraph(policy)
+    assert [each.name for each in session.get_inputs()] == ["own", "opponents", "time_left"]
+    rows = {name: tensor.numpy() for name, tensor in graph.example({"B": 6, "N": 3, "M": 4}).items() if name != SIGNAL}
+    alive = rows["own"][..., 0] != 0
+    for given in (rows, rows | {SIGNAL: toss(np.random.default_rng(0), 6)}):
+        expected = policy.explain(given | {"alive": alive}, policy.blank_memory(6, 3)).probs
+        np.testing.assert_allclose(session.run(["probs"], given)[0][alive], expected[alive], atol=1e-4)
 
 
 def test_a_player_with_limited_sight_asks_whom_it_sees(tmp_path):

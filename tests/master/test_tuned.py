@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from fortattack.envs.signals import SIGNAL, Mirror, toss
 from master import A2C, PPO, LearnerSettings, NetworkPolicy, Training
 from models import GeneralNetwork, TeamNetwork
 
@@ -55,7 +56,12 @@ def case(request):
     view, seed = request.param
     rng, options = np.random.default_rng(seed), [2, 5, 8, 37][seed // 4]
     shape = {"width": int(rng.integers(2, 80)), "heads": int(rng.integers(1, 4)), "choices": [options]}
+    shape["signal"] = 3 * (seed % 3 == 1)
     network, obs = view(rng, int(rng.integers(1, 40)), [0.05, 0.3, 0.8, 1][seed % 4], shape)
+    if seed % 3:
+        obs[SIGNAL], key = toss(rng, len(obs["alive"])), "own" if view is by_entity else "0/vector"
+        signs = [1, *rng.choice([-1, 1], obs[key].shape[-1] - 1).tolist()]
+        network.mirror = Mirror([*range(options)][::-1], {key: signs}, {key: [0, 0.5]})
     if rng.random() < 0.5:
         obs["action_mask"] = rng.random((*obs["alive"].shape, options)) < 0.5
     policy = NetworkPolicy(network)

@@ -9,6 +9,7 @@ from gymnasium import Space
 
 from fortattack.envs.arena import Bots, Observation, Transition
 from fortattack.envs.base import Arena
+from fortattack.envs.batched.mirror import read_mirror
 from fortattack.envs.batched.observations import MASK, Reader
 from fortattack.envs.batched.results import read_transition
 from fortattack.envs.pettingzoo.actions import BatchDecoder
@@ -40,12 +41,14 @@ class BatchedArena:
         self.reset(np.ones(num_games, bool))
 
         self._state_size = np.size(game.state()) // num_games if state else 0
-        self._readers, self.spaces = {}, {}
+        self._readers, self.spaces, self.mirrors = {}, {}, {}
         for team, size in self.team_sizes.items():
             actions = self._decoders[team].actions
             self._readers[team] = Reader(game.observe(team), num_games, size, actions, f'{name}.observe("{team}")')
             kind = self._readers[team].kind(team, _declared_positions(game), f"{name}.positions")
             self.spaces[team] = TeamSpace(actions, (kind,), self._state_size)
+            if mirror := _declared_mirror(game, team):
+                self.mirrors[team] = read_mirror(mirror, kind, f"{name}.mirror")
 
     def observe(self, team: str) -> Observation:
         return {key: array.copy() for key, array in self._observed()[team].items()}
@@ -156,6 +159,14 @@ def _decoder(game: Any, name: str, team: str) -> BatchDecoder:
         cure = "expected a Gymnasium space such as Discrete(5), or a dict of them by team"
         raise PluginError(f"{name}.action_space has {described(space)} for {team}: {cure}")
     return BatchDecoder(space, f"{team} in {name}")
+
+
+def _declared_mirror(game: Any, team: str) -> Any:
+    """One for all the teams, or one for each. A game may well have a method of that name."""
+    mirror = getattr(game, "mirror", None)
+    is_by_team = isinstance(mirror, Mapping) and mirror.keys() <= game.team_sizes.keys()
+    mirror = mirror.get(team) if is_by_team else mirror  # type: ignore[union-attr]
+    return mirror if isinstance(mirror, Mapping) else None
 
 
 def _declared_positions(game: Any) -> Any:
