@@ -21,7 +21,7 @@ MOVES = np.array([(0, 0), *((np.cos(turn), np.sin(turn)) for turn in np.arange(8
 
 
 def length(offset: np.ndarray) -> np.ndarray:
-    return np.hypot(offset[..., 0], offset[..., 1])
+    return np.sqrt(offset[..., 0] ** 2 + offset[..., 1] ** 2)
 
 
 def raid(obs: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
@@ -47,6 +47,8 @@ def raid(obs: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
 class CaptureTheFlag(fortattack.Arena):
     action_space = Discrete(len(MOVES))
     positions: ClassVar = {"own": (0, 1), "teammates": (1, 2), "opponents": (1, 2)}  # for a replay's map
+    # Top for bottom: each action's image, and the columns that change sign.
+    mirror: ClassVar = {"actions": [0, 1, 8, 7, 6, 5, 4, 3, 2], "own": [1, 8], "teammates": [2, 7], "opponents": [2, 7]}
     scripts: ClassVar = {"raid": raid}
 
     def __init__(self, num_games: int, rng: np.random.Generator, size: int = 3) -> None:
@@ -70,7 +72,7 @@ class CaptureTheFlag(fortattack.Arena):
 
         def rows(side: int, at: np.ndarray) -> np.ndarray:
             dx, dy = (at[:, None, :, axis] - xy[:, :, None, axis] for axis in (0, 1))
-            gap, state = np.hypot(dx, dy), (self.carrying[:, side, None], self.resting[:, side, None] / REST)
+            gap, state = np.sqrt(dx**2 + dy**2), (self.carrying[:, side, None], self.resting[:, side, None] / REST)
             aim = dx / (gap + 0.02), dy / (gap + 0.02), 0.3 / (gap + 0.15)  # these stay large up close
             return columns(1, dx, dy, gap, *state, *aim, at[:, None, :, 0] < 0)
 
