@@ -1,0 +1,1 @@
+"""Games that are small enough to solve exactly."""
