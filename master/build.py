@@ -38,7 +38,7 @@ from master.runs.loading import load_player, parse_slots, stored_players
 from models.build import architecture_of, build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
-_AGENT_STEPS_PER_UPDATE = 40_960  # on every device, so that schedules in updates mean the same on each
+_AGENT_STEPS_PER_MINIBATCH = 10_240  # on every device, so that schedules in updates mean the same on each
 _WORKER_GAMES, _MOST_WORKER_GAMES = 64, 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
 _BYTES_PER_AGENT_STEP = 400  # of a rollout, the batches made from it, and their temporaries
@@ -74,7 +74,8 @@ def open_arena(config: Config, venue: BaseVenue, update: int, state: bool = Fals
     if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
         with closing(venue.open(1)) as sample:
             agents, resumes = sum(sample.team_sizes.values()), bool(sample.state_dict())
-        batch = _AGENT_STEPS_PER_UPDATE * (2 if config.league.league else 1)  # a league shares it out
+        minibatches = min(max(config.learner.num_mini_batch, 4), 8)
+        batch = _AGENT_STEPS_PER_MINIBATCH * minibatches * (2 if config.league.league else 1)  # a league shares it out
         num_games = run.num_games or max(1, batch // (max(agents, 10) * run.num_steps))
         _check_memory(num_games * run.num_steps * agents * _BYTES_PER_AGENT_STEP, "--num-games or --num-steps")
     else:

@@ -24,6 +24,10 @@ _PAPER_REWARDS: Values = {"team_reward": 0.0}
 # Frozen attackers cannot collapse.
 _GUARDS_ONLY: Values = {"entropy_floor": 0.0, "handicap": 0.0}
 _LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
+# Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
+# The intervals are halved, to come as often in steps.
+_BY_PPO: Values = {"num_mini_batch": 8, "save_interval": 25}
+_LEAGUE_BY_PPO: Values = {"save_interval": 50, "snapshot_interval": 20, "exploiter_interval": 100}
 # Slower by the step, but stronger after a few minutes.
 _LONG_RUN_NETWORK: Values = {"heads": 4}
 # Scripts bring strategies that self-play does not find by itself.
@@ -84,10 +88,16 @@ def _is_published(values: Values) -> bool:
     return values.get("network") == "published" or values.get("preset") == "paper"
 
 
+def _by_ppo(values: Values) -> bool:
+    return _both_learn(values) and values.get("algo", "ppo") == "ppo" and not _is_published(values)
+
+
 OF_FORTATTACK: list[Preset] = [
     ("Frozen attackers, as with `--train-guards-only`", lambda values: is_frozen(values, ATTACKERS), _GUARDS_ONLY),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
+    ("Both teams learning by PPO", _by_ppo, _BY_PPO),
+    ("The same, with `--league`", lambda values: values.get("league") and _by_ppo(values), _LEAGUE_BY_PPO),
     (
         "`--league`, default network",
         lambda values: values.get("league") and not _is_published(values),

@@ -148,10 +148,14 @@ def resume(name, run):
     ), recorder.metrics
 
 
+OLD_DEFAULTS = {"num_mini_batch": 4, "entropy_floor": 1.0, "handicap": 0.5}  # those that have changed since
+
+
 def train_by_default(folder):
-    """Three updates of what `make train` runs. Returns the run and the metrics."""
+    """Three updates of what the release's `make train` ran. Returns the run and the metrics."""
     recorder = Recorder(last=3)
-    return Training(num_agents=6, seed=1, threads=1, device="cpu", save_dir=folder).run([recorder]), recorder.metrics
+    training = Training(**OLD_DEFAULTS, num_agents=6, seed=1, threads=1, device="cpu", save_dir=folder)
+    return training.run([recorder]), recorder.metrics
 
 
 def clone_rows():
