@@ -107,7 +107,9 @@ class Examples:
         """Replay the episodes with the weights of now, to learn what each sequence starts from."""
         for place in range(1, self._place.max() + 1 if self._policy.memory_size else 0):
             for sequences in self._grouped(np.flatnonzero(self._place == place), _STEPS_AT_ONCE):
-                self._memory[sequences] = self._policy.network(as_steps(self.batch(sequences - 1))).memory.cpu().numpy()
+                memory = self._policy.network(as_steps(self.batch(sequences - 1))).memory
+                assert memory is not None
+                self._memory[sequences] = memory.cpu().numpy()
 
     def _grouped(self, sequences: np.ndarray, steps: int) -> list[np.ndarray]:
         groups = math.ceil(len(sequences) * self.num_steps / (len(self._first) * steps))

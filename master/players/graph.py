@@ -3,6 +3,7 @@
 docs/deploying.md lists them. Axes: B games, N agents, M opponents or rows of them, and K rows of teammates.
 """
 
+import copy
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -32,7 +33,7 @@ class PolicyGraph(nn.Module):
         super().__init__()
         network = self._network = policy.network
         if isinstance(network, CentralCritic):
-            network = self._network = policy.snapshot().network.actor
+            network = self._network = copy.deepcopy(network.actor)
             network.mirror = policy.network.mirror
         self._choice, architecture = policy.choice, architecture_of(network)
         self._groups, self.is_plugin = architecture.get("groups", ()), "plugin" in architecture
