@@ -18,6 +18,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.cluster import Cluster
 from master.config.config import Config
+from master.config.presets import DOUBLED_MINIBATCHES
 from master.config.settings import LeagueSettings, TeamSettings
 from master.league.league import League
 from master.league.matchmaker import Matchmaker
@@ -38,7 +39,7 @@ from master.runs.loading import load_player, parse_slots, stored_players
 from models.build import architecture_of, build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
-_AGENT_STEPS_PER_MINIBATCH = 10_240  # on every device, so that schedules in updates mean the same on each
+_AGENT_STEPS_PER_UPDATE = 40_960  # on every device, so that schedules in updates mean the same on each
 _WORKER_GAMES, _MOST_WORKER_GAMES = 64, 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
 _BYTES_PER_AGENT_STEP = 400  # of a rollout, the batches made from it, and their temporaries
@@ -74,8 +75,8 @@ def open_arena(config: Config, venue: BaseVenue, update: int, state: bool = Fals
     if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
         with closing(venue.open(1)) as sample:
             agents, resumes = sum(sample.team_sizes.values()), bool(sample.state_dict())
-        minibatches = min(max(config.learner.num_mini_batch, 4), 8)
-        batch = _AGENT_STEPS_PER_MINIBATCH * minibatches * (2 if config.league.league else 1)  # a league shares it out
+        batch = _AGENT_STEPS_PER_UPDATE * (2 if config.league.league else 1)  # a league shares it out
+        batch *= 2 if config.learner.num_mini_batch == DOUBLED_MINIBATCHES else 1
         num_games = run.num_games or max(1, batch // (max(agents, 10) * run.num_steps))
         _check_memory(num_games * run.num_steps * agents * _BYTES_PER_AGENT_STEP, "--num-games or --num-steps")
     else:
@@ -158,11 +159,20 @@ def _check_symmetric(
         if unequal := [name for name, value in own[first].items() if value != own[other][name]]:
             cure = "set it for the whole run"
             raise InputError(f"--symmetric has one learner, but {first} and {other} differ in {unequal[0]}: {cure}")
+        if own[first]["mirror"] and _differ_in_mirror(arena, first, other):
+            raise InputError(f"--symmetric has one network, but {first} and {other} differ in their mirror: give one")
     for first, other in itertools.pairwise(starts):
         ours, theirs = (starts[team].network.state_dict() for team in (first, other))
         if ours.keys() != theirs.keys() or not all(torch.equal(ours[name], theirs[name]) for name in ours):
             cure = "give a new run a start for only one of them"
             raise InputError(f"--symmetric has one network, but {first} and {other} start from different ones: {cure}")
+
+
+def _differ_in_mirror(arena: Arena, *teams: str) -> bool:
+    """The signs of teammates are left out, as a team of one has none."""
+    mirrors = (getattr(arena, "mirrors", {}).get(team) for team in teams)
+    first, other = (mirror and (mirror.actions, mirror.signs) for mirror in mirrors)
+    return first != other
 
 
 def _matchmaker(settings: LeagueSettings, league: Callable[[LeagueSettings], League]) -> Matchmaker:

@@ -10,12 +10,14 @@ from fortattack.utils.compiling import cached_njit
 
 
 def seen_in(mirror: Mirror, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The mask of actions stays as it is, since it is applied to logits that have been turned back."""
+    """For a network to read. The logits that it gives are turned back, and so meet the mask of `inputs`."""
     images, applies = {}, mirror.applies(inputs)
     for key in mirror.signs:
         part = inputs[key]
         sign, shift = torch.from_numpy(mirror.line(key, part.shape[-1])).to(part.device)
         images[key] = torch.where(applies[(..., *[None] * (part.ndim - 1))], shift + sign * part, part)
+    if "action_mask" in inputs:
+        images["action_mask"] = turned_back(mirror, inputs, inputs["action_mask"])
     return inputs | images
 
 

@@ -75,8 +75,9 @@ class Config:
         for name, value in self._values().items():
             if name in foreign and value != SETTINGS[name].default:
                 raise InputError(f"{name} is a setting of {foreign[name]}, not of {game}: drop it")
-        if network.network == "published" and network != NetworkSettings(network="published"):
-            raise InputError("the published network has a fixed shape: drop --width, --heads, --rounds and the like")
+        for name, value in msgspec.structs.asdict(network).items() if network.network == "published" else ():
+            if name != "network" and value != SETTINGS[name].default:
+                raise InputError(f"the published network has a fixed shape: drop --{name.replace('_', '-')}")
         if "agents" in foreign and any(table.get("agents") for table in self.teams.values()):
             raise InputError(
                 f"{'FortAttack' if game == NAME else game}'s teams are fixed: drop agents from their tables"
@@ -130,6 +131,12 @@ class Config:
 
 def with_presets(given: dict[str, Any]) -> dict[str, Any]:
     return under_presets(given, family_of(given).presets + OF_ANY_GAME)
+
+
+def completed(record: dict[str, Any]) -> dict[str, Any]:
+    """A run's full record, with the settings that are newer than it as they were then, whatever the presets say now."""
+    is_full = record.keys() >= {"algo", "league", "lr_schedule", "win_reward", "replay_size"}
+    return {name: SETTINGS[name].default for name in ("mirror", "optimiser", "kl_coef") if is_full} | record
 
 
 def learner_values(given: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
-from master.config.config import GROUPS, OF_A_LEARNER, Config, canonical, learner_values
+from master.config.config import GROUPS, OF_A_LEARNER, Config, canonical, completed, learner_values
 from master.config.original import is_original, translated
 from master.config.team_flags import FLAGS, is_frozen
 
@@ -34,7 +34,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         else:
             settings[key] = value
     try:
-        return canonical(settings)
+        return completed(canonical(settings))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

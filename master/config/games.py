@@ -1,7 +1,7 @@
 """The families of game that `env_name` can name: which settings each one reads, and how it is opened."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fortattack.envs.batched.source import is_batched
@@ -9,7 +9,7 @@ from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import NAME, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.settings import group_of, names_of
-from master.config.presets import OF_BATCHED, OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
+from master.config.presets import EXPLOITER, OF_BATCHED, OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
 from master.config.settings import OutsideSettings, PlayerSettings
 
 Factory = Callable[..., Any] | None
@@ -21,6 +21,7 @@ class Family:
     settings: set[str]  # those that some other family does not read
     presets: list[Preset]
     venue: Callable[[Values, Factory], BaseVenue]  # from all the settings by name
+    exploiter: Values = field(default_factory=dict)  # the defaults of a PPO learner under `exploit`
 
 
 def _fortattack(values: Values, factory: Factory) -> BaseVenue:
@@ -56,6 +57,7 @@ FORTATTACK = Family(
     names_of(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
     OF_FORTATTACK,
     _fortattack,
+    EXPLOITER,
 )
 PETTINGZOO = Family(
     "an outside game in worker processes",

@@ -26,7 +26,8 @@ _GUARDS_ONLY: Values = {"entropy_floor": 0.0, "handicap": 0.0}
 _LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
 # The intervals are halved, to come as often in steps.
-_BY_PPO: Values = {"num_mini_batch": 8, "save_interval": 25}
+DOUBLED_MINIBATCHES = 8
+_BY_PPO: Values = {"num_mini_batch": DOUBLED_MINIBATCHES, "save_interval": 25}
 _LEAGUE_BY_PPO: Values = {"save_interval": 50, "snapshot_interval": 20, "exploiter_interval": 100}
 # Slower by the step, but stronger after a few minutes.
 _LONG_RUN_NETWORK: Values = {"heads": 4}
@@ -75,6 +76,8 @@ _OUTSIDE: Values = {
 }
 # Steps are as cheap as FortAttack's. The entropy floor and the team's reward were tuned for FortAttack alone.
 _BATCHED: Values = {"num_env_steps": MAX_STEPS, "entropy_floor": 0.0, "team_reward": 0.0}
+# For `exploit` in FortAttack, by PPO. A trained start needs the entropy to leave its strategy.
+EXPLOITER: Values = {"optimiser": "muon", "lr": 4e-3, "entropy_coef": 0.02, "num_mini_batch": DOUBLED_MINIBATCHES}
 # Only the open game shows that it is one. Self-play soon settles on one line of play,
 # and then knows nothing of the positions off it.
 TURN_BASED: Values = {"entropy_coef": 0.14}
@@ -89,7 +92,8 @@ def _is_published(values: Values) -> bool:
 
 
 def _by_ppo(values: Values) -> bool:
-    return _both_learn(values) and values.get("algo", "ppo") == "ppo" and not _is_published(values)
+    algorithms = {(values | values.get("teams", {}).get(team, {})).get("algo", "ppo") for team in TEAMS}
+    return _both_learn(values) and algorithms == {"ppo"} and not _is_published(values)
 
 
 OF_FORTATTACK: list[Preset] = [

@@ -35,7 +35,7 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     symmetric: Annotated[bool, Meta(description="one policy, learner and pool play every team")] = False
     time_limit: Annotated[float, Meta(ge=0, description="seconds to train for, in place of steps (0: off)")] = 0.0
     num_games: Annotated[
-        int, Meta(ge=0, le=2**24, description="games at once, in each process (0: to suit the game)")
+        int, Meta(ge=0, le=2**24, description="games at once, in each process (0: to suit the game and the learner)")
     ] = 0
     num_steps: Annotated[int, Meta(ge=1, le=10**6, description="steps of each game between updates")] = 8
     device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"

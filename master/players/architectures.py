@@ -37,7 +37,9 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
             f"{settings.network} is given no signal, as only the built-in networks read one: drop --signal"
         )
     if settings.mirror and team not in getattr(game, "mirrors", {}):
-        raise InputError(f"this game declares no mirror for {team}: drop --mirror, or give the game one")
+        raise InputError(f"this game declares no mirror for {team}: drop --mirror, or give it a dict named mirror")
+    if settings.mirror and settings.critic == "state" and game.spaces[team].kinds:
+        raise InputError("this game's state() has no mirror image: drop --mirror or --critic state")
     mirror = {"mirror": msgspec.to_builtins(game.mirrors[team])} if settings.mirror else {}  # type: ignore[attr-defined]
     return _layers(settings, game, team) | mirror | ({"signal": settings.signal} if settings.signal else {})
 

@@ -11,7 +11,7 @@ from fortattack.envs.base import is_arena
 from fortattack.envs.pettingzoo.factory import Recipe, check_factory, name_of
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.translator import Translator
-from fortattack.envs.signals import SIGNAL, toss
+from fortattack.envs.signals import COINS, SIGNAL, toss
 from fortattack.game.pettingzoo_env import parallel_env
 from fortattack.game.rules import NAME, TEAMS
 from fortattack.game.translator import FortTranslator
@@ -32,10 +32,10 @@ _OWN_FACE = "fortattack:parallel_env", name_of(parallel_env)
 class Team:
     """One team of one game, with its memory. `load_team` makes it."""
 
-    def __init__(self, player: Player, team: str, game: Any, rng: np.random.Generator) -> None:
+    def __init__(self, player: Player, team: str, game: Any, rng: np.random.Generator, tosses: bool = True) -> None:
         self._players: dict[int | None, Player] = {None: player}  # by slot. The first has all the others
         self._players.update(player.teammates.items())
-        self._team, self._game, self._rng = team, game, rng
+        self._team, self._game, self._rng, self._tosses = team, game, rng, tosses
         self.reset()
 
     def reset(self) -> None:
@@ -43,7 +43,8 @@ class Team:
         self._sizes = dict(self._game.team_sizes)
         size = self._sizes[self._team]
         listens = any(player.policy.takes_signal for player in self._players.values())
-        self._signal = {SIGNAL: toss(self._rng, 1)} if listens else {}
+        coins = toss(self._rng, 1) if listens and self._tosses else np.full((1, COINS), -1, np.float32)
+        self._signal = {SIGNAL: coins} if listens else {}
         self._memory = {slot: player.policy.blank_memory(1, size) for slot, player in self._players.items()}
 
     def act(
@@ -106,7 +107,7 @@ def load_team(
     loaded = load_player(player, team, game, deterministic=deterministic, teammates=True)
     for each in (loaded, *loaded.teammates.values()):
         _check_can_leave(each, team)
-    return Team(loaded, team, game, rng)
+    return Team(loaded, team, game, rng, tosses=not deterministic)
 
 
 def _factory(game: str | os.PathLike | Callable[..., Any]) -> Callable[..., Any]:

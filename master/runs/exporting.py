@@ -66,4 +66,6 @@ def _weights(player: str | Path, team: str) -> OrderedDict[str, torch.Tensor]:
             team == TEAMS[1]
         )
         raise InputError(f"the {team} of {player} do not have the published network: {cure}")
+    if policy.network.mirror:
+        raise InputError(f"the {team} of {player} play in a mirror, which the original cannot: write FILE.onnx")
     return OrderedDict(policy.state_dict()["weights"])

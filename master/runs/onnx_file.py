@@ -54,7 +54,8 @@ def signature(model: onnx.ModelProto) -> list[str]:
     def described(value: onnx.ValueInfoProto) -> str:
         tensor = value.type.tensor_type
         axes = ", ".join(axis.dim_param or str(axis.dim_value) for axis in tensor.shape.dim)
-        return f"{value.name}: {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{axes}]"
+        note = ", optional: without it the team's coins are never tossed" * (value.name == SIGNAL)
+        return f"{value.name}: {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{axes}]{note}"
 
     return [f"{end:8}{described(value)}" for end in ("input", "output") for value in getattr(model.graph, end)]
 

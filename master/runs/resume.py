@@ -11,7 +11,7 @@ from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import is_same
 from master.cluster import reads_disk
-from master.config.config import Config
+from master.config.config import Config, completed
 from master.config.files import overlaid, read_settings
 from master.config.settings import TeamSettings
 from master.config.team_flags import is_frozen, listed_for
@@ -70,7 +70,7 @@ class Resumption:
             raise InputError(f"{name} is a script, which cannot be trained: give --load-dir RUN")
         checkpoint = Checkpoint.load(path)
         with refused_as_damaged(path, "settings"):
-            config = Config.of(**checkpoint.settings)
+            config = Config.of(**completed(checkpoint.settings))
         check_game_is_named(config.flat(), given, path)
         if not checkpoint.training:
             return cls(path, checkpoint, config, Clock(update_of(path) or 0), None)

@@ -9,7 +9,9 @@ import torch
 from eval import match
 from fortattack import FortArena, Game, InputError, parallel_env
 from fortattack.envs.signals import SIGNAL
-from master import Training, load_policy, load_team
+from master import NetworkPolicy, Training, load_policy, load_team
+from master.runs.exporting import export
+from models import PublishedNetwork
 from models.mirrored import arrays_in
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -73,18 +75,23 @@ def test_a_run_with_the_whole_recipe_resumes_bit_for_bit(tmp_path):
     torch.testing.assert_close(*states, atol=0, rtol=0)
 
 
-def test_a_deployed_team_tosses_its_coin_at_each_reset():
+@pytest.mark.parametrize(("deterministic", "sides"), [(False, 2), (True, 1)])
+def test_a_deployed_team_tosses_its_coin_at_each_reset_unless_it_is_deterministic(deterministic, sides):
     policy = load_policy("zoo:guards", "guards").seen_in(FortArena.mirrors["guards"])
-    team, (observations, _) = (
-        load_team(policy, "guards", seed=0, deterministic=True),
-        parallel_env().reset(0),
-    )
+    policy.greedy = True
+    team, (observations, _) = load_team(policy, "guards", seed=0, deterministic=deterministic), parallel_env().reset(0)
     plans = set()
     for _ in range(12):
         team.reset()
         plans.add(plan := tuple(team.act(observations).values()))
         assert tuple(team.act(observations).values()) == plan
-    assert len(plans) == 2
+    assert len(plans) == sides
+
+
+def test_a_mirror_is_not_lost_in_the_originals_layout(tmp_path):
+    file = NetworkPolicy(PublishedNetwork()).seen_in(MIRROR).save(tmp_path / "image.pt")
+    with pytest.raises(InputError, match="play in a mirror"):
+        export(file, tmp_path / "ep1.pt")
 
 
 def test_a_game_with_no_mirror_is_refused_one():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from fortattack import InputError
 from master import Training
@@ -48,6 +49,34 @@ def test_a_method_of_that_name_is_no_declaration():
 def test_a_wrong_declaration_is_named(change, message):
     with pytest.raises(InputError, match=f"Mirrored.mirror.*{message}"):
         opened(LEFT_FOR_RIGHT | change)
+
+
+class ReadsTheMask(torch.nn.Module):
+    def __init__(self, shapes, width):
+        super().__init__()
+        self.layer = torch.nn.Linear(5, width)
+
+    def forward(self, obs):
+        return 100 * self.layer(obs["action_mask"].float())
+
+
+def test_a_body_that_reads_the_mask_learns_from_the_moves_that_it_made():
+    def observe(self, team):
+        seen = Chase.observe(self, team)
+        return seen | {"action_mask": np.broadcast_to(np.arange(5) != 1, (*seen["alive"].shape, 5))}
+
+    game, seen = type("Masked", (Chase,), {"mirror": LEFT_FOR_RIGHT, "observe": observe}), []
+    settings = {"num_games": 16, "num_frames": 1, "num_mini_batch": 1, "threads": 1, "test": True}
+    Training(env_name=game, network=ReadsTheMask, mirror=True, **settings).run(seen.append)
+    assert seen[0]["red/kl"] < 1e-8
+
+
+def test_what_a_mirror_cannot_serve_is_refused():
+    with pytest.raises(InputError, match="differ in their mirror"):
+        opened({"red": LEFT_FOR_RIGHT, "blue": LEFT_FOR_RIGHT | {"own": [1]}}, mirror=True, symmetric=True)
+    game = type("Stated", (Chase,), {"mirror": LEFT_FOR_RIGHT, "state": lambda self: self.xy["red"][:, 0]})
+    with pytest.raises(InputError, match="no mirror image"):
+        Training(env_name=game, mirror=True, critic="state", num_games=4, test=True)
 
 
 def test_one_policy_for_teams_of_two_sizes_keeps_each_ones_coins():

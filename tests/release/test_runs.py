@@ -11,6 +11,8 @@ from released_runs import DATA, RUNS, assert_same_metrics, assert_same_outputs, 
 
 from fortattack_cli import main
 from master import load_demonstrations, load_policy, save_demonstrations
+from master.config.config import Config
+from master.config.files import read_settings
 
 # A lost or shuffled Adam state moves every run's outputs by over 1e-3. Summing in another order moves them by 2e-7.
 AFTER_TRAINING = 3e-4
@@ -52,6 +54,13 @@ def test_a_run_resumes_in_place_as_it_would_have(name, tmp_path):
     assert_same_metrics(metrics, expected(name)["metrics"])
     for team, then in expected(name)["resumed"].items():
         assert_same_outputs(outputs(load_policy(folder, team), steps_for(name, team)), then, AFTER_TRAINING)
+
+
+def test_a_league_and_its_settings_take_no_part_of_a_newer_recipe(tmp_path):
+    run, _ = stored.resume("team-league", stored.unpack("team-league", tmp_path))
+    as_config = Config.of(**read_settings(DATA / "runs" / "team-league" / "params.json")).flat()
+    for settings in (json.loads((run.path / "params.json").read_text()), as_config):
+        assert [settings[name] for name in ("mirror", "optimiser", "kl_coef")] == [False, "adam", 0]
 
 
 def test_a_resumed_run_keeps_its_rules(tmp_path):
