@@ -1,4 +1,4 @@
-"""python -m benchmarks.collapse: self-play with the cures for its collapse left out in turn, and with none."""
+"""python -m benchmarks.collapse: self-play with each cure for its collapse, and with none."""
 
 import argparse
 from typing import Any
@@ -15,10 +15,9 @@ _SCRIPTED_GUARDS = ["bot:hold", "bot:patrol", "bot:hunt"]
 _SCRIPTED_ATTACKERS = ["bot:rush", "bot:flank", "bot:decoy", "bot:snipe"]
 VARIANTS: dict[str, dict[str, Any]] = {
     "the defaults": {},
-    "no cure": {"rewards": "paper", "entropy_floor": 0, "handicap": 0},
     "--rewards paper": {"rewards": "paper"},
-    "--entropy-floor 0": {"entropy_floor": 0},
-    "--handicap 0": {"handicap": 0},
+    "--entropy-floor 1": {"entropy_floor": 1},
+    "--handicap 0.5": {"handicap": 0.5},
 }
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +24,7 @@ from fortattack import Game
 from fortattack.utils.threads import allowed_cores, parallel_map
 from master import Budget, Callback, Master, Training
 from master.cluster import using_threads
+from master.config.config import Config
 from models import TeamNetwork
 
 Figures = dict[str, float]
@@ -83,8 +85,22 @@ def one_thread(seed: int, reference: Path) -> Figures:
 
 
 def league(seed: int, reference: Path) -> Figures:
-    """Snapshots come ten times as often as usual, so that it is timed with the full pools of a long run."""
-    return {"league steps/s": train(_SECONDS, skip=40, seed=seed, league=True, snapshot_interval=4)[1]}
+    """With the full pools of a long run: as it is by default, and with the network and learner of self-play."""
+    plain = Training(test=True, device="cpu").config.flat()
+    alike = {name: plain[name] for name in ("heads", "mirror", "optimiser", "entropy_coef")}
+
+    def rate(**settings: Any) -> float:
+        with tempfile.TemporaryDirectory() as filled:
+            first = Training(league=True, snapshot_interval=1, seed=seed, device="cpu", save_dir=filled, **settings)
+            updates = first.config.league.pool_size
+            first.budget = Budget(updates * first.master.num_steps * first.master.arena.num_games)
+            first.run()
+            usual = Config.of(league=True).league.snapshot_interval
+            return train(_SECONDS, skip=updates + 4, continue_training=True, load_dir=filled, snapshot_interval=usual)[
+                1
+            ]
+
+    return {"league steps/s": rate(), "league with self-play's network and learner, steps/s": rate(**alike)}
 
 
 def flag(seed: int, reference: Path) -> Figures:
@@ -178,6 +194,10 @@ RATIOS = {
     "self-play over its arithmetic limit": ("training steps/s", "arithmetic limit (steps/s)"),
     "all threads over one": ("training steps/s", "one thread, steps/s"),
     "a league over self-play": ("league steps/s", "training steps/s"),
+    "the same, with self-play's network and learner": (
+        "league with self-play's network and learner, steps/s",
+        "training steps/s",
+    ),
     "capture the flag over self-play": ("capture the flag, steps/s", "training steps/s"),
     "capture the flag over its plain path": ("capture the flag, steps/s", "capture the flag in plain PyTorch, steps/s"),
 }

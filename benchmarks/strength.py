@@ -1,7 +1,7 @@
 """python -m benchmarks.strength NAME: how strong the players get, on fresh episodes at 5 against 5.
 
 ensemble   fresh guards, trained against the five published attackers
-league     a league that never meets a published policy, against the published players
+league     a league that never meets a published policy or the zoo, against both
 exploit    a best response to the published ensemble guards, or to --target
 zoo        zoo:guards against every scripted attacker, at three team sizes
 crossplay  the published players against each other, beside the original program's results
@@ -29,6 +29,7 @@ from master import Training
 from master.cluster import using_threads
 
 Figures = dict[str, float]
+Budget = dict[str, Any]  # `time_limit` or `num_frames`
 
 
 def ensemble(seed: int, reference: Path, seconds: float, threads: int = 0) -> Figures:
@@ -46,26 +47,35 @@ def ensemble(seed: int, reference: Path, seconds: float, threads: int = 0) -> Fi
     }
 
 
-def league(seed: int, reference: Path, seconds: float, threads: int = 0, keep: Path | None = None) -> Figures:
-    """It judges the last checkpoint, so no published policy has a part in choosing it."""
+def league(seed: int, reference: Path, budget: Budget, threads: int = 0, keep: Path | None = None) -> Figures:
+    """It judges the last checkpoint, so none of its opponents here has a part in choosing it."""
     with tempfile.TemporaryDirectory() as scratch:
         run = (keep or Path(scratch)).absolute() / f"seed{seed}"
-        training = Training(league=True, time_limit=seconds, seed=seed, threads=threads, save_dir=run)
+        training = Training(league=True, **budget, seed=seed, threads=threads, save_dir=run)
         training.run()
         with using_threads(threads):
-            guards = match(run, published_attackers(reference), EPISODES, seed=EVALUATION_SEED + seed).guard_win
-            against = match(published_guards(reference), run, EPISODES, seed=EVALUATION_SEED + seed).guard_win
+            attackers, fresh = [*published_attackers(reference), "zoo:attackers"], EVALUATION_SEED + seed
+            guards, script = 100 * match([run, "bot:hold"], attackers, EPISODES, seed=fresh).guard_win
+            against = match([published_guards(reference), "zoo:guards"], [run, "bot:snipe"], EPISODES, seed=fresh)
+    (published, zoo), (script_published, script_zoo) = 100 * (1 - against.guard_win.T)
     return {
         "steps trained": training.master.clock.env_steps,
-        "guards against the published attackers, on average (%)": 100 * guards.mean(),
-        "guards against the published attackers, at worst (%)": 100 * guards.min(),
-        "attackers against the published ensemble guards (%)": 100 * (1 - against.item()),
+        "guards against the published attackers, on average (%)": guards[:-1].mean(),
+        "guards against the published attackers, at worst (%)": guards[:-1].min(),
+        "guards against zoo:attackers (%)": guards[-1],
+        "attackers against the published ensemble guards (%)": published,
+        "attackers against zoo:guards (%)": zoo,
+        "bot:hold against the published attackers, on average (%)": script[:-1].mean(),
+        "bot:hold against the published attackers, at worst (%)": script[:-1].min(),
+        "bot:hold against zoo:attackers (%)": script[-1],
+        "bot:snipe against the published ensemble guards (%)": script_published,
+        "bot:snipe against zoo:guards (%)": script_zoo,
     }
 
 
-def exploiter(seed: int, target: str, seconds: float, threads: int = 0) -> Figures:
+def exploiter(seed: int, target: str, budget: Budget, threads: int = 0) -> Figures:
     with using_threads(threads):
-        result = exploit(target, "guards", seconds, episodes=EPISODES, seed=seed, threads=threads)
+        result = exploit(target, "guards", **budget, episodes=4 * EPISODES, seed=seed, threads=threads)
     known = max(rate for name, rate in result.candidates.items() if name.startswith(("bot:", "zoo:")))
     return {
         "steps trained": result.as_dict()["env_steps"],
@@ -111,7 +121,9 @@ def crossplay(seed: int, reference: Path) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name", choices=["ensemble", "league", "exploit", "zoo", "crossplay"])
-    parser.add_argument("--seconds", type=float, help="of training (default: 60, 600 and 180)")
+    parser.add_argument(
+        "--seconds", type=float, help="of training (default: 60 for an ensemble, or else 20M and 10M steps)"
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--target", metavar="PLAYER", help="the guards to exploit")
@@ -119,10 +131,14 @@ def main() -> None:
     add_reference_flag(parser)
     given = parser.parse_args()
     reference, target = given.reference, given.target or published_guards(given.reference)
+
+    def budget(steps: int) -> Budget:
+        return {"time_limit": given.seconds} if given.seconds else {"num_frames": steps}
+
     measure = {
         "ensemble": lambda seed: ensemble(seed, reference, given.seconds or 60, given.threads),
-        "league": lambda seed: league(seed, reference, given.seconds or 600, given.threads, given.keep),
-        "exploit": lambda seed: exploiter(seed, target, given.seconds or 180, given.threads),
+        "league": lambda seed: league(seed, reference, budget(20_000_000), given.threads, given.keep),
+        "exploit": lambda seed: exploiter(seed, target, budget(10_000_000), given.threads),
         "zoo": zoo,
         "crossplay": lambda seed: crossplay(seed, reference),
     }[given.name]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fortattack.envs.venue import MAX_STEPS
-from fortattack.game.rules import ATTACKERS, TEAMS
+from fortattack.game.rules import TEAMS
 from master.config.team_flags import is_frozen
 
 Values = dict[str, Any]
@@ -21,14 +21,22 @@ _TEAM_REWARDS: Values = {
     "attacker_shot_cost": 0.1,
 }
 _PAPER_REWARDS: Values = {"team_reward": 0.0}
-# Frozen attackers cannot collapse.
-_GUARDS_ONLY: Values = {"entropy_floor": 0.0, "handicap": 0.0}
 _LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
 # The intervals are halved, to come as often in steps.
 DOUBLED_MINIBATCHES = 8
 _BY_PPO: Values = {"num_mini_batch": DOUBLED_MINIBATCHES, "save_interval": 25}
-_LEAGUE_BY_PPO: Values = {"save_interval": 50, "snapshot_interval": 20, "exploiter_interval": 100}
+# The recipe, which docs/performance.md weighs part by part.
+_LEAGUE_BY_PPO: Values = {
+    "save_interval": 50,
+    "snapshot_interval": 20,
+    "exploiter_interval": 100,
+    "mirror": True,
+    "optimiser": "muon",
+    "entropy_coef": 0.03,
+    "pool_share": 0.15,
+    "exploiter_share": 0.03,
+}
 # Slower by the step, but stronger after a few minutes.
 _LONG_RUN_NETWORK: Values = {"heads": 4}
 # Scripts bring strategies that self-play does not find by itself.
@@ -45,7 +53,6 @@ _PAPER_LEARNER: Values = {
     "gae_lambda": 0.95,
     "clip_param": 0.2,
     "entropy_coef": 0.01,
-    "entropy_floor": 0.0,
     "value_loss_coef": 0.5,
     "max_grad_norm": 0.5,
     "ppo_epoch": 4,
@@ -60,7 +67,6 @@ _PAPER: Values = {
     "num_steps": 1000,
     "num_frames": 2_600_000,
     "save_interval": 10,
-    "handicap": 0.0,
 }
 # Steps are dear in a game written in Python, so each is learnt from more often.
 _OUTSIDE: Values = {
@@ -71,11 +77,10 @@ _OUTSIDE: Values = {
     "ppo_epoch": 4,
     "gae_lambda": 0.95,
     "value_loss_coef": 0.5,
-    "entropy_floor": 0.0,
     "team_reward": 0.0,
 }
-# Steps are as cheap as FortAttack's. The entropy floor and the team's reward were tuned for FortAttack alone.
-_BATCHED: Values = {"num_env_steps": MAX_STEPS, "entropy_floor": 0.0, "team_reward": 0.0}
+# Steps are as cheap as FortAttack's. The team's reward was tuned for FortAttack alone.
+_BATCHED: Values = {"num_env_steps": MAX_STEPS, "team_reward": 0.0}
 # For `exploit` in FortAttack, by PPO. A trained start needs the entropy to leave its strategy.
 EXPLOITER: Values = {"optimiser": "muon", "lr": 4e-3, "entropy_coef": 0.02, "num_mini_batch": DOUBLED_MINIBATCHES}
 # Only the open game shows that it is one. Self-play soon settles on one line of play,
@@ -97,7 +102,6 @@ def _by_ppo(values: Values) -> bool:
 
 
 OF_FORTATTACK: list[Preset] = [
-    ("Frozen attackers, as with `--train-guards-only`", lambda values: is_frozen(values, ATTACKERS), _GUARDS_ONLY),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
     ("Both teams learning by PPO", _by_ppo, _BY_PPO),
@@ -116,6 +120,7 @@ OF_FORTATTACK: list[Preset] = [
 OF_BATCHED: list[Preset] = [("A batched game, to which no row above applies", lambda _: True, _BATCHED)]
 OF_PETTINGZOO: list[Preset] = [("A PettingZoo game, to which no row above applies", lambda _: True, _OUTSIDE)]
 OF_ANY_GAME: list[Preset] = [
+    ("Any run", lambda _: True, {"entropy_floor": 0.0}),  # a `PPO` that is made by hand keeps its floor
     ("`--algo a2c`", lambda values: values.get("algo") == "a2c", {"lr": 3e-3}),
     ("`--algo dqn`", lambda values: values.get("algo") == "dqn", {"lr": 1e-3, "max_grad_norm": 10.0}),
 ]
