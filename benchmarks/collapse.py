@@ -1,4 +1,4 @@
-"""python -m benchmarks.collapse: self-play with each cure for its collapse, and with none."""
+"""python -m benchmarks.collapse: self-play under each kind of rewards, with and without the cures for collapse."""
 
 import argparse
 from typing import Any
@@ -15,9 +15,9 @@ _SCRIPTED_GUARDS = ["bot:hold", "bot:patrol", "bot:hunt"]
 _SCRIPTED_ATTACKERS = ["bot:rush", "bot:flank", "bot:decoy", "bot:snipe"]
 VARIANTS: dict[str, dict[str, Any]] = {
     "the defaults": {},
+    "with both cures": {"entropy_floor": 1, "handicap": 0.5},
     "--rewards paper": {"rewards": "paper"},
-    "--entropy-floor 1": {"entropy_floor": 1},
-    "--handicap 0.5": {"handicap": 0.5},
+    "that, with no cure": {"rewards": "paper", "entropy_floor": 0, "handicap": 0},
 }
 
 

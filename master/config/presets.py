@@ -21,6 +21,9 @@ _TEAM_REWARDS: Values = {
     "attacker_shot_cost": 0.1,
 }
 _PAPER_REWARDS: Values = {"team_reward": 0.0}
+# These keep attackers learning under the paper's rewards. Under any others they have shown no benefit.
+_CURES: Values = {"entropy_floor": 1.0, "handicap": 0.5}
+_NO_FLOOR: Values = {"entropy_floor": 0.0}
 _LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
 # The intervals are halved, to come as often in steps.
@@ -69,7 +72,7 @@ _PAPER: Values = {
     "save_interval": 10,
 }
 # Steps are dear in a game written in Python, so each is learnt from more often.
-_OUTSIDE: Values = {
+_OUTSIDE: Values = _NO_FLOOR | {
     "num_frames": 500_000,
     "num_steps": 32,
     "num_env_steps": MAX_STEPS,
@@ -80,7 +83,7 @@ _OUTSIDE: Values = {
     "team_reward": 0.0,
 }
 # Steps are as cheap as FortAttack's. The team's reward was tuned for FortAttack alone.
-_BATCHED: Values = {"num_env_steps": MAX_STEPS, "team_reward": 0.0}
+_BATCHED: Values = _NO_FLOOR | {"num_env_steps": MAX_STEPS, "team_reward": 0.0}
 # For `exploit` in FortAttack, by PPO. A trained start needs the entropy to leave its strategy.
 EXPLOITER: Values = {"optimiser": "muon", "lr": 4e-3, "entropy_coef": 0.02, "num_mini_batch": DOUBLED_MINIBATCHES}
 # Only the open game shows that it is one. Self-play soon settles on one line of play,
@@ -96,12 +99,17 @@ def _is_published(values: Values) -> bool:
     return values.get("network") == "published" or values.get("preset") == "paper"
 
 
+def _may_collapse(values: Values) -> bool:
+    return values.get("rewards") == "paper" and _both_learn(values) and not _is_published(values)
+
+
 def _by_ppo(values: Values) -> bool:
     algorithms = {(values | values.get("teams", {}).get(team, {})).get("algo", "ppo") for team in TEAMS}
     return _both_learn(values) and algorithms == {"ppo"} and not _is_published(values)
 
 
 OF_FORTATTACK: list[Preset] = [
+    ("FortAttack", lambda _: True, _NO_FLOOR),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
     ("Both teams learning by PPO", _by_ppo, _BY_PPO),
@@ -116,11 +124,11 @@ OF_FORTATTACK: list[Preset] = [
     ("`--team-reward 0`", lambda values: values.get("team_reward") == 0, {"rewards": "paper"}),
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
     ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
+    ("The same, both teams learning with the default network", _may_collapse, _CURES),
 ]
 OF_BATCHED: list[Preset] = [("A batched game, to which no row above applies", lambda _: True, _BATCHED)]
 OF_PETTINGZOO: list[Preset] = [("A PettingZoo game, to which no row above applies", lambda _: True, _OUTSIDE)]
 OF_ANY_GAME: list[Preset] = [
-    ("Any run", lambda _: True, {"entropy_floor": 0.0}),  # a `PPO` that is made by hand keeps its floor
     ("`--algo a2c`", lambda values: values.get("algo") == "a2c", {"lr": 3e-3}),
     ("`--algo dqn`", lambda values: values.get("algo") == "dqn", {"lr": 1e-3, "max_grad_norm": 10.0}),
 ]

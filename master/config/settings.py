@@ -161,7 +161,13 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     clip_param: Annotated[float, _only("ppo", "how far a probability ratio or value may move", gt=0)] = 0.2
     entropy_coef: Annotated[float, _only("ppo, a2c", "weight of the entropy bonus", ge=0)] = 0.01
     entropy_floor: Annotated[
-        float, _only("ppo, a2c", "below this entropy the bonus grows (a run has none unless you give one)", ge=0, le=2)
+        float,
+        _only(
+            "ppo, a2c",
+            "below this entropy the bonus grows (in a run, 0 unless the rewards are the paper's)",
+            ge=0,
+            le=2,
+        ),
     ] = 1.0
     kl_coef: Annotated[float, _only("ppo, a2c", "weight of the pull towards a reference policy", ge=0)] = 0.0
     kl_interval: Annotated[int, _only("ppo, a2c", "updates before the policy replaces that reference", ge=1)] = 100
