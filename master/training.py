@@ -63,7 +63,7 @@ class Training:
 
     @first_rank_reads()
     def __init__(self, **settings: Any) -> None:
-        given, factory = _named(settings)
+        given, factory = by_name(settings)
         self._watchers: Sequence[Callback] | None = None
         Cluster.current().check_same(shared_by_ranks(given))
         import_named(given)
@@ -224,7 +224,7 @@ class Study:
     def __init__(self, seeds: Iterable[int], settings: dict[str, Any], training: type[Training] = Training) -> None:
         if not (isinstance(seeds, Iterable) and (numbers := [check_count("a seed", seed, least=0) for seed in seeds])):
             raise InputError(f"seeds cannot be {seeds!r}: expected a list, such as [0, 1, 2]")
-        given, factory = _named(settings)
+        given, factory = by_name(settings)
         self._training = training
         self.settings = [
             each | ({"env_name": factory} if factory else {}) for each in settings_for_seeds(given, numbers)
@@ -240,7 +240,7 @@ class Study:
         """No game is open between two trainings."""
 
 
-def _named(settings: dict[str, Any]) -> tuple[dict[str, Any], Factory]:
+def by_name(settings: dict[str, Any]) -> tuple[dict[str, Any], Factory]:
     """The settings as plain values, and the game's factory if it was passed as an object."""
     check_factory(settings.get("env_name") or "")
     factory = settings.get("env_name") if callable(settings.get("env_name")) else None

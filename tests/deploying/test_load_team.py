@@ -80,7 +80,7 @@ def test_it_plays_as_training_does_through_masks_births_and_deaths(masks):
     for _ in range(2):
         policy.probs.clear()
         play(Relay(masks), *teams)
-        np.testing.assert_array_equal(np.concatenate(policy.probs), expected)
+        np.testing.assert_allclose(np.concatenate(policy.probs), expected, rtol=1e-6)
     assert len(expected) == 7
     assert (expected == 0).sum() == 7
 

@@ -121,7 +121,7 @@ def test_something_always_pays_for_the_outcome():
 
 def test_a_teams_algorithm_brings_its_own_defaults_which_a_later_flag_overrides():
     record = Config.of(algo="dqn", teams={"guards": {"algo": "ppo"}, "attackers": {"algo": "a2c", "lr": 0.5}})
-    assert record.for_team("guards").learner == Config.of().learner
+    assert record.for_team("guards").learner == Config.of(num_mini_batch=4).learner
     later = Config.of(**overlaid(record.flat(), {"lr": 1e-5}))
     assert [later.for_team(team).learner.lr for team in ("guards", "attackers")] == [1e-5, 0.5]
 

@@ -326,4 +326,4 @@ def test_a_budget_that_ends_before_any_exploiter_joins_a_pool_is_noted():
         return Training(league=True, test=True, width=16, **settings).notes
 
     assert not notes()
-    assert "115 updates are too few" in notes(num_games=16 * 1024)[0]
+    assert "58 updates are too few" in notes(num_games=32 * 1024)[0]

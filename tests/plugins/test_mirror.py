@@ -1,6 +1,8 @@
 """The mirror that a batched game declares."""
 
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +11,9 @@ import torch
 from fortattack import InputError
 from master import Training
 from models.mirrored import arrays_in
-from tests.plugins.chase import Chase
 
+# An import would vouch for this file in the tests that expect it to be refused.
+Chase = runpy.run_path(str(Path(__file__).with_name("chase.py")))["Chase"]
 LEFT_FOR_RIGHT = {"actions": [0, 2, 1, 3, 4], "own": [0], "teammates": [1], "opponents": [1]}
 
 
