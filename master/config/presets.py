@@ -21,7 +21,7 @@ _TEAM_REWARDS: Values = {
     "attacker_shot_cost": 0.1,
 }
 _PAPER_REWARDS: Values = {"team_reward": 0.0}
-# These keep attackers learning under the paper's rewards. Under any others they have shown no benefit.
+# Under the paper's rewards these keep attackers from giving up. Under any others they have shown no benefit.
 _CURES: Values = {"entropy_floor": 1.0, "handicap": 0.5}
 _NO_FLOOR: Values = {"entropy_floor": 0.0}
 _LEAGUE: Values = {"num_frames": 15_000_000, "save_interval": 100}
