@@ -76,6 +76,8 @@ class EntityNetwork(Network):
             return "teammates pass messages"
         if len(self.choices) != 1 or self.continuous or kind.choice is not Network.choice:
             return "an action is not one choice among several"
+        if len([*self.parameters()]) != sum(len(member.layout()) for member in self.members):
+            return "a weight has been added or tied"
         return next(filter(None, map(tuned.obstacle, self.members)), "")
 
     def make_uniform(self, side: str) -> None:

@@ -65,6 +65,11 @@ class Member(nn.Module):
         self.add_module("value_head", linear(width, 2, generator, gain=0.01) if is_raw else None)
         if is_narrow:
             self.add_module("memory", Memory(width, generator) if sizes.recurrent else None)
+        self.layout_as_built = self.layout()
+
+    def layout(self) -> list[tuple[str, torch.Size]]:
+        """Its weights' names and shapes, in order. One that is tied to another is left out."""
+        return [(name, weight.size()) for name, weight in self.named_parameters()]
 
     def add_body(self, sizes: Sizes, generator: torch.Generator | None) -> None:
         """The layers from what an agent sees to its first hidden state."""

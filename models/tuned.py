@@ -19,6 +19,7 @@ from models.layers.attention import RowAttention
 from models.member import Member
 from models.mirrored import arrays_in
 from models.views import ByEntity, ByObserver
+from models.watch import HOOKS
 
 _WIDEST, _MOST_FEATURES = 256, 512  # with more, layers are large enough for torch's own products to win
 _NO_LAYER = np.zeros((0, 0), np.float32), np.zeros(0, np.float32)
@@ -56,13 +57,15 @@ def obstacle(member: Member) -> str:
     weights = [each for layer in layers for each in layer._parameters.values()]
     if not all(each is not None and each.dtype == torch.float32 and each.is_contiguous() for each in weights):
         return "the weights are not plain float32"
+    if member.layout() != member.layout_as_built or any(each._backward_hooks for each in weights):
+        return "a weight has been resized, added, tied or hooked"
     if layers[0].in_features > _MOST_FEATURES or member.last.in_features > _WIDEST:
         return f"the network is wider than {_WIDEST}, or reads more than {_MOST_FEATURES} numbers"
     return ""
 
 
 def is_hooked(layer: nn.Module) -> bool:
-    return bool(layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer))
+    return "forward" in vars(layer) or any(vars(layer)[table] for table in HOOKS)
 
 
 def weights_of(member: Member) -> tuple:

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from torch import Tensor, nn
 
 Value = TypeVar("Value")
+HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"  # a module's tables of them
 
 
 class Watch(Generic[Value]):
@@ -24,7 +25,7 @@ class Watch(Generic[Value]):
     def get(self, modules: tuple[nn.Module, ...], work_out: Callable[[], Value]) -> Value:
         if self._known is None or self._known[0] != _state(modules, *self._known[1]):
             every = [each for module in modules for each in module.modules()]
-            names = "_modules", "_parameters", "_buffers", "_forward_hooks", "_forward_pre_hooks"
+            names = "_modules", "_parameters", "_buffers", *HOOKS
             tables = [vars(each)[name] for each in every for name in names]
             tensors = [tensor for module in modules for tensor in (*module.parameters(), *module.buffers())]
             watched = tables, tensors, [*map(vars, every)]
@@ -35,4 +36,5 @@ class Watch(Generic[Value]):
 
 def _state(modules: tuple[nn.Module, ...], tables: list[dict], tensors: list[Tensor], attributes: list[dict]) -> list:
     held = chain(modules, *map(dict.values, filter(None, tables)))
-    return [*map(id, held), *map(Tensor.data_ptr, tensors), *map(len, attributes)]
+    hooked = [bool(tensor._backward_hooks) for tensor in tensors]
+    return [*map(id, held), *map(Tensor.data_ptr, tensors), *map(len, attributes), *hooked]

@@ -5,6 +5,7 @@ from typing import Any
 
 from fortattack.envs.venue import MAX_STEPS
 from fortattack.game.rules import TEAMS
+from fortattack.utils.plugins import is_plugin
 from master.config.team_flags import is_frozen
 
 Values = dict[str, Any]
@@ -103,9 +104,14 @@ def _may_collapse(values: Values) -> bool:
     return values.get("rewards") == "paper" and _both_learn(values) and not _is_published(values)
 
 
+def is_like_ppo(algo: str) -> bool:
+    """A user's learner has PPO's defaults, so that an idea is compared with PPO on equal terms."""
+    return algo == "ppo" or is_plugin(algo)
+
+
 def _by_ppo(values: Values) -> bool:
     algorithms = {(values | values.get("teams", {}).get(team, {})).get("algo", "ppo") for team in TEAMS}
-    return _both_learn(values) and algorithms == {"ppo"} and not _is_published(values)
+    return _both_learn(values) and all(map(is_like_ppo, algorithms)) and not _is_published(values)
 
 
 OF_FORTATTACK: list[Preset] = [

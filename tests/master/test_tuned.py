@@ -155,9 +155,41 @@ def test_a_change_to_a_network_that_has_acted_is_never_missed(change):
     np.testing.assert_array_equal(move(snapshot, obs).values, before.values)
 
 
+def widen(network):
+    network.last, network.head = torch.nn.Linear(16, 48), torch.nn.Linear(48, 10)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        widen,
+        lambda network: network.add_module("extra", torch.nn.Linear(16, 3)),
+        lambda network: network.members[0].add_module("extra", torch.nn.Linear(16, 3)),
+        lambda network: network.members[0].teammates.add_module("key", network.members[0].opponents.key),
+        lambda network: network.mix.weight.register_hook(torch.zeros_like),
+        lambda network: network.head.register_full_backward_hook(lambda layer, inputs, _: (0 * inputs[0],)),
+    ],
+    ids=["resized", "added", "added to a member", "tied", "hook on a weight", "backward hook"],
+)
+def test_a_network_that_the_kernels_would_misread_learns_in_pytorch(change, learner, contest, collect):
+    player = learner(TeamNetwork(width=16, seed=0))
+    network, policy = player.policy.network, player.policy
+    assert policy.route().kernels
+    change(network)
+    assert policy.route().obstacle
+    player = learner(network)
+    assert np.isfinite(collect(contest(player)).update()["guards/gradient_norm"])
+
+
 class Unclipped(PPO):
     def action_loss(self, log_ratio, advantage):
         return -log_ratio.exp() * advantage
+
+
+@pytest.mark.parametrize("league", [False, True])
+def test_a_loss_of_ones_own_changes_no_other_setting(league):
+    stock, own = (Training(algo=algo, league=league, test=True).config.flat() for algo in ("ppo", Unclipped))
+    assert stock == own | {"algo": "ppo"}
 
 
 @pytest.mark.parametrize(
