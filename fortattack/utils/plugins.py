@@ -89,8 +89,9 @@ def find(name: str, base: type | None = None) -> Any:
         return _objects[name]
     source, _, attribute = name.rpartition(":")
     exact = [module for module in _modules if _file(module) == expanded(source).resolve()]
+    stem = _address(source)[-2]
     for module in (*reversed(exact), *reversed(_modules), *list(sys.modules.values())):
-        if isinstance(module, ModuleType) and _is_at(module, source):
+        if isinstance(module, ModuleType) and _is_at(module, source, stem):
             with suppress(PluginError):
                 thing = _attribute(module, attribute, source)
                 home = _home(thing)
@@ -208,11 +209,10 @@ def _home(thing: Any) -> ModuleType:
     return inspect.getmodule(thing.func if isinstance(thing, partial) else thing) or sys
 
 
-def _is_at(module: ModuleType, source: str) -> bool:
-    own = vars(module)
-    return any(
-        isinstance(place, str) and is_same(place, source) for place in (own.get("__name__"), own.get("__file__"))
-    )
+def _is_at(module: ModuleType, source: str, stem: str) -> bool:
+    """Thousands of modules are asked, and the source's `stem` rules most of them out cheaply."""
+    places = map(vars(module).get, ("__name__", "__file__"))
+    return any(isinstance(place, str) and stem in place and is_same(place, source) for place in places)
 
 
 def _is_users(module: ModuleType) -> bool:
