@@ -44,6 +44,7 @@ class PPO:
         share = self.settings.team_reward
         self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
+        self._progress = 0.0  # of the update in hand
         self._share = 1.0  # of the last rollout's steps, in which this learner played
         # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
         self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
@@ -87,7 +88,7 @@ class PPO:
         batch, decisions = self._standardised()
         if self._magnet:
             batch["advantage"] -= settings.kl_coef * self._magnet.log_ratio(batch)
-        remaining = settings.lr_share(progress)
+        self._progress, remaining = progress, settings.lr_share(progress)
         lr = settings.lr * remaining
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
@@ -116,13 +117,18 @@ class PPO:
         route = self.policy.route()
         return route if route.obstacle or self._optimiser.trains_all else Route("some weights are frozen")
 
+    @property
+    def _entropy_coef(self) -> float:
+        scheduled = self.settings.entropy_coef * (1 - self.settings.entropy_decay * self._progress)
+        return scheduled + self._extra_entropy_coef
+
     def _summed(self) -> Summed:
         """The quickest way to the gradient of `_loss`, as the settings now stand."""
-        settings, entropy_coef = self.settings, self.settings.entropy_coef + self._extra_entropy_coef
+        settings = self.settings
         if not (kernels := self.route().kernels):
             return self._optimiser.autograd(self._loss)
         clips = settings.clip_param, settings.clip_param if settings.clipped_value_loss else math.inf
-        weights = entropy_coef, settings.value_loss_coef, settings.team_reward
+        weights = self._entropy_coef, settings.value_loss_coef, settings.team_reward
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
 
         def on_kernels(batch: Inputs, indices: Tensor) -> Tensor:
@@ -149,8 +155,8 @@ class PPO:
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
         value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
 
-        entropy, entropy_coef = choice.entropy() * actor_weight, settings.entropy_coef + self._extra_entropy_coef
-        loss = action_loss + settings.value_loss_coef * value_loss - entropy_coef * entropy
+        entropy = choice.entropy() * actor_weight
+        loss = action_loss + settings.value_loss_coef * value_loss - self._entropy_coef * entropy
         with torch.no_grad():
             ratio = log_ratio.exp()
             kl, clipped = (ratio - 1 - log_ratio) * actor_weight, ((ratio - 1).abs() > clip) * actor_weight

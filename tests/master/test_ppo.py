@@ -141,6 +141,18 @@ def test_a_first_step_is_as_long_as_the_scheduled_rate(ready, schedule, rate):
     assert (ppo.policy.network.head.bias - before).abs().max().item() == pytest.approx(rate, rel=1e-3)
 
 
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_a_decayed_entropy_bonus_teaches_what_a_smaller_one_does(ready, kind):
+    def learnt(**settings):
+        ppo = ready(kind, **settings)
+        ppo.update(0.5)
+        return torch.nn.utils.parameters_to_vector(ppo.policy.network.parameters())
+
+    decayed = learnt(entropy_coef=4, entropy_decay=1)
+    assert torch.equal(decayed, learnt(entropy_coef=2))
+    assert not torch.equal(decayed, learnt(entropy_coef=4))
+
+
 def test_threads_share_a_minibatch_without_changing_its_gradient(ready):
     ppo = ready(games=180, steps=4)
     alone = whole(ppo, ppo.batch)
