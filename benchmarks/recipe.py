@@ -18,25 +18,19 @@ from master import Callback, Master, Training, load_policy
 from master.cluster import using_threads
 from master.runs.folder import Run
 
-_EPISODES, _EXPLOITER_UPDATES = 200, 60
-_BASE: dict[str, Any] = {"league": True, "pool_share": 0.5, "exploiter_share": 0.1, "save_interval": 15}
-_BASE |= {"mirror": True, "optimiser": "muon", "entropy_coef": 0.01, "kl_coef": 0.1, "kl_interval": 25}
-_CURES = {"entropy_floor": 1, "handicap": 0.5}
-# Millions of steps, which take about as long as the base's four, and the changes to the base.
+_EPISODES, _EXPLOITER_UPDATES = 100, 60
+# Millions of steps, which take about as long as the default league's three, and the changes to that league.
 VARIANTS: dict[str, tuple[float, dict[str, Any]]] = {
-    "base": (4, {}),
-    "no-recipe": (4.7, {"mirror": False, "optimiser": "adam", "kl_coef": 0} | _CURES),
-    "adam": (4.35, {"optimiser": "adam"}),
-    "no-mirror": (4.15, {"mirror": False}),
-    "no-pull": (4.1, {"kl_coef": 0}),
-    "entropy": (4.1, {"kl_coef": 0, "entropy_coef": 0.03}),
-    "signal": (4, {"signal": 2}),
-    "wide": (2.5, {"width": 128}),
-    "floor-and-handicap": (4, _CURES),
-    "scheduled-exploiters": (4, {"exploiter_share": 0.3, "pool_share": 0.4, "exploiter_interval": _EXPLOITER_UPDATES}),
-    "no-exploiters": (4.15, {"exploiter_share": 0}),
-    "no-league": (4.15, {"league": False, "heads": 4, "kl_interval": 50}),
-    "default": (4.2, {"kl_coef": 0, "entropy_coef": 0.03, "pool_share": 0.15, "exploiter_share": 0.03}),
+    "default": (3, {}),
+    "adam": (3.3, {"optimiser": "adam"}),
+    "no-mirror": (3.1, {"mirror": False}),
+    "no-decay": (3, {"entropy_decay": 0}),
+    "less-entropy": (3, {"entropy_coef": 0.01}),
+    "less-value": (3, {"value_loss_coef": 0.2}),
+    "pull": (2.9, {"entropy_coef": 0.01, "kl_coef": 0.1, "kl_interval": 25}),
+    "signal": (3, {"signal": 2}),
+    "wide": (1.9, {"width": 128}),
+    "scheduled-exploiters": (2.9, {"exploiter_share": 0.2, "exploiter_interval": _EXPLOITER_UPDATES}),
 }
 
 
@@ -59,7 +53,8 @@ def trained(folder: Path, variant: str, seed: int) -> Path:
     run, (millions, changes) = folder.absolute() / f"{variant}-{seed}", VARIANTS[variant]
     if not run.exists():
         steps, callbacks = round(millions * 1e6), [OwnSchedules()] * (variant == "scheduled-exploiters")
-        Training(**_BASE | changes, num_frames=steps, seed=seed, threads=1, device="cpu", save_dir=run).run(callbacks)
+        settings = {"league": True, "save_interval": 15, "threads": 1, "device": "cpu"} | changes
+        Training(**settings, num_frames=steps, seed=seed, save_dir=run).run(callbacks)
     return run
 
 
@@ -82,7 +77,7 @@ def main() -> None:
     print(hardware(), flush=True)
     runs = {(variant, seed): trained(given.folder, variant, seed) for seed in given.seeds for variant in VARIANTS}
     players = {key: [load_policy(run, team) for team in TEAMS] for key, run in runs.items()}
-    players |= {("averaged", seed): [averaged(runs["base", seed], team) for team in TEAMS] for seed in given.seeds}
+    players |= {("averaged", seed): [averaged(runs["default", seed], team) for team in TEAMS] for seed in given.seeds}
     guards, attackers = ({f"{key}": pair[side] for key, pair in players.items()} for side in (0, 1))
     with using_threads():
         wins = 100 * match(guards, attackers, _EPISODES, seed=EVALUATION_SEED).guard_win

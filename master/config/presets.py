@@ -38,6 +38,8 @@ _LEAGUE_BY_PPO: Values = {
     "mirror": True,
     "optimiser": "muon",
     "entropy_coef": 0.03,
+    "entropy_decay": 1.0,
+    "value_loss_coef": 1.0,
     "pool_share": 0.15,
     "exploiter_share": 0.03,
 }
@@ -86,7 +88,14 @@ _OUTSIDE: Values = _NO_FLOOR | {
 # Steps are as cheap as FortAttack's. The team's reward was tuned for FortAttack alone.
 _BATCHED: Values = _NO_FLOOR | {"num_env_steps": MAX_STEPS, "team_reward": 0.0}
 # For `exploit` in FortAttack, by PPO. A trained start needs the entropy to leave its strategy.
-EXPLOITER: Values = {"optimiser": "muon", "lr": 4e-3, "entropy_coef": 0.02, "num_mini_batch": DOUBLED_MINIBATCHES}
+EXPLOITER: Values = {
+    "optimiser": "muon",
+    "lr": 4e-3,
+    "entropy_coef": 0.03,
+    "entropy_decay": 1.0,
+    "value_loss_coef": 0.5,
+    "num_mini_batch": DOUBLED_MINIBATCHES,
+}
 # Only the open game shows that it is one. Self-play soon settles on one line of play,
 # and then knows nothing of the positions off it.
 TURN_BASED: Values = {"entropy_coef": 0.14}

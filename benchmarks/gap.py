@@ -1,0 +1,75 @@
+"""python -m benchmarks.gap NAME FOLDER: how much fresh exploiters gain against a team, on one thread.
+
+training  a default league beside default self-play, at equal steps
+zoo       zoo:guards-2 and zoo:attackers-2, and the former against all the attackers that `training` has left in FOLDER
+
+Runs and exploiters that FOLDER already holds are kept.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from benchmarks.common import EPISODES, EVALUATION_SEED, hardware, print_figures
+from eval import match, measure_gap
+from eval.exploits import save_exploit
+from fortattack.game.bots import BOTS
+from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
+from master import Training
+from master.cluster import using_threads
+from master.runs.folder import Run
+
+_STEPS, _EXPLOITER_STEPS, _ZOO_EXPLOITER_STEPS = 20_000_000, 3_000_000, 10_000_000
+_ZOO = {team: f"zoo:{team}-2" for team in TEAMS}
+
+
+def gap(players: dict[str, str], steps: int, seed: int, out: Path) -> dict[str, float]:
+    if not out.exists():
+        found = measure_gap(players, num_frames=steps, episodes=4 * EPISODES, seed=EVALUATION_SEED + seed, threads=1)
+        save_exploit(found, Run.create(str(out), "exploit"))
+    result = json.loads((out / "exploit.json").read_text())
+    wins = {f"exploiting {team}' wins (%)": 100 * win for team, win in result["exploiter_win"].items()}
+    return wins | {"gap": result["gap"], "exploiters still rising": sum(result["rising"].values())}
+
+
+def training(folder: Path, kind: str, seed: int) -> dict[str, float]:
+    run = folder / kind / f"seed{seed}"
+    if not run.exists():
+        Training(league=kind == "league", num_frames=_STEPS, seed=seed, threads=1, save_dir=run).run()
+    return gap(dict.fromkeys(TEAMS, str(run)), _EXPLOITER_STEPS, 2 * seed, folder / f"against-{kind}" / run.name)
+
+
+def zoo(folder: Path) -> None:
+    print_figures([gap(_ZOO, _ZOO_EXPLOITER_STEPS, 100, folder / "against-zoo")])
+    attackers = {name: name for name in (_ZOO[ATTACKERS], "zoo:attackers")}
+    attackers |= {f"bot:{name}": f"bot:{name}" for name, bot in BOTS.items() if ATTACKERS in bot.teams}
+    runs = [*sorted(folder.glob("*/seed*")), folder / "against-zoo"]
+    attackers |= {str(run.relative_to(folder)): str(run) for run in runs}
+    guards = [_ZOO[GUARDS], "zoo:guards", "bot:hold"]
+    for size in (3, 5, 10):
+        sizes: dict[str, Any] = {"num_guards": size, "num_attackers": size}
+        print(f"{f'wins (%), {size} against {size}':28}", *(f"{name:>14}" for name in guards))
+        wins = 100 * match(guards, attackers, EPISODES, seed=EVALUATION_SEED, **sizes).guard_win
+        for name, rates in zip(attackers, wins.T, strict=True):
+            print(f"  {name:26}", *(f"{rate:14.1f}" for rate in rates), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("name", choices=["training", "zoo"])
+    parser.add_argument("folder", type=lambda text: Path(text).absolute())
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    given = parser.parse_args()
+    print(hardware(), flush=True)
+    with using_threads(1):
+        if given.name == "zoo":
+            return zoo(given.folder)
+        for kind in ("league", "self-play"):
+            runs = [training(given.folder, kind, seed) for seed in given.seeds]
+            print(kind, "with gaps of", ", ".join(f"{run['gap']:.3f}" for run in runs))
+            print_figures(runs)
+
+
+if __name__ == "__main__":
+    main()
