@@ -22,7 +22,7 @@ _KINDS: dict[str, Callable[..., Network]] = {
     "flat": FlatNetwork,
     "general": GeneralNetwork,
 }
-_OF_A_PLUGIN = "plugin", "network_args", "sizes"
+_OF_THE_ACTOR = "plugin", "network_args", "sizes", "points_at"
 
 
 def build_network(architecture: dict[str, Any], seed: int | None = None) -> Network:
@@ -35,7 +35,7 @@ def build_network(architecture: dict[str, Any], seed: int | None = None) -> Netw
     if arguments.pop("critic", "own") == "state":
         actor = {name: value for name, value in arguments.items() if name != "state_size"}
         critic_seed = None if seed is None else seed + 2**20
-        critic = {name: value for name, value in arguments.items() if name not in _OF_A_PLUGIN} | {"recurrent": False}
+        critic = {name: value for name, value in arguments.items() if name not in _OF_THE_ACTOR} | {"recurrent": False}
         return CentralCritic(build_network(actor, seed), build_network(critic, critic_seed))
     if "plugin" in arguments:
         return build_plugin(arguments, seed)

@@ -39,6 +39,7 @@ class EntityNetwork(Network):
         recurrent: bool,
         normalise: bool = False,
         signal: int = 0,
+        points_at: str = "",
         member: Callable[..., Member] = Member,
         seed: int | None,
     ) -> None:
@@ -48,7 +49,7 @@ class EntityNetwork(Network):
         # Rows that a game gives by observer are not the team's slots, over which messages go.
         self.rows_are_slots = not (has_rows and isinstance(views[0], ByObserver))
         outputs, messages = sum(choices) + 2 * continuous, max(rounds - has_rows, 0)
-        sizes = Sizes(outputs, width, heads * (pooling != "none"), messages, recurrent, normalise, signal)
+        sizes = Sizes(outputs, width, heads * (pooling != "none"), messages, recurrent, normalise, signal, points_at)
         generator = seeded(seed)
         self.members: Any = nn.ModuleList(member(view, sizes, generator) for view in views)
         if pooling == "mean":

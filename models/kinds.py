@@ -32,7 +32,7 @@ class GeneralNetwork(EntityNetwork):
 
     A group has how many `agents`, the `shapes` of what they see, and perhaps where their `teammates` lie. Each kind has
     weights of its own, or each agent if `unshared`; one shared kind plays a team of any size. With a `state_size`, it
-    also reads the global "state".
+    also reads the global "state". `points_at` is as in a `TeamSpace`.
     """
 
     def __init__(
@@ -50,6 +50,7 @@ class GeneralNetwork(EntityNetwork):
         state_size: int = 0,
         seed: int | None = 0,
         signal: int = 0,
+        points_at: str = "",
     ) -> None:
         groups = [
             {"agents": group["agents"], "shapes": {name: [*shape] for name, shape in group["shapes"].items()}}
@@ -58,7 +59,7 @@ class GeneralNetwork(EntityNetwork):
         ]
         shape: dict[str, Any] = {"width": width, "heads": heads, "rounds": rounds, "pooling": pooling}
         shape |= {"recurrent": recurrent, "normalise": normalise, "choices": [*choices], "continuous": continuous}
-        shape |= _signal(signal)
+        shape |= _signal(signal) | ({"points_at": points_at} if points_at else {})
         super().__init__(views_of(groups, unshared, state_size), **shape, seed=seed)
         self.architecture = {
             "kind": "general",

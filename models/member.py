@@ -1,6 +1,7 @@
 """One set of weights, for the agents of a team that share them."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ class Sizes:
     recurrent: bool
     normalise: bool
     signal: int = 0  # how many of its team's coins follow an agent's own numbers
+    points_at: str = ""  # the side whose rows the last of those outputs stand for
 
 
 class Member(nn.Module):
@@ -35,7 +37,8 @@ class Member(nn.Module):
     - attention over the rows of `opponents`, and over those of `teammates`;
     - `mix`, which joins those three into a hidden state;
     - the `rounds` of messages between teammates, and the `memory`;
-    - `last` and `head`, which give the action's logits and the two values.
+    - `last` and `head`, which give the action's logits and the two values. For actions that point at rows, `head`
+      gives one query instead, and a row's logit is its product with that row's key.
 
     A game's own features are made for the task, so a narrow encoder and one head serve. Raw observations get a wide
     encoder, and a head of their own for the values. Optimisers store their state in the order of these layers.
@@ -60,7 +63,12 @@ class Member(nn.Module):
         if not is_narrow:
             self.add_module("memory", Memory(width, generator) if sizes.recurrent else None)
         self.last = linear(width, width, generator)
-        self.head = linear(width, sizes.outputs + 2 * (not is_raw), generator, gain=0.01)
+        self.points_at, outputs = sizes.points_at, sizes.outputs
+        if self.points_at:
+            if not (is_raw and self.points_at in self.sides and self.shapes[self.points_at][0] <= outputs):
+                raise ValueError(f"to point at {self.points_at}, it needs attention on them and an action for each")
+            outputs += heads * KEY_WIDTH - self.shapes[self.points_at][0]
+        self.head = linear(width, outputs + 2 * (not is_raw), generator, gain=0.01)
         self.add_module("value_last", linear(width, width, generator) if is_raw else None)
         self.add_module("value_head", linear(width, 2, generator, gain=0.01) if is_raw else None)
         if is_narrow:
@@ -104,6 +112,13 @@ class Member(nn.Module):
     def attention(self) -> dict[str, Any]:
         """The layer for each side that it attends to."""
         return {side: self._modules[side] for side in self.sides}
+
+    def count_options(self, inputs: Mapping[str, Any]) -> int:
+        """How many logits it gives."""
+        options = self.head.out_features - 2 * (self.value_head is None)
+        if side := self.points_at:
+            options += self.view.count_rows(inputs)[side] - self.attention()[side].key.out_features  # type: ignore[attr-defined]
+        return options
 
     def branches(self) -> list[tuple[Any, Any]]:
         """Pairs of layers, whose outputs side by side are the logits and then the values."""

@@ -41,7 +41,11 @@ class PlainPass:
 
     def decide(self, hidden: Tensor) -> list[Tensor]:
         """Each branch's outputs [outputs, B, n], with zeros for the dead."""
-        return [self.unpack(head(last(hidden).relu())).movedim(-1, 0) for last, head in self.member.branches()]
+        outputs = [head(last(hidden).relu()) for last, head in self.member.branches()]
+        if side := self.member.points_at:
+            parts, visible = self.scaled_parts()
+            outputs[0] = self.member.attention()[side].point(outputs[0], parts[side], visible[side])
+        return [self.unpack(each).movedim(-1, 0) for each in outputs]
 
     def parts(self) -> tuple[Parts, Parts]:
         """What the member reads, for the R agents."""

@@ -108,7 +108,7 @@ class Kernels:
             alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
             noise = _column(obs, "noise", member, alive.shape)
             actions, log_prob, values = actor_critic.act(
-                layers, tiles_of(member, obs, alive), allowed, noise, self._scale
+                layers, tiles_of(member, obs, alive), allowed, noise, self._scale, _pointer(member, obs)
             )
             moves.append((actions.reshape(alive.shape), log_prob.reshape(alive.shape), values.reshape(*alive.shape, 2)))
         return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
@@ -120,8 +120,8 @@ class Kernels:
         for member, layers in self._members:
             counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
             lesson = tuple(_column(batch, key, member, counted.shape + more) for key, more in LESSON.items())
-            seen = tiles_of(member, batch, counted)
-            found.append(actor_critic.learn(layers, seen, _allowed(member, batch), lesson, objective))
+            seen, allowed = tiles_of(member, batch, counted), _allowed(member, batch)
+            found.append(actor_critic.learn(layers, seen, allowed, lesson, objective, _pointer(member, batch)))
         return np.concatenate([*(gradient for gradient, _ in found), sum(report for _, report in found)])
 
     def warm_up(self, obs: Observation) -> None:
@@ -170,11 +170,14 @@ def _sight(obs: Observation, view: Any, *shapes: tuple[int, ...]) -> tuple[np.nd
     return tuple(masks)
 
 
+def _pointer(member: Member, obs: Observation) -> tuple[int, int] | None:
+    return (SIDES.index(member.points_at), member.count_options(obs)) if member.points_at else None
+
+
 def _allowed(member: Member, obs: Observation) -> np.ndarray:
     if "action_mask" not in obs:
         return _NO_MASK
-    options = member.head.out_features - 2 * (member.value_head is None)
-    mask = _check("action_mask", obs["action_mask"], (*obs["alive"].shape, options))
+    mask = _check("action_mask", obs["action_mask"], (*obs["alive"].shape, member.count_options(obs)))
     return np.array(mask[:, member.view.slots], bool, order="C").reshape(-1)
 
 

@@ -14,7 +14,7 @@ REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--worlds", action="store_true", help="also test on microRTS, the AI Economist and Godot")
+    parser.addoption("--worlds", action="store_true", help="also test on outside engines, such as microRTS and SMAX")
 
 
 def pytest_collection(session):

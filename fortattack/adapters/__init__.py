@@ -1,1 +1,1 @@
-"""Other engines as PettingZoo games. Each is imported only by the workers of a run that names it."""
+"""Other engines as PettingZoo games or batched games. Each is imported only by a run that names it."""

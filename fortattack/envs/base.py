@@ -17,6 +17,8 @@ class Arena:
     - `frame(game)`: a picture of one game, [height, width, 3].
     - `positions`: the columns of x and y in its rows, for a replay's map.
     - `mirror`: a symmetry, as the image of each of its `actions`, and by part the columns that change sign.
+    - `points_at`: "opponents" or "teammates", if its last actions each choose one of those rows.
+    - `bots`: by team, names of players that it runs itself. It gets `reset(mask, bots)`, with a name or "" a game.
     - `scripts`: functions `(obs, rng)` by name, each the PLAYER bot:NAME, or a method that gives those of a team.
     """
 

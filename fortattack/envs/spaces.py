@@ -93,3 +93,4 @@ class TeamSpace:
     state_size: int = 0  # of "state" [games, size], the global state, in an arena that was opened with it
     bots: tuple[str, ...] = ()  # players that the game itself can run for this team
     features: str = "fortattack"  # the name of the `Features` that read its rows, if it has no `kinds`
+    points_at: str = ""  # "opponents" or "teammates", if the last options of its action each choose one of those rows

@@ -13,7 +13,7 @@ from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.plugins import is_plugin, name_of
 from fortattack.utils.settings import Setting, declared, group_of, names_of
-from master.config.games import FAMILIES, Factory, family_of
+from master.config.games import BATCHED_ADAPTERS, FAMILIES, Factory, family_of
 from master.config.presets import OF_ANY_GAME, under_presets
 from master.config.settings import (
     GameSettings,
@@ -189,6 +189,8 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
             result[name] = _team_tables(value)
         elif name == "env_name" and str(value).lower() in (NAME, "fortattack"):
             result[name] = NAME
+        elif name == "env_name" and isinstance(value, str) and value in BATCHED_ADAPTERS:
+            result[name] = f"{value}:{BATCHED_ADAPTERS[value]}"
         elif name == "env_name" and is_arena(value):
             result[name] = name_of(value)
         elif name in SETTINGS:

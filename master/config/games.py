@@ -67,6 +67,8 @@ PETTINGZOO = Family(
 )
 BATCHED = Family("an outside game", {"env_args", "normalize_observations"}, OF_BATCHED, _batched)
 FAMILIES = FORTATTACK, BATCHED, PETTINGZOO
+# The class for which an adapter's module stands, as a PettingZoo module stands for its factory.
+BATCHED_ADAPTERS = {"fortattack.adapters.smax": "Smax", "fortattack.adapters.vmas": "Vmas"}
 
 
 def family_of(settings: Mapping[str, Any]) -> Family:

@@ -180,7 +180,9 @@ class PPO:
         """
         batch, scale, deciding = self.batch, self.policy.scale, self.batch["weight"]
         if "action_mask" in batch:
-            deciding = deciding * has_choice(batch["action_mask"], self.policy.network.choices)
+            mask, network = batch["action_mask"], self.policy.network
+            choices = mask.shape[-1:] if "points_at" in network.architecture else network.choices
+            deciding = deciding * has_choice(mask, choices)
         moves, decisions = self._cluster.sum(torch.stack([batch["weight"].sum(), deciding.sum()]))
         columns = batch["weight"].shape[-1] if self.settings.advantage_norm == "agent" else 1
         mean, variance = weighted_moments(

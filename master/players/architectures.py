@@ -56,7 +56,8 @@ def _layers(settings: NetworkSettings, game: Teams, team: str) -> Architecture:
     if space.kinds:
         options = {"unshared": settings.unshared, "normalise": settings.normalize_observations}
         state = {"state_size": space.state_size} if settings.critic == "state" else {}
-        return {"kind": "general", **shape, **attention, **options, **state}
+        points = {"points_at": space.points_at} if space.points_at and settings.network in ("default", "mean") else {}
+        return {"kind": "general", **shape, **attention, **options, **state, **points}
     if settings.network == "mlp" and settings.unshared:
         raise InputError("this game's mlp is always shared: drop --unshared")
     if settings.network == "mlp":
@@ -129,10 +130,19 @@ def _reads(architecture: Architecture, space: TeamSpace) -> bool:
             shapes |= {"vector": [shapes.get("vector", [0])[0] - rows * size], TEAMMATES: [first, size]}
         return shapes, any_size or group["agents"]
 
+    def actions(described: Architecture) -> tuple:
+        """Those that point at rows may be any number, unless a mirror lists the image of each."""
+        if not (side := architecture.get("points_at")):
+            return described["choices"], described["continuous"]
+        (group,), (options,) = described["groups"], described["choices"]
+        rows = group["shapes"][OPPONENTS][0] if side == OPPONENTS else group[TEAMMATES][1]
+        return options - rows, "mirror" in architecture and rows
+
     return (
         len(groups) == len(wanted["groups"])
         and all(essence(own, own) == essence(other, own) for own, other in zip(groups, wanted["groups"], strict=True))
-        and all(architecture[key] == wanted[key] for key in ("choices", "continuous"))
+        and architecture.get("points_at") in (None, space.points_at)
+        and actions(architecture) == actions(wanted)
         and (architecture.get("state_size", 0) in (0, space.state_size) or not space.state_size)
     )
 

@@ -38,6 +38,9 @@ class PolicyGraph(nn.Module):
         self._choice, architecture = policy.choice, architecture_of(network)
         self._groups, self.is_plugin = architecture.get("groups", ()), "plugin" in architecture
         self.inputs, trained = _by_observer(architecture) if self._groups else _by_entity(architecture, sees)
+        if side := architecture.get("points_at"):  # the mask and the probabilities have an entry for each of its rows
+            games, agents, rows, size = self.inputs[side]
+            self.inputs[side] = games, agents, trained.pop(str(rows)), size
         # A user's network may fit only the sizes that it trained at. Torch would keep a length of 0 or 1 for good.
         self.lengths = {"B": 4} | {axis: length + 2 * (not self.is_plugin) for axis, length in trained.items()}
         grid, options = self.inputs["alive" if self._groups else "own"][:2], sum(network.choices)

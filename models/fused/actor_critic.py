@@ -1,7 +1,8 @@
 """The tuned path: one kernel that acts, and one that takes a minibatch through the network, PPO's loss and back.
 
 They are `Categorical` and `PPO._loss` over again, and tests hold them to those. Arrays of the agents are flat, by
-place. `allowed` is the action mask, or empty.
+place. `allowed` is the action mask, or empty. `pointer` is None, or the side at which actions point and the number of
+options. Numba compiles only the branches that it needs.
 """
 
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from models.fused.attention import HIDDEN
 from models.fused.dense import clear, flattened, new_gradients
 from models.fused.passes import decide, decide_backward, look, look_backward, new_activations
+from models.fused.pointer import point, point_backward
 from models.fused.simd import (
     exp,
     inline,
@@ -47,11 +49,12 @@ class Objective(NamedTuple):
 
 
 @kernel
-def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, scale: tuple) -> tuple:
+def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, scale: tuple, pointer: Any) -> tuple:
     """The actions, their log-probabilities, and the values [places, 2], which have the mean and variance in `scale`."""
     (mean, variance), a, size = scale, new_activations(layers, tiles), len(noise)
     actions, log_prob, values = np.zeros(size, np.int64), np.zeros(size, np.float32), np.zeros((size, 2), np.float32)
-    logits = a.outputs[:-2]
+    scores = a.outputs if pointer is None else vectors(1, pointer[1] + 2)[0]
+    logits = scores[:-2]
     probs, drawn = vectors(1, len(logits))[0], vectors(1, 1)[0]
     for place in range(len(allowed) // len(logits)):
         for option in range(len(logits) - 1, -1, -1):
@@ -59,6 +62,8 @@ def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, sca
     for tile, places in enumerate(tiles.places):
         look(layers, tiles, tile, a)
         decide(layers, a)
+        if pointer is not None:
+            point(tiles, tile, pointer[0], a, scores, drawn)
         _softmax(logits, allowed, places, probs)
         fetch(noise, places, 1, drawn)
         mass, action = splat(0), splat(0)
@@ -77,10 +82,13 @@ def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, sca
 
 
 @kernel
-def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, lesson: tuple, objective: Objective) -> tuple:
+def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, lesson: tuple, objective: Objective, pointer: Any) -> tuple:
     """The flat gradient of the loss summed over the agents, and the sums that PPO reports."""
     a, d, sums = new_activations(layers, tiles), new_activations(layers, tiles), new_gradients(layers)
     taught, report = vectors(1, _LESSON_SIZE)[0], vectors(1, _REPORTED)[0]
+    scores, d_scores, spare = a.outputs, d.outputs, vectors(1, 1)[0]
+    if pointer is not None:
+        scores, d_scores = vectors(1, pointer[1] + 2)[0], vectors(1, pointer[1] + 2)[0]
     clear(report)
     for tile, places in enumerate(tiles.places):
         for row, column in enumerate(lesson):
@@ -89,8 +97,12 @@ def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, lesson: tuple, objec
         drop_repeats(tiles, tile, taught[_WEIGHT : _WEIGHT + 1])
         look(layers, tiles, tile, a)
         decide(layers, a)
-        _softmax(a.outputs[:-2], allowed, places, d.outputs[:-2])
-        _loss(a.outputs, taught, objective, d.outputs, report)
+        if pointer is not None:
+            point(tiles, tile, pointer[0], a, scores, spare)
+        _softmax(scores[:-2], allowed, places, d_scores[:-2])
+        _loss(scores, taught, objective, d_scores, report)
+        if pointer is not None:
+            point_backward(tiles, tile, pointer[0], a, d, d_scores, spare, sums)
         decide_backward(layers, a, d, sums)
         look_backward(layers, tiles, tile, a, d, sums)
     totals = np.empty(_REPORTED, np.float32)

@@ -38,6 +38,11 @@ class RowAttention(nn.Module):
         weights = masked_softmax((keys * queries).sum(-1), visible[:, None])
         return (weights[..., None] * keys).sum(2).flatten(1), weights
 
+    def point(self, outputs: Tensor, rows: Tensor, visible: Tensor) -> Tensor:
+        """Replace the query that ends `outputs` [R, logits + H · 16] by a logit for each row, which is 0 for nobody."""
+        logits, query = outputs[:, : -self.key.out_features], outputs[:, None, -self.key.out_features :]
+        return torch.cat([logits, (self.key(rows).relu() * query).sum(-1) * visible], dim=-1)
+
     def make_uniform(self) -> None:
         """With every query zero, every score is."""
         for parameter in self.query.requires_grad_(False).parameters():

@@ -47,8 +47,21 @@ def by_observer(rng, games, living, shape):
     return GeneralNetwork(groups, rounds=0, normalise=rng.random() < 0.5, **shape), obs
 
 
+def pointing(rng, games, living, shape):
+    """The last options point at one side's rows, which are more or fewer than the network was built for."""
+    (options,), side = shape["choices"], str(rng.choice(["teammates", "opponents"]))
+    agents, built, rows = (int(rng.integers(1, most + 1)) for most in (5, 6, options))
+    seen = rng.normal(size=(2, games, agents, rows, 3)) * (rng.random((2, games, agents, rows, 1)) < living)
+    vector = np.concatenate([rng.normal(size=(games, agents, 2)), seen[0].reshape(games, agents, -1)], axis=-1)
+    obs = {"0/vector": vector.astype(np.float32), "0/opponents": seen[1].astype(np.float32)}
+    shapes = {"vector": [2 + 3 * built], "opponents": [built, 3]}
+    group, shape["choices"] = {"agents": agents, "shapes": shapes, "teammates": [2, built, 3]}, [options - rows + built]
+    network = GeneralNetwork([group], normalise=rng.random() < 0.5, points_at=side, **shape)
+    return network, obs | {"alive": rng.random((games, agents)) < living}
+
+
 @pytest.fixture(
-    params=[(view, seed) for view in (by_entity, by_observer) for seed in range(16)],
+    params=[(view, seed) for view in (by_entity, by_observer, pointing) for seed in range(16)],
     ids=lambda p: f"{p[0].__name__}-{p[1]}",
 )
 def case(request):

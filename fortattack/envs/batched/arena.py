@@ -13,7 +13,9 @@ from fortattack.envs.batched.mirror import read_mirror
 from fortattack.envs.batched.observations import MASK, Reader
 from fortattack.envs.batched.results import read_transition
 from fortattack.envs.pettingzoo.actions import BatchDecoder
+from fortattack.envs.pettingzoo.teams import declared_bots
 from fortattack.envs.pettingzoo.views import as_picture
+from fortattack.envs.pointing import pointing
 from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.arrays import checked, described, plain_copy
 from fortattack.utils.plugins import PluginError, check_takes
@@ -32,7 +34,9 @@ class BatchedArena:
         self._name, self._rng, self._max_steps = name, rng, max_steps
         _check_methods(game, name, state)
         self._decoders = {team: _decoder(game, name, team) for team in self.team_sizes}
-        self._no_bots = {"bots": None} if "bots" in inspect.signature(game.reset).parameters else {}
+        takes_bots = "bots" in inspect.signature(game.reset).parameters
+        self._bots = declared_bots(game, self.team_sizes) if takes_bots else {}
+        self._no_bots = {"bots": None} if takes_bots else {}
         check_takes(game.reset, f"{name}.reset", np.ones(num_games, bool), **self._no_bots)
         self._steps, self._finished = np.zeros(num_games, np.int64), np.zeros(num_games, bool)
         self._seen: dict[str, Observation] = {}
@@ -46,7 +50,8 @@ class BatchedArena:
             actions = self._decoders[team].actions
             self._readers[team] = Reader(game.observe(team), num_games, size, actions, f'{name}.observe("{team}")')
             kind = self._readers[team].kind(team, _declared_positions(game), f"{name}.positions")
-            self.spaces[team] = TeamSpace(actions, (kind,), self._state_size)
+            space = TeamSpace(actions, (kind,), self._state_size, self._bots.get(team, ()))
+            self.spaces[team] = pointing(space, getattr(game, "points_at", None), team, f"{name}.points_at")
             if mirror := _declared_mirror(game, team):
                 self.mirrors[team] = read_mirror(mirror, kind, f"{name}.mirror")
 
@@ -68,7 +73,7 @@ class BatchedArena:
 
     def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
         self._seen, self._steps[mask], self._finished[mask] = {}, 0, False
-        self.game.reset(np.array(mask, bool), **self._no_bots)
+        self.game.reset(np.array(mask, bool), **({"bots": bots} if bots and self._bots else self._no_bots))
 
     def scripts(self, team: str) -> dict[str, Callable[..., Any]]:
         scripts = getattr(self.game, "scripts", {})

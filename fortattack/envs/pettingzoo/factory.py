@@ -20,6 +20,7 @@ import cloudpickle
 
 from fortattack.envs.base import is_arena
 from fortattack.envs.pettingzoo.api import check_methods
+from fortattack.envs.pettingzoo.tuples import TupleGame, has_tuples
 from fortattack.envs.pettingzoo.turns import TurnBased
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
@@ -53,6 +54,7 @@ class Recipe:
         """A new game, as a parallel one. Each has its own copy of the arguments, and of whatever a closure holds."""
         with self._importing():
             env = self._call(*self.load())
+        env = TupleGame(env) if has_tuples(env) else env
         check_methods(env, self.name)
         return TurnBased(env) if hasattr(env, "agent_iter") else env
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from fortattack.envs.pettingzoo.actions import Decoder, padded
 from fortattack.envs.pettingzoo.observations import MASK, Reader
-from fortattack.envs.pettingzoo.teams import Teams, form_teams
+from fortattack.envs.pettingzoo.teams import Teams, declared_bots, form_teams
 from fortattack.envs.pettingzoo.turns import TurnBased
+from fortattack.envs.pointing import pointing
 from fortattack.envs.positions import declared_positions, position_columns
 from fortattack.envs.spaces import Kind, TeamSpace
 from fortattack.utils.errors import InputError
@@ -84,14 +85,14 @@ def survey(env: Any, patterns: Teams, state_size: int, channels: str = "auto") -
     if not (keys := {str(key): key for key in getattr(env, "possible_agents", ())}):
         raise InputError("the game has no possible_agents: list there every agent that can appear")
     teams = form_teams(list(keys), patterns)
-    bots, spaces, groups = _bots(env, teams, renamed=bool(patterns)), {}, []
-    metadata = getattr(env, "metadata", None)
-    declared = metadata.get("positions") if isinstance(metadata, Mapping) else None
-    columns, offsets = declared_positions(declared, _POSITIONS)
+    bots, spaces, groups = declared_bots(env, teams, renamed=bool(patterns)), {}, []
+    metadata = found if isinstance(found := getattr(env, "metadata", None), Mapping) else {}
+    columns, offsets = declared_positions(metadata.get("positions"), _POSITIONS)
     for team, agents in teams.items():
         own = _groups(env, team, {agent: keys[agent] for agent in agents}, channels)
         kinds = tuple(_kind(group, columns, offsets) for group in own)
-        spaces[team] = TeamSpace(padded(kind.actions for kind in kinds), kinds, state_size, bots.get(team, ()))
+        space = TeamSpace(padded(kind.actions for kind in kinds), kinds, state_size, bots.get(team, ()))
+        spaces[team] = pointing(space, metadata.get("points_at"), team, 'the game\'s metadata["points_at"]')
         groups += own
     has_teammates = any(len(agents) > 1 for agents in teams.values())
     for part in (part for part in columns if part != "teammates" or has_teammates):
@@ -124,17 +125,3 @@ def _groups(env: Any, team: str, agents: dict[str, Any], channels: str) -> list[
         groups.append(Group(team, index, members[index], columns, Reader(seen, first, channels), Decoder(done, first)))
         start = columns.stop
     return groups
-
-
-def _bots(env: Any, teams: Teams, renamed: bool) -> Teams:
-    """A game may have an attribute `bots` for reasons of its own, so only lists of names count."""
-    table = getattr(env if hasattr(env, "bots") else getattr(env, "unwrapped", None), "bots", None)
-    bots = {
-        team: tuple(map(str, names))
-        for team, names in (table.items() if isinstance(table, Mapping) else ())
-        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
-    }
-    for team in bots:
-        if team not in teams and not renamed:
-            raise InputError(f"the game has bots for {team}, but its teams are {', '.join(teams)}: key them by team")
-    return bots

@@ -1,8 +1,9 @@
 """Which agents play together. PettingZoo itself has no teams."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from fortattack.utils.errors import InputError
 
@@ -31,6 +32,20 @@ def checked_patterns(teams: Mapping[str, Sequence[str]]) -> Teams:
         if not names:
             raise InputError(f"team {team} has no agents: list their names, with * as a wildcard")
     return patterns
+
+
+def declared_bots(game: Any, teams: Collection[str], renamed: bool = False) -> Teams:
+    """A game may have an attribute `bots` for reasons of its own, so only lists of names count."""
+    table = getattr(game if hasattr(game, "bots") else getattr(game, "unwrapped", None), "bots", None)
+    bots = {
+        team: tuple(map(str, names))
+        for team, names in (table.items() if isinstance(table, Mapping) else ())
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    }
+    for team in bots:
+        if team not in teams and not renamed:
+            raise InputError(f"the game has bots for {team}, but its teams are {', '.join(teams)}: key them by team")
+    return bots
 
 
 def in_words(teams: Teams) -> str:

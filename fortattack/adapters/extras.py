@@ -1,0 +1,20 @@
+"""Packages that only one adapter needs."""
+
+import importlib
+import io
+import sys
+from typing import Any
+from unittest import mock
+
+from fortattack.utils.errors import InputError
+
+
+def imported(package: str, game: str) -> Any:
+    """Standard output is for results. JaxMARL greets there, after it has replaced both streams by the original ones."""
+    try:
+        with mock.patch.multiple(sys, stdout=io.StringIO(), __stdout__=io.StringIO(), stderr=sys.stderr):
+            return importlib.import_module(package)
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        raise InputError(f"{game} needs a package that is missing: pip install {package}") from None

@@ -1,0 +1,155 @@
+"""A scenario of VMAS as a batched game. See docs/benchmark-games.md."""
+
+import cmath
+import itertools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from fortattack.adapters.extras import imported
+from fortattack.adapters.sketch import Disc, Line, sketch
+from fortattack.envs.arena import Observation, TeamStep, Transition
+from fortattack.envs.base import Arena
+from fortattack.utils import plugins
+from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.settings import check_count
+
+__all__ = ["Vmas"]
+
+
+class Vmas(Arena):
+    """`scenario` is one of VMAS's own, or file.py:NAME of a `BaseScenario`. `options` are the scenario's."""
+
+    def __init__(
+        self,
+        num_games: int,
+        rng: np.random.Generator,
+        scenario: str = "navigation",
+        continuous: bool = True,
+        max_steps: int = 100,
+        **options: Any,
+    ) -> None:
+        if not isinstance(continuous := options.pop("continuous_actions", continuous), bool):
+            raise InputError(f"continuous cannot be {continuous!r}: expected true or false")
+        options |= {"continuous_actions": continuous, "max_steps": check_count("max_steps", max_steps)}
+        self._env = env = _make(str(scenario), num_games, options)
+        homes = [_team_of(agent, env.world) for agent in env.agents]
+        self._members = {team: [i for i, home in enumerate(homes) if home == team] for team in dict.fromkeys(homes)}
+        self.team_sizes = {team: len(members) for team, members in self._members.items()}
+        self._sizes = np.array([space.shape[0] if continuous else space.n for space in env.action_space])
+        self.action_space = {
+            team: Box(-1, 1, (size,)) if continuous else Discrete(size)
+            for team, members in self._members.items()
+            for size in [int(self._sizes[members].max())]
+        }
+        self._returns = np.zeros((num_games, len(self._members)))
+        self._seen: list[np.ndarray] = []
+
+    def reset(self, mask: np.ndarray) -> None:
+        self._reseed()
+        if mask.all():
+            self._env.reset(return_observations=False)
+        else:
+            for game in np.flatnonzero(mask).tolist():
+                self._env.reset_at(game, return_observations=False)
+        self._returns[mask], self._seen = 0, []
+
+    def observe(self, team: str) -> Observation:
+        """Agents who differ in what they see or do are padded with zeros, and told their slots."""
+        members = self._members[team]
+        rows, sizes = [self._look()[member] for member in members], self._sizes[members]
+        widest = max(row.shape[1] for row in rows)
+        own = np.stack([np.pad(row, [(0, 0), (0, widest - row.shape[1])]) for row in rows], axis=1)
+        obs = {"alive": np.ones(own.shape[:2], bool), "own": own}
+        if len({(row.shape, size) for row, size in zip(rows, sizes, strict=True)}) > 1:
+            obs["own"] = np.concatenate([own, np.tile(np.eye(len(members)), (self.num_games, 1, 1))], axis=-1)
+            if not self._env.continuous_actions:
+                obs["action_mask"] = np.tile(np.arange(sizes.max()) < sizes[:, None], (self.num_games, 1, 1))
+        return obs
+
+    def state(self) -> np.ndarray:
+        return np.hstack(self._look())
+
+    def step(self, actions: dict[str, np.ndarray]) -> Transition:
+        moves = {i: actions[team][:, slot] for team, own in self._members.items() for slot, i in enumerate(own)}
+        self._reseed()
+        obs, rewards, ended, late, infos = self._env.step([self._decoded(moves[i], i) for i in sorted(moves)])
+        self._seen, rewards = [_flat(each) for each in obs], np.hstack([_flat(each) for each in rewards])
+        self._returns += np.stack([rewards[:, members].mean(axis=1) for members in self._members.values()], axis=1)
+        ended, late, teams = ended.numpy(), late.numpy(), {}
+        for side, (team, members) in enumerate(self._members.items()):
+            lead = self._returns[:, side] - self._returns[:, side - 1]  # none, for a lone team
+            lead = np.asarray(infos[members[0]]["sparse_reward"]) if _is_football(self._env.world) else lead
+            teams[team] = TeamStep(rewards[:, members], ended, late, (1 + np.sign(lead)) / 2)
+        return Transition(teams, ended | late)
+
+    def frame(self, game: int) -> np.ndarray:
+        world = self._env.world
+        discs: list[Disc] = []
+        lines: list[Line] = []
+        for entity in world.entities:
+            if not entity.is_rendering[game]:
+                continue
+            centre, shape, rgb = complex(*entity.state.pos[game].tolist()), entity.shape, np.asarray(entity.color)
+            colour = tuple(round(255 * float(part)) for part in (rgb[game] if rgb.ndim > 1 else rgb)[:3])
+            if hasattr(shape, "radius"):
+                discs.append((centre, shape.radius, colour))
+            else:
+                width = shape.width * hasattr(shape, "hollow")  # only a box's is a length. A line's is in pixels
+                half, turn = complex(shape.length, width) / 2, cmath.exp(1j * float(entity.state.rot[game]))
+                corners = [centre + turn * each for each in (half, half.conjugate(), -half, -half.conjugate(), half)]
+                lines += [(start, end, colour) for start, end in itertools.pairwise(corners)]
+        corner = 1.1 * complex(world.x_semidim or 1.2, world.y_semidim or 1.2)
+        return sketch(-corner, corner, discs, lines)
+
+    def _look(self) -> list[np.ndarray]:
+        self._seen = self._seen or [_flat(each) for each in self._env.get_from_scenario(True, False, False, False)[0]]
+        return self._seen
+
+    def _decoded(self, action: np.ndarray, agent: int) -> np.ndarray:
+        if not self._env.continuous_actions:
+            return action
+        low, high = self._env.action_space[agent].low, self._env.action_space[agent].high
+        return (low + (high - low) * (action[:, : len(low)] + 1) / 2).clip(low, high)
+
+    def _reseed(self) -> None:
+        """All of VMAS's games in a process draw from one generator."""
+        self._env.seed(int(self.rng.integers(2**32)))
+
+
+def _make(name: str, num_games: int, options: dict[str, Any]) -> Any:
+    vmas = imported("vmas", "VMAS")
+    known = [*vmas.scenarios, *vmas.mpe_scenarios, *vmas.debug_scenarios]
+    if not (name in known or plugins.is_plugin(name)):
+        hint = did_you_mean(name, known) or f": choose from {', '.join(known)}"
+        raise InputError(f"VMAS has no scenario {name}{hint}")
+    scenario = name if name in known else plugins.find(name)()  # the name may be a checkpoint's, so it imports nothing
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Scenario kwargs")
+        try:
+            env = vmas.make_env(scenario, num_games, terminated_truncated=True, seed=0, **options)
+        except UserWarning as warning:
+            raise InputError(f"{name}: {str(warning).partition(' This will')[0]} Remove them") from None
+    if not env.agents:
+        raise InputError(f"scripts play every agent of {name}: leave some to be trained")
+    return env
+
+
+def _is_football(world: Any) -> bool:
+    return hasattr(world, "blue_agents")
+
+
+def _team_of(agent: Any, world: Any) -> str:
+    if _is_football(world):
+        return "blue" if agent in world.blue_agents else "red"
+    return "adversary" if agent.adversary else "agent"
+
+
+def _flat(seen: Any) -> np.ndarray:
+    """[B, size] from a tensor, or from nested dicts of them."""
+    if isinstance(seen, Mapping):
+        return np.hstack([_flat(part) for part in seen.values()])
+    return seen.numpy().reshape(len(seen), -1)

@@ -1,0 +1,82 @@
+import sys
+from contextlib import closing
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete, Tuple
+
+from fortattack.adapters.gymnasium import parallel_env
+from fortattack.envs.pettingzoo.tuples import TupleGame
+from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.utils.errors import InputError
+from master import Training
+
+IDS = "Foraging-5x5-2p-1f-v3", "rware-tiny-2ag-v2"
+
+
+class Relay(gymnasium.Env):
+    """Each agent is paid its action. The first ends after one step, and the second after two."""
+
+    observation_space, action_space = Tuple([Box(0, 9, (1,))] * 2), Tuple([Discrete(3)] * 2)
+
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        return np.zeros((2, 1), np.float32), {}
+
+    def step(self, actions):
+        self.steps += 1
+        return np.full((2, 1), self.steps, np.float32), list(actions), [True, self.steps > 1], False, {}
+
+
+def test_a_users_own_game_needs_no_adapter(no_workers):
+    with closing(PettingZooVenue(Relay, workers=1).open(1)) as arena:
+        first, second = (arena.step({"agent": np.array([[1, 2]])}) for _ in range(2))
+    assert first.teams["agent"].reward.tolist() == [[1, 2]] and not first.done
+    assert second.teams["agent"].reward.tolist() == [[0, 2]] and second.done
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [(([0, 0], 1, False, {}), "4 values, as in Gym"), (([0, 0], [1], False, False, {}), "1 rewards: expected 2")],
+)
+def test_a_wrong_step_is_named(result, message):
+    game = TupleGame(env := Relay())
+    game.reset()
+    env.step = lambda _: result
+    with pytest.raises(InputError, match=message):
+        game.step({"agent_0": 0, "agent_1": 0})
+
+
+@pytest.mark.parametrize(
+    ("id", "message"),
+    [
+        ("CartPole-v1", "not a game of several agents"),
+        ("Nothing-v0", "cannot make"),
+        (IDS[0], "pip install lbforaging"),
+    ],
+)
+def test_a_wrong_id_is_named(id, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lbforaging", None)
+    with pytest.raises(InputError, match=message):
+        parallel_env(id)
+
+
+@pytest.mark.world
+@pytest.mark.parametrize("id", IDS)
+def test_it_plays_the_episode_that_the_package_does(id):
+    ours, theirs, rng = parallel_env(id), gymnasium.make(id, disable_env_checker=True), np.random.default_rng(0)
+    np.testing.assert_equal([*ours.reset(seed=3)[0].values()], theirs.reset(seed=3)[0])
+    while ours.agents:
+        actions = rng.integers(5, size=2).tolist()
+        obs, rewards, *_ = ours.step(dict(zip(ours.agents, actions, strict=True)))
+        *expected, ended, cut, _ = theirs.step(actions)
+        np.testing.assert_equal([[*obs.values()], [*rewards.values()]], expected)
+    assert ended or cut
+
+
+@pytest.mark.world
+def test_foraging_trains_in_a_worker(tmp_path):
+    game = {"env_name": "fortattack.adapters.gymnasium", "env_args": {"id": IDS[0]}}
+    Training(**game, num_games=4, num_frames=256, workers=1, threads=1, save_dir=tmp_path).run()
+    assert (tmp_path / "ep2.pt").is_file()

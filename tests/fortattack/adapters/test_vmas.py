@@ -1,0 +1,100 @@
+import sys
+
+import numpy as np
+import pytest
+
+from eval import match
+from fortattack.adapters.vmas import Vmas
+from fortattack.envs.arena import random_actions
+from fortattack.envs.batched.venue import BatchedVenue
+from fortattack.utils.errors import InputError
+from master import Training
+
+world = pytest.mark.world
+FOOTBALL = {"scenario": "football", "ai_red_agents": False}
+
+
+def opened(seed=0, **arguments):
+    return BatchedVenue("fortattack.adapters.vmas:Vmas", {"max_steps": 3} | arguments).open(4, seed, state=True)
+
+
+def test_a_missing_package_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "vmas", None)
+    with pytest.raises(InputError, match="pip install vmas"):
+        Vmas(1, np.random.default_rng(0))
+
+
+@world
+@pytest.mark.parametrize("continuous", [True, False])
+@pytest.mark.parametrize(
+    ("arguments", "teams"),
+    [
+        ({"scenario": "wheel"}, {"agent": 4}),
+        ({"scenario": "simple_speaker_listener"}, {"agent": 2}),
+        ({"scenario": "simple_tag"}, {"adversary": 3, "agent": 1}),
+        (FOOTBALL | {"dict_obs": True}, {"blue": 3, "red": 3}),
+    ],
+)
+def test_scenarios_of_each_form_play_to_their_end_and_draw(arguments, teams, continuous):
+    arena, rng = opened(**arguments, continuous=continuous), np.random.default_rng(0)
+    assert arena.team_sizes == teams
+    assert [arena.step(random_actions(arena, rng)).done.all() for _ in range(3)] == [False, False, True]
+    assert arena.frame(0).min() < 255
+
+
+@world
+def test_games_depend_on_their_own_seed_and_a_reset_leaves_the_others():
+    arenas = [opened(seed) for seed in (0, 1, 0)]
+    before = arenas[0].observe("agent")["0/vector"]
+    for arena in arenas:
+        arena.reset(np.array([False, True, False, False]))
+    first, other, again = (arena.observe("agent")["0/vector"] for arena in arenas)
+    assert (first == again).all() and (first != other).any()
+    assert (first != before).any(axis=(1, 2)).tolist() == [False, True, False, False]
+
+
+@world
+@pytest.mark.parametrize("scripted", [True, False])
+def test_football_is_won_by_goals(scripted):
+    arena = opened(scenario="football", ai_red_agents=scripted, max_steps=1)
+    ball = arena.game._env.world.ball.state.pos
+    ball[0, 0], ball[1, 0] = 1.55, -1.55
+    played = arena.step(random_actions(arena, np.random.default_rng(0))).teams
+    assert played["blue"].score.tolist() == [1, 0, 0.5, 0.5]
+    assert played["blue"].truncated.any(axis=1).tolist() == [False, False, True, True]
+    assert scripted or played["red"].score.tolist() == [0, 1, 0.5, 0.5]
+
+
+@world
+def test_symmetric_footballers_then_meet_the_script(tmp_path, no_pictures):
+    game = {"env_name": "fortattack.adapters.vmas", "env_args": FOOTBALL | {"max_steps": 4}}
+    Training(**game, symmetric=True, league=True, num_games=8, num_frames=128, threads=1, save_dir=tmp_path).run()
+    game["env_args"] |= {"ai_red_agents": True}
+    assert match(teams={"blue": str(tmp_path)}, game=game, episodes=4).scores("blue").item() == 0.5
+
+
+@world
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"scenario": "navigaton"}, "navigation"),
+        ({"n_agent": 2}, "n_agent.*not used"),
+        ({"continuous": "no"}, "true or false"),
+        ({"scenario": "football", "ai_blue_agents": True}, "every agent"),
+    ],
+)
+def test_wrong_arguments_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        opened(**arguments)
+
+
+@world
+def test_a_users_scenario_is_imported_only_once_they_name_it(tmp_path):
+    (file := tmp_path / "my_scenario.py").write_text(
+        "from vmas.scenarios.dropout import Scenario\nclass Mine(Scenario): ...\n"
+    )
+    settings = {"env_name": "fortattack.adapters.vmas", "env_args": {"scenario": f"{file}:Mine", "max_steps": 2}}
+    with pytest.raises(InputError, match="my_scenario"):
+        Training(**settings, test=True).run()
+    assert "my_scenario" not in sys.modules
+    Training(**settings, plugin=[str(file)], num_games=2, num_frames=16, threads=1, test=True).run()
