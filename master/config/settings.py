@@ -183,6 +183,9 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     advantage_norm: Annotated[
         Literal["team", "agent"], _only("ppo, a2c", "standardise advantages over a team, or for each agent")
     ] = "team"
+    shared_return: Annotated[
+        bool, _only("ppo, a2c", "a team's agents share one return, of their mean reward, which goes on after a death")
+    ] = False
     team_reward: Annotated[
         float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
     ] = 0.25

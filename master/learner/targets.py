@@ -12,9 +12,9 @@ def estimate_targets(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Advantages [T, B, N] and the critic's targets [T, B, N, 2] for the slots in `played` (bool [T, B, N]).
 
-    There are two streams. An agent's own return ends when it dies. The team's score comes at the episode's end
-    and is not discounted, so a decoy is credited with the win that its death bought. `usual_score` is the mean of
-    `scores_without`, if any is known yet.
+    There are two streams. An agent's own return ends when it dies, unless it is shared: then rewards and values are
+    the means of the living agents'. The team's score comes at the episode's end and is not discounted, so a decoy is
+    credited with the win that its death bought. `usual_score` is the mean of `scores_without`, if any is known yet.
 
     In a turn-based game, a move and the wait after it are one step: the values in between cancel out, and whatever
     the others' moves earn the agent reaches its own in full.
@@ -23,7 +23,16 @@ def estimate_targets(
     discount, pending = discounts(rollout, settings.gamma), rollout.pending
     gae_lambda = np.maximum(rollout.waits, np.float32(settings.gae_lambda))
     reward, next_value = rollout.reward * ~pending, np.where(pending, value, next_value)  # so no advantage there
-    own = advantages(reward, value, next_value, discount, ~rollout.truncated, gae_lambda)
+    continues = ~rollout.truncated
+    if settings.shared_return:
+        living = rollout.alive & played
+        survivors = living & ~rollout.terminated
+        reward, value = (_mean_over(living, x)[..., None] for x in (reward, value))
+        next_value, discount, gae_lambda = (
+            _mean_over(survivors, x)[..., None] for x in (next_value, discount, gae_lambda)
+        )
+        continues = (survivors & continues).any(-1, keepdims=True)
+    own = np.broadcast_to(advantages(reward, value, next_value, discount, continues, gae_lambda), played.shape)
 
     stream = _team_stream(rollout, played, settings.gae_lambda, usual_score)
     team, team_target = (np.broadcast_to(x[..., None], own.shape) for x in stream)
@@ -54,13 +63,9 @@ def _team_stream(
     If only other players' agents are left, nobody estimates it. The learner's last step then leads straight to the
     episode's score. Should that fall after the rollout, `usual_score` stands in for it, or else the last estimate.
     """
-
-    def consensus(values: np.ndarray, voters: np.ndarray) -> np.ndarray:
-        weights = voters.astype(np.float32)
-        return np.einsum("tbn,tbn->tb", values[..., 1], weights) / np.maximum(np.einsum("tbn->tb", weights), 1)
-
     acting = rollout.alive & played
-    value, next_value = consensus(rollout.values, acting), consensus(rollout.next_values, acting & ~rollout.terminated)
+    value = _mean_over(acting, rollout.values[..., 1])
+    next_value = _mean_over(acting & ~rollout.terminated, rollout.next_values[..., 1])
     going_on, continues = rollout.alive & ~rollout.terminated & ~rollout.truncated, ~rollout.done
     if (others := going_on & ~played).any():
         is_last = acting.any(-1) & ~(going_on & played).any(-1) & others.any(-1) & continues
@@ -70,6 +75,12 @@ def _team_stream(
     discount = (~rollout.done).astype(np.float32)  # a game that is cut short is scored too
     team = advantages(rollout.score * rollout.done, value, next_value, discount, continues, gae_lambda)
     return team, team + value
+
+
+def _mean_over(agents: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """[T, B] from a mask and values [T, B, N]. It is 0 where the mask leaves nobody."""
+    weights = agents.astype(np.float32)
+    return np.einsum("tbn,tbn->tb", values, weights) / np.maximum(np.einsum("tbn->tb", weights), 1)
 
 
 def _final_scores(rollout: Rollout, unfinished: float) -> np.ndarray:

@@ -54,9 +54,9 @@ class Oracle(Network):
 def learn(request, learner, collect):
     """Plays three steps, and returns the learner with its batch."""
 
-    def run(arena, team_reward=0):
+    def run(arena, team_reward=0, **others):
         mean, spread = torch.tensor([[10, 0.5], [4, 0.5]] if request.param else [[0.0, 0], [1, 1]])
-        settings = {"gamma": 0.5, "gae_lambda": 0.5, "team_reward": team_reward, "win_reward": 16}
+        settings = {"gamma": 0.5, "gae_lambda": 0.5, "team_reward": team_reward, "win_reward": 16} | others
         player = learner(Oracle(mean, spread), normalize_values=request.param, num_mini_batch=1, **settings)
         if request.param:
             player.policy.scale.update(mean, spread**2)
@@ -86,6 +86,16 @@ def test_ends_are_told_apart(learn, scripts, expected, targets):
     ppo = learn(Play(*scripts))
     assert of_agent(ppo, 0).tolist() == expected
     assert of_agent(ppo, 0, "targets")[:, 0].tolist() == targets
+
+
+@pytest.mark.parametrize(
+    ("survivor", "advantage"), [("...", 1.6875), (".x.", 1), (".c.", 1.5), ("..x", 1.4375), ("x..", -1)]
+)
+def test_a_shared_return_goes_on_for_as_long_as_a_teammate_does(learn, survivor, advantage):
+    """An agent who dies at once is credited as its teammate would be alone, in the table above."""
+    ppo = learn(Play("x..", survivor), shared_return=True)
+    assert of_agent(ppo, 0)[0] == of_agent(ppo, 1)[0] == advantage
+    assert of_agent(ppo, 0, "targets")[0, 0] == advantage + VALUES[0]
 
 
 def test_the_critics_loss_is_in_the_units_of_its_outputs(learn):
