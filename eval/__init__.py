@@ -9,16 +9,18 @@ if TYPE_CHECKING:
     from eval.analysis.fort.roles import find_roles
     from eval.analysis.knockouts.knockouts import knock_out
     from eval.analysis.timeline.timeline import strategy_timeline
+    from eval.comparisons import compare
     from eval.exploits import exploit, measure_gap
     from eval.matches import match
     from eval.recording import record
     from eval.rendering import render
     from eval.report.writing import write_report
     from eval.scoring.crossplay import CrossPlay
-    from eval.sweeps import sweep
+    from eval.sweeps import sweep, sweep_seeds
 
 __all__ = [
     "CrossPlay",
+    "compare",
     "exploit",
     "find_roles",
     "knock_out",
@@ -29,6 +31,7 @@ __all__ = [
     "render",
     "strategy_timeline",
     "sweep",
+    "sweep_seeds",
     "write_report",
 ]
 
@@ -40,12 +43,13 @@ __getattr__ = lazy_exports(
         "analysis.knockouts.knockouts": ["knock_out"],
         "analysis.fort.roles": ["find_roles"],
         "analysis.timeline.timeline": ["strategy_timeline"],
+        "comparisons": ["compare"],
         "recording": ["record"],
         "exploits": ["exploit", "measure_gap"],
         "matches": ["match"],
         "scoring.crossplay": ["CrossPlay"],
         "rendering": ["render"],
         "report.writing": ["write_report"],
-        "sweeps": ["sweep"],
+        "sweeps": ["sweep", "sweep_seeds"],
     },
 )

@@ -98,18 +98,16 @@ def _header(matchup: Matchup, team: str) -> TeamHeader:
         matchup.envs.arena.spaces[team],
         players=tuple(matchup.players[team]),
         built_in=tuple(player.name for player in roster.players if player.policy.built_in),
-        stand_ins=_stand_ins(roster),
+        stand_ins=_stand_ins(roster, matchup.sizes[team]),
     )
 
 
-def _stand_ins(roster: Roster) -> dict[int, str]:
+def _stand_ins(roster: Roster, size: int) -> dict[int, str]:
     """By slot, who played there in place of the team's player. One who did so only for some says beside whom."""
-    beside = [roster.beside(index) for index in range(len(roster.players))]
+    beside = [roster.names_beside(index, size) for index in range(len(roster.players))]
     names = {}
     for slot in sorted(set().union(*beside)):
-        pairs = [
-            (own[slot].name, player.name) for own, player in zip(beside, roster.players, strict=True) if slot in own
-        ]
+        pairs = [(own[slot], player.name) for own, player in zip(beside, roster.players, strict=True) if slot in own]
         is_always = [name for name, _ in pairs] == [pairs[0][0]] * len(beside)
         names[slot] = pairs[0][0] if is_always else ", ".join(map(" beside ".join, pairs))
     return names

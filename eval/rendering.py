@@ -1,7 +1,7 @@
 """Seeded episodes, recorded with the attention behind each move, and drawn."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,6 +12,7 @@ from eval.outputs import check_outputs
 from eval.page import inline, standalone
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
+from eval.replays import filmstrip
 from eval.replays.media import check_media_path, write_frames
 from eval.replays.picking import Pick, search
 from eval.replays.retake import can_draw, has_own_replay, retake
@@ -45,6 +46,7 @@ def render(
     episodes: int = 1,
     pick: Pick | str | None = None,
     agent: int | None = None,
+    steps: Sequence[int] = (),
     states_file: str | Path | None = None,
     attention_file: str | Path | None = None,
     window: Window | None = None,
@@ -52,6 +54,7 @@ def render(
 ) -> Rendering:
     """Draw `episodes` of each pairing into `out`: X.html, X.gif, X.mp4, a folder of PNGs, or None.
 
+    X.pdf or X.svg is a filmstrip, with a row for each episode and a frame for each of `steps`.
     The page starts with `agent` chosen, counting team by team, and pictures show its attention. FortAttack's pictures
     do so by default, for the longest-lived agent that has any. With `pick`, only the first team's "wins" or "losses"
     are kept, or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of
@@ -61,10 +64,15 @@ def render(
     pick = Pick(pick) if isinstance(pick, str) else pick
     is_page = _check_media(media)
     pictures = None if is_page else media
+    is_strip, steps = bool(media and media.suffix.lower() in filmstrip.SUFFIXES), filmstrip.checked_steps(steps)
+    if steps and not is_strip:
+        raise InputError("--steps chooses the frames of a filmstrip: write one, with --out X.pdf or X.svg")
     draws = bool(media or window or not attention_file)  # with no file at all, a notebook may show them
     opened = open_matchup(guards, attackers, _SEARCH_WAVE, shard=False, watched=not pick, frames=draws, **options)
     with opened as matchup:
-        matchup.check_room(episodes, _MOST_EPISODES, "render")
+        matchup.check_room(
+            episodes, *((filmstrip.MOST_EPISODES, "a filmstrip") if is_strip else (_MOST_EPISODES, "render"))
+        )
         _check_game(matchup, agent, needs_frames=bool(pictures or window), needs_states=bool(states_file))
         state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
         attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)
@@ -76,7 +84,9 @@ def render(
 
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
-    if pictures:
+    if pictures and is_strip:
+        filmstrip.write_filmstrip(replays, agent, steps, pictures)
+    if pictures and not is_strip:
         frames = _frames(replays, agent)
         write_frames(_shown(frames, window) if window else frames, pictures, replays[0].palette)
     elif window:
@@ -116,9 +126,11 @@ def _check_media(path: Path | None) -> bool:
     if path is None:
         return False
     check_outputs(path, folders=True)
-    if (suffix := path.suffix.lower()) not in (_PAGE, ".gif", ".mp4", ""):
-        raise InputError(f"cannot write {path}: end the name in .html, .gif or .mp4, or in no suffix for PNGs")
-    if suffix != _PAGE:
+    if (suffix := path.suffix.lower()) not in (_PAGE, ".gif", ".mp4", *filmstrip.SUFFIXES, ""):
+        raise InputError(
+            f"cannot write {path}: end the name in .html, .gif, .mp4, .pdf or .svg, or in no suffix for PNGs"
+        )
+    if suffix not in (_PAGE, *filmstrip.SUFFIXES):
         check_media_path(path)
     return suffix == _PAGE
 

@@ -117,6 +117,23 @@ def sweep(
     return Sweep(team, list(files), opponents, data, scores.mean(axis=2), own, array_file, plot_file, *about)
 
 
+def sweep_seeds(
+    folder: str | Path, *arguments: Any, out: str | Path | None = None, overwrite: bool = False, **keywords: Any
+) -> list[Sweep]:
+    """`sweep` each run of a folder of seeds. An `out` of X.npy stands for X-seed0.npy, X-seed1.npy and so on."""
+    if not (runs := Run.find(folder).seeds()):
+        raise InputError(f"{folder} holds no seed<N> run: name a folder of seeds")
+    named = expanded(out) if out else None
+    arrays = [named.with_stem(f"{named.stem}-{run.name}") if named else run / SWEEP_FILE for run in runs]
+    for run, array in zip(runs, arrays, strict=True):  # so that none is refused after others have played
+        _swept_checkpoints(Run(run), keywords.get("team"), keywords.get("checkpoints", ()))
+        _output_files(array, overwrite)
+    return [
+        sweep(run, *arguments, out=array, overwrite=overwrite, **keywords)
+        for run, array in zip(runs, arrays, strict=True)
+    ]
+
+
 def _swept_checkpoints(
     run: Run, team: str | None, chosen: Sequence[str | int]
 ) -> tuple[str, dict[int, Path], list[str]]:

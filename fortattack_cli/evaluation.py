@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fortattack.game.openness import Openness
 from fortattack.game.rules import PHYSICS
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
@@ -25,7 +26,7 @@ FROM_A_RUN = {
 _PLAYERS = {
     "guards": "each a checkpoint file, a run, RUN@N, bot:NAME or zoo:NAME (default: zoo:guards)",
     "attackers": "the same for the attackers (default: zoo:attackers)",
-    "guard_slots": "players for single slots, such as 0=bot:hold",
+    "guard_slots": "players for single slots, such as 0=bot:hold, or rest=PLAYER for a pool of teammates",
     "attacker_slots": "the same for the attackers",
     **FROM_A_RUN,
     "guard_load_dir": "the guards' run",
@@ -88,7 +89,8 @@ def add_game_flags(parser: argparse.ArgumentParser) -> None:
         add_setting(game, SETTINGS[name], text)
     add_setting(game, NUM_AGENTS, NUM_AGENTS.meta.description)
     add_outside_flags(parser)
-    for title, names in (("sight", [setting.name for setting in declared(Sight)]), ("rules", PHYSICS)):
+    groups = {title: [s.name for s in declared(group)] for title, group in (("sight", Sight), ("open teams", Openness))}
+    for title, names in (*groups.items(), ("rules", PHYSICS)):
         group = parser.add_argument_group(f"FortAttack's {title}", _AS_TRAINED)
         for name in names:
             add_setting(group, SETTINGS[name], SETTINGS[name].meta.description)  # training's defaults do not apply

@@ -82,6 +82,28 @@ def add_team_flag(flags: Flags, about: str) -> None:
     flags.add_argument("--team", dest=_GIVEN + "teams", default=argparse.SUPPRESS, help=about, **options)
 
 
+def lead_with(parser: argparse.ArgumentParser, *first: str, **reworded: str) -> None:
+    """Let --help show only these flags, and then the settings that are `reworded`, and --help-all every one."""
+    by_flag, every = parser._option_string_actions, parser.format_help
+    for name, about in reworded.items():
+        by_flag[flag(name)].help = about
+
+    class ShowAll(argparse.Action):
+        def __call__(self, *_: Any, **__: Any) -> None:
+            print(every(), end="")
+            parser.exit()
+
+    parser.add_argument("--help-all", action=ShowAll, nargs=0, help="show every flag, as docs/settings.md does")
+
+    def short() -> str:
+        brief = argparse.ArgumentParser(parser.prog, parser.usage, parser.description, add_help=False)
+        for name in (*first, *map(flag, reworded), "--help-all"):
+            brief._add_action(by_flag[name])
+        return brief.format_help()
+
+    parser.format_help = short  # type: ignore[method-assign]
+
+
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings on the command line, under their proper names and in their proper types."""
     given = {key.removeprefix(_GIVEN): value for key, value in vars(arguments).items() if key.startswith(_GIVEN)}

@@ -30,22 +30,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON in place of the tables")
     add("--csv", type=output_path, metavar="FILE", help="write the cells; FortAttack's as the original's statistics")
     add("--heat-map", type=output_path, metavar="FILE", help="draw the win rates: .png, .pdf or .svg")
-    add("--over-seeds", metavar="TEAM", help="take this team's players as seeds: interquartile mean and interval")
+    add("--over-seeds", metavar="TEAM", help="take this team's players as seeds, as those of a folder of seeds are")
     add("--summary-csv", type=output_path, metavar="FILE", help="write the result of --over-seeds")
 
 
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
-    if arguments.summary_csv and not arguments.over_seeds:
-        raise InputError("--summary-csv needs --over-seeds TEAM")
     from eval.matches import cross_play
     from eval.play.matchup import open_matchup
     from eval.scoring.seeds import over_seeds
-    from fortattack_cli.players import match_options
+    from fortattack_cli.players import match_options, team_of_seeds
 
     _check_files(arguments)
     episodes, options = given.get("num_eval_episodes", _EPISODES), match_options(given)
     with evaluating(given) as cluster, open_matchup(episodes=episodes, **options) as matchup:
+        arguments.over_seeds = arguments.over_seeds or team_of_seeds(options, list(matchup.rosters))
         _check_teams(arguments, matchup.rosters)
         with episode_bar(cluster.leads) as progress:
             table = cross_play(matchup, episodes, progress)
@@ -75,6 +74,8 @@ def _check_teams(arguments: argparse.Namespace, teams: Collection[str]) -> None:
         two_teams(teams, "--heat-map")
     if arguments.over_seeds:
         seeds_rival(teams, arguments.over_seeds)
+    elif arguments.summary_csv:
+        raise InputError("--summary-csv needs --over-seeds TEAM")
 
 
 def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: list["Summary"]) -> None:
@@ -96,11 +97,22 @@ def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: l
 
 
 def _as_json(table: "CrossPlay", summaries: list["Summary"]) -> str:
-    return json.dumps(table.as_dict() | ({"over_seeds": list(map(asdict, summaries))} if summaries else {}), indent=2)
+    from eval.scoring.seeds import SeedScores
+
+    result = table.as_dict()
+    if summaries:
+        result |= {
+            "over_seeds": list(map(asdict, summaries)),
+            "seeds": SeedScores.of(table, summaries[0].team).as_dict(),
+        }
+    return json.dumps(result, indent=2)
 
 
 def _as_text(table: "CrossPlay", summaries: list["Summary"]) -> str:
-    from eval.scoring.tables import cells_text, ratings_text, summary_text
+    from eval.scoring.seeds import SeedScores
+    from eval.scoring.tables import cells_text, hardest_text, ratings_text, summary_text
 
-    ratings = [ratings_text(table)] if len(table.players) == 2 else []
-    return "\n\n".join([cells_text(table), *ratings, *([summary_text(summaries)] if summaries else [])])
+    parts = [cells_text(table), *([ratings_text(table)] if len(table.players) == 2 else [])]
+    if summaries:
+        parts.append(f"{summary_text(summaries)}\n{hardest_text(SeedScores.of(table, summaries[0].team))}")
+    return "\n\n".join(parts)

@@ -4,7 +4,21 @@ import argparse
 from typing import Any, NoReturn
 
 from fortattack.utils.errors import InputError, did_you_mean
-from fortattack_cli import check, clone, economy, exploit, export, match, record, render, report, sweep, train
+from fortattack_cli import (
+    check,
+    clone,
+    compare,
+    economy,
+    exploit,
+    export,
+    match,
+    record,
+    render,
+    report,
+    sweep,
+    train,
+    tune,
+)
 from fortattack_cli.flags import given_settings
 from master.config.config import SETTINGS
 from master.config.files import read_settings
@@ -13,9 +27,11 @@ from master.config.trust import import_named
 # Each has `add_arguments(parser)` and `run(arguments)`. The first line of its docstring is its help.
 COMMANDS = {
     "train": train,
+    "tune": tune,
     "check": check,
     "match": match,
     "sweep": sweep,
+    "compare": compare,
     "render": render,
     "report": report,
     "exploit": exploit,
@@ -59,7 +75,7 @@ def build_parser() -> Parser:
         about = command.__doc__ or ""
         own = commands.add_parser(name, help=about.partition("\n")[0], description=about, usage="%(prog)s [flags]")
         command.add_arguments(own)
-        if command not in (train, check):  # for which it is a setting
+        if command not in (train, tune, check):  # for which it is a setting
             about = str(SETTINGS["plugin"].meta.description)
             own.add_argument("--plugin", nargs="+", action="extend", default=[], metavar="FILE_OR_MODULE", help=about)
         own.set_defaults(run=command.run)

@@ -15,7 +15,7 @@ from master.config.files import overlaid
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled
 from master.config.trust import with_game
-from master.runs.loading import ensemble_players, slots_in, starting_player
+from master.runs.loading import ensemble_players, seeds_in, slot_entries, slots_in, starting_player
 
 
 def over_file(given: Mapping[str, Any], file: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,9 +29,7 @@ def over_file(given: Mapping[str, Any], file: Mapping[str, Any]) -> dict[str, An
         kept = {
             "agents": table.get("agents", ()),
             "players": () if flags.players or flags.run or flags.ckpts else table.get("players", ()),
-            "slots": ()
-            if flags.slots or is_alone
-            else tuple(f"{n}={name}" for n, name in slots_in(file, team).items()),
+            "slots": () if flags.slots or is_alone else slot_entries(slots_in(file, team)),
         }
         if any(kept.values()):
             tables[team] = {key: names for key, names in kept.items() if names}
@@ -53,6 +51,16 @@ def match_options(given: Mapping[str, Any]) -> Options:
     if loaded and named.keys() >= FLAGS.keys() and (ckpt or not any(_borrows_run(given, team) for team in FLAGS)):
         raise InputError(f"{'--ckpt' if ckpt else '--load-dir'} would not be used, as both teams are named: drop it")
     return game_options(given) | {"teams": {team: [loaded or f"zoo:{team}"] for team in FLAGS} | named}
+
+
+def team_of_seeds(options: Options, teams: list[str]) -> str | None:
+    """The first of two teams for which one folder of seeds plays, and nobody else."""
+    for team in teams * (len(teams) == 2):
+        others: Any = options.get("others") or ""
+        side: Any = options["teams"].get(team) or [others]
+        if len(side) == 1 and seeds_in(side[0]):
+            return team
+    return None
 
 
 def game_options(given: Mapping[str, Any]) -> Options:

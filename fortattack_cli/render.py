@@ -1,4 +1,4 @@
-"""Draw episodes as a page to explore, a GIF, an MP4 or PNGs, with whom an agent attends to."""
+"""Draw episodes as a page to explore, a GIF, an MP4, PNGs or a filmstrip, with whom an agent attends to."""
 
 import argparse
 from pathlib import Path
@@ -11,7 +11,7 @@ from fortattack_cli.flags import count
 from master.config.games import FORTATTACK, family_of
 
 _EPISODES = 1
-_SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html"}
+_SUFFIXES = {"gif": ".gif", "mp4": ".mp4", "png": "", "html": ".html", "pdf": ".pdf", "svg": ".svg"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pick-team", metavar="TEAM", help="whose wins or losses (default: the game's first, such as guards)")
     add("--pick-among", type=count(1), metavar="N", help="the most to search (default: 2000; PettingZoo games: 200)")
     add = parser.add_argument_group("results").add_argument
-    add("--out", type=output_path, metavar="X", help="X.html, X.gif, X.mp4 or a folder (default: a fresh name)")
+    add("--out", type=output_path, metavar="X", help="X.html, X.gif, X.mp4, a folder, or a filmstrip: X.pdf, X.svg")
+    add("--steps", type=count(0), nargs="+", default=[], metavar="N", help="a filmstrip's frames (default: four)")
     add("--agent", type=count(0), metavar="N", help="whose attention to show, counting team by team from 0")
     add("--save-attention", type=output_path, metavar="FILE", help="save every agent's raw weights to FILE.npz")
     add("--out-file", type=output_path, metavar="FILE", help="save FortAttack's states to FILE.npy")
@@ -57,6 +58,7 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
             episodes=given.get("num_eval_episodes", _EPISODES),
             pick=arguments.pick and Pick(arguments.pick, **team, among=arguments.pick_among),
             agent=arguments.agent,
+            steps=arguments.steps,
             states_file=arguments.out_file,
             attention_file=arguments.save_attention,
             window=window,

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     for problem in report.problems:
         note(problem)
-    for line in report.conditions:
+    for line in (*report.conditions, *report.answers):
         print(line)
     for title, lines in report.commands.items():
         print("\n  ".join([f"{title}:", *lines]))

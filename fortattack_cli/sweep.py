@@ -20,7 +20,9 @@ _EPISODES = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [RUN] [flags]"
-    parser.add_argument("swept_run", nargs="?", metavar="RUN", help="the run whose checkpoints play")
+    parser.add_argument(
+        "swept_run", nargs="?", metavar="RUN", help="the run whose checkpoints play, or a folder of seeds"
+    )
     parser.add_argument("--sweep-team", metavar="NAME", help="its team (default: the guards, or the first to learn)")
     add_evaluation_flags(
         parser,
@@ -41,20 +43,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     given = evaluation_settings(arguments)
     from eval.play.conditions import headline
-    from eval.sweeps import sweep
+    from eval.sweeps import sweep, sweep_seeds
     from fortattack_cli.players import sweep_options
+    from master.runs.loading import seeds_in
 
     episodes, options = (
         given.get("num_eval_episodes", _EPISODES),
         sweep_options(given, arguments.swept_run, arguments.sweep_team),
     )
     with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
-        result = sweep(
-            episodes=episodes, out=arguments.out, overwrite=arguments.overwrite, progress=progress, **options
-        )
-    if cluster.leads:
+        run = options.pop("run")
+        options |= {"episodes": episodes, "out": arguments.out, "overwrite": arguments.overwrite, "progress": progress}
+        results = sweep_seeds(run, **options) if seeds_in(run) else [sweep(run, **options)]
+    for result in results if cluster.leads else ():
         print("\n".join([headline(result.game, result.sizes), *result.conditions, *_summary(result)]))
         print(f"Wrote {result.array_file}\nWrote {result.plot_file}")
+    if cluster.leads and len(results) > 1:
+        print(_over_seeds(results))
+
+
+def _over_seeds(results: list["Sweep"]) -> str:
+    import numpy as np
+
+    from eval.scoring.seeds import SeedScores
+    from eval.scoring.tables import hardest_text
+
+    opponents = results[0].opponents
+    if any(result.opponents != opponents for result in results):
+        return "The seeds met different opponents, so they have no common figure: name the opponents to get one."
+    has_wins = any((result.scores != 0.5).any() for result in results)
+    last = np.array([(result.scores if has_wins else result.returns)[-1] for result in results])
+    games = np.full(last.shape, results[0].data.shape[1] // len(opponents)) if has_wins else None
+    title = f"The last checkpoints' {'win rate' if has_wins else 'return'} over {len(results)} seeds"
+    return f"{title}\n{hardest_text(SeedScores(last, opponents, games))}"
 
 
 def _summary(result: "Sweep") -> list[str]:

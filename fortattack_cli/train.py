@@ -1,19 +1,24 @@
 """Train teams: by self-play, against a frozen ensemble, or in a league."""
 
 import argparse
+import shlex
 import sys
-from contextlib import closing
+from collections.abc import Mapping
+from contextlib import closing, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
 from fortattack_cli.console import note
-from fortattack_cli.flags import add_settings, add_team_flag, count, given_settings
+from fortattack_cli.flags import add_settings, add_team_flag, count, flag, given_settings, lead_with
 from master.config.config import Config
-from master.config.files import overlaid, read_settings
+from master.config.files import dotted, overlaid, read_experiment, read_settings
 
 if TYPE_CHECKING:
     from master.runs.folder import Run
+    from master.runs.grids import Grid
     from master.training import Training
 
 
@@ -22,6 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seeds", type=count(0), nargs="+", metavar="N", help="a run for each, filling the cores")
     add_team_flag(parser, "freeze a team of any game: one of these players is drawn for each episode")
     add_settings(parser)
+    lead_with(
+        parser,
+        *("--config", "--env-name", "--env-args", "--num-agents", "--league", "--team", "--network", "--num-frames"),
+        *("--time-limit", "--seed", "--seeds", "--save-dir", "--continue-training"),
+        load_dir="the run to resume",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -29,12 +40,26 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.seeds and "seed" in given:
         raise InputError("--seed and --seeds contradict each other: drop one")
     filed = read_settings(arguments.config) if arguments.config else {}
+    experiment = read_experiment(arguments.config) if arguments.config else {}
+    seeds = arguments.seeds or [
+        check_count("a seed", seed, 0) for seed in experiment.get("seeds", ()) if "seed" not in given
+    ]
+    if experiment.keys() & {"grid", "variants"}:
+        return _train_variants(overlaid(filed, given), given, experiment, seeds, arguments.config)
     if given.get("continue_training"):  # the file's budget is the one that the run has, not a further one
         filed = {name: value for name, value in filed.items() if name not in ("num_frames", "time_limit")}
     settings = overlaid(filed, given)
     if not settings.get("continue_training"):
         Config.of(**settings)  # most mistakes show here, before torch has loaded
-    return _train_seeds(settings, arguments.seeds) if arguments.seeds else _train(settings)
+    return _train_seeds(settings, seeds) if seeds else _train(settings)
+
+
+def check_not_varied(given: Mapping[str, Any], table: Mapping[str, Any], name: str) -> None:
+    """Flags override a file, so one for a setting that the file varies would leave nothing to vary."""
+    varied = [key.replace("-", "_") for key in dotted(table)]
+    for key in dotted(given):
+        if any((f".{key}." in f".{each}." and not each.startswith("teams.")) or each == key for each in varied):
+            raise InputError(f"{flag(key)} would override what [{name}] varies: drop one")
 
 
 def _train(settings: dict[str, Any], label: str = "") -> int:
@@ -110,7 +135,54 @@ def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:
     return int(bool(failed))
 
 
-def _train_in_child(settings: dict[str, Any]) -> None:
+def _train_variants(settings: dict, given: dict, experiment: dict, seeds: list[int], config: Path) -> int:
+    from master.runs.folder import Run, as_typed, dated_name
+    from master.runs.grids import Grid, variants_of
+
+    axes, named = experiment.get("grid", {}), experiment.get("variants", {})
+    if settings.get("test"):
+        raise InputError("a grid keeps its runs: drop --test")
+    is_resumed = settings.pop("continue_training", False)
+    name = settings.get("save_dir") or (settings.pop("load_dir", "") if is_resumed else dated_name("grid"))
+    folder, variants = Run.find(name) if is_resumed else Run(Run.place(name)), variants_of(settings, axes, named)
+    for title, table in {"grid": axes, **{f"variants.{key}": table for key, table in named.items()}}.items():
+        check_not_varied(given, table, title)
+    grid = Grid(folder, variants, seeds or [settings.get("seed", 0)])
+    game = ["--config", str(config)] * ("env_name" in settings)
+    if not (status := train_grid(grid, settings.get("threads", 0))):
+        print(f"The grid is complete. Next: {shlex.join(['fortattack', 'compare', as_typed(folder.path), *game])}")
+    return status
+
+
+def train_grid(grid: "Grid", cores: int, quiet: bool = False) -> int:
+    """Every variant is checked before any trains. The first seed of each goes first, for an early look at them all."""
+    from master.runs.seeds import run_side_by_side
+    from master.training import Training
+
+    pending = grid.pending()
+    for name, own in pending.items():
+        try:
+            for settings in own[:1]:
+                with closing(Training(**settings)) as training:
+                    training.watchers()
+        except InputError as error:
+            raise InputError(f"variant {name}: {error}") from None
+    grid.begin()
+    runs = sorted((run for own in pending.values() for run in own), key=lambda run: run["seed"])
+    note(f"Runs to train: {len(runs)}, in {grid.folder.path}. With that as --save-dir, the same command goes on.")
+    codes = run_side_by_side(partial(_train_in_child, is_variant=True, quiet=quiet), runs, cores)
+    if failed := [_label(run, True) for run, code in zip(runs, codes, strict=True) if code]:
+        note(f"fortattack: training failed for {'; '.join(failed)}")
+    return int(bool(failed))
+
+
+def _train_in_child(settings: dict[str, Any], is_variant: bool = False, quiet: bool = False) -> None:
     from fortattack_cli import guarded
 
-    sys.exit(guarded(lambda: _train(settings, label=f"seed {settings['seed']}: ")))
+    with redirect_stdout(sys.stderr if quiet else sys.stdout):
+        status = guarded(lambda: _train(settings, label=f"{_label(settings, is_variant)}: "))
+    sys.exit(status)
+
+
+def _label(settings: dict[str, Any], is_variant: bool) -> str:
+    return (f"{Path(settings['save_dir']).parent.name}, " if is_variant else "") + f"seed {settings['seed']}"

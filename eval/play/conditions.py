@@ -16,7 +16,7 @@ from fortattack.utils.plugins import is_same
 from master.config.config import Config, game_settings
 from master.config.games import family_of
 from master.config.trust import check_game_is_named, import_named, with_game
-from master.players.roster import Roster
+from master.players.roster import POOL, Roster
 
 _MOST_NAMES = 3  # in one sentence
 
@@ -104,7 +104,10 @@ def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[int, s
 
 
 def _in_slots(names: Iterable[tuple[int, str]]) -> str:
-    return " and ".join(f"{name} in slot {slot}" for slot, name in sorted(names))
+    ordered = sorted(names)
+    pool = " or ".join(name for slot, name in ordered if slot >= POOL)
+    fixed = [f"{name} in slot {slot}" for slot, name in ordered if slot < POOL]
+    return " and ".join(fixed + [f"a draw of {pool} in each free slot but the first"] * bool(pool))
 
 
 def _some(names: Sequence[str]) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 from fortattack.envs.arena import Arena
 from fortattack.utils.errors import InputError
 from master.players.policy import NetworkPolicy, Policy
-from master.players.roster import Player, Roster
-from master.runs.loading import AnyPlayer, load_player, parse_slots
+from master.players.roster import POOL, Player, Roster
+from master.runs.loading import AnyPlayer, load_player, parse_slots, seeds_in
 
 # A side has one player or several, perhaps under other names.
 Side = AnyPlayer | Sequence[AnyPlayer] | Mapping[str, AnyPlayer]
@@ -22,9 +22,11 @@ Others = Side | Callable[[str], Side]
 
 
 def listed(side: Side) -> list[AnyPlayer]:
+    """A folder of seeds stands for its runs, unless it is given one name."""
     if isinstance(side, Mapping):
         return list(side.values())
-    return [side] if isinstance(side, str | PathLike | Player | Policy) or callable(side) else list(side)
+    named = [side] if isinstance(side, str | PathLike | Player | Policy) or callable(side) else list(side)
+    return [each for player in named for each in seeds_in(player) or [player]]
 
 
 def for_every_team(others: Others) -> Any:
@@ -57,7 +59,7 @@ def load_roster(
     if isinstance(side, Mapping):
         players = [replace(player, name=name) for name, player in zip(side, players, strict=True)]
     for player in players:
-        if len(player.teammates) >= arena.team_sizes[team]:
+        if sum(slot < POOL for slot in player.teammates) >= arena.team_sizes[team]:
             raise InputError(f"the teammates of {player.name} fill every slot: give a larger team, or --alone")
     return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()})
 

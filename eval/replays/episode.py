@@ -1,12 +1,11 @@
 """One recorded episode of any game, with all that lay behind each move."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import imageio.v3 as imageio
 import numpy as np
-from PIL import Image
 
 from eval.outputs import save_arrays
 from eval.page import inline
@@ -57,7 +56,7 @@ class Episode:
 
     def frames(self, agent: int | None = None) -> Iterator[np.ndarray]:
         """The game's own pictures (uint8 [H, W, 3]), with `agent`'s attention beside them if one is named."""
-        frames = (np.asarray(Image.open(io.BytesIO(picture))) for picture in self.pictures)
+        frames = (imageio.imread(picture, extension=".png") for picture in self.pictures)
         if agent is None:
             return frames
         slots = [(team, slot) for team in self.players for slot in range(self.actions[team].shape[1])]

@@ -5,9 +5,11 @@ import itertools
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-import imageio_ffmpeg
+import imageio.v2 as imageio
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -78,21 +80,14 @@ def _like(first: np.ndarray, frames: Iterator[np.ndarray]) -> Iterator[np.ndarra
 
 
 def _write_mp4(frames: Iterator[np.ndarray], path: Path) -> None:
-    first = next(frames)
     # H.264 needs even sizes. The colour matrix is named because players guess it otherwise, and shift the colours.
     filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709"
     options = ["-vf", filters, "-colorspace", "bt709", "-crf", "18", "-movflags", "+faststart"]
     with atomic_write(path) as draft:
-        size = first.shape[1::-1]
-        video = imageio_ffmpeg.write_frames(
-            str(draft.absolute()), size, fps=FPS, quality=None, macro_block_size=1, output_params=options
-        )
-        video.send(None)
-        try:
-            for frame in itertools.chain([first], frames):
-                video.send(frame)
-        finally:
-            video.close()
+        settings: dict[str, Any] = {"fps": FPS, "quality": None, "macro_block_size": 1, "output_params": options}
+        with closing(imageio.get_writer(draft.absolute(), **settings)) as video:  # its own exit ignores an error
+            for frame in frames:
+                video.append_data(frame)
         if not draft.exists() or draft.stat().st_size == 0:  # imageio-ffmpeg ignores ffmpeg's exit status
             raise OSError(f"ffmpeg could not write {path}")
 

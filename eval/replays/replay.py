@@ -55,7 +55,7 @@ class Replay:
         return cls(
             np.stack(episode.snapshots),
             actions,
-            next(end for end in VERDICTS if facts[end.name.lower()]),
+            next(end for end in VERDICTS if facts.get(end.name.lower())),
             arena.game.num_guards,
             arena.game.rules,
             episode.players,

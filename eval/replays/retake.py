@@ -1,12 +1,11 @@
 """The recorder: plays a wave of any game, and keeps some of its episodes with all that lay behind each move."""
 
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import imageio.v3 as imageio
 import numpy as np
-from PIL import Image
 
 from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
@@ -79,9 +78,8 @@ class _Recorder:
         if hasattr(self._arena, "snapshot"):
             self._snapshots.append(self._arena.snapshot(self._game))
         if self._matchup.envs.frames:
-            file = io.BytesIO()  # the raw frames of a long episode would fill the memory
-            Image.fromarray(self._arena.frame(self._game)).save(file, "PNG", compress_level=1)
-            self._pictures.append(file.getvalue())
+            frame = self._arena.frame(self._game)  # the raw frames of a long episode would fill the memory
+            self._pictures.append(imageio.imwrite("<bytes>", frame, extension=".png", compress_level=1))
 
     def _explain(self, team: str, step: Step) -> None:
         """Keep a team's move, with each agent's numbers from whoever plays its slot."""
@@ -89,7 +87,7 @@ class _Recorder:
         seen, seats = select_games(move.seen, self._only), move.seats[self._game]
         probs = np.full((len(seats), space.actions.mask_size), np.nan, np.float32)
         values, attended = move.values[self._game].copy(), []
-        beside = self._stand_ins(team)
+        beside = self._stand_ins(team, step)
         for seat in dict.fromkeys(seats[slot] for slot in sorted(range(len(seats)), key=beside.__contains__)):
             policy, slots = everyone[seat].policy, seats == seat
             values[slots] = np.where(policy.trained_values, values[slots], np.nan)
@@ -107,9 +105,10 @@ class _Recorder:
             if value is not None:
                 self._log[name][team].append(value)
 
-    def _stand_ins(self, team: str) -> dict[int, str]:
+    def _stand_ins(self, team: str, step: Step) -> dict[int, str]:
         drawn = dict(zip(self._matchup.rosters, self._pairing, strict=True))[team]
-        return {slot: player.name for slot, player in self._matchup.rosters[team].beside(drawn).items()}
+        roster, seats = self._matchup.rosters[team], step.moves[team].seats[self._game]
+        return {slot: roster.everyone[seats[slot]].name for slot in roster.names_beside(drawn, len(seats))}
 
     def _episode(self, last: Step) -> Episode:
         def stacked(name: str) -> dict[str, np.ndarray]:
@@ -124,7 +123,7 @@ class _Recorder:
             seen[team] = {key: np.concatenate([row[key] for row in rows]) for key in rows[-1]}
         return Episode(
             players=self._matchup.names(self._pairing),
-            stand_ins={team: self._stand_ins(team) for team in seen},
+            stand_ins={team: self._stand_ins(team, last) for team in seen},
             spaces=dict(self._arena.spaces),
             scores=result(last.ended.scores),
             returns=result(last.ended.returns),

@@ -1,23 +1,19 @@
 """What a section of the report is made of. report.html shows each kind, and escapes all text but that of `Replays`."""
 
 import base64
-import csv
 import io
 import re
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from matplotlib import style
 from matplotlib.figure import Figure
 
 from eval.plots.figures import narrow_figures
-from eval.scoring.tables import as_text
-
-Rows = Sequence[Mapping[str, Any]]
+from eval.scoring.markup import Rows, as_csv
 
 _WIDEST_ON_A_PHONE = 420  # points
 
@@ -25,6 +21,13 @@ _WIDEST_ON_A_PHONE = 420  # points
 @dataclass(frozen=True)
 class Text:
     text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    lead: str  # a question, or the headline
+    text: str
+    is_headline: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Replays:
     html: str  # the replay player's own fragment
 
 
-Block = Text | Problem | Commands | Table | Chart | Replays
+Block = Text | Answer | Problem | Commands | Table | Chart | Replays
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,15 @@ class Section:
     blocks: list[Block]
 
 
-def chart(name: str, caption: str, plot: Callable[[Path], Figure], **tables: Rows) -> Chart:
+def chart(name: str, caption: str, plot: Callable[[Path], Figure], with_svg: bool = False, **tables: Rows) -> Chart:
     """`plot` saves NAME.pdf, and returns the figure. The table `rows` is NAME.csv, and any other NAME-KEY.csv."""
     pdf, svg = _drawn(plot)
     files = {f"{name}{'' if key == 'rows' else '-' + key}.csv": as_csv(rows) for key, rows in tables.items()}
     width = re.search(rb'<svg [^>]*width="([\d.]+)pt"', svg)
     assert width
     narrow = _url(_drawn_narrow(plot)) if float(width[1]) > _WIDEST_ON_A_PHONE else ""
-    return Chart(caption, _url(svg), float(width[1]), narrow, {f"{name}.pdf": pdf} | files)
+    vector = {f"{name}.svg": svg} if with_svg else {}
+    return Chart(caption, _url(svg), float(width[1]), narrow, {f"{name}.pdf": pdf} | vector | files)
 
 
 def _url(svg: bytes) -> str:
@@ -103,17 +107,3 @@ def _drawn(plot: Callable[[Path], Figure]) -> tuple[bytes, bytes]:
             figure.set_layout_engine(None)  # laying a figure out is most of its cost, so that is not done again
             figure.savefig(svg, format="svg", dpi=200, bbox_inches=figure.get_tightbbox().padded(0.1))
         return pdf.read_bytes(), svg.getvalue()
-
-
-def as_csv(rows: Rows) -> bytes:
-    """With a header. Text that a spreadsheet would run as a formula is quoted, and an unknown number is blank."""
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, float):
-            return "" if value != value else f"{value:.10g}"
-        return as_text(value) if isinstance(value, str) else value
-
-    columns, file = list(dict.fromkeys(column for row in rows for column in row)), io.StringIO()
-    writer = csv.writer(file)  # only with its own line ending does it quote a carriage return
-    writer.writerows([map(cell, columns), *([cell(row.get(column)) for column in columns] for row in rows)])
-    return file.getvalue().encode(errors="replace")

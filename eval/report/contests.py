@@ -13,9 +13,10 @@ from eval.matches import CrossPlay, match
 from eval.play.conditions import headline
 from eval.plots.charts import plot_cross_play
 from eval.plots.curves import wins_tell
-from eval.report.blocks import Block, Chart, Commands, Problem, Table, Text, as_csv, chart
+from eval.report.blocks import Block, Chart, Commands, Problem, Table, Text, chart
 from eval.report.subject import Subject, named_players
 from eval.scoring.cells import Cell
+from eval.scoring.markup import as_csv
 from eval.scoring.statistics import wilson_interval
 from fortattack.game.rules import GUARDS
 
@@ -124,7 +125,7 @@ def strategies(subject: Subject) -> Iterator[Block]:
             f"{timeline.lens.moment}."
         )
     )
-    yield chart("timeline", caption, timeline.plot, rows=timeline.rows(), curves=points)
+    yield chart("timeline", caption, timeline.plot, draws, rows=timeline.rows(), curves=points)
     if not draws:
         yield Problem("the game does not draw itself, so the strategies have no frames")
     header = ["strategy", "seen at updates", "began between", "ensemble", "wins", "what changed most"]

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from eval.analysis.history import Curves, read_history
+from eval.plots.bands import Band, band_of, plot_bands
 from eval.plots.charts import team_colours
 from eval.plots.curves import team_names, wins_tell
 from eval.plots.figures import series_style
-from eval.report.bands import Band, band_of, plot_bands
 from eval.report.blocks import Block, Chart, Problem, Text, chart
-from eval.report.sources import Source, experiments
+from eval.sources import Source, experiments
 from fortattack.game.drawing import palette
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError

@@ -7,7 +7,6 @@ import numpy as np
 
 from eval.analysis.fort.player_roles import PlayerRoles
 from eval.analysis.fort.roles import Roles, find_roles
-from eval.analysis.knockouts.knockouts import knock_out
 from eval.page import fragment
 from eval.play.matchup import open_matchup
 from eval.replays.picking import Pick, search
@@ -15,13 +14,13 @@ from eval.replays.retake import retake
 from eval.report.blocks import Block, Chart, Problem, Replays, Text, chart
 from eval.report.subject import Subject
 
-_KNOCK_OUT_EPISODES, _ROLE_EPISODES, _SEARCHED_EPISODES = 200, 400, 200
+_ROLE_EPISODES, _SEARCHED_EPISODES = 400, 200
 _RECORDED_EPISODES = 32  # of a game that is searched by recording it
 _REPLAYS = 2  # of each team's wins
 
 
 def knock_outs(subject: Subject) -> Iterator[Block]:
-    found = knock_out(episodes=subject.episodes or _KNOCK_OUT_EPISODES, **subject.options)
+    found = subject.knock_outs
     yield Text(
         "Is the attention used? One agent is hidden from each player, or its attention is made uniform. If the weights "
         "mean something, hiding the most attended does more than hiding the least."
@@ -63,7 +62,7 @@ def _roles_chart(player: PlayerRoles, found: Roles) -> Chart:
         ]
     caption = f"Whether the {player.team} fall into groups, and where each group goes."
     filled = {name: rows for name, rows in tables.items() if rows}
-    return chart(f"roles-{player.team}", caption, own.plot, **filled)
+    return chart(f"roles-{player.team}", caption, own.plot, False, **filled)
 
 
 def replays(subject: Subject) -> Iterator[Block]:

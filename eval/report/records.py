@@ -9,8 +9,9 @@ import numpy as np
 
 from eval.analysis.timeline.series import Series
 from eval.plots.charts import plot_sweep
-from eval.report.blocks import Block, Problem, Table, Text, as_csv, chart
-from eval.report.sources import Source
+from eval.report.blocks import Block, Problem, Table, Text, chart
+from eval.scoring.markup import as_csv
+from eval.sources import Source
 from fortattack.game.rules import ATTACKERS, GUARDS, NAME
 from fortattack.utils.errors import InputError
 from master.config.config import Config

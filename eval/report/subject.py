@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from eval.analysis.knockouts.knockouts import KnockOuts, knock_out
 from eval.analysis.timeline.commands import naming_flags
 from eval.analysis.timeline.series import MOST_CHECKPOINTS, Series, load_series
 from eval.analysis.timeline.timeline import Timeline, timeline_of
 from eval.play.matchup import Options
 from eval.play.origins import origin_of
-from eval.report.sources import Source
+from eval.sources import Source
 from fortattack.envs.pettingzoo.factory import name_of
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import GameError, InputError
@@ -20,6 +21,8 @@ from fortattack.utils.plugins import PluginError
 from master.config.config import Config, canonical
 from master.config.trust import check_game_is_named, import_named, with_game
 from master.runs.loading import AnyPlayer
+
+_KNOCK_OUT_EPISODES = 200
 
 
 @dataclass(eq=False)
@@ -69,6 +72,10 @@ class Subject:
     def options(self) -> Options:
         """For the newest players' games."""
         return self.first[1].options | {"teams": self.newest, "seed": self.seed}
+
+    @cached_property
+    def knock_outs(self) -> KnockOuts:
+        return knock_out(episodes=self.episodes or _KNOCK_OUT_EPISODES, **self.options)
 
     @cached_property
     def timeline(self) -> Timeline:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata, resources
 from os import PathLike
@@ -17,10 +17,10 @@ from eval.analysis.timeline.series import run_options
 from eval.outputs import check_outputs
 from eval.page import base_css
 from eval.play.conditions import headline
-from eval.report import contests, curves, insights, records
-from eval.report.blocks import Block, Chart, Commands, Problem, Section, Table
-from eval.report.sources import Source, experiments, find_sources
+from eval.report import answers, contests, curves, insights, records
+from eval.report.blocks import Answer, Block, Chart, Commands, Problem, Section, Table
 from eval.report.subject import Subject, playable
+from eval.sources import Source, experiments, find_sources
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import check_count
@@ -46,6 +46,7 @@ class Report:
     commands: dict[str, list[str]]  # for each ensemble, under its heading
     problems: list[str]  # whatever was damaged or could not be made, as the page says it
     conditions: list[str]  # the game that was played, and a sentence on each thing in it that is not the default
+    answers: list[str] = field(default_factory=list)  # the sentences with which the page opens
 
 
 def write_report(
@@ -95,6 +96,7 @@ def write_report(
         {block.title: list(block.lines) for _, block in blocks if isinstance(block, Commands)},
         notices + [f"{title}: {block.text}" for title, block in blocks if isinstance(block, Problem)],
         conditions,
+        [f"{block.lead}{'.' * block.is_headline} {block.text}" for _, block in blocks if isinstance(block, Answer)],
     )
 
 
@@ -108,7 +110,8 @@ def _conditions(subject: Subject) -> list[str]:
 
 def _plan(sources: list[Source], named: list[Source], subject: Subject) -> dict[str, Maker]:
     """Each section by its title. Only runs whose game is `named` have more than curves and settings."""
-    plan: dict[str, Maker] = {"Learning curves": partial(curves.learning_curves, sources)}
+    plan: dict[str, Maker] = {"In short": partial(answers.answers, subject)} if subject.runs else {}
+    plan["Learning curves"] = partial(curves.learning_curves, sources)
     if swept := next((source for source in named if (source.run.path / SWEEP_FILE).exists()), None):
         series = next((series for source, series in subject.runs if source is swept), None)
         plan["Saved sweep"] = partial(records.saved_sweep, swept, series)
@@ -157,7 +160,9 @@ def _write(page: Path, html: str, folder: Path, files: dict[str, bytes]) -> None
             draft.write_bytes(data)
     with atomic_write(page) as draft:
         draft.write_text(html, "utf-8", "replace")
-    for name in set(re.findall(rf'href="{re.escape(_link(folder))}/([\w-]+\.(?:pdf|csv))"', earlier)) - files.keys():
+    for name in (
+        set(re.findall(rf'href="{re.escape(_link(folder))}/([\w-]+\.(?:pdf|svg|csv))"', earlier)) - files.keys()
+    ):
         (folder / name).unlink(missing_ok=True)
 
 

@@ -15,6 +15,7 @@ Interval = tuple[float, float]
 _Z = 1.959963984540054  # the normal distribution's 97.5th percentile
 _RATING_DRAWS = 500
 _SEED_DRAWS = 2000
+FEWEST_SEEDS = 4  # with which the interval of an `improvement_chance` can leave out a half
 
 
 def wilson_interval(successes: float, trials: float) -> Interval:
@@ -103,6 +104,17 @@ def interquartile_mean(values: ArrayLike) -> float:
         raise InputError("the scores are empty or hold NaN or infinity; give at least one, and only numbers")
     quarter = ordered.size // 4
     return float(ordered[quarter : ordered.size - quarter].mean())
+
+
+def improvement_chance(scores: np.ndarray, others: np.ndarray) -> tuple[float, Interval]:
+    """The chance that a seed of `scores` beats one of `others` against an opponent. Both are [seeds, opponents].
+
+    It is the probability of improvement of Agarwal and others (2021). Its variance is at most that of a rate over the
+    smaller number of seeds, so the interval is Wilson's for that many. A bootstrap would call two lucky seeds certain.
+    """
+    chance = float(np.mean(np.sign(scores[:, None] - others) + 1) / 2)
+    seeds = min(len(scores), len(others))
+    return chance, wilson_interval(chance * seeds, seeds)
 
 
 def bootstrap_interval(scores: np.ndarray, rng: np.random.Generator) -> Interval | None:

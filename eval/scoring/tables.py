@@ -4,12 +4,11 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rich.cells import cell_len
-
 from eval.play.conditions import headline
 from eval.scoring.cells import Cell, FortCell
 from eval.scoring.crossplay import CrossPlay
-from eval.scoring.seeds import Summary
+from eval.scoring.markup import aligned, as_text
+from eval.scoring.seeds import SeedScores, Summary
 from eval.scoring.statistics import Interval
 from fortattack.utils.files import atomic_write
 
@@ -25,7 +24,7 @@ def cells_text(table: CrossPlay) -> str:
         sides, body = f"{table.game}: {' against '.join(map(str, table.sizes.values()))}", _fort_rows(table.cells)
     else:
         sides, body = headline(table.game, table.sizes), _team_rows(table.cells)
-    title = f"{sides}, {_counted(table.episodes, 'episode')} a cell, seed {table.seed}"
+    title = f"{sides}, {counted(table.episodes, 'episode')} a cell, seed {table.seed}"
     repeats = [
         f"{' against '.join(cell.players.values())}: every episode was the same game, so they count as one."
         for cell in table.cells
@@ -44,7 +43,7 @@ def _fort_rows(cells: Sequence[FortCell]) -> str:
         ]
         for cell in cells
     ]
-    return _aligned([header, *rows], names=2)
+    return aligned([header, *rows], names=2)
 
 
 def _team_rows(cells: Sequence[Cell]) -> str:
@@ -60,7 +59,7 @@ def _team_rows(cells: Sequence[Cell]) -> str:
             returns = f"{cell.returns[team]:.4g}", _range(cell.returns_ci[team], ".4g")
             names = (name * first for name in cell.players.values())
             rows.append([*names, team, *outcomes, *returns, f"{cell.length:.1f}" * first])
-    return _aligned(rows, names=len(teams) + 1)
+    return aligned(rows, names=len(teams) + 1)
 
 
 def ratings_text(table: CrossPlay) -> str:
@@ -69,16 +68,27 @@ def ratings_text(table: CrossPlay) -> str:
         for team, mixture in zip(table.players, table.nash[:2], strict=True)
         for rating, weight in zip(table.ratings[team], mixture, strict=True)
     ]
-    text = _aligned([["team", "player", "rating", "95% interval", "Nash mixture"], *rows], names=2)
+    text = aligned([["team", "player", "rating", "95% interval", "Nash mixture"], *rows], names=2)
     value = f"team {next(iter(table.players))} wins {table.nash.value:.1%}"
     text += "\nEach player has one rating, from its games for both teams." * table.is_symmetric
     return f"{text}\nWhen both teams play their Nash mixtures, {value}."
 
 
 def summary_text(summaries: Sequence[Summary]) -> str:
-    title = f"Win rate of the {summaries[0].team} over {_counted(summaries[0].seeds, 'seed')}"
+    title = f"Win rate of the {summaries[0].team} over {counted(summaries[0].seeds, 'seed')}"
     rows = [[row.opponent, f"{row.iqm:.1%}", _range(row.iqm_ci)] for row in summaries]
-    return f"{title}\n{_aligned([['against', 'interquartile mean', '95% interval'], *rows], names=1)}"
+    return f"{title}\n{aligned([['against', 'interquartile mean', '95% interval'], *rows], names=1)}"
+
+
+def hardest_text(scores: SeedScores) -> str:
+    """What an average over the opponents would hide."""
+    style = ".4g" if scores.games is None else ".1%"
+    mean, worst = (
+        f"{value:{style}}" + (f" ({_range(interval, style)})" if interval else "")
+        for value, interval in ((scores.mean, scores.ci), (scores.worst, scores.worst_ci))
+    )
+    hardest = f" Against each seed's hardest opponent it is {worst}. On average the hardest is {scores.hardest}."
+    return f"The mean is {mean}." + hardest * (len(scores.opponents) > 1)
 
 
 def write_cells_csv(table: CrossPlay, path: Path) -> None:
@@ -109,30 +119,14 @@ def write_summary_csv(summaries: Sequence[Summary], path: Path) -> None:
     _write_csv(path, rows)
 
 
-def as_text(name: str) -> str:
-    """A spreadsheet would run a name such as =1+1 as a formula."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
-
-
 def _write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     with atomic_write(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)
-
-
-def _aligned(rows: list[list[str]], names: int) -> str:
-    """Columns of plain text: the first `names` to the left, and numbers to the right. Nothing is wrapped or cut."""
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(column: int, text: str) -> str:
-        gap = " " * (widths[column] - cell_len(text))
-        return text + gap if column < names else gap + text
-
-    return "\n".join("  ".join(padded(*entry) for entry in enumerate(row)).rstrip() for row in rows)
 
 
 def _range(interval: Interval | None, style: str = ".1%") -> str:
     return f"{interval[0]:{style}} to {interval[1]:{style}}" if interval else "none"
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -14,6 +14,8 @@ from fortattack.envs.venue import BaseVenue
 from fortattack.game.batch import Game
 from fortattack.game.bots import BOTS, BotUnderRules
 from fortattack.game.features import FEATURES
+from fortattack.game.open_batch import OpenGame
+from fortattack.game.openness import Openness
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, NAME, PHYSICS, TEAMS, Action, Outcome, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.arrays import team_sum
@@ -25,7 +27,7 @@ _MIRROR = Mirror(
     signs=dict.fromkeys(("own", "opponents"), (1, -1, 1, -1, -1, 1)),
     shifts=dict.fromkeys(("own", "opponents"), (0, 0, 0, np.pi, 0, 0)),
 )
-_ENDINGS = {outcome.name.lower(): outcome.value for outcome in Outcome if outcome != Outcome.PLAYING}
+_ENDINGS = {end.name.lower(): end.value for end in (Outcome.ATTACKERS_DEAD, Outcome.TIME_UP, Outcome.FORT_REACHED)}
 
 
 def observation(own: np.ndarray, opponents: np.ndarray, steps: np.ndarray, max_steps: int) -> Observation:
@@ -65,7 +67,11 @@ class FortArena:
         result = self.game.step(np.concatenate([actions[GUARDS], actions[ATTACKERS]], axis=1))
         self._links = self._drawn_links()
         ended = {name: result.outcome == code for name, code in _ENDINGS.items()}
-        done, taken = result.outcome != Outcome.PLAYING.value, ended["fort_reached"].astype(float)
+        if isinstance(game := self.game, OpenGame) and game.openness.ad_hoc:
+            ended["first_guard_dead"] = result.outcome == Outcome.FIRST_GUARD_DEAD.value
+            ended["first_guard_return"] = game.first_return.copy()
+        done = result.outcome != Outcome.PLAYING.value
+        taken = (ended["fort_reached"] | ended.get("first_guard_dead", False)).astype(float)
         alive = self.game.state[..., ALIVE] != 0
         terminated = ~alive | done[:, None]
         truncated = np.zeros(alive.shape, bool)  # time up is a rule of the game, not a cut
@@ -124,7 +130,7 @@ class FortArena:
             "fair": self._fair.copy(),
             "handicaps": dict(self.handicaps),
             "links": dict(self._links),
-        }
+        } | (self.game.state_dict() if isinstance(self.game, OpenGame) else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.game.state, self.game.steps = state["state"], state["steps"]
@@ -132,6 +138,8 @@ class FortArena:
         self._fair[:] = state["fair"]
         self.handicaps.update(state["handicaps"])
         self._links = dict(state["links"])
+        if isinstance(self.game, OpenGame):
+            self.game.load_state_dict(state)
 
 
 @dataclass(frozen=True)
@@ -143,6 +151,7 @@ class FortVenue(BaseVenue):
     max_steps: int = 100
     rules: Rules = field(default_factory=Rules)
     sight: Sight = field(default_factory=Sight)
+    openness: Openness = field(default_factory=Openness)
 
     name = NAME
     in_process = True
@@ -154,21 +163,21 @@ class FortVenue(BaseVenue):
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> FortArena:
         """The rows are the whole state, and it can always be drawn, so `state` and `frames` add nothing."""
         rng = np.random.default_rng(seed)
-        return FortArena(
-            Game(num_games, self.num_guards, self.num_attackers, self.max_steps, rng, self.rules), self.sight
-        )
+        game = num_games, self.num_guards, self.num_attackers, self.max_steps, rng, self.rules
+        return FortArena(Game(*game) if self.openness == Openness() else OpenGame(self.openness, *game), self.sight)
 
     def settings(self) -> dict[str, Any]:
         sizes = {"num_guards": self.num_guards, "num_attackers": self.num_attackers, "num_env_steps": self.max_steps}
-        return super().settings() | sizes | asdict(self.sight) | asdict(self.rules)
+        return super().settings() | sizes | asdict(self.sight) | asdict(self.openness) | asdict(self.rules)
 
     def conditions(self) -> list[str]:
         paper = asdict(Rules())
         changes = [f"{name} {value:g}" for name, value in asdict(self.rules).items() if value != paper[name]]
         changes += [f"{self.max_steps:,} steps at most"] * (self.max_steps != FortVenue.max_steps)
-        changes += self.sight.in_words()
+        changes += self.sight.in_words() + self.openness.in_words((self.num_guards, self.num_attackers))
         return [f"Not the paper's game: {', '.join(changes)}."] * bool(changes)
 
     def for_judging(self) -> "FortVenue":
         """With the paper's rewards."""
-        return replace(self, rules=Rules(**{name: getattr(self.rules, name) for name in PHYSICS}))
+        physics = {name: getattr(self.rules, name) for name in PHYSICS}
+        return replace(self, rules=Rules(**physics | ({"post_reward": 0.0} if self.openness.ad_hoc else {})))

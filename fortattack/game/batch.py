@@ -50,6 +50,7 @@ class Game:
         self._record = as_record(self._rules)
         self._state = np.zeros((self.num_games, self.num_guards + self.num_attackers, 6))
         self._steps = np.zeros(self.num_games, np.int64)
+        self._blast = np.zeros(self._state.shape[:2])  # for open teams
         self.reset()
 
     # The kernel checks no bounds, so assigning copies into the arrays and cannot change their shape or type.
@@ -89,7 +90,7 @@ class Game:
 
         def step_part(games: slice) -> None:
             arrays = self._state[games], self._steps[games], actions[games], reward[games], outcome[games]
-            step_games(*arrays, self.num_guards, self.max_steps, self._record)
+            step_games(*arrays, self._blast[games], self.num_guards, self.max_steps, self._record)
 
         parallel_map(step_part, split(self.num_games, least=_AGENTS_PER_THREAD // actions.shape[1]))
         return StepResult(reward, outcome)

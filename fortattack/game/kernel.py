@@ -12,6 +12,8 @@ from fortattack.utils.compiling import cached_njit
 _PUSH_X = np.array([0.0, 1.0, -1.0, 0.0, 0.0, 0.0, 0.0, 0.0])
 _PUSH_Y = np.array([0.0, 0.0, 0.0, 1.0, -1.0, 0.0, 0.0, 0.0])
 
+_BLAST_RANGE = 0.95
+
 _inline = njit(inline="always", error_model="numpy")
 
 
@@ -47,6 +49,7 @@ def step_games(
     actions: np.ndarray,  # [games, agents]
     reward: np.ndarray,  # [games, agents], zero on entry
     outcome: np.ndarray,  # [games], written
+    blast: np.ndarray,  # [games, agents]: each hit adds from 0 to 1, and the more the nearer its shooter is
     num_guards: int,
     max_steps: int,
     record: np.ndarray,  # from as_record
@@ -64,7 +67,7 @@ def step_games(
             count += alive
             guards += alive and i < num_guards
 
-        _fire_lasers(rows, action, pay, playing, guards, count, rules)
+        _fire_lasers(rows, action, pay, blast[game], playing, guards, count, rules)
         _gather_forces(rows, action, force, playing, count, rules)
         attacker_lives = fort_reached = False
         for k in range(count):
@@ -99,7 +102,14 @@ def step_games(
 
 @_inline
 def _fire_lasers(
-    rows: np.ndarray, action: np.ndarray, pay: np.ndarray, playing: np.ndarray, guards: int, count: int, rules: Rules
+    rows: np.ndarray,
+    action: np.ndarray,
+    pay: np.ndarray,
+    blast: np.ndarray,
+    playing: np.ndarray,
+    guards: int,
+    count: int,
+    rules: Rules,
 ) -> None:
     """Everyone in `playing` shoots and can be hit, so two agents can kill each other."""
     for k in range(count):
@@ -117,6 +127,7 @@ def _fire_lasers(
             ahead, aside = dx * cos + dy * sin - rules.radius, dy * cos - dx * sin
             if (ahead <= reach) & (abs(aside) <= ahead * spread):
                 rows[j, ALIVE] = 0
+                blast[j] += max(1 - math.sqrt(dx * dx + dy * dy) / _BLAST_RANGE, 0.0)
                 killed = True
         pay[i] += rules.kill_reward * killed - (rules.guard_shot_cost if k < guards else rules.attacker_shot_cost)
 

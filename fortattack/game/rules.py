@@ -42,6 +42,7 @@ class Outcome(IntEnum):
     ATTACKERS_DEAD = 1
     TIME_UP = 2
     FORT_REACHED = 3
+    FIRST_GUARD_DEAD = 4  # under `Openness.ad_hoc` alone, where the attackers win by it
 
 
 class Rules(Settings, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ import msgspec
 
 from fortattack.envs.base import is_arena
 from fortattack.envs.venue import BaseVenue
+from fortattack.game.openness import Openness
 from fortattack.game.rules import MAX_TEAM_SIZE, NAME, PHYSICS, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
@@ -66,6 +67,7 @@ class Config:
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     sight: Sight = field(default_factory=Sight)
     rules: Rules = field(default_factory=Rules)
+    openness: Openness = field(default_factory=Openness)
     teams: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's table, with the defaults it implies
 
     def __post_init__(self) -> None:
@@ -84,6 +86,9 @@ class Config:
             )
         if self.game.rewards == "team" and not (self.learner.team_reward or "rewards" in foreign):
             raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
+        self.openness.in_words((self.game.num_guards, self.game.num_attackers))  # which checks the sizes
+        if self.players.handicap and self.openness != Openness():
+            raise InputError("open teams choose who plays, as a handicap would: give --handicap 0")
         if self.league.pool_share + self.league.exploiter_share > 1:
             raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
 
@@ -136,7 +141,7 @@ def with_presets(given: dict[str, Any]) -> dict[str, Any]:
 def completed(record: dict[str, Any]) -> dict[str, Any]:
     """A run's full record, with the settings that are newer than it as they were then, whatever the presets say now."""
     is_full = record.keys() >= {"algo", "league", "lr_schedule", "win_reward", "replay_size"}
-    newer = "mirror", "optimiser", "kl_coef", "entropy_decay"
+    newer = "mirror", "optimiser", "kl_coef", "entropy_decay", "fresh_exploiters"
     return {name: SETTINGS[name].default for name in newer if is_full} | record
 
 
@@ -173,7 +178,7 @@ OF_A_LEARNER = names_of(NetworkSettings, LearnerSettings)
 GAME_SETTINGS = {
     *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
     *PHYSICS,
-    *names_of(Sight, OutsideSettings),
+    *names_of(Sight, Openness, OutsideSettings),
 }
 
 

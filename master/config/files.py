@@ -1,8 +1,10 @@
 """Settings from a file or an earlier run, and those given now laid over them."""
 
+import functools
 import itertools
 import json
 import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +15,23 @@ from master.config.config import GROUPS, OF_A_LEARNER, Config, canonical, comple
 from master.config.original import is_original, translated
 from master.config.team_flags import FLAGS, is_frozen
 
-_KIND_OF_RUN = ("preset", "network", "rewards", "algo", "league", "train_guards_only", "train_attackers_only")
+KIND_OF_RUN = ("preset", "network", "rewards", "algo", "league", "train_guards_only", "train_attackers_only")
+_OF_AN_EXPERIMENT = {"seeds": list, "grid": dict, "variants": dict, "tune": dict}
+
+
+def read_experiment(path: Path) -> dict[str, Any]:
+    """What a config file says of several runs: `seeds`, and the tables `grid`, `variants` and `tune`."""
+    found = {key: value for key, value in _content(path).items() if key in _OF_AN_EXPERIMENT}
+    for key, value in found.items():
+        if not isinstance(value, _OF_AN_EXPERIMENT[key]) or not value:
+            form = "a list, such as [0, 1, 2]" if key == "seeds" else f"a table [{key}] with something in it"
+            raise InputError(f"{path}: {key} cannot be {value!r}: expected {form}")
+    return found
 
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, where they may be sorted into tables named as `Config`'s groups, or in JSON."""
-    try:
-        text = expanded(path).read_text(encoding="utf-8-sig")
-        content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path} is not valid UTF-8 TOML or JSON: {error}") from None
-    if not (isinstance(content, dict) and any(value != {} or key == "league" for key, value in content.items())):
-        raise InputError(f"{path} holds no settings by name: save it with some, or drop --config")
+    content = {key: value for key, value in _content(path).items() if key not in _OF_AN_EXPERIMENT}
     settings: dict[str, Any] = {}
     for key, value in (translated(content) if is_original(content) else content).items():
         if key in GROUPS and isinstance(value, dict):
@@ -37,6 +42,46 @@ def read_settings(path: Path) -> dict[str, Any]:
         return completed(canonical(settings))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _content(path: Path) -> dict[str, Any]:
+    try:
+        text = expanded(path).read_text(encoding="utf-8-sig")
+        content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path} is not valid UTF-8 TOML or JSON: {error}") from None
+    if not (isinstance(content, dict) and any(value != {} or key == "league" for key, value in content.items())):
+        raise InputError(f"{path} holds no settings by name: save it with some, or drop --config")
+    return content
+
+
+def dotted(table: Mapping[str, Any], stop: Callable[[Mapping], Any] = lambda inner: False) -> dict[str, Any]:
+    """{"env_args": {"size": 2}} -> {"env_args.size": 2}. An inner table that `stop` is true of stays whole."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        is_inner = isinstance(value, Mapping) and not stop(value)
+        flat |= {f"{key}.{k}": v for k, v in dotted(value, stop).items()} if is_inner else {key: value}
+    return flat
+
+
+def assigned(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`settings` under `changes`, whose names are `dotted`."""
+    nested: dict[str, Any] = {}
+    for name, value in changes.items():
+        *tables, key = name.split(".")
+        is_sorted = tables and tables[0] in GROUPS  # as in learner.lr
+        inner = functools.reduce(lambda table, each: table.setdefault(each, {}), tables[bool(is_sorted) :], nested)
+        inner[key] = value
+    return overlaid(settings, canonical(nested))
+
+
+def plain(value: Any) -> str:
+    """A setting's value as a config file has it, but with no quotes."""
+    if isinstance(value, list | tuple):
+        return " ".join(map(plain, value))
+    return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -56,14 +101,14 @@ def overlaid(earlier: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         given["teams"] = tables | {team: tables.get(team, {}) | table for team, table in given["teams"].items()}
     if "num_frames" in given:
         kept.pop("time_limit", None)
-    if not earlier.keys() >= set(_KIND_OF_RUN):
+    if not earlier.keys() >= set(KIND_OF_RUN):
         return kept | given
     changed = {name for name, value in given.items() if value != earlier.get(name)}
     if changed & {"num_guards", "num_attackers", "num_steps"}:
         kept.pop("num_games", None)
-    if changed & set(_KIND_OF_RUN):
+    if changed & set(KIND_OF_RUN):
         chosen: dict[str, Any] = {}
-        for name in _KIND_OF_RUN:  # each one that does not follow from those before it
+        for name in KIND_OF_RUN:  # each one that does not follow from those before it
             if Config.of(**chosen).flat()[name] != earlier[name]:
                 chosen[name] = earlier[name]
         defaults = Config.of(**chosen).flat()

@@ -6,6 +6,7 @@ from typing import Any
 
 from fortattack.envs.batched.source import is_batched
 from fortattack.envs.venue import BaseVenue
+from fortattack.game.openness import Openness
 from fortattack.game.rules import NAME, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.settings import group_of, names_of
@@ -28,7 +29,7 @@ def _fortattack(values: Values, factory: Factory) -> BaseVenue:
     from fortattack.game.arena import FortVenue  # --help must not wait for Numba
 
     sizes = values["num_guards"], values["num_attackers"], values["num_env_steps"]
-    return FortVenue(*sizes, group_of(Rules, values), group_of(Sight, values))
+    return FortVenue(*sizes, group_of(Rules, values), group_of(Sight, values), group_of(Openness, values))
 
 
 def _pettingzoo(values: Values, factory: Factory) -> BaseVenue:
@@ -54,7 +55,7 @@ def _batched(values: Values, factory: Factory) -> BaseVenue:
 
 FORTATTACK = Family(
     "FortAttack",
-    names_of(PlayerSettings, Sight, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
+    names_of(PlayerSettings, Sight, Openness, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
     OF_FORTATTACK,
     _fortattack,
     EXPLOITER,

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from fortattack.envs.venue import MAX_STEPS
+from fortattack.game.openness import Openness
 from fortattack.game.rules import TEAMS
 from fortattack.utils.plugins import is_plugin
+from fortattack.utils.settings import names_of
 from master.config.team_flags import is_frozen
 
 Values = dict[str, Any]
@@ -74,6 +76,20 @@ _PAPER: Values = {
     "num_frames": 2_600_000,
     "save_interval": 10,
 }
+# The setting of Rahman and others (2021), with the published checkpoints where the original keeps them. Random play
+# stands in for their untrained network.
+_GPL_POOL = "bot:random", *(f"tmp_1@{update}" for update in (220, 650, 1240, 1600, 2520)), "tmp_2@5050"
+_GPL: Values = {
+    "ad_hoc": True,
+    "respawn_steps": 80,
+    "max_guards": 3,
+    "max_attackers": 3,
+    "rewards": "paper",
+    "post_reward": 0.0,
+    "train_guards_only": True,
+    "attackers": _GPL_POOL,
+    "guard_slots": tuple(f"rest={player}" for player in _GPL_POOL),
+}
 # Steps are dear in a game written in Python, so each is learnt from more often.
 _OUTSIDE: Values = _NO_FLOOR | {
     "num_frames": 500_000,
@@ -110,7 +126,8 @@ def _is_published(values: Values) -> bool:
 
 
 def _may_collapse(values: Values) -> bool:
-    return values.get("rewards") == "paper" and _both_learn(values) and not _is_published(values)
+    is_open = any(values.get(name) for name in names_of(Openness))  # which takes no handicap
+    return values.get("rewards") == "paper" and _both_learn(values) and not (_is_published(values) or is_open)
 
 
 def is_like_ppo(algo: str) -> bool:
@@ -125,6 +142,7 @@ def _by_ppo(values: Values) -> bool:
 
 OF_FORTATTACK: list[Preset] = [
     ("FortAttack", lambda _: True, _NO_FLOOR),
+    ("`--preset gpl`", lambda values: values.get("preset") == "gpl", _GPL),
     ("`--league`", lambda values: values.get("league"), _LEAGUE),
     ("`--league`, both teams learning", lambda values: values.get("league") and _both_learn(values), _SCRIPTS),
     ("Both teams learning by PPO", _by_ppo, _BY_PPO),

@@ -26,7 +26,8 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     """How long to train, on what, and where to write."""
 
     preset: Annotated[
-        Literal["default", "paper"], Meta(description="paper gives the published network and its training settings")
+        Literal["default", "paper", "gpl"],
+        Meta(description="paper: the published network and its settings; gpl: the open teams of GPL"),
     ] = "default"
     seed: Annotated[int, Meta(ge=0, lt=2**62, description="every random number descends from it")] = 0
     num_frames: Annotated[int, Meta(ge=1, le=10**15, description="steps to train for; further steps when resuming")] = (
@@ -104,7 +105,7 @@ class TeamSettings(Settings, frozen=True, kw_only=True):
     players: Annotated[Names, Meta(description="frozen PLAYERs that play in place of a learner")] = ()
     pool: Annotated[Names, Meta(description="frozen PLAYERs that join its pool in a league")] = ()
     start: Annotated[str, Meta(description="the PLAYER that its learner starts from")] = ""
-    slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates")] = ()
+    slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates; rest=PLAYER joins a pool")] = ()
     held_out: Annotated[
         Names, Meta(description="PLAYERs that play for it against other teams at each eval_interval")
     ] = ()
@@ -226,7 +227,9 @@ class PlayerSettings(Settings, frozen=True, kw_only=True):
         Names, Meta(description="checkpoints of that run (default: the paper's; else its newest, or five if frozen)")
     ] = ()
     attacker_ckpts: Annotated[Names, Meta(description="the same for the attackers")] = ()
-    guard_slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates, such as 0=bot:hold")] = ()
+    guard_slots: Annotated[
+        Names, Meta(description="SLOT=PLAYER: frozen teammates, such as 0=bot:hold; rest=PLAYER joins a pool")
+    ] = ()
     attacker_slots: Annotated[Names, Meta(description="the same for the attackers")] = ()
     eval_guards: Annotated[Names, Meta(description="held-out PLAYERs for eval_interval (default: bots and zoo)")] = ()
     eval_attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
@@ -250,3 +253,6 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
     ] = 0.1
     exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200
+    fresh_exploiters: Annotated[
+        bool, Meta(description="each exploiter starts from new weights, not a snapshot, and has schedules of its own")
+    ] = False

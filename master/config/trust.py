@@ -102,5 +102,5 @@ def _each_plugin(settings: Mapping[str, Any], change: Callable[[str], str]) -> d
 
 def _in_player(text: str, change: Callable[[str], str]) -> str:
     """Where it is a PLAYER or SLOT=PLAYER such as bot:mine.py:lurk."""
-    found = re.fullmatch(r"(?s)(\d+=)?bot:(.+)", text)
+    found = re.fullmatch(r"(?s)(\d+=|rest=)?bot:(.+)", text)
     return f"{found[1] or ''}bot:{change(found[2])}" if found and plugins.is_plugin(found[2]) else text

@@ -7,6 +7,14 @@ import numpy as np
 
 from master.players.policy import Policy
 
+# A slot's number from here on is a place in a pool of teammates, which people write as rest=PLAYER. The team's player
+# then has only the first slot that is free, and each of the rest draws from the pool for every episode.
+POOL = 10**9
+
+
+def place_of(slot: int) -> str:
+    return "in a pool of teammates" if slot >= POOL else f"in slot {slot}"
+
 
 @dataclass
 class Player:
@@ -16,6 +24,10 @@ class Player:
     policy: Policy
     learner: Any = None  # a `Learner`. A roster only asks whether there is one
     teammates: dict[int, "Player"] = field(default_factory=dict)  # by slot: frozen players that it brings along
+    life: int = 0  # if it is replaced at each multiple of this many updates, its learner's schedules follow those
+
+    def progress(self, update: int, of_the_run: float) -> float:
+        return update % self.life / self.life if self.life else of_the_run
 
 
 @dataclass
@@ -35,15 +47,37 @@ class Roster:
         """By slot, the others who play when `players[index]` is drawn."""
         return self.players[index].teammates | self.stand_ins
 
-    def seats(self, drawn: np.ndarray, size: int) -> np.ndarray:
-        """Who plays each slot: indices into `players` [B] -> indices into `everyone` [B, size], or -1 for nobody."""
+    @property
+    def has_pool(self) -> bool:
+        return any(slot >= POOL for index in range(len(self.players)) for slot in self.beside(index))
+
+    def names_beside(self, index: int, size: int) -> dict[int, str]:
+        """By slot, who may play there in place of `players[index]`."""
+        beside = self.beside(index)
+        pool = " or ".join(player.name for slot, player in beside.items() if slot >= POOL)
+        names = {slot: player.name for slot, player in beside.items() if slot < POOL}
+        return names | dict.fromkeys([slot for slot in range(size) if slot not in names][1:] if pool else (), pool)
+
+    def seats(self, drawn: np.ndarray, size: int, lots: np.ndarray | None = None) -> np.ndarray:
+        """Who plays each slot: indices into `players` [B] -> indices into `everyone` [B, size], or -1 for nobody.
+
+        `lots` [B, size], from 0 to 1, draw from a pool.
+        """
         seats = drawn.repeat(size).reshape(-1, size)
         if not self.stand_ins and not any(player.teammates for player in self.players):
             return seats
         seats += len(self.stand_ins)
-        brought = ((index, slot) for index, player in enumerate(self.players) for slot in player.teammates)
-        for seat, (index, slot) in enumerate(brought, start=len(self.stand_ins) + len(self.players)):
-            seats[drawn == index, slot] = seat
-        seats[:, list(self.stand_ins)] = range(len(self.stand_ins))
+        brought = len(self.stand_ins) + len(self.players)
+        for index, player in enumerate(self.players):
+            games = np.flatnonzero(drawn == index)
+            beside = {slot: seat for seat, slot in enumerate(player.teammates, start=brought)}
+            beside |= {slot: seat for seat, slot in enumerate(self.stand_ins)}
+            brought += len(player.teammates)
+            pool = np.array([seat for slot, seat in beside.items() if slot >= POOL])
+            if len(pool) and lots is not None:
+                rest = np.ix_(games, np.setdiff1d(range(size), list(beside))[1:])
+                seats[rest] = pool[(lots[rest] * len(pool)).astype(int)]
+            for slot in (slot for slot in beside if slot < POOL):
+                seats[games, slot] = beside[slot]
         seats[drawn < 0] = -1
         return seats

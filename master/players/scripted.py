@@ -27,6 +27,11 @@ def scripts_of(arena: Arena, team: str) -> dict[str, Policy]:
     return {f"bot:{name}": policy for name, policy in scripts.items()}
 
 
+def strategies_of(arena: Arena, team: str) -> list[str]:
+    """The game's own scripts for a team, or else bot:random."""
+    return [bot for bot in scripts_of(arena, team) if bot.removeprefix("bot:") not in TRIVIAL] or ["bot:random"]
+
+
 class ScriptedPolicy(Policy):
     """One of an arena's scripts."""
 

@@ -11,7 +11,7 @@ from fortattack.utils.arrays import team_sum
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map
 from master.players.policy import Decision, NetworkPolicy, Policy
-from master.players.roster import Roster
+from master.players.roster import POOL, Roster
 from master.rollout.episodes import Episodes
 
 # With fewer agents than this in play, a forward pass is all Python, and threads would only queue for the GIL.
@@ -54,6 +54,9 @@ class Collector:
         }
         listening = (team for team, roster in rosters.items() if any(p.policy.takes_signal for p in roster.everyone))
         self._signals = {team: np.zeros((games, COINS), np.float32) for team in listening}
+        self._lots = {
+            team: np.zeros((games, size)) for team, size in arena.team_sizes.items() if rosters[team].has_pool
+        }
 
     def observe(self, team: str) -> Observation:
         """What the arena shows a team, with its signal if any of its players takes one."""
@@ -81,6 +84,8 @@ class Collector:
                     # A network takes all the teams that it plays for at once. A script may need to know its team.
                     key = (id(player), shapes) if isinstance(player.policy, NetworkPolicy) else (team, seat)
                     slots = None if count == move.seats.size else move.seats == seat
+                    if slots is not None and team in self._lots and not (slots := slots & move.seen["alive"]).any():
+                        continue  # a pool has many players, and those of empty slots would each cost a pass
                     passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], slots))
         if agents < _AGENTS_WORTH_THREADS:
             for policy, parts in passes.values():
@@ -124,6 +129,8 @@ class Collector:
             self.drawn[team][games], self._returns[team][games], self.memory[team][games] = drawn[team], 0, 0
         for signal in self._signals.values():
             signal[games] = toss(self.rng, len(games))
+        for lots in self._lots.values():
+            lots[games] = self.rng.random((len(games), lots.shape[1]))
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -135,6 +142,7 @@ class Collector:
             "returns": self._returns,
             "memory": self.memory,
             "signals": self._signals,
+            "lots": self._lots,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -146,9 +154,11 @@ class Collector:
             self.memory[team][:] = state["memory"][team]
         for team, signal in state.get("signals", {}).items():
             self._signals[team][:] = signal
+        for team, lots in self._lots.items():
+            lots[:] = state["lots"][team]
 
     def _blank_move(self, team: str) -> Move:
-        seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team])
+        seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team], self._lots.get(team))
         actions = self.arena.spaces[team].actions
         return Move(
             seen=self.observe(team),
@@ -198,5 +208,5 @@ def _check_rosters(rosters: dict[str, Roster], team_sizes: dict[str, int]) -> No
         for slot, player in (entry for index in range(len(roster.players)) for entry in roster.beside(index).items()):
             if player.policy.built_in:
                 raise InputError(f"{player.name} is built into the game, so it plays a whole team and not a slot")
-            if not 0 <= slot < team_sizes[team]:
+            if not (0 <= slot < team_sizes[team] or slot >= POOL):
                 raise InputError(f"the {team} have no slot {slot}: theirs are 0 to {team_sizes[team] - 1}")

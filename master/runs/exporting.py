@@ -14,6 +14,7 @@ from master.config.config import Config
 from master.players.files import save_tensors
 from master.players.graph import PolicyGraph
 from master.players.policy import NetworkPolicy
+from master.players.roster import place_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, trained_game
 
@@ -40,7 +41,7 @@ def export_onnx(player: str | Path, out: str | Path, team: str | None = None) ->
     with atomic_write(out) as draft:
         draft.write_bytes(model.SerializeToString())
     return signature(model) + [
-        f"It trained beside {name} in slot {slot}, which is left out." for slot, name in slots.items()
+        f"It trained beside {name} {place_of(slot)}, which is left out." for slot, name in slots.items()
     ]
 
 

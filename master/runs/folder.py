@@ -23,10 +23,13 @@ from master.runs.checkpoint import update_of
 
 RUNS = Path("marlsave")
 SWEEP_FILE = "reward_data_ensemble.npy"
+GRID = "grid.json"  # the settings of each variant, by its folder
 _LOCK = ".lock"
 LAUNCH = ".launch.json"  # the settings as they were given, kept until the first checkpoint stands in for them
 _WRITTEN_AT_LAUNCH = ("params.json", "metrics.jsonl", "league.json", "opponents.json", "opponents/*.pt")
-_DRAFT = re.compile(r"\.(ep[0-9]+|replay[0-9]+|metrics|params|league|best|opponents|\.launch)\.[0-9]+\.(pt|jsonl?)")
+_DRAFT = re.compile(
+    r"\.(ep[0-9]+|replay[0-9]+|grid|metrics|params|league|best|opponents|\.launch)\.[0-9]+\.(pt|jsonl?)"
+)
 
 
 def _is_path(name: str) -> bool:
@@ -125,6 +128,12 @@ class Run:
         """Whether a training began here and has saved no checkpoint: it is only starting, or it was killed."""
         return (self.path / LAUNCH).exists() and not self._checkpoints()
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has spent its budget, and saved the result. The original logs neither."""
+        last = self.rows()[-1:] if (self.path / "metrics.jsonl").exists() else []
+        return any(row.get("progress") == 1 and row.get("update") in self._checkpoints() for row in last)
+
     def end_launch(self) -> None:
         (self.path / LAUNCH).unlink(missing_ok=True)
 
@@ -168,8 +177,20 @@ class Run:
         """By update, in order. There is at least one."""
         if not (found := self._checkpoints()):
             cure = ": repeat the command that was to fill it" if self.is_vacant else ""
+            if inner := self.seeds() or self.variants():
+                cure = f": name one of the folders in it, such as {inner[0]}"
             raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt{cure}")
         return found
+
+    def seeds(self) -> list[Path]:
+        """The folders seed<N>, in order, if this is a folder of seeds and no run itself."""
+        found = [path for path in self.path.glob("seed*/") if re.fullmatch(r"seed[0-9]+", path.name)]
+        return [] if found and self._checkpoints() else sorted(found, key=lambda path: int(path.name[len("seed") :]))
+
+    def variants(self) -> list[Path]:
+        """The folders of seeds in this one, if it is a grid's, in the grid's order."""
+        inner = (self.path / name for name in self.read(GRID) if name == Path(name).name != "..")
+        return [path for path in inner if Run(path).seeds()]
 
     def _checkpoints(self) -> dict[int, Path]:
         updates = {path: update_of(path) for path in self.path.iterdir() if not path.is_dir()}

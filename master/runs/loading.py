@@ -27,10 +27,10 @@ from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
 from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy, Policy
-from master.players.roster import Player, Roster
+from master.players.roster import POOL, Player, Roster, place_of
 from master.players.scripted import FunctionPolicy, scripts_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy
-from master.runs.folder import RUNS, Run, locate, portable
+from master.runs.folder import RUNS, Run, as_typed, locate, portable
 
 # A PLAYER as people type it, one that is ready to play, or a script's function.
 AnyPlayer = str | PathLike | Player | Policy | Callable[..., Any]
@@ -88,7 +88,7 @@ def load_player(
             source = player if str(player).startswith("zoo:") else path
             loaded = Player(str(player), restore_policy(checkpoint, team, source, device))
         for slot, (name, kept) in teammates_of(path, checkpoint, team).items() if teammates else ():
-            if not arena or slot < arena.team_sizes[team]:
+            if not (arena and arena.team_sizes[team] <= slot < POOL):
                 with _needed_by(player, slot):
                     loaded.teammates[slot] = Player(name, load(kept).policy)
     if deterministic and isinstance(loaded.policy, NetworkPolicy):
@@ -124,7 +124,7 @@ def _needed_by(player: object, slot: int) -> Iterator[None]:
         raise
     except InputError as error:
         raise InputError(
-            f"{player} trained beside a teammate in slot {slot}, but {error}; --alone leaves it out"
+            f"{player} trained beside a teammate {place_of(slot)}, but {error}; --alone leaves it out"
         ) from None
 
 
@@ -150,6 +150,16 @@ def checkpoint_of(player: str | PathLike | Callable[..., Any], team: str = "") -
     raise InputError(f"there is no player {text!r}: it is no checkpoint, run, RUN@N, bot:NAME or zoo:NAME{hint}")
 
 
+def seeds_in(player: AnyPlayer) -> list[AnyPlayer]:
+    """A PLAYER for each run, if this names a folder of seeds, perhaps with @N or @best. Otherwise none."""
+    if not isinstance(player, str | PathLike) or str(player).startswith(("bot:", "zoo:")) or not str(player):
+        return []
+    path, which = player if isinstance(player, Path) else locate(str(player)), ""
+    if not path.exists() and (split := re.fullmatch(r"(?s)(.+)(@[^@]+)", str(player))):
+        path, which = locate(split[1]), split[2]
+    return [as_typed(seed) + which for seed in Run(path).seeds()]
+
+
 def _script(player: str, team: str, arena: Arena | None) -> Policy:
     if not (arena and (arena.spaces[team].kinds or hasattr(arena, "scripts"))):
         check_team(team)
@@ -168,20 +178,33 @@ def zoo_for(team: str, arena: Arena | None = None) -> list[str]:
 
 
 def parse_slots(entries: Sequence[str]) -> dict[int, str]:
-    """["0=bot:hold"] -> {0: "bot:hold"}"""
+    """["0=bot:hold", "rest=bot:hunt"] -> {0: "bot:hold", POOL: "bot:hunt"}"""
     slots: dict[int, str] = {}
     for entry in entries:
         slot, _, player = entry.partition("=")
-        if not (slot.isdecimal() and len(slot) < 10 and player) or int(slot) in slots:
-            raise InputError(f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once")
+        slot = str(max([POOL - 1, *slots]) + 1) if slot == "rest" else slot
+        if not (slot.isdecimal() and len(slot) <= len(str(POOL)) and player) or int(slot) in slots:
+            raise InputError(
+                f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once, or rest=PLAYER"
+            )
         slots[int(slot)] = player
     return slots
 
 
+def slot_entries(slots: Mapping[int, object]) -> tuple[str, ...]:
+    """As people write them."""
+    return tuple(f"{'rest' if slot >= POOL else slot}={player}" for slot, player in slots.items())
+
+
+def merged_slots(flagged: Sequence[str], tabled: Sequence[str]) -> dict[int, str]:
+    """Where a team's flag and its table share a slot, or both have a pool, the table holds."""
+    first, second = parse_slots(flagged), parse_slots(tabled)
+    return {slot: player for slot, player in first.items() if slot < POOL or POOL not in second} | second
+
+
 def slots_in(settings: Mapping[str, Any], team: str) -> dict[int, str]:
-    """A team's stand-ins in a training's settings. Where its flag and its table share a slot, the table holds."""
-    table = settings.get("teams", {}).get(team, {})
-    return parse_slots(TeamFlags.of(settings, team).slots) | parse_slots(table.get("slots", ()))
+    """A team's stand-ins in a training's settings."""
+    return merged_slots(TeamFlags.of(settings, team).slots, settings.get("teams", {}).get(team, {}).get("slots", ()))
 
 
 @reads_disk

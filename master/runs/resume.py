@@ -26,6 +26,7 @@ from master.runs.saving import restore
 # These describe one launch and not the run, so they are not inherited.
 _OF_A_PROCESS = ("save_dir", "test", "render", "device", "threads", "workers", "wandb")
 _OF_A_SOURCE = ("continue_training", "load_dir", "ckpt")
+OF_A_LAUNCH = (*_OF_A_PROCESS, *_OF_A_SOURCE)
 # All that is inherited from a checkpoint with only weights, such as the original's. The preset fills the rest.
 _OF_WEIGHTS = (
     *("preset", "network", "network_args", "num_guards", "num_attackers"),
@@ -90,7 +91,7 @@ class Resumption:
             return vouched({name: before[name] for name in _OF_WEIGHTS if name in before}) | given
         if given.get("preset", self.config.run.preset) != self.config.run.preset:
             raise InputError("--preset cannot change a run that has begun: give the settings themselves")
-        earlier = vouched(_without(before, (*_OF_A_PROCESS, *_OF_A_SOURCE, *_replaced(given))))
+        earlier = vouched(_without(before, (*OF_A_LAUNCH, *_replaced(given))))
         earlier["env_name"] = given["env_name"]  # the same game, perhaps by another path
         settings = overlaid(earlier, given)
         configs = self.config, Config.of(**settings)
@@ -180,6 +181,7 @@ def _game(config: Config) -> tuple[object, ...]:
     return (
         msgspec.structs.replace(config.game, env_name=NAME),
         config.sight,
+        config.openness,
         config.outside.env_args,
         config.outside.channels,
     )

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
@@ -56,35 +57,35 @@ def run_side_by_side(
 ) -> list[int]:
     """Call `train` on each run's settings, with its share of `threads` added. Returns the processes' exit codes.
 
-    One core a run is the most efficient, so they go in waves, and a last wave of fewer runs takes more cores each.
-    If this process is interrupted or terminated, the runs in progress are told to stop and waited for.
-    If it is killed, they stop by themselves.
+    One core a run is the most efficient, so each starts as a core falls free. Only the last few, if they are too few
+    to fill the cores, take more each. If this process is interrupted or terminated, the runs in progress are told to
+    stop and waited for. If it is killed, they stop by themselves.
     """
     cores = cores or allowed_cores()
-    spawn = multiprocessing.get_context("spawn")
-    codes: list[int] = []
+    spawn, last = multiprocessing.get_context("spawn"), len(runs) % cores
+    shares = [1] * (len(runs) - last) + [cores // max(last, 1)] * last
+    processes: dict[Any, int] = {}
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        for first in range(0, len(runs), cores):
-            wave = runs[first : first + cores]
-            share = {"threads": cores // len(wave)}
-            processes = [spawn.Process(target=_child, args=(train, run | share)) for run in wave]
-            try:
-                for process in processes:
-                    process.start()
-                for process in processes:
-                    wait([process.sentinel])
-            except KeyboardInterrupt:
-                for child in spawn.active_children():
-                    child.terminate()
-                raise
-            finally:
-                for child in spawn.active_children():
-                    child.join()
-            codes += [process.exitcode or 0 for process in processes]
+        for run, share in zip(runs, shares, strict=True):
+            while (busy := [*filter(BaseProcess.is_alive, processes)]) and sum(
+                processes[p] for p in busy
+            ) + share > cores:
+                wait([process.sentinel for process in busy])
+            process = spawn.Process(target=_child, args=(train, run | {"threads": share}))
+            processes[process] = share
+            process.start()
+        for process in processes:
+            wait([process.sentinel])
+    except KeyboardInterrupt:
+        for child in spawn.active_children():
+            child.terminate()
+        raise
     finally:
+        for child in spawn.active_children():
+            child.join()
         signal.signal(signal.SIGTERM, before)
-    return codes
+    return [process.exitcode or 0 for process in processes]
 
 
 def _child(train: Callable[[dict[str, Any]], None], settings: dict[str, Any]) -> None:

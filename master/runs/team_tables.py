@@ -8,7 +8,7 @@ from fortattack.utils.errors import InputError
 from master.config.config import OF_A_LEARNER, Config
 from master.config.settings import TeamSettings
 from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled
-from master.runs.loading import ensemble_players, parse_slots, starting_player
+from master.runs.loading import ensemble_players, merged_slots, slot_entries, starting_player
 
 
 def team_table(config: Config, team: str) -> TeamSettings:
@@ -26,13 +26,12 @@ def team_table(config: Config, team: str) -> TeamSettings:
         raise InputError(
             f"only a team that learns in a league has a pool: add --league, or give {team} players instead"
         )
-    slots = parse_slots(flagged.slots) | parse_slots(own.slots)
     return replace(
         own,
         players=own.players or flagged.players,
         pool=() if frozen else own.pool or flagged.pool,
         start=start,
-        slots=tuple(f"{slot}={player}" for slot, player in slots.items()),
+        slots=slot_entries(merged_slots(flagged.slots, own.slots)),
         held_out=listed_for(settings, team, "held_out"),
     )
 

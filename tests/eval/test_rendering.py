@@ -132,3 +132,15 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     files = render("bot:idle", "bot:idle", "~/x.html", states_file="~/s", max_steps=1).files
     assert sorted(files) == sorted((tmp_path / "home").iterdir()) and len(files) == 2
+
+
+def test_a_filmstrip_has_a_row_for_each_episode_and_a_frame_for_each_step(tmp_path):
+    render("bot:hold", "bot:rush", tmp_path / "strip.svg", episodes=2, steps=[0, 2, 99], max_steps=4)
+    svg = (tmp_path / "strip.svg").read_text()
+    assert (svg.count("<image"), svg.count("step 2"), svg.count("step 4")) == (6, 2, 2)
+    render("bot:hold", "bot:rush", tmp_path / "frame.pdf", steps=[1], max_steps=4)
+    assert (tmp_path / "frame.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(InputError, match="frames of a filmstrip"):
+        render("bot:hold", "bot:rush", tmp_path / "film.gif", steps=[1])
+    with pytest.raises(InputError, match="a filmstrip keeps at most 20"):
+        render("bot:hold", "bot:rush", tmp_path / "strip.pdf", episodes=21)

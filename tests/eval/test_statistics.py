@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import trim_mean
 
+from eval.scoring.seeds import SeedScores
 from eval.scoring.statistics import (
+    FEWEST_SEEDS,
     bootstrap_interval,
+    improvement_chance,
     interquartile_mean,
     mean_interval,
     rating_intervals,
@@ -127,3 +130,20 @@ def test_draws_narrow_an_interval_but_never_close_it():
 
 def test_a_mean_has_students_interval():
     assert mean_interval(1 + 2 + 6, 1 + 4 + 36, 3) == pytest.approx((-3.5724, 9.5724), abs=1e-4)
+
+
+def test_aggregates_over_seeds_are_those_of_rliable():
+    """The expected values are rliable 1.2.0's `aggregate_mean`, `aggregate_iqm` and `probability_of_improvement`."""
+    one = np.array([[0.9, 0.4, 0.7], [0.8, 0.5, 0.7], [0.95, 0.2, 0.6], [0.7, 0.45, 0.9], [0.85, 0.5, 0.65]])
+    other = np.array([[0.8, 0.3, 0.7], [0.6, 0.5, 0.5], [0.9, 0.1, 0.75], [0.75, 0.35, 0.4]])
+    figures = SeedScores(one, ["a", "b", "c"], None).as_dict()
+    found = figures["mean"], figures["iqm"], improvement_chance(one, other)[0]
+    assert found == pytest.approx((0.6533333, 0.6666667, 0.6833333))
+
+
+def test_intervals_over_three_seeds_cover_the_truth(rng):
+    draws = rng.normal(size=(400, 2, 3, 1)) + rng.normal(size=(400, 2, 3, 4)) / 2
+    means = [SeedScores(one, list("abcd"), None).ci for one, _ in draws]
+    assert np.mean([low < 0 < high for low, high in means]) > 0.92
+    assert all(low < 0.5 < high for _, (low, high) in (improvement_chance(*pair) for pair in draws))
+    assert improvement_chance(np.ones((FEWEST_SEEDS, 1)), np.zeros((FEWEST_SEEDS, 1)))[1][0] > 0.5

@@ -1,22 +1,30 @@
-"""Sorts a team's agents into roles: groups of teammates that, from the same start, go clearly different ways.
+"""Sorts a team's agents into roles: groups of teammates that go clearly different ways, or choose by different rules.
 
-Agents are compared step by step, and only while they live, so an early death is no role. What the place of their start
-explains is taken out, and a path and its mirror image are one role. Shapes: E episodes, T steps, N agents, F features.
+Agents are compared step by step, and only while they live, so an early death is no role. A path and its mirror image
+are one role. Shapes: E episodes, T steps, N agents, F features.
 """
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from eval.analysis.fort.gaps import Gap, clearest_gap
+from eval.analysis.fort.gaps import LEAST_MIXED, Gap, clearest_gap
+from eval.analysis.fort.habits import two_habits
 
 # A gap parts two roles if it is this deep, this sure, and their features lie this far apart.
 LEAST_DEPTH, LEAST_EVIDENCE, LEAST_DISTANCE = 0.4, 4.5, 0.25
+# Walls and posts make shallower gaps between those who start in different places, within any one way of playing.
+LEAST_DEPTH_BY_START = 0.75
+# Two policies explain a team if they gain this many nats, and tell this share of the agents at these log odds.
+LEAST_GAIN, LEAST_SURE, _SURE_ODDS = 0.5, 0.6, 2.0
 
 # The features are x, width, advance, speed and shooting, and then what a step adds to each of the first three.
 _NEGLIGIBLE = np.array([0.05, 0.05, 0.03, 0.1, 0.4, 0.008, 0.008, 0.005], np.float32)  # smaller spreads stay small
 _BLUR = np.array([0.05, 0.05, 0.05, 0.05, 0.15, 0.05, 0.05, 0.05])  # most for shots: a lucky one must not make a mode
 _APART = np.array([0, 1, 1, 1, 1, 0, 10, 10], np.float32)  # in a distance: not left or right; rates over ten steps
+_APART_IN_MOTION = _APART * [1, 0, 1, 1, 1, 1, 1, 1]  # a width may be only that of the start
 # A gap is looked for without left and right, where a gap between mirror images cannot hide it, and then with them.
 _VIEWS = [1, 2, 3, 4, 6, 7], [0, 2, 3, 4, 5, 7]
 _KNOTS = 9, 4  # across the start's area, and into it
@@ -46,20 +54,50 @@ class Cut(Gap):
         return f"A gap {self.depth:.0%} deep" if self.parts_roles else "A gap, but they act much alike"
 
 
-def cluster(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, Cut | None]:
-    """From what `stepwise` gives: each agent's role, int [E, N] with 0 the commonest, and the whole team's cut."""
+class HabitCut(Cut):
+    """Between two policies. Its offsets are log odds, and its depth is the share of agents that they are sure of."""
+
+    @property
+    def parts_roles(self) -> bool:
+        return True
+
+    @property
+    def verdict(self) -> str:
+        return "They choose by different rules"
+
+
+def cluster(
+    values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarray, np.ndarray] | None = None
+) -> tuple[np.ndarray, Cut | None]:
+    """From what `stepwise` and `situations` give: each agent's role, int [E, N] with 0 the commonest, and the whole
+    team's cut.
+    """
     rates = np.diff(values[..., :3], axis=1, prepend=values[:, :1, :, :3])  # a path turns before it is far from another
     values = np.concatenate([values, rates], axis=-1)
     pending, groups, cuts = [playing[:, 0]], [], []
     while pending:
         members = pending.pop()
-        cut, side = _cut(values, playing & members[:, None])
+        own = playing & members[:, None]
+        cut, side = _cut(values, own)
+        if cut and not cut.parts_roles and choices and (by_habit := _habit_cut(values, own, choices)):
+            cut, side = by_habit, by_habit.offsets > 0
         cuts.append(cut)
         if cut and cut.parts_roles:
             pending += [members & side, members & ~side]
         else:
             groups.append(members)
     return np.argmax(sorted(groups, key=np.count_nonzero, reverse=True), axis=0), cuts[0]
+
+
+def _habit_cut(values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarray, np.ndarray]) -> Cut | None:
+    if not (habits := two_habits(*choices, playing)):
+        return None
+    sides = habits.odds > 0, habits.odds <= 0
+    sure = float(np.mean(np.abs(habits.odds[playing[:, 0]]) > _SURE_ODDS))
+    mixed = np.mean(sides[0].any(axis=1) & sides[1].any(axis=1))  # a whole team's change of plan is no role
+    if habits.gain < LEAST_GAIN or habits.evidence < LEAST_EVIDENCE or sure < LEAST_SURE or mixed < LEAST_MIXED:
+        return None
+    return HabitCut(habits.odds, sure, habits.evidence, _distance(values * _APART, playing, *sides))
 
 
 def _cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarray]:
@@ -70,23 +108,32 @@ def _cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarra
     compared = playing & (playing.sum(axis=2, keepdims=True) > 1)
     if not compared.any():
         return None, members
-    residuals, variances = _unexplained(values, playing)
+    found = list(_cuts(values, playing, compared, from_one_start=True))
+    if not any(cut.parts_roles for cut, _ in found):
+        found += [each for each in _cuts(values, playing, compared, False) if each[0].depth >= LEAST_DEPTH_BY_START]
+    return max((each for each in found if each[0].parts_roles), key=lambda each: each[0].evidence, default=found[0])
+
+
+def _cuts(
+    values: np.ndarray, playing: np.ndarray, compared: np.ndarray, from_one_start: bool
+) -> Iterator[tuple[Cut, np.ndarray]]:
+    """`from_one_start` takes out what the place of the start explains, which shows fainter gaps. Without it a gap shows
+    where the start decides the role. Then left and right are left out, as they part every path from its mirror image.
+    """
+    residuals, variances = _unexplained(values, playing, _KNOTS if from_one_start else (1, 1))
     scores = residuals / np.sqrt(variances + _NEGLIGIBLE**2)
     # Taking off the team's mean removes what an episode does to all alike, but blurs roles whose numbers vary.
     own = _mean(scores, playing, axis=1)
     contrasts = _mean(scores - _mean(scores, playing, axis=2)[:, :, None], compared, axis=1)
-
-    def cut_in(points: np.ndarray, view: list[int]) -> tuple[Cut, np.ndarray]:
+    for points, view in itertools.product((contrasts, own), _VIEWS if from_one_start else _VIEWS[:1]):
         gap = clearest_gap(points[..., view], compared[:, 0], _BLUR[view])
         above, below = sides = gap.offsets > 0, gap.offsets <= 0
         # Where all who are there do the same, comparing them does not tell which role that is. Their own scores do.
         to_above, to_below = (np.linalg.norm((own - _centre(own, side))[..., view], axis=-1) for side in sides)
         mixed = above.any(axis=1, keepdims=True) & below.any(axis=1, keepdims=True)
-        cut = Cut(**vars(gap), distance=_distance(residuals * _APART, playing, above, below))
-        return cut, np.where(mixed, above, to_above < to_below)
-
-    found = [cut_in(points, view) for points in (contrasts, own) for view in _VIEWS]
-    return max((each for each in found if each[0].parts_roles), key=lambda each: each[0].evidence, default=found[0])
+        apart = residuals * (_APART if from_one_start else _APART_IN_MOTION)
+        cut = Cut(**vars(gap), distance=_distance(apart, playing, above, below))
+        yield cut, np.where(mixed, above, to_above < to_below)
 
 
 def _distance(values: np.ndarray, playing: np.ndarray, *sides: np.ndarray) -> float:
@@ -105,11 +152,11 @@ def _lifetime(playing: np.ndarray, members: np.ndarray) -> int:
     return int(np.median(playing.sum(axis=1)[members])) if members.any() else 0
 
 
-def _unexplained(values: np.ndarray, playing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _unexplained(values: np.ndarray, playing: np.ndarray, knots: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """How far `values` [E, T, N, F] are from what is usual at that step, among the living who started where that agent
     did, and the usual square of that.
     """
-    across, inward = (_hats(values[:, 0, :, column], knots) for column, knots in zip((0, 2), _KNOTS, strict=True))
+    across, inward = (_hats(values[:, 0, :, column], count) for column, count in zip((0, 2), knots, strict=True))
     residuals, variances = np.zeros_like(values), np.zeros_like(values)
     for step in range(values.shape[1]):
         living = playing[:, step]

@@ -11,7 +11,7 @@ from scipy.signal import fftconvolve
 _GRID = np.linspace(-4, 4, 81)  # in standard deviations along a direction
 _STEP = _GRID[1] - _GRID[0]
 _BANDWIDTH = 0.12
-_LEAST_MIXED = 1 / 3  # of the episodes must have teammates on both sides
+LEAST_MIXED = 1 / 3  # of the episodes must have teammates on both sides
 _DIRECTIONS, _KEPT, _TRIED_NEAR_EACH, _SEARCH_RADII = 600, 10, 20, (0.3, 0.15, 0.07)
 
 
@@ -51,7 +51,7 @@ def _dips(along: np.ndarray, firsts: np.ndarray, widths: np.ndarray, episodes: i
     left, right = np.maximum.accumulate(density, axis=1), np.maximum.accumulate(density[:, ::-1], axis=1)[:, ::-1]
     peak = np.minimum(left, right)
     lowest, highest = (_counts(end.reduceat(cells, firsts, axis=1)) for end in (np.minimum, np.maximum))
-    dip = (peak - density) * ((lowest - highest).cumsum(axis=1) >= _LEAST_MIXED * episodes)
+    dip = (peak - density) * ((lowest - highest).cumsum(axis=1) >= LEAST_MIXED * episodes)
     return dip / np.sqrt(peak + density + 1), dip / np.maximum(peak, 1)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from eval.analysis.fort.clusters import cluster
 from eval.analysis.fort.features import FEATURES, features_of, stepwise
+from eval.analysis.fort.habits import situations
 from eval.analysis.fort.player_roles import PlayerRoles, Role
 from eval.analysis.fort.role_names import role_names
 from eval.analysis.fort.tracks import Tracks, games_per_wave, open_at_the_fort, track
@@ -84,7 +85,7 @@ def find_roles(
 def _roles_of(matchup: Matchup, team: str, index: int, pairings: np.ndarray) -> PlayerRoles:
     tracks = Tracks.joined(list(track(matchup, pairings)))
     features, (values, playing) = features_of(tracks, team).astype(float), stepwise(tracks, team)
-    labels, cut = cluster(values, playing)
+    labels, cut = cluster(values, playing, situations(tracks, team))
     groups = labels == np.arange(labels.max() + 1)[:, None, None]  # bool [roles, E, N]
     means = [dict(zip(FEATURES, features[group].mean(axis=0).tolist(), strict=True)) for group in groups]
     typical = [_typical(features, group, groups.any(axis=2).sum(axis=0)) for group in groups]

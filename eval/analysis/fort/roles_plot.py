@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
 from scipy.ndimage import gaussian_filter
 
+from eval.analysis.fort.clusters import HabitCut
 from eval.analysis.fort.player_roles import PlayerRoles, Role
 from eval.plots.figures import NARROW, heading, is_narrow, saved_figure
 from fortattack.game.drawing import palette
@@ -85,7 +86,12 @@ def _gap(axes: Axes, found: PlayerRoles, colours: list[str]) -> None:
     axes.hist(by_role, np.linspace(low - 0.2, high + 0.2, 37).tolist(), color=colours, stacked=True, rwidth=0.9)
     if found.cut.parts_roles:
         axes.axvline(0, color=palette.INK, linewidth=1, linestyle="--")
-    axes.set(xlabel="agents in their episodes, along the\nmix of features that parts them most", yticks=[], xticks=[])
+    along = (
+        "odds of one policy over the other"
+        if isinstance(found.cut, HabitCut)
+        else "mix of features that parts them most"
+    )
+    axes.set(xlabel=f"agents in their episodes, along the\n{along}", yticks=[], xticks=[])
 
 
 def _spread(axes: Axes, found: PlayerRoles) -> None:

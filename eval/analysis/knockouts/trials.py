@@ -42,7 +42,8 @@ def results(matchup: Matchup, pairings: np.ndarray, team: str) -> np.ndarray:
 def shifts(matchup: Matchup, pairings: np.ndarray, team: str, index: int, others: Sequence[KnockedOut]) -> list[Shift]:
     """Let the team's player `index` play intact, while the `others` look on with memories of their own."""
     roster, parts = matchup.rosters[team], []
-    intact, own = roster.players[index].policy, ~np.isin(np.arange(matchup.sizes[team]), list(roster.beside(index)))
+    intact, size = roster.players[index].policy, matchup.sizes[team]
+    own = ~np.isin(np.arange(size), list(roster.names_beside(index, size)))
     for paired, wave in in_waves(pairings, matchup.envs.games):
         collector = start_paired(matchup, paired, wave)
         games = collector.arena.num_games

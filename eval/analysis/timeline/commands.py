@@ -15,6 +15,7 @@ from master.config.team_flags import FLAGS, spelled
 from master.config.trust import check_game_is_named, plugin_flags, vouched
 from master.players.architectures import plugins_of
 from master.runs.folder import Run, portable
+from master.runs.loading import slot_entries
 
 
 def ensemble_commands(series: Series, team: str, ensemble: Sequence[str]) -> list[str]:
@@ -34,7 +35,7 @@ def ensemble_commands(series: Series, team: str, ensemble: Sequence[str]) -> lis
             train += [spelled(rival, "pretrained"), spelled(rival, "run"), series.name]
             train += [spelled(rival, "ckpts").removesuffix("s"), str(series.updates[-1])]
             if teammates := series.players[rival][-1].teammates:
-                train += [spelled(rival, "slots"), *(f"{slot}={each.name}" for slot, each in teammates.items())]
+                train += [spelled(rival, "slots"), *slot_entries({slot: each.name for slot, each in teammates.items()})]
         sweeps.append([*sweep, "--out", f"{portable(rival)}-sweep.npy"])
     trusted = plugin_flags(plugins_of(player for players in series.players.values() for player in players))
     return [shlex.join(["fortattack", *command, *trusted]) for command in (*sweeps, train) if rivals]

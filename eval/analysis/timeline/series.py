@@ -20,7 +20,7 @@ from master.config.config import GAME_SETTINGS, game_settings
 from master.config.files import overlaid, read_settings
 from master.config.team_flags import TeamFlags
 from master.players.roster import Player
-from master.players.scripted import TRIVIAL, scripts_of
+from master.players.scripted import strategies_of
 from master.runs.checkpoint import Checkpoint, restore_policy
 from master.runs.folder import Run, as_typed
 from master.runs.loading import AnyPlayer, stored_players
@@ -85,7 +85,7 @@ def load_series(run: str | Path, most: int, options: Options) -> Series:
     venue = chosen_venue({"": paths[updates[-1]]}, options)
 
     with closing(venue.open(1)) as arena:
-        scripts = {team: _with_a_strategy(list(scripts_of(arena, team))) for team in arena.team_sizes}
+        scripts = {team: strategies_of(arena, team) for team in arena.team_sizes}
         files = {t: {f"{name}@{u}": paths[u] for u in updates if t in held[u]} for t in arena.team_sizes}
         learned = [team for team, own in files.items() if len(own) == len(updates) and not _was_frozen(folder, team)]
         sides = {t: own if t in learned else _opponents(folder, t, own, scripts[t]) for t, own in files.items()}
@@ -142,7 +142,3 @@ def _was_frozen(run: Run, team: str) -> bool:
 def _opponents(run: Run, team: str, held: Mapping[str, Path], scripts: list[str]) -> Mapping[str, AnyPlayer]:
     """The run's own copies of them, or else those in its checkpoints, or else the scripts."""
     return stored_players(run, team) or dict(evenly([*held.items()], _MOST_OPPONENTS)) or {bot: bot for bot in scripts}
-
-
-def _with_a_strategy(bots: list[str]) -> list[str]:
-    return [bot for bot in bots if bot.removeprefix("bot:") not in TRIVIAL] or ["bot:random"]

@@ -24,6 +24,7 @@ VERDICTS = {
     Outcome.ATTACKERS_DEAD: (GUARDS, "no attacker left"),
     Outcome.TIME_UP: (GUARDS, "time up"),
     Outcome.FORT_REACHED: (ATTACKERS, "fort reached"),
+    Outcome.FIRST_GUARD_DEAD: (ATTACKERS, "first guard dead"),
 }
 
 

@@ -91,11 +91,24 @@ def test_a_role_that_always_dies_early_is_still_a_role():
     assert (cluster(*walks(runs, lifetime=np.where(runs, 5, 20)))[0] == runs).all()
 
 
-def test_early_death_a_side_of_the_start_and_kinds_of_episode_are_no_roles():
+def test_a_role_that_the_start_decides_is_found_but_a_pace_that_grows_with_it_is_none():
+    labels, _ = cluster(*walks(STARTS > 0.2))
+    assert (labels == (STARTS > 0.2)).mean() > 0.97
+    assert cluster(*walks((STARTS + 1) / 2))[0].max() == 0
+
+
+def test_guards_on_like_paths_are_told_apart_by_their_choices(tmp_path):
+    slots = {"guard_slots": {0: "bot:patrol", 1: "bot:patrol"}}
+    found = find_roles("bot:hunt", "bot:rush", 300, team="guards", **slots)
+    assert (found.casts[0].labels == (np.arange(5) < 2)).mean() > 0.95
+    found.plot(tmp_path / "roles.svg")
+    assert "They choose by different rules" in (tmp_path / "roles.svg").read_text()
+
+
+def test_early_death_and_kinds_of_episode_are_no_roles():
     coins = np.random.default_rng(1).random(STARTS.shape) < 0.5
     assert cluster(*walks(coins))[0].max() == 1
     assert cluster(*walks(1, lifetime=np.where(coins, 4, 20)))[0].max() == 0
-    assert cluster(*walks(STARTS > 0))[0].max() == 0
     assert cluster(*walks(coins[:, :1]))[0].max() == 0
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from eval.analysis.timeline.plot import plot_timeline
+from eval.plots.bands import band_of, plot_bands
 from eval.plots.charts import plot_sweep
-from eval.report.bands import band_of, plot_bands
 from eval.report.blocks import chart
 
 

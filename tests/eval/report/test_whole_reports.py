@@ -10,6 +10,9 @@ import pytest
 from eval import write_report
 from eval.report import writing
 from fortattack_cli import main
+from master import NetworkPolicy, load_policy
+from master.runs.checkpoint import Checkpoint
+from models import TeamNetwork
 
 TESTS = Path(__file__).parents[2]
 BRIEF = "--width 16 --num-games 4 --num-steps 8 --num-frames 64 --num-mini-batch 1 --save-interval 1 --threads 1"
@@ -92,3 +95,24 @@ def test_a_run_is_judged_as_it_trained_unless_told_otherwise(no_charts, monkeypa
     assert "laser_length 0.5" in page() and "trained in another game, with laser_length 0.3, bot:hold" in page()
     paper = write_report("short", "x.html", episodes=2, paper_game=True, max_steps=3).conditions
     assert "guards (5) against attackers (5)" in paper[0] and "laser" not in paper[1]
+
+
+@pytest.mark.parametrize(
+    ("players", "verdicts"),
+    [
+        (("untrained", "zoo:guards"), ("Yes.", "Yes.", "Nothing", "Yes.")),
+        (("zoo:guards", "untrained"), ("No, it", "No.", "does.")),
+    ],
+)
+def test_a_report_opens_with_answers_that_follow_the_players(players, verdicts, monkeypatch):
+    monkeypatch.setattr(writing, "_PLAYED", {})
+    untrained = NetworkPolicy(TeamNetwork(16, seed=0))
+    for update, player in enumerate(players):
+        policies = {"guards": untrained if player == "untrained" else load_policy(player, "guards")}
+        policies["attackers"] = load_policy("zoo:attackers-early", "attackers")
+        Checkpoint({team: each.state_dict() for team, each in policies.items()}).save(Path(f"run/ep{update}.pt"))
+    headline, *answers = write_report("run", "x.html", episodes=40).answers
+    assert headline.startswith("Team guards wins") and "40 episodes against each of bot:rush" in headline
+    assert all(verdict in answer for verdict, answer in zip(verdicts, answers, strict=False))
+    assert all(" to " in answer for answer in answers)
+    assert page().index("Did it learn?") < page().index('id="learning-curves"')

@@ -11,7 +11,7 @@ import pytest
 
 from eval import write_report
 from eval.report import blocks, writing
-from eval.report.sources import experiments, find_sources
+from eval.sources import experiments, find_sources
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master.runs.checkpoint import Checkpoint

@@ -1,14 +1,15 @@
 """One training curve from several seeds: their mean, in a band from the lowest to the highest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from eval.analysis.history import Curves
 from eval.plots.curves import outline, smooth
 from eval.plots.figures import percent_axis, saved_figure
 from fortattack.utils.labels import short_names
@@ -37,7 +38,7 @@ class Band:
         return [dict(zip(names, row, strict=True)) for row in np.column_stack(list(vars(self).values())).tolist()]
 
 
-def band_of(histories: Sequence[Curves], x_name: str, name: str) -> Band | None:
+def band_of(histories: Sequence[Mapping[str, np.ndarray]], x_name: str, name: str) -> Band | None:
     """Each run's curve is smoothed first. None if no run has it."""
     curves = []
     for history in (history for history in histories if name in history):
@@ -57,23 +58,30 @@ def band_of(histories: Sequence[Curves], x_name: str, name: str) -> Band | None:
     return Band(grid, runs, np.nanmean(lines, 0), np.nanmin(lines, 0), np.nanmax(lines, 0), np.full(len(grid), np.nan))
 
 
+def draw_bands(axes: Axes, bands: Iterable[Band], looks: Sequence[dict], x_label: str) -> list[Line2D]:
+    lines = []
+    for band, look in zip(map(Band.outlined, bands), looks, strict=True):
+        axes.plot(band.x, band.unsmoothed, color=look["color"], linewidth=0.6, alpha=0.22)
+        if band.runs.max() > 1:
+            axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
+        axes.plot(band.x, band.mean, linewidth=0.9, color=look["color"])  # shows alone where some seeds had stopped
+        whole = np.where(band.runs == band.runs.max(), band.mean, np.nan)
+        lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)
+    axes.set_xlabel(x_label)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return lines
+
+
 def plot_bands(
     bands: Mapping[str, Band], looks: Sequence[dict], title: str, x_label: str, is_share: bool, out: Path
 ) -> Figure:
     with saved_figure(out, 5.2, 3.1) as figure:
-        axes, lines = figure.subplots(), []
-        for band, look in zip(map(Band.outlined, bands.values()), looks, strict=True):
-            axes.plot(band.x, band.unsmoothed, color=look["color"], linewidth=0.6, alpha=0.22)
-            if band.runs.max() > 1:
-                axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
-            axes.plot(band.x, band.mean, linewidth=0.9, color=look["color"])  # shows alone where some seeds had stopped
-            whole = np.where(band.runs == band.runs.max(), band.mean, np.nan)
-            lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)
+        axes = figure.subplots()
+        lines = draw_bands(axes, bands.values(), looks, x_label)
         if is_share:
             percent_axis(axes)
-        axes.set(title=short_names([title], 42)[0], xlabel=x_label)
-        axes.set_xlim(left=0)
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.set_title(short_names([title], 42)[0])
         if any(bands):
             figure.legend(lines, short_names(list(bands), 24), loc="outside lower center", ncols=2)
     return figure

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eval.report.bands import band_of
+from eval.plots.bands import band_of
 
 
 def level(value, steps):

@@ -1,7 +1,6 @@
-"""The runs that a report is about."""
+"""The runs that a report or a comparison is about."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from master.runs.folder import SWEEP_FILE, Run
 
 _MARKS_OF_A_RUN = ("ep*.pt", "metrics.jsonl", "params.json", "logs/events.out.*", SWEEP_FILE)
 # Runs that differ in no other setting are seeds of one experiment.
-_INCIDENTAL = {"seed", "save_dir", "log_dir", "log_interval", "save_interval", "device", "threads", "workers", "wandb"}
+INCIDENTAL = {"seed", "save_dir", "log_dir", "log_interval", "save_interval", "device", "threads", "workers", "wandb"}
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,12 @@ class Source:
 
 
 def find_sources(runs: Sequence[str | Path]) -> list[Source]:
-    """Each RUN once, in order. A folder of seed<N> runs stands for those."""
+    """Each RUN once, in order. A folder of seed<N> runs stands for those, and so does a grid of such folders."""
     if not runs:
         raise InputError("name one or more runs to report on")
     found: dict[Path, tuple[Path, Path | None]] = {}
-    for folder in (Run.find(run).path for run in runs):
-        own = [folder] if _is_run(folder) else _seeds(folder)
+    for folder in (each for run in map(Run.find, runs) for each in run.variants() or [run.path]):
+        own = [folder] if _is_run(folder) else Run(folder).seeds()
         if not own:
             raise InputError(f"{folder} holds no checkpoint, log or params.json, and no seed<N> run: name a run folder")
         for path in own:
@@ -65,7 +64,7 @@ def experiments(sources: Sequence[Source]) -> dict[str, list[Source]]:
     """The runs that are seeds of one another, under a name for each such group."""
     groups: dict[object, list[Source]] = {}
     for source in sources:
-        essence = repr(sorted((name, value) for name, value in source.settings.items() if name not in _INCIDENTAL))
+        essence = repr(sorted((name, value) for name, value in source.settings.items() if name not in INCIDENTAL))
         kin = (essence, source.is_original) if source.settings else source.name  # unknown settings are not equal ones
         groups.setdefault(source.study or kin, []).append(source)
     return {_name_of(group): group for group in groups.values()}
@@ -79,11 +78,6 @@ def _name_of(group: list[Source]) -> str:
 
 def _is_run(folder: Path) -> bool:
     return any(any(folder.glob(pattern)) for pattern in _MARKS_OF_A_RUN)
-
-
-def _seeds(folder: Path) -> list[Path]:
-    seeds = [path for path in folder.iterdir() if re.fullmatch(r"seed[0-9]+", path.name) and path.is_dir()]
-    return sorted(seeds, key=lambda path: int(path.name.removeprefix("seed")))
 
 
 def _settings(run: Run) -> tuple[dict[str, Any], str]:

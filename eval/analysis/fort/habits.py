@@ -1,0 +1,87 @@
+"""Looks for teammates who choose differently in the same situation, even where their paths look alike.
+
+One small network predicts the agents' actions. A mixture of two does the same, but must keep to one of them for each
+agent's whole episode. If the mixture predicts new episodes much better, there are two policies in the team.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from eval.analysis.fort.tracks import Tracks
+from fortattack.game.bots.skills import Agents, nearest, resting_point
+from fortattack.game.rules import ATTACKERS, GUARDS, Action
+
+STEPS = 12  # from the start. A policy shows at once, and later steps are those of the lucky few
+_FEWEST_AGENTS, _HELD_OUT = 200, 0.2
+_WIDTH, _BATCH, _UPDATES, _LR = 64, 64, 400, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Habits:
+    odds: np.ndarray  # [E, N]: the log odds that an agent follows the first policy, or NaN
+    gain: float  # of the mixture over one network, in nats for a held-out agent's episode
+    evidence: float  # that gain in standard errors
+
+
+def situations(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:
+    """For the first steps, what each agent had before it, float32 [E, T, N, F], and its action, int [E, T, N]."""
+    states, rival = tracks.states[:, :-1][:, :STEPS], ATTACKERS if team == GUARDS else GUARDS
+    own, others = (Agents.from_rows(np.concatenate(states[:, :, tracks.agents(each)])) for each in (team, rival))
+    threat, x = nearest(own, others), own.position.real
+    line, lead = threat.position - own.position, resting_point(threat, tracks.rules) - own.position
+    vectors = [own.position, own.velocity, own.facing, resting_point(own, tracks.rules), threat.velocity, line]
+    vectors += [line / own.facing, lead / own.facing]
+    to_the_left = ((x[:, None] < x[..., None]) & own.alive[:, None]).sum(axis=-1)
+    rank = (to_the_left + 0.5) / own.alive.sum(axis=-1, keepdims=True).clip(1)
+    seen = np.stack([*np.real(vectors), *np.imag(vectors), np.abs(line), np.angle(line / own.facing), rank], axis=-1)
+    actions = tracks.actions[:, :STEPS, tracks.agents(team)]
+    return seen.reshape(*actions.shape, -1).astype(np.float32), actions
+
+
+def two_habits(seen: np.ndarray, actions: np.ndarray, playing: np.ndarray) -> Habits | None:
+    """From `situations`, among the steps that are `playing` [E, T, N]. None if there are too few to learn from."""
+    playing, members = playing[:, :STEPS], playing[:, 0]
+    if members.sum() < _FEWEST_AGENTS:
+        return None
+    seen = (seen - seen[playing].mean(axis=0)) / (seen[playing].std(axis=0) + 1e-3)
+    lives = [torch.from_numpy(each.swapaxes(1, 2)[members]) for each in (seen, actions.astype(np.int64), playing)]
+    is_held_out = np.random.default_rng(0).random(len(members)) < _HELD_OUT  # whole episodes, as teammates share luck
+    held_out = torch.from_numpy(is_held_out[members.nonzero()[0]])
+    if held_out.sum() < 2 or held_out.all():
+        return None
+
+    network = _fitted([each[~held_out] for each in lives])
+    with torch.no_grad():
+        single, first, second = _log_likelihoods(network, *lives).T
+    gains = (torch.logaddexp(first, second) - np.log(2) - single)[held_out]
+    odds = np.full(members.shape, np.nan)
+    odds[members] = first - second
+    return Habits(odds, float(gains.mean()), float(gains.mean() / (gains.std() + 1e-6)) * len(gains) ** 0.5)
+
+
+@torch.enable_grad()
+def _fitted(lives: list[Tensor]) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):  # the same episodes always give the same roles
+        torch.default_generator.manual_seed(0)
+        hidden = nn.Linear(lives[0].shape[-1], _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU()
+        network = nn.Sequential(*hidden, nn.Linear(_WIDTH, 4 * len(Action)))
+        batches = torch.randint(len(lives[0]), (_UPDATES, _BATCH))
+    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    for update, batch in enumerate(batches):
+        optimiser.param_groups[0]["lr"] = _LR * (1 - update / _UPDATES)
+        likelihoods = _log_likelihoods(network, *(each[batch] for each in lives))
+        optimiser.zero_grad()
+        (-likelihoods[:, 0] - likelihoods[:, 1:].logsumexp(dim=1)).mean().backward()
+        optimiser.step()
+    return network
+
+
+def _log_likelihoods(network: nn.Module, seen: Tensor, actions: Tensor, playing: Tensor) -> Tensor:
+    """Of whole lives [L, T, ...] -> [L, 3]: under the one policy, and under each of the mixture's two."""
+    single, shared, first, second = network(seen).chunk(4, dim=-1)
+    log_probs = torch.stack([single, shared + first, shared + second], dim=1).log_softmax(dim=-1)
+    taken = log_probs.take_along_dim(actions[:, None, :, None], dim=-1)[..., 0]
+    return (taken * playing[:, None]).sum(dim=-1)

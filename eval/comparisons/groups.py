@@ -1,0 +1,69 @@
+"""The groups of a comparison, each named by its folder and by the settings in which it differs from the others."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eval.sources import INCIDENTAL, Source, find_sources
+from fortattack.utils.errors import InputError
+from master.config.config import Config, completed
+from master.config.files import KIND_OF_RUN, dotted, plain
+from master.runs.folder import Run
+
+_MOST_IN_A_NAME = 4
+
+
+@dataclass(frozen=True)
+class Group:
+    folder: str  # as much of its path as tells it from the others
+    seeds: list[Source]
+    settings: dict[str, Any]  # those in which the groups differ, less any that only follow from the others
+
+    @property
+    def name(self) -> str:
+        words = [f"{key}={plain(value)}" for key, value in self.settings.items()]
+        if set(words) <= set(Path(self.folder).name.split(",")):  # as a grid names its folders
+            return self.folder
+        rest = len(words) - _MOST_IN_A_NAME
+        return f"{self.folder} ({', '.join(words[:_MOST_IN_A_NAME] + [f'and {rest} more'] * (rest > 0))})"
+
+
+def find_groups(names: Sequence[str | os.PathLike]) -> list[Group]:
+    """A run or a folder of seeds is one group. A grid's folder stands for those of its variants."""
+    if not names:
+        raise InputError("name one or more groups to compare: each a run, or a folder of seeds")
+    folders = [each for name in names for each in Run.find(name).variants() or [Run.find(name).path]]
+    groups = [find_sources([folder]) for folder in folders]
+    places = [source.run.path.resolve() for group in groups for source in group]
+    if twice := [place for place in places if places.count(place) > 1]:
+        raise InputError(f"{twice[0]} is named twice, and groups must be independent: name it once")
+    paths = [os.path.abspath(folder) for folder in folders]  # noqa: PTH100  # a link keeps the name that it was given
+    shared = os.path.commonpath([Path(path).parent for path in paths])
+    differing = differences([group[0].settings for group in groups])
+    return list(map(Group, (os.path.relpath(path, shared) for path in paths), groups, differing))
+
+
+def differences(records: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Of each run's settings, those that somebody chose for at least one of the runs, and that are not all alike."""
+    records = [completed(dict(record)) for record in records]
+    flat = [dotted(record) for record in records]
+    chosen = dict.fromkeys(key for record in records for key in _chosen(record) if key not in INCIDENTAL)
+    known = [own for own in flat if own]  # the original's runs may have no settings
+
+    def varies(key: str) -> bool:
+        # A plain setting that a run lacks is newer than that run, which is no difference that anybody made.
+        return len({plain(own.get(key)) for own in known if key in own or "." in key}) > 1
+
+    return [{key: own[key] for key in chosen if key in own and varies(key)} for own in flat]
+
+
+def _chosen(record: dict[str, Any]) -> list[str]:
+    """The names of the settings that are not at the defaults of this kind of run."""
+    kind = {name: record[name] for name in ("env_name", *KIND_OF_RUN) if name in record}
+    defaults: dict[str, Any] = {}
+    with suppress(InputError):  # the original's records, or a damaged one
+        defaults = Config.of(**kind).flat()
+    return [*kind, *(key for key, value in dotted(record).items() if plain(value) != plain(defaults.get(key)))]

@@ -1,0 +1,58 @@
+"""A panel: the fixed opponents against which several players of one team are all judged."""
+
+import itertools
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from eval.matches import match
+from eval.play.matchup import Options, chosen_venue, with_venue
+from eval.play.sides import Side, listed
+from eval.play.waves import Progress
+from eval.scoring.crossplay import CrossPlay
+from fortattack.utils.errors import InputError
+from master.players.scripted import strategies_of
+
+
+@dataclass(frozen=True)
+class Panel:
+    team: str
+    rivals: dict[str, Side]  # by team. A lone team has none
+    options: Options  # with the game as their venue
+
+    @classmethod
+    def of(cls, team: str, against: Side, players: Side, options: Options) -> "Panel":
+        """`against`, or else the game's scripts, play for every other team, in the game that `players` trained in."""
+        venue = chosen_venue({team: players, "": against}, options)
+        with closing(venue.open(1)) as arena:
+            if team not in arena.team_sizes:
+                raise InputError(f"there is no team {team}: choose from {', '.join(arena.team_sizes)}")
+            rivals = {rival: against or strategies_of(arena, rival) for rival in arena.team_sizes if rival != team}
+        if listed(against) and not rivals:
+            raise InputError(f"{venue.name} has one team, which plays against nobody: drop --against")
+        return cls(team, rivals, with_venue(options, venue))
+
+    def play(self, players: Side, episodes: int, progress: Progress | None = None) -> CrossPlay:
+        options = self.options | {"teams": {self.team: players, **self.rivals}}
+        return match(episodes=episodes, shard=False, progress=progress, **options)
+
+    def opponents(self, table: CrossPlay) -> list[str]:
+        """Each is a player for every other team. A lone team has one, with an empty name."""
+        return [" + ".join(names) for names in itertools.product(*(table.players[rival] for rival in self.rivals))]
+
+    def by_opponent(self, table: CrossPlay, figures: np.ndarray) -> np.ndarray:
+        """[players, opponents], from one of the table's arrays."""
+        own_first = np.moveaxis(figures, list(table.players).index(self.team), 0)
+        return own_first.reshape(len(own_first), -1)
+
+    def scores(self, table: CrossPlay, measure: str) -> np.ndarray:
+        """[players, opponents], in a `measure_of`."""
+        return self.by_opponent(table, (table.returns if measure == "return" else table.scores)(self.team))
+
+
+def measure_of(tables: Sequence[CrossPlay], team: str) -> str:
+    """What tells the team's players apart: "win_rate", or "return" where every episode is a draw."""
+    decided = any(cell.draws[team] < cell.episodes for table in tables for cell in table.cells)
+    return "win_rate" if decided else "return"

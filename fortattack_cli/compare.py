@@ -1,0 +1,63 @@
+"""Compare groups of seeds against common opponents: means, worst cases, chances and curves."""
+
+import argparse
+import json
+
+from fortattack_cli.console import episode_bar, note
+from fortattack_cli.evaluation import add_game_flags, add_teammate_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.flags import add_setting
+from master.config.config import SETTINGS
+
+_EPISODES = 1000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s GROUP... [flags]"
+    add = parser.add_argument
+    add("groups", nargs="+", metavar="GROUP", help="a run, a folder of seed<N> runs, or a grid's folder of those")
+    add_panel_flags(parser, "the team that the groups play for (default: the guards, or the first to learn)")
+    add("--json", action="store_true", help="print JSON in place of the tables")
+    about = "tables as .md, .tex, .csv or .json; curves as .pdf, .png or .svg; or a folder, for one of each kind"
+    add("--out", type=output_path, nargs="+", action="extend", default=[], metavar="FILE", help=about)
+    add_setting(parser, SETTINGS["num_eval_episodes"], f"of each seed against each opponent (default: {_EPISODES})")
+    add_setting(parser, SETTINGS["seed"], "of the games that are played (default: 0)")
+    for name in ("device", "threads"):
+        add_setting(parser, SETTINGS[name])
+    add("--deterministic", action="store_true", help="networks take their likeliest actions")
+    add_teammate_flags(parser)
+    add_game_flags(parser)
+
+
+def add_panel_flags(parser: argparse.ArgumentParser, about_team: str) -> None:
+    about = "the opponents, who play for every other team (default: the game's scripts)"
+    parser.add_argument("--against", nargs="+", action="extend", default=[], metavar="PLAYER", help=about)
+    parser.add_argument("--team", metavar="NAME", help=about_team)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = evaluation_settings(arguments)
+    from eval.comparisons import compare
+    from eval.comparisons.saving import as_plain_text, is_picture, output_files, save_comparison
+    from fortattack_cli.players import game_options
+
+    files = output_files(arguments.out)
+    with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
+        if not cluster.leads:
+            return
+        result = compare(
+            arguments.groups,
+            arguments.against,
+            given.get("num_eval_episodes", _EPISODES),
+            team=arguments.team,
+            curves=any(map(is_picture, files)),
+            progress=progress,
+            **game_options(given),
+        )
+    try:
+        for file in files:
+            for written in save_comparison(result, file):
+                note(f"Wrote {written}")
+    finally:  # a full disk loses no result, and a closed pipe no file
+        print(json.dumps(result.as_dict(), indent=2) if arguments.json else as_plain_text(result))
+    for line in result.notes * arguments.json:
+        note(line)
