@@ -1,0 +1,54 @@
+"""python -m benchmarks.hardening FOLDER: the whole training of zoo:guards-2 and zoo:attackers-2, on one thread.
+
+A long league settles on one way of attacking, and its guards leave open what that never tries. So in each round fresh
+attackers look for such an opening, and the league goes on with them in its pool. Runs that FOLDER holds are kept.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from fortattack.game.rules import ATTACKERS, GUARDS
+from master import Training
+from master.config.presets import EXPLOITER
+from master.runs.folder import Run
+
+_SEED, _ROUNDS = 20, 3
+_LEAGUE_STEPS, _EXPLOITER_STEPS, _ROUND_STEPS = 70_000_000, 2_500_000, 5_000_000
+_GOING_ON = {"lr": 2e-3, "entropy_coef": 0.01, "pool_share": 0.6, "pool_size": 2, "exploiter_share": 0}
+
+
+def trained(run: Path, **settings: Any) -> str:
+    if not run.exists():
+        Training(**settings, threads=1, device="cpu", save_interval=500, save_dir=run).run()
+        wins = [row["attackers/win_rate"] for row in Run(run).rows()[-10:]]
+        print(f"{run.name}: at its end the attackers win {sum(wins) / len(wins):.0%}", flush=True)
+    return str(run)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=lambda text: Path(text).absolute())
+    folder = parser.parse_args().folder
+    league, pool = trained(folder / "league0", league=True, num_frames=_LEAGUE_STEPS, seed=_SEED), ["bot:rush"]
+    for number in range(1, _ROUNDS + 1):
+        seed, frozen = _SEED + number, {GUARDS: {"players": [league]}}
+        pool += [
+            trained(
+                folder / f"exploiter{number}",
+                **EXPLOITER,
+                teams=frozen,
+                num_frames=_EXPLOITER_STEPS,
+                seed=seed,
+                heads=4,
+            )
+        ]
+        teams = {GUARDS: {"start": league}, ATTACKERS: {"start": league, "pool": pool}}
+        league = trained(
+            folder / f"league{number}", league=True, **_GOING_ON, teams=teams, num_frames=_ROUND_STEPS, seed=seed
+        )
+    print(f"The players are in {league}")
+
+
+if __name__ == "__main__":
+    main()
