@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from fortattack_cli.console import note
 from fortattack_cli.flags import add_settings, add_team_flag, count, flag, given_settings, lead_with
 from master.config.config import Config
-from master.config.files import dotted, overlaid, read_experiment, read_settings
+from master.config.files import dotted, names_set_by, overlaid, read_experiment, read_settings
+from master.config.trust import plugin_flags, plugins_in
 
 if TYPE_CHECKING:
     from master.runs.folder import Run
@@ -56,10 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def check_not_varied(given: Mapping[str, Any], table: Mapping[str, Any], name: str) -> None:
     """Flags override a file, so one for a setting that the file varies would leave nothing to vary."""
-    varied = [key.replace("-", "_") for key in dotted(table)]
-    for key in dotted(given):
-        if any((f".{key}." in f".{each}." and not each.startswith("teams.")) or each == key for each in varied):
-            raise InputError(f"{flag(key)} would override what [{name}] varies: drop one")
+    for key in dotted(table, stop=lambda inner: inner.keys() & {"choices", "low"}):
+        if both := [each for each in dotted(given) for own in names_set_by(key) if f"{each}.".startswith(f"{own}.")]:
+            raise InputError(f"{flag(both[0])} would override {key} in [{name}]: drop one")
 
 
 def _train(settings: dict[str, Any], label: str = "") -> int:
@@ -148,9 +149,12 @@ def _train_variants(settings: dict, given: dict, experiment: dict, seeds: list[i
     for title, table in {"grid": axes, **{f"variants.{key}": table for key, table in named.items()}}.items():
         check_not_varied(given, table, title)
     grid = Grid(folder, variants, seeds or [settings.get("seed", 0)])
-    game = ["--config", str(config)] * ("env_name" in settings)
     if not (status := train_grid(grid, settings.get("threads", 0))):
-        print(f"The grid is complete. Next: {shlex.join(['fortattack', 'compare', as_typed(folder.path), *game])}")
+        game = ["--config", str(config)] * ("env_name" in settings)
+        game += ["--env-name", given["env_name"]] if "env_name" in given else []
+        plugins = plugin_flags(name for each in variants.values() for name in plugins_in(each | {"env_name": NAME}))
+        words = ["fortattack", "compare", as_typed(folder.path), *game, *plugins]
+        print(f"The grid is complete. Next: {shlex.join(words)}")
     return status
 
 

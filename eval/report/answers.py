@@ -16,6 +16,7 @@ from eval.report.subject import Subject, named_players
 from eval.scoring.cells import Cell
 from eval.scoring.statistics import Interval, score_interval
 from fortattack.utils.errors import InputError
+from master.players.roster import Player
 from master.players.scripted import scripts_of
 from master.runs.folder import Run
 from master.runs.loading import AnyPlayer, stored_players, zoo_for
@@ -73,7 +74,7 @@ def answers(subject: Subject) -> Iterator[Block]:
     scripts: dict[str, Side] = {rival: series.scripts[rival] for rival in players if rival != team}
     panel = Panel(team, scripts, series.options | {"seed": subject.seed})
 
-    trivial = list(dict.fromkeys([*series.scripts[team], "bot:random"]))
+    trivial = _scripts_in_its_place(subject, team)
     table = panel.play([newest, first, *trivial], episodes)
     is_rate = measure_of([table], team) == "win_rate"
     cells = panel.by_opponent(table, np.arange(len(table.cells)).reshape(table.independent.shape))
@@ -97,7 +98,7 @@ def answers(subject: Subject) -> Iterator[Block]:
     lead = headline - baselines[best]
     yield Answer(
         "Is it better than a script?",
-        f"{lead.verdict('Yes.', 'Not clearly.', 'No.')} In its place the best script, {trivial[best]}, {wins} "
+        f"{lead.verdict('Yes.', 'Not clearly.', 'No.')} In its place the best script, {trivial[best].name}, {wins} "
         f"{baselines[best]}. Its lead is {lead}.",
     )
     yield Answer("What beats it?", _hardest(subject, panel, newest, is_rate) if scripts else "It has no opponents.")
@@ -112,6 +113,18 @@ def answers(subject: Subject) -> Iterator[Block]:
         "at the time; in cross-play, the one player named; in the timeline, the run's own checkpoints; and in "
         "knock-outs, roles and replays, the newest of those."
     )
+
+
+def _scripts_in_its_place(subject: Subject, team: str) -> list[Player]:
+    """Each beside the same frozen teammates, and random play last. One that is built into the game can have none."""
+    series = subject.first[1]
+    teammates = series.players[team][-1].teammates
+    with closing(series.venue.open(1)) as arena:
+        scripts = scripts_of(arena, team)
+    names = dict.fromkeys([*series.scripts[team], "bot:random"])
+    return [
+        Player(name, scripts[name], None, teammates) for name in names if not (teammates and scripts[name].built_in)
+    ]
 
 
 def _hardest(subject: Subject, panel: Panel, player: AnyPlayer, is_rate: bool) -> str:

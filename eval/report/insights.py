@@ -59,6 +59,7 @@ def _roles_chart(player: PlayerRoles, found: Roles) -> Chart:
                 "offset": float(offset),
             }
             for (episode, slot), offset in np.ndenumerate(player.cut.offsets)
+            if player.labels[episode, slot] >= 0
         ]
     caption = f"Whether the {player.team} fall into groups, and where each group goes."
     filled = {name: rows for name, rows in tables.items() if rows}

@@ -35,11 +35,18 @@ def cells_text(table: CrossPlay) -> str:
 
 def _fort_rows(cells: Sequence[FortCell]) -> str:
     header = [*cells[0].players, "guards win", "95% interval", "attackers dead", "time up", "fort reached", "steps"]
+    is_ad_hoc = "first_guard_dead" in cells[0].facts
+    header += ["first guard dead", "its return"] * is_ad_hoc
     rows = [
         [
             *(cell.guards, cell.attackers, f"{cell.guard_win:.1%}", _range(cell.guard_win_ci)),
             *(f"{share:.1%}" for share in (cell.attackers_dead, cell.time_up, cell.fort_reached)),
             f"{cell.length:.1f}",
+            *(
+                [f"{cell.facts['first_guard_dead']:.1%}", f"{cell.facts['first_guard_return']:.3g}"]
+                if is_ad_hoc
+                else []
+            ),
         ]
         for cell in cells
     ]

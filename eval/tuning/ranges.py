@@ -9,8 +9,8 @@ import msgspec
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from fortattack.utils.errors import InputError
-from master.config.config import Config, canonical
-from master.config.files import assigned, dotted
+from master.config.config import SETTINGS, SWITCHES, Config
+from master.config.files import assigned, dotted, plain
 from master.runs.grids import check_varies
 
 _FORMS = "[low, high], {low = 1e-4, high = 1e-2, log = true} or {choices = [1, 2, 4]}"
@@ -44,10 +44,35 @@ def values_of(params: Mapping[str, Any]) -> dict[str, Any]:
     return {name: json.loads(value) if isinstance(value, str) else value for name, value in params.items()}
 
 
+def ends_of(distribution: Any) -> list[Any]:
+    """Every choice, or both ends of a range."""
+    return (
+        [*map(json.loads, distribution.choices)]
+        if hasattr(distribution, "choices")
+        else [distribution.low, distribution.high]
+    )
+
+
+def in_words(name: str, distribution: Any) -> str:
+    ends = [*map(plain, ends_of(distribution))]
+    if isinstance(distribution, CategoricalDistribution):
+        return f"{name}: {' or '.join(ends)}"
+    kind, scale = (
+        "whole numbers from " * isinstance(distribution, IntDistribution),
+        ", on a log scale" * distribution.log,
+    )
+    return f"{name}: {kind}{' to '.join(ends)}{scale}"
+
+
 def _distribution(name: str, entry: Any, settings: dict[str, Any]) -> BaseDistribution:
+    is_free = "_args" in name or name.replace("-", "_").endswith(tuple(SWITCHES))  # nothing declares its type
+
     def parsed(value: Any) -> Any:
         Config.of(**assigned(settings, {name: value}))
-        return next(iter(dotted(canonical(assigned({}, {name: value}))).values()), value)
+        own = dotted(assigned({}, {name: value}))
+        if len(own) == 1 and next(iter(own)).rpartition(".")[2] in SETTINGS and not is_free:
+            return next(iter(own.values()))  # in the setting's type
+        return float(value) if type(value) is int and isinstance(dotted(settings).get(name), float) else value
 
     if isinstance(entry, list) and not all(type(parsed(value)) in (int, float) for value in entry):
         entry = {"choices": entry}  # words and switches have no range

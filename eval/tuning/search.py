@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, Trial
 from eval.comparisons import compare
 from eval.comparisons.results import Comparison
 from eval.tuning.objective import STAGES, Judge, Objective
-from eval.tuning.ranges import distributions, values_of
+from eval.tuning.ranges import distributions, ends_of, in_words, values_of
 from eval.tuning.trials import JOURNAL, Trials, pruner_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
@@ -52,7 +52,10 @@ class Search:
             raise InputError(f"{plan.folder} exists, and holds no study: choose another --save-dir")
         training = Training(**plan.settings | {"test": True})
         self.objective, self._seed = Objective.of(training, plan.team, plan.against), training.config.run.seed
-        self.notes = training.notes + self._idle_notes(list(training.paths))
+        self.notes = [*training.notes, *self._idle_notes(list(training.paths))]
+        self.notes.append(f"Searching {'; '.join(in_words(*entry) for entry in self._ranges.items())}.")
+        if not (plan.folder / JOURNAL).exists():
+            self._check_ends()
         record = essence(plan.settings) | {"seed": self._seed, "tune": plan.ranges, "against": self.objective.opponents}
         self.trials = Trials(plan.folder, record, self._seed)
 
@@ -124,6 +127,18 @@ class Search:
             ended = self.trials.end(trial, judge.score, is_pruned=judge.stage < STAGES)
         say(self.summary(ended))
         return 0
+
+    def _check_ends(self) -> None:
+        """Only the open game shows whether it has such a team or argument. If just some values fail, their trials do."""
+        for name in (name for name in self._ranges if "." in name or name.endswith("_args")):
+            for value in ends_of(self._ranges[name]):
+                try:
+                    Training(**assigned(self._settings, {name: value}) | {"test": True}).close()
+                    break
+                except Exception as error:
+                    cause = f"{error}".strip().rpartition("\n")[2] or repr(error)
+            else:
+                raise InputError(f"{name} in [tune]: {cause}")
 
     def _idle_notes(self, learning: list[str]) -> list[str]:
         """On settings that are searched, and that nothing reads."""

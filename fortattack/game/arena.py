@@ -43,7 +43,7 @@ def observation(own: np.ndarray, opponents: np.ndarray, steps: np.ndarray, max_s
 class FortArena:
     """A `Game` as two teams, which see everything unless `sight` limits them.
 
-    `handicaps` holds, for each team, the share of new games that it starts short of agents.
+    `handicaps` holds, for each team, the share of new games that it starts short of agents. Open teams have none.
     """
 
     roles = "guards and attackers have opposite goals, and nothing that an agent sees says which it is"
@@ -53,7 +53,7 @@ class FortArena:
         self.game, self.sight, self.spaces = game, sight or Sight(), dict.fromkeys(TEAMS, SPACE)
         self.num_games = game.num_games
         self.team_sizes = {GUARDS: game.num_guards, ATTACKERS: game.num_attackers}
-        self.handicaps = {GUARDS: 0.0, ATTACKERS: 0.0}
+        self.handicaps = {} if isinstance(game, OpenGame) else {GUARDS: 0.0, ATTACKERS: 0.0}
         self._agents = {GUARDS: slice(game.num_guards), ATTACKERS: slice(game.num_guards, None)}
         self._fair = np.ones(game.num_games, bool)
         self._links = self._drawn_links()

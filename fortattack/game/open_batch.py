@@ -51,7 +51,7 @@ class OpenGame(Game):
             result.reward[:, guards] += self.rules.wipeout_reward * (is_late[:, None] & was_alive[:, guards])
             self._respawn(died=was_alive & ~is_alive)
         if self.openness.ad_hoc:
-            outcome[(outcome == Outcome.PLAYING.value) & ~is_alive[:, 0]] = Outcome.FIRST_GUARD_DEAD.value
+            outcome[(outcome != Outcome.FORT_REACHED.value) & ~is_alive[:, 0]] = Outcome.FIRST_GUARD_DEAD.value
         self.first_return += result.reward[:, 0]
         return result
 

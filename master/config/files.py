@@ -11,7 +11,17 @@ from typing import Any
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
-from master.config.config import GROUPS, OF_A_LEARNER, Config, canonical, completed, learner_values
+from master.config.config import (
+    ALIASES,
+    GROUPS,
+    NUM_AGENTS,
+    OF_A_LEARNER,
+    SWITCHES,
+    Config,
+    canonical,
+    completed,
+    learner_values,
+)
 from master.config.original import is_original, translated
 from master.config.team_flags import FLAGS, is_frozen
 
@@ -32,16 +42,22 @@ def read_experiment(path: Path) -> dict[str, Any]:
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, where they may be sorted into tables named as `Config`'s groups, or in JSON."""
     content = {key: value for key, value in _content(path).items() if key not in _OF_AN_EXPERIMENT}
-    settings: dict[str, Any] = {}
-    for key, value in (translated(content) if is_original(content) else content).items():
-        if key in GROUPS and isinstance(value, dict):
-            settings |= value | ({"league": value.get("league", True)} if key == "league" else {})
-        else:
-            settings[key] = value
+    settings = unsorted(translated(content) if is_original(content) else content)
     try:
         return completed(canonical(settings))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def unsorted(table: Mapping[str, Any]) -> dict[str, Any]:
+    """With the settings taken out of any tables that are named as `Config`'s groups. [league] turns the league on."""
+    settings: dict[str, Any] = {}
+    for key, value in table.items():
+        if key in GROUPS and isinstance(value, dict):
+            settings |= value | ({"league": value.get("league", True)} if key == "league" else {})
+        else:
+            settings[key] = value
+    return settings
 
 
 def _content(path: Path) -> dict[str, Any]:
@@ -75,6 +91,15 @@ def assigned(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, 
         inner = functools.reduce(lambda table, each: table.setdefault(each, {}), tables[bool(is_sorted) :], nested)
         inner[key] = value
     return overlaid(settings, canonical(nested))
+
+
+def names_set_by(name: str) -> list[str]:
+    """The proper `dotted` names of what a file's key sets."""
+    first, _, rest = (name := name.replace("-", "_")).partition(".")
+    name = rest if rest and first in GROUPS else name
+    return (
+        ["num_guards", "num_attackers"] if name == NUM_AGENTS.name else [*SWITCHES.get(name, [ALIASES.get(name, name)])]
+    )
 
 
 def plain(value: Any) -> str:

@@ -103,8 +103,11 @@ _OUTSIDE: Values = _NO_FLOOR | {
 }
 # Steps are as cheap as FortAttack's. The team's reward was tuned for FortAttack alone.
 _BATCHED: Values = _NO_FLOOR | {"num_env_steps": MAX_STEPS, "team_reward": 0.0}
-# For `exploit` in FortAttack, by PPO. A trained start needs the entropy to leave its strategy.
+# For `exploit` in FortAttack, by PPO. A trained start needs the entropy to leave its strategy. Pay for kills draws
+# attackers into shoot-outs, and then they never find out that the door can be reached without one.
 EXPLOITER: Values = {
+    "kill_reward": 0.0,
+    "team_reward": 0.7,
     "optimiser": "muon",
     "lr": 4e-3,
     "entropy_coef": 0.03,

@@ -9,7 +9,7 @@ from typing import Any
 
 from fortattack.utils.errors import InputError
 from master.config.config import Config
-from master.config.files import assigned, dotted, plain
+from master.config.files import assigned, dotted, plain, unsorted
 from master.runs.folder import GRID, Run, as_typed
 from master.runs.resume import OF_A_LAUNCH
 from master.runs.seeds import settings_for_seeds
@@ -27,7 +27,7 @@ def variants_of(settings: Settings, grid: Mapping[str, Any], named: Mapping[str,
             raise InputError(f"{key} in [grid] cannot be {values!r}: expected a list of values, such as [1, 2]")
     if not all(isinstance(table, Mapping) for table in named.values()):
         raise InputError("[variants] must hold a table of settings for each variant, such as [variants.wide]")
-    tables = {name: dotted(table) for name, table in named.items()} or {"": {}}
+    tables = {name: dotted(unsorted(table)) for name, table in named.items()} or {"": {}}
     if (count := len(tables) * math.prod(map(len, axes.values()))) > MOST_VARIANTS:
         raise InputError(f"a grid has at most {MOST_VARIANTS:,} variants, not {count:,}: use fortattack tune")
 

@@ -11,9 +11,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 from eval import compare, match
+from eval.tuning.ranges import distributions, ends_of
 from eval.tuning.search import Plan, Search
+from fortattack.utils.errors import InputError
 from fortattack_cli import main
+from fortattack_cli.train import check_not_varied
 from master import Callback, Training
+from master.runs.grids import variants_of
 
 GAME = """
 import gymnasium, numpy as np, fortattack
@@ -275,6 +279,8 @@ def test_an_interrupted_trial_does_not_count(home, monkeypatch):
         ("optimiser = ['adam', 'sgd']", "choose from"),
         ("seed = [1, 5]", "seed cannot vary"),
         ("learning_rate = [1, 5]", "unknown setting"),
+        ("teams.rde.lr = [0.1, 0.2]", "no team rde"),
+        ("env_args.tems = [1, 2]", "tems"),
         ("", "something in it"),
     ],
 )
@@ -282,6 +288,29 @@ def test_a_bad_range_is_refused_before_anything_runs(home, capsys, entry, cause)
     write(f"[tune]\n{entry}")
     assert cause in refusal(capsys, "tune --config study.toml --save-dir ./bad")
     assert not Path("bad").exists()
+
+
+@pytest.mark.parametrize(
+    ("entry", "ends"),
+    [
+        ("num_agents = [4, 10]", [4, 10]),
+        ("entropy-coef = [0, 1]", [0.0, 1.0]),
+        ("tau = ['0.5', 1]", [0.5, 1.0]),
+        ("num_frames = [1e3, 1e4]", [1000, 10000]),
+        ("no_clipped_value_loss = [true, false]", [True, False]),
+        ("network_args = {choices = [{k = 1}, {k = 2}]}", [{"k": 1}, {"k": 2}]),
+    ],
+)
+def test_a_range_holds_what_was_written_in_the_settings_own_type(entry, ends):
+    (found,) = distributions(tomllib.loads(entry), {}).values()
+    assert repr(ends_of(found)) == repr(ends)
+
+
+def test_a_variants_league_table_turns_the_league_on_and_a_flag_may_not_fix_what_varies():
+    assert variants_of({}, {}, {"pool": {"league": {"pool_share": 0.3}}})["pool"] == {"league": True, "pool_share": 0.3}
+    check_not_varied({"league": True}, {"league": {"pool_share": [0.1]}}, "grid")
+    with pytest.raises(InputError, match="would override num_agents"):
+        check_not_varied({"num_guards": 5}, {"num_agents": [4, 6]}, "grid")
 
 
 def test_help_leads_with_a_few_flags_and_has_the_rest_one_step_away(capsys):

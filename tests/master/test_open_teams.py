@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from eval import knock_out, match, record, render
+from eval import exploit, find_roles, knock_out, match, measure_behaviour, record, render, write_report
 from fortattack.game.arena import FortVenue
 from fortattack.game.openness import Openness
 from fortattack.game.rules import ALIVE, HEADING, Action, Outcome, X, Y
@@ -58,6 +58,7 @@ def test_an_ad_hoc_guard_is_paid_for_lasting_and_loses_by_its_death():
     assert game.first_return[0] == pytest.approx(3 - 0.1 + 10)
     game = duel(0.3, respawn_steps=80, ad_hoc=True)
     assert game.step([[Action.WAIT, Action.SHOOT]]).outcome[0] == Outcome.FIRST_GUARD_DEAD
+    assert duel(0.3, ad_hoc=True).step([[Action.SHOOT] * 2]).outcome[0] == Outcome.FIRST_GUARD_DEAD
     (cell,) = match("bot:idle", "bot:snipe", 50, game={"ad_hoc": True}).cells
     assert cell.guard_win == 0 < cell.facts["first_guard_dead"]
 
@@ -91,6 +92,22 @@ def test_a_run_keeps_its_pool_resumes_exactly_and_brings_it_to_any_size(tmp_path
     assert "2 to 7 of the guards play" in table.conditions[0]
     assert "a draw of bot:idle or bot:hunt or zoo:guards" in table.conditions[1]
     assert knock_out(whole, "bot:rush", episodes=4).rows()
+
+
+def test_empty_slots_have_no_role_and_no_behaviour():
+    game = {"game": {"max_guards": 3}, "max_steps": 10}
+    (cast,) = find_roles("bot:idle", "bot:rush", 10, team="guards", **game).casts
+    assert ([role.agents for role in cast.roles], cast.labels[0].tolist()) == ([3], [0, 0, 0, -1, -1])
+    assert np.isfinite([*cast.spread.values()]).all()
+    assert len(measure_behaviour("bot:idle", "bot:rush", 10, **game).rows()) == 10 * (3 + 5)
+
+
+def test_a_report_credits_no_learner_with_its_teammates_and_exploit_takes_open_teams(tmp_path, monkeypatch, no_charts):
+    monkeypatch.setattr("eval.report.writing._PLAYED", {})
+    players = {"guard_slots": "rest=zoo:guards", "teams": {"attackers": {"players": ["bot:rush"]}}, "min_attackers": 4}
+    run = Training(**SMALL | {"num_env_steps": 100}, **players, num_frames=128, save_dir=tmp_path / "run").run()
+    assert "script? Yes" not in write_report(run, tmp_path / "x.html", episodes=30).answers[2]
+    assert "fresh" in exploit(run, num_frames=64, episodes=4, starts="bot:rush", num_games=8, threads=1).candidates
 
 
 def test_a_pool_serves_any_game(tmp_path):

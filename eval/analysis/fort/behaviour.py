@@ -25,7 +25,7 @@ class Behaviour:
     """P pairings of E episodes each."""
 
     pairings: list[dict[str, str]]  # a player's name by team
-    features: dict[str, np.ndarray]  # float32 [P, E, agents, FEATURES] by team
+    features: dict[str, np.ndarray]  # float32 [P, E, agents, FEATURES] by team, and NaN for empty slots
     scores: dict[str, np.ndarray]  # [P, E] by team: 1 for a win
     returns: dict[str, np.ndarray]  # [P, E] by team: the mean over its agents
     length: np.ndarray  # [P, E]
@@ -45,7 +45,7 @@ class Behaviour:
             | {"episode": episode, "team": team, "slot": slot, "won": int(self.scores[team][pairing, episode])}
             | dict(zip(FEATURES, features[pairing, episode, slot].tolist(), strict=True))
             for team, features in self.features.items()
-            for pairing, episode, slot in np.ndindex(features.shape[:3])
+            for pairing, episode, slot in np.argwhere(np.isfinite(features[..., 0])).tolist()
         ]
 
     def plot(self, out: str | Path) -> "Figure":

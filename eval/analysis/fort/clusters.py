@@ -86,7 +86,8 @@ def cluster(
             pending += [members & side, members & ~side]
         else:
             groups.append(members)
-    return np.argmax(sorted(groups, key=np.count_nonzero, reverse=True), axis=0), cuts[0]
+    labels = np.argmax(sorted(groups, key=np.count_nonzero, reverse=True), axis=0)
+    return np.where(playing[:, 0], labels, -1), cuts[0]
 
 
 def _habit_cut(values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarray, np.ndarray]) -> Cut | None:

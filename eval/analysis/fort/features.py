@@ -21,13 +21,14 @@ _SPEED_STEPS = 20  # pushing all the way, an agent covers 1.5 fields in these
 
 
 def features_of(tracks: Tracks, team: str) -> np.ndarray:
-    """float32 [E, N, FEATURES]"""
+    """float32 [E, N, FEATURES], with NaN for the empty slots of an open team."""
     values, playing = stepwise(tracks, team)
-    lived = playing.sum(axis=1)
+    lived = np.where(playing[:, 0], playing.sum(axis=1), np.nan)
     means = np.einsum("etnf,etn->enf", values, playing) / lived[..., None]
     furthest = _advance(tracks.states[:, :, tracks.agents(team)], tracks, team).max(axis=1)
     survived = tracks.states[:, -1, tracks.agents(team), ALIVE]
-    return np.dstack([means, furthest, lived / tracks.episodes.length[:, None], survived]).astype(np.float32)
+    features = np.dstack([means, furthest, lived / tracks.episodes.length[:, None], survived])
+    return np.where(playing[:, 0, :, None], features, np.nan).astype(np.float32)
 
 
 def stepwise(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:

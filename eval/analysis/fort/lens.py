@@ -46,8 +46,8 @@ def measure(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = 
 
     def values(tracks: Tracks, team: str) -> np.ndarray:
         features = features_of(tracks, team)
-        spreads = [features[..., list(FEATURES).index(name)].std(axis=1) for name in _SPREADS]
-        return np.column_stack([tracks.episodes.scores[team], features.mean(axis=1), *spreads])
+        spreads = [np.nanstd(features[..., list(FEATURES).index(name)], axis=1) for name in _SPREADS]
+        return np.column_stack([tracks.episodes.scores[team], np.nanmean(features, axis=1), *spreads])
 
     table = np.hstack([[values(tracks, team) for team in TEAMS] for tracks in track(matchup, pairings, progress)])
     return {
@@ -58,7 +58,7 @@ def measure(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = 
 
 def scenes(matchup: Matchup, pairings: np.ndarray, teams: Sequence[str]) -> list[Scene]:
     tracks = Tracks.joined(list(track(matchup, pairings)))
-    features = {team: features_of(tracks, team).mean(axis=1) for team in TEAMS}
+    features = {team: np.nanmean(features_of(tracks, team), axis=1) for team in TEAMS}
     return [_scene(tracks, typical(features[team], scene), team) for scene, team in enumerate(teams)]
 
 
@@ -68,6 +68,6 @@ FORT = Lens(measure, scenes, "at its middle kill")
 def _scene(tracks: Tracks, episode: int, team: str) -> FieldScene:
     """As the middle one of its kills is made, or else at its last move."""
     states = tracks.states[episode]
-    kills, _ = np.nonzero(np.diff(states[..., ALIVE], axis=0))
+    kills, _ = np.nonzero(np.diff(states[..., ALIVE], axis=0) < 0)
     step = kills[(len(kills) - 1) // 2] if len(kills) else tracks.episodes.length[episode] - 1
     return FieldScene(team, states[: step + 1], tracks.actions[episode, step], tracks.num_guards, tracks.rules)

@@ -28,7 +28,7 @@ class PlayerRoles:
     player: str
     has_stand_ins: bool  # their slots count as any others do
     roles: list[Role]  # the commonest first
-    labels: np.ndarray  # [E, agents]: indices into `roles`
+    labels: np.ndarray  # [E, agents]: indices into `roles`, or -1 for the empty slots of an open team
     # By feature, the root mean square difference between two teammates in one episode, and between any two agents in
     # any episodes. Teammates that divide the work differ more than any two. A team of one has neither.
     spread: dict[str, tuple[float, float]]

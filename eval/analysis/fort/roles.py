@@ -123,7 +123,9 @@ def _occupancy(tracks: Tracks, team: str, counted: np.ndarray) -> np.ndarray:
 
 
 def _spread(features: np.ndarray) -> dict[str, tuple[float, float]]:
-    if features.shape[1] == 1:
+    teams = features[np.isfinite(features[..., 0]).sum(axis=1) > 1]
+    if not len(teams):
         return {}
-    variances = np.stack([features.var(axis=1, ddof=1).mean(axis=0), features.var(axis=(0, 1), ddof=1)], axis=1)
+    within, overall = np.nanvar(teams, axis=1, ddof=1).mean(axis=0), np.nanvar(features, axis=(0, 1), ddof=1)
+    variances = np.stack([within, overall], axis=1)
     return dict(zip(FEATURES, map(tuple, np.sqrt(2 * variances).tolist()), strict=True))
