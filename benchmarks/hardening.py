@@ -1,7 +1,8 @@
 """python -m benchmarks.hardening FOLDER: the whole training of zoo:guards-2 and zoo:attackers-2, on one thread.
 
-A long league settles on one way of attacking, and its guards leave open what that never tries. So in each round fresh
-attackers look for such an opening, and the league goes on with them in its pool. Runs that FOLDER holds are kept.
+A long league settles on one way of attacking, and its guards leave open what that never tries. So in each round
+attackers who are paid only for the win look for an opening, and the league goes on with them in its pool. Runs that
+FOLDER holds are kept.
 """
 
 import argparse
@@ -14,8 +15,10 @@ from master.config.presets import EXPLOITER
 from master.runs.folder import Run
 
 _SEED, _ROUNDS = 20, 3
-_LEAGUE_STEPS, _EXPLOITER_STEPS, _ROUND_STEPS = 70_000_000, 2_500_000, 5_000_000
+_LEAGUE_STEPS, _EXPLOITER_STEPS, _ROUND_STEPS = 70_000_000, 1_500_000, 5_000_000
+_FIRST = {"kill_reward": 3, "team_reward": 0.25}  # which makes the better fighters
 _GOING_ON = {"lr": 2e-3, "entropy_coef": 0.01, "pool_share": 0.6, "pool_size": 2, "exploiter_share": 0}
+_SEEKING = EXPLOITER | {"lr_schedule": "constant", "entropy_decay": 0}
 
 
 def trained(run: Path, **settings: Any) -> str:
@@ -30,23 +33,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=lambda text: Path(text).absolute())
     folder = parser.parse_args().folder
-    league, pool = trained(folder / "league0", league=True, num_frames=_LEAGUE_STEPS, seed=_SEED), ["bot:rush"]
+    league = trained(folder / "league0", **_FIRST, league=True, num_frames=_LEAGUE_STEPS, seed=_SEED)
+    found: list[str] = []
     for number in range(1, _ROUNDS + 1):
-        seed, frozen = _SEED + number, {GUARDS: {"players": [league]}}
-        pool += [
-            trained(
-                folder / f"exploiter{number}",
-                **EXPLOITER,
-                teams=frozen,
-                num_frames=_EXPLOITER_STEPS,
-                seed=seed,
-                heads=4,
-            )
+        seed = _SEED + number
+        teams: dict[str, Any] = {GUARDS: {"players": [league]}, ATTACKERS: {"start": found[-1] if found else ""}}
+        found += [
+            trained(folder / f"exploiter{number}", **_SEEKING, teams=teams, num_frames=_EXPLOITER_STEPS, seed=seed)
         ]
-        teams = {GUARDS: {"start": league}, ATTACKERS: {"start": league, "pool": pool}}
-        league = trained(
-            folder / f"league{number}", league=True, **_GOING_ON, teams=teams, num_frames=_ROUND_STEPS, seed=seed
-        )
+        teams = {GUARDS: {"start": league}, ATTACKERS: {"start": league, "pool": ["bot:rush", *found]}}
+        run = folder / f"league{number}"
+        league = trained(run, **_GOING_ON, league=True, teams=teams, num_frames=_ROUND_STEPS, seed=seed)
     print(f"The players are in {league}")
 
 

@@ -18,19 +18,18 @@ from master import Callback, Master, Training, load_policy
 from master.cluster import using_threads
 from master.runs.folder import Run
 
-_EPISODES, _EXPLOITER_UPDATES = 100, 60
-# Millions of steps, which take about as long as the default league's three, and the changes to that league.
+_EPISODES, _EXPLOITER_UPDATES = 100, 40
+# Millions of steps, which take about as long as the default league's two, and the changes to that league.
 VARIANTS: dict[str, tuple[float, dict[str, Any]]] = {
-    "default": (3, {}),
-    "adam": (3.3, {"optimiser": "adam"}),
-    "no-mirror": (3.1, {"mirror": False}),
-    "no-decay": (3, {"entropy_decay": 0}),
-    "less-entropy": (3, {"entropy_coef": 0.01}),
-    "less-value": (3, {"value_loss_coef": 0.2}),
-    "pull": (2.9, {"entropy_coef": 0.01, "kl_coef": 0.1, "kl_interval": 25}),
-    "signal": (3, {"signal": 2}),
-    "wide": (1.9, {"width": 128}),
-    "scheduled-exploiters": (2.9, {"exploiter_share": 0.2, "exploiter_interval": _EXPLOITER_UPDATES}),
+    "default": (2, {}),
+    "paid-for-kills": (2, {"kill_reward": 3, "team_reward": 0.25}),
+    "adam": (2.2, {"optimiser": "adam"}),
+    "no-mirror": (2.05, {"mirror": False}),
+    "less-entropy": (2, {"entropy_coef": 0.01, "entropy_decay": 0}),
+    "pull": (1.95, {"entropy_coef": 0.01, "entropy_decay": 0, "kl_coef": 0.1, "kl_interval": 25}),
+    "signal": (2, {"signal": 2}),
+    "wide": (1.3, {"width": 128}),
+    "scheduled-exploiters": (1.95, {"exploiter_share": 0.2, "exploiter_interval": _EXPLOITER_UPDATES}),
 }
 
 
@@ -53,7 +52,7 @@ def trained(folder: Path, variant: str, seed: int) -> Path:
     run, (millions, changes) = folder.absolute() / f"{variant}-{seed}", VARIANTS[variant]
     if not run.exists():
         steps, callbacks = round(millions * 1e6), [OwnSchedules()] * (variant == "scheduled-exploiters")
-        settings = {"league": True, "save_interval": 15, "threads": 1, "device": "cpu"} | changes
+        settings = {"league": True, "save_interval": 10, "threads": 1, "device": "cpu"} | changes
         Training(**settings, num_frames=steps, seed=seed, save_dir=run).run(callbacks)
     return run
 

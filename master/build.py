@@ -107,8 +107,8 @@ def build_master(
         tables = {team: replace(table, pool=pool) for team, table in tables.items()}
     _, master_seed, league_seed, *team_seeds = _seeds(config, len(tables))
 
-    def new_learner(team: str, policy: NetworkPolicy, seed: int, **changes: Any) -> Learner:
-        settings = replace(config.for_team(team).learner, **changes)
+    def new_learner(team: str, policy: NetworkPolicy, seed: int) -> Learner:
+        settings = config.for_team(team).learner
         if settings.team_reward and policy.network.architecture["kind"] == "published":
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
         return _LEARNERS.get(settings.algo, plugin_learner)(policy, settings, seed)
@@ -141,8 +141,7 @@ def build_master(
     shaped: Any = (
         ShapedArena(arena, {t: name for t, name in rewards.items() if name}) if any(rewards.values()) else arena
     )
-    exploiter = functools.partial(new_learner, **({"team_reward": 0.85} if config.league.fresh_exploiters else {}))
-    matchmaker = _matchmaker(config.league, lambda settings: League(rosters, settings, exploiter, league_seed))
+    matchmaker = _matchmaker(config.league, lambda settings: League(rosters, settings, new_learner, league_seed))
     return Master(shaped, rosters, config.run.num_steps, matchmaker, master_seed)
 
 

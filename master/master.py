@@ -186,7 +186,7 @@ class Master:
             raise InputError("there is no new rollout to learn from: fill one and call wrap_horizon first")
 
         def learn(trainee: _Trainee) -> Metrics:
-            report = trainee.player.learner.update(trainee.player.progress(self.clock.update, progress))
+            report = trainee.player.learner.update(progress)
             return {f"{prefix}/{key}": value for prefix in trainee.prefixes for key, value in report.items()}
 
         # Ranks must meet in the same order, and learners that share a policy must not race. Others go side by side.

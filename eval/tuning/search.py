@@ -129,7 +129,7 @@ class Search:
         return 0
 
     def _check_ends(self) -> None:
-        """Only the open game shows whether it has such a team or argument. If just some values fail, their trials do."""
+        """Only the open game shows whether it has such a team or argument. One bad value only fails trials."""
         for name in (name for name in self._ranges if "." in name or name.endswith("_args")):
             for value in ends_of(self._ranges[name]):
                 try:

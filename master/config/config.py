@@ -141,7 +141,7 @@ def with_presets(given: dict[str, Any]) -> dict[str, Any]:
 def completed(record: dict[str, Any]) -> dict[str, Any]:
     """A run's full record, with the settings that are newer than it as they were then, whatever the presets say now."""
     is_full = record.keys() >= {"algo", "league", "lr_schedule", "win_reward", "replay_size"}
-    newer = "mirror", "optimiser", "kl_coef", "entropy_decay", "fresh_exploiters"
+    newer = "mirror", "optimiser", "kl_coef", "entropy_decay"
     return {name: SETTINGS[name].default for name in newer if is_full} | record
 
 

@@ -45,6 +45,8 @@ _LEAGUE_BY_PPO: Values = {
     "pool_share": 0.15,
     "exploiter_share": 0.03,
 }
+# Attackers who are paid well for kills keep to shoot-outs, and their guards never learn to watch the door.
+_LEAGUE_REWARDS: Values = {"kill_reward": 1.0, "team_reward": 0.5}
 # Slower by the step, but stronger after a few minutes.
 _LONG_RUN_NETWORK: Values = {"heads": 4}
 # Scripts bring strategies that self-play does not find by itself.
@@ -143,6 +145,10 @@ def _by_ppo(values: Values) -> bool:
     return _both_learn(values) and all(map(is_like_ppo, algorithms)) and not _is_published(values)
 
 
+def _is_paid_for_wins(values: Values) -> bool:
+    return bool(values.get("league")) and _by_ppo(values) and values.get("rewards") != "paper"
+
+
 OF_FORTATTACK: list[Preset] = [
     ("FortAttack", lambda _: True, _NO_FLOOR),
     ("`--preset gpl`", lambda values: values.get("preset") == "gpl", _GPL),
@@ -159,6 +165,7 @@ OF_FORTATTACK: list[Preset] = [
     ("`--preset paper`, or the published network", _is_published, _PAPER_LEARNER),
     ("`--team-reward 0`", lambda values: values.get("team_reward") == 0, {"rewards": "paper"}),
     ("`--rewards team`", lambda values: values.get("rewards") != "paper", _TEAM_REWARDS),
+    ("The same, in a league of two PPO learners", _is_paid_for_wins, _LEAGUE_REWARDS),
     ("`--rewards paper`", lambda values: values.get("rewards") == "paper", _PAPER_REWARDS),
     ("The same, both teams learning with the default network", _may_collapse, _CURES),
 ]

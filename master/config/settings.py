@@ -253,6 +253,3 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
     ] = 0.1
     exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200
-    fresh_exploiters: Annotated[
-        bool, Meta(description="each exploiter starts from new weights, not a snapshot, and has schedules of its own")
-    ] = False

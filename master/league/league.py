@@ -17,7 +17,6 @@ from master.learner.base import Learner
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.episodes import Episodes
-from models.build import architecture_of, build_network
 
 # Each opponent in play costs a forward pass a step. So a few are picked by their weights to be on duty for a few
 # updates, and episodes draw among those. Over time, each gets the share that its weight asks for.
@@ -98,9 +97,7 @@ class League(Matchmaker):
             odds[tuple(mains)] = 1 - settings.pool_share - settings.exploiter_share
         for side in self._learning:
             need = self._need(standings, side) if contested else 1
-            # What fresh exploiters find is in the pool, and a team that is winning has most need to remember it.
-            part = 1 / len(self._learning) if settings.fresh_exploiters else need
-            share = settings.pool_share * part if contested else 1
+            share = settings.pool_share * need if contested else 1
             for opponents in zip(*(self._on_duty(standings, side, r, update) for r in self._rivals(side)), strict=True):
                 odds[*opponents[:side], _MAIN, *opponents[side:]] += share / _ON_DUTY
             if self._exploiting:
@@ -164,12 +161,8 @@ class League(Matchmaker):
         return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
 
     def _new_exploiter(self, side: int, start: int) -> Player:
-        """A snapshot keeps to its learner's way of playing. Only new weights find what that has never tried."""
-        policy, seed = _network(self._players[side][start]).snapshot(), int(self._rng.integers(2**62))
-        if self._settings.fresh_exploiters:
-            policy = NetworkPolicy(build_network(architecture_of(policy.network), seed), policy.device)
-        life = self._settings.exploiter_interval * self._settings.fresh_exploiters
-        return Player("exploiter", policy, self._new_learner(self._teams[side], policy, seed), life=life)
+        policy = _network(self._players[side][start]).snapshot()
+        return Player("exploiter", policy, self._new_learner(self._teams[side], policy, int(self._rng.integers(2**62))))
 
     def _metrics(self, standings: Standings) -> dict[str, float]:
         metrics = {"league/value": standings.equilibrium((0, 1)).value} if len(self._teams) == 2 else {}

@@ -24,10 +24,6 @@ class Player:
     policy: Policy
     learner: Any = None  # a `Learner`. A roster only asks whether there is one
     teammates: dict[int, "Player"] = field(default_factory=dict)  # by slot: frozen players that it brings along
-    life: int = 0  # if it is replaced at each multiple of this many updates, its learner's schedules follow those
-
-    def progress(self, update: int, of_the_run: float) -> float:
-        return update % self.life / self.life if self.life else of_the_run
 
 
 @dataclass
