@@ -42,7 +42,7 @@ def training(folder: Path, kind: str, seed: int) -> dict[str, float]:
 
 def zoo(folder: Path) -> None:
     print_figures([gap(_ZOO, _ZOO_EXPLOITER_STEPS, 100, folder / "against-zoo")])
-    attackers = {name: name for name in (_ZOO[ATTACKERS], "zoo:attackers")}
+    attackers = {name: name for name in (_ZOO[ATTACKERS], "zoo:attackers", "zoo:attackers-runner")}
     attackers |= {f"bot:{name}": f"bot:{name}" for name, bot in BOTS.items() if ATTACKERS in bot.teams}
     runs = [*sorted(folder.glob("*/seed*")), folder / "against-zoo"]
     attackers |= {str(run.relative_to(folder)): str(run) for run in runs}

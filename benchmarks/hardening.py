@@ -1,4 +1,4 @@
-"""python -m benchmarks.hardening FOLDER: the whole training of zoo:guards-2 and zoo:attackers-2, on one thread.
+"""python -m benchmarks.hardening FOLDER: the whole training of zoo:guards-2, attackers-2 and attackers-runner.
 
 A long league settles on one way of attacking, and its guards leave open what that never tries. So in each round
 attackers who are paid only for the win look for an opening, and the league goes on with them in its pool. Runs that
@@ -14,7 +14,7 @@ from master import Training
 from master.config.presets import EXPLOITER
 from master.runs.folder import Run
 
-_SEED, _ROUNDS = 20, 3
+_SEED, _ROUNDS = 20, 6
 _LEAGUE_STEPS, _EXPLOITER_STEPS, _ROUND_STEPS = 70_000_000, 1_500_000, 5_000_000
 _FIRST = {"kill_reward": 3, "team_reward": 0.25}  # which makes the better fighters
 _GOING_ON = {"lr": 2e-3, "entropy_coef": 0.01, "pool_share": 0.6, "pool_size": 2, "exploiter_share": 0}
@@ -44,7 +44,7 @@ def main() -> None:
         teams = {GUARDS: {"start": league}, ATTACKERS: {"start": league, "pool": ["bot:rush", *found]}}
         run = folder / f"league{number}"
         league = trained(run, **_GOING_ON, league=True, teams=teams, num_frames=_ROUND_STEPS, seed=seed)
-    print(f"The players are in {league}")
+    print(f"The two teams are in {league}, and zoo:attackers-runner is in {found[-1]}")
 
 
 if __name__ == "__main__":
