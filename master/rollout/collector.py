@@ -142,8 +142,7 @@ class Collector:
             "returns": self._returns,
             "memory": self.memory,
             "signals": self._signals,
-            "lots": self._lots,
-        }
+        } | ({"lots": self._lots} if self._lots else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.arena.load_state_dict(state["arena"])

@@ -137,7 +137,7 @@ def test_step_outcome_and_players_change_the_header_alone(state):
         ({"state": np.full((4, 6), np.nan)}, "finite"),
         ({"num_guards": 4}, "num_guards"),
         ({"actions": [7]}, "actions"),
-        ({"outcome": 4}, "outcome"),
+        ({"outcome": 5}, "outcome"),
         ({"focus": Focus(4, NOBODY, NOBODY)}, "no agent 4"),
         ({"focus": Focus(0, NOBODY, np.zeros(3))}, "opponents"),
     ],
