@@ -1,4 +1,4 @@
-"""The machine, the published players, and the spread of repeated measurements."""
+"""The machine, the published players, runs that are kept, and the spread of repeated measurements."""
 
 import argparse
 import platform
@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fortattack.utils.threads import allowed_cores
 
@@ -36,6 +37,18 @@ def published_attackers(reference: Path) -> list[str]:
 def published_guards(reference: Path) -> str:
     """The ones trained against those five."""
     return str(reference / "marlsave" / "tmp_2" / "ep5050.pt")
+
+
+def trained(run: Path, callbacks: Sequence[Any] = (), **settings: Any) -> Path:
+    """Trains on one thread, unless an earlier call has. A run that stopped short must not pass for a whole one."""
+    from master import Training  # the first release, which `speed` measures, imports this file too
+    from master.runs.folder import Run
+
+    if Run(run).is_vacant:
+        Training(**settings, threads=1, device="cpu", save_dir=run).run(callbacks)
+    if not Run(run).is_finished:
+        raise SystemExit(f"{run} has not spent its budget: wait for it, resume it or delete it")
+    return run
 
 
 def spread(values: Sequence[float]) -> str:

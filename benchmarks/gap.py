@@ -11,12 +11,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import EPISODES, EVALUATION_SEED, hardware, print_figures
+from benchmarks.common import EPISODES, EVALUATION_SEED, hardware, print_figures, trained
 from eval import match, measure_gap
 from eval.exploits import save_exploit
 from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
-from master import Training
 from master.cluster import using_threads
 from master.runs.folder import Run
 
@@ -34,9 +33,7 @@ def gap(players: dict[str, str], steps: int, seed: int, out: Path) -> dict[str, 
 
 
 def training(folder: Path, kind: str, seed: int) -> dict[str, float]:
-    run = folder / kind / f"seed{seed}"
-    if not run.exists():
-        Training(league=kind == "league", num_frames=_STEPS, seed=seed, threads=1, save_dir=run).run()
+    run = trained(folder / kind / f"seed{seed}", league=kind == "league", num_frames=_STEPS, seed=seed)
     return gap(dict.fromkeys(TEAMS, str(run)), _EXPLOITER_STEPS, 2 * seed, folder / f"against-{kind}" / run.name)
 
 

@@ -9,8 +9,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from benchmarks.common import trained
 from fortattack.game.rules import ATTACKERS, GUARDS
-from master import Training
 from master.config.presets import EXPLOITER
 from master.runs.folder import Run
 
@@ -21,11 +21,9 @@ _GOING_ON = {"lr": 2e-3, "entropy_coef": 0.01, "pool_share": 0.6, "pool_size": 2
 _SEEKING = EXPLOITER | {"lr_schedule": "constant", "entropy_decay": 0}
 
 
-def trained(run: Path, **settings: Any) -> str:
-    if not run.exists():
-        Training(**settings, threads=1, device="cpu", save_interval=500, save_dir=run).run()
-        wins = [row["attackers/win_rate"] for row in Run(run).rows()[-10:]]
-        print(f"{run.name}: at its end the attackers win {sum(wins) / len(wins):.0%}", flush=True)
+def stage(run: Path, **settings: Any) -> str:
+    wins = [row["attackers/win_rate"] for row in Run(trained(run, save_interval=500, **settings)).rows()[-10:]]
+    print(f"{run.name}: at its end the attackers win {sum(wins) / len(wins):.0%}", flush=True)
     return str(run)
 
 
@@ -33,17 +31,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=lambda text: Path(text).absolute())
     folder = parser.parse_args().folder
-    league = trained(folder / "league0", **_FIRST, league=True, num_frames=_LEAGUE_STEPS, seed=_SEED)
+    league = stage(folder / "league0", **_FIRST, league=True, num_frames=_LEAGUE_STEPS, seed=_SEED)
     found: list[str] = []
     for number in range(1, _ROUNDS + 1):
         seed = _SEED + number
         teams: dict[str, Any] = {GUARDS: {"players": [league]}, ATTACKERS: {"start": found[-1] if found else ""}}
-        found += [
-            trained(folder / f"exploiter{number}", **_SEEKING, teams=teams, num_frames=_EXPLOITER_STEPS, seed=seed)
-        ]
+        found += [stage(folder / f"exploiter{number}", **_SEEKING, teams=teams, num_frames=_EXPLOITER_STEPS, seed=seed)]
         teams = {GUARDS: {"start": league}, ATTACKERS: {"start": league, "pool": ["bot:rush", *found]}}
         run = folder / f"league{number}"
-        league = trained(run, **_GOING_ON, league=True, teams=teams, num_frames=_ROUND_STEPS, seed=seed)
+        league = stage(run, **_GOING_ON, league=True, teams=teams, num_frames=_ROUND_STEPS, seed=seed)
     print(f"The two teams are in {league}, and zoo:attackers-runner is in {found[-1]}")
 
 

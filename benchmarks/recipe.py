@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.common import EVALUATION_SEED, hardware
+from benchmarks.common import EVALUATION_SEED, hardware, trained
 from eval import match
 from fortattack.game.rules import TEAMS
-from master import Callback, Master, Training, load_policy
+from master import Callback, Master, load_policy
 from master.cluster import using_threads
 from master.runs.folder import Run
 
@@ -48,13 +48,10 @@ class OwnSchedules(Callback):
         self.on_start(master)
 
 
-def trained(folder: Path, variant: str, seed: int) -> Path:
-    run, (millions, changes) = folder.absolute() / f"{variant}-{seed}", VARIANTS[variant]
-    if not run.exists():
-        steps, callbacks = round(millions * 1e6), [OwnSchedules()] * (variant == "scheduled-exploiters")
-        settings = {"league": True, "save_interval": 10, "threads": 1, "device": "cpu"} | changes
-        Training(**settings, num_frames=steps, seed=seed, save_dir=run).run(callbacks)
-    return run
+def run_of(folder: Path, variant: str, seed: int) -> Path:
+    (millions, changes), callbacks = VARIANTS[variant], [OwnSchedules()] * (variant == "scheduled-exploiters")
+    settings = {"league": True, "save_interval": 10, "num_frames": round(millions * 1e6), "seed": seed} | changes
+    return trained(folder.absolute() / f"{variant}-{seed}", callbacks, **settings)
 
 
 def averaged(run: Path, team: str) -> Any:
@@ -74,7 +71,7 @@ def main() -> None:
     if len(given.seeds) < 2:
         parser.error("give two --seeds or more, as a run is judged by those of the others")
     print(hardware(), flush=True)
-    runs = {(variant, seed): trained(given.folder, variant, seed) for seed in given.seeds for variant in VARIANTS}
+    runs = {(variant, seed): run_of(given.folder, variant, seed) for seed in given.seeds for variant in VARIANTS}
     players = {key: [load_policy(run, team) for team in TEAMS] for key, run in runs.items()}
     players |= {("averaged", seed): [averaged(runs["default", seed], team) for team in TEAMS] for seed in given.seeds}
     guards, attackers = ({f"{key}": pair[side] for key, pair in players.items()} for side in (0, 1))

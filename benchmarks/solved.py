@@ -61,34 +61,23 @@ class Game:
     variants: dict[str, dict[str, Any]]  # changes to its config
 
 
-def _variants(entropy_coef: float) -> dict[str, dict[str, Any]]:
-    """An entropy bonus needs a lower learning rate than the pull does, and a weight that suits the game."""
-    return {
-        "league-kl": {},
-        "league-entropy": {"kl_coef": 0.0, "entropy_coef": entropy_coef, "lr": 1e-3},
-        "league": {"kl_coef": 0.0},
-        "self-play": {"league": False, "kl_coef": 0.0, "teams": {}},
-    }
-
-
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "league-kl": {},
+    "league": {"kl_coef": 0.0},
+    "self-play": {"league": False, "kl_coef": 0.0, "teams": {}},
+}
 # A mean score is 1/2 + chips / (2 MOST_CHIPS), and the gap adds up two best responses, of which we want the mean.
 GAMES = {
-    "kuhn": Game(
-        "exploitability, in chips",
-        kuhn_exploitability,
-        kuhn_exploitability,
-        kuhn.MOST_CHIPS,
-        _variants(0.2) | {"league-kl-half-pool": {"matchmaker": "prioritised", "pool_share": 0.5}},
-    ),
+    "kuhn": Game("exploitability, in chips", kuhn_exploitability, kuhn_exploitability, kuhn.MOST_CHIPS, _VARIANTS),
     "biased_rps": Game(
-        "exploitability, in chips", rps_exploitability, rps_exploitability, biased_rps.MOST_CHIPS, _variants(0.3)
+        "exploitability, in chips", rps_exploitability, rps_exploitability, biased_rps.MOST_CHIPS, _VARIANTS
     ),
     "doors": Game(
         "the attackers' win rate against the best guard",
         doors_guarantee,
         doors_gap,
         1,
-        _variants(0.2) | {"league-kl-no-signal": {"signal": 0}},
+        _VARIANTS | {"league-kl-no-signal": {"signal": 0}},
     ),
 }
 ESTIMATED = "league-kl", "self-play"  # one that is hard to exploit, and one that is easy
