@@ -45,10 +45,17 @@ def trained(run: Path, callbacks: Sequence[Any] = (), **settings: Any) -> Path:
     from master.runs.folder import Run
 
     if Run(run).is_vacant:
-        Training(**settings, threads=1, device="cpu", save_dir=run).run(callbacks)
+        Training(**settings | {"threads": 1, "device": "cpu", "save_dir": run}).run(callbacks)
     if not Run(run).is_finished:
         raise SystemExit(f"{run} has not spent its budget: wait for it, resume it or delete it")
     return run
+
+
+def effort(run: Path) -> str:
+    from master.runs.folder import Run
+
+    *_, last = Run(run).rows()
+    return f"{run.name}: {last['env_steps']:,} steps in {last['seconds']:.0f} s"
 
 
 def spread(values: Sequence[float]) -> str:

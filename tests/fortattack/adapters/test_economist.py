@@ -195,7 +195,10 @@ def test_a_bad_config_is_refused_in_one_line(config, message):
 @world
 def test_a_run_learns_from_each_tax_decision_and_can_be_judged_and_logged(tmp_path):
     small = {"env_args": SHORT, "num_games": 2, "num_steps": 10, "num_frames": 80, "width": 8, "save_interval": 2}
-    training = Training(**EXAMPLE | small, threads=1, save_dir=str(tmp_path / "run"))
+    first = read_settings(ROOT / "examples" / "economist_workers.toml")
+    workers = Training(**first | small | {"save_dir": str(tmp_path / "workers")}, threads=1).run().path
+    teams = EXAMPLE["teams"] | {"worker": EXAMPLE["teams"]["worker"] | {"start": str(workers)}}
+    training = Training(**EXAMPLE | small | {"teams": teams}, threads=1, save_dir=str(tmp_path / "run"))
     run = str(training.run().path)
     updates = [json.loads(line) for line in Path(run, "metrics.jsonl").read_text().splitlines()]
     assert [(line["worker/decisions"], line["planner/decisions"]) for line in updates] == [(80, 2)] * 4
