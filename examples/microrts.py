@@ -1,4 +1,4 @@
-"""A worker rush for microRTS, to clone: bot:examples/microrts.py:rush. The engine's own bots do not show their moves."""
+"""A worker rush for microRTS, to clone: bot:examples/microrts.py:rush. The engine's bots do not show their moves."""
 
 import numpy as np
 
