@@ -134,7 +134,7 @@ def build_master(
             players.insert(0, learner(max(tables, key=arena.team_sizes.__getitem__) if config.run.symmetric else team))
             name = "the one network of --symmetric" if config.run.symmetric else "the checkpoint"
             check_fits(players[0].policy, name, arena, team)
-        return Roster(players, {slot: frozen(name) for slot, name in slots.items()})
+        return Roster(players, {slot: frozen(name) for slot, name in slots.items()}).seated(arena, team)
 
     rosters = {team: roster(team) for team in tables}
     rewards = {team: config.for_team(team).learner.reward for team, table in tables.items() if not table.players}

@@ -64,14 +64,16 @@ def is_due(config: Config, master: Master, metrics: Metrics) -> bool:
 
 @first_rank_reads()
 def _held_out_players(training: Training, team: str) -> list[Player]:
-    """Those that are named, or else the game's scripts and the zoo. None of them may be trained against."""
+    """Those that are named, or else the game's scripts and the first zoo. None of them may be trained against."""
     arena, players, named = training.master.arena, training.master.rosters[team].players, training.tables[team].held_out
     trained_on = {player.name for player in players} | {f"bot:{player.policy.script}" for player in players}
     place = f"held_out in [teams.{team}]" + (f" or {spelled(team, 'held_out')}" if team in FLAGS else "")
     if seen := trained_on.intersection(named):
         raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from {place}")
     too_weak = {"bot:idle", "bot:random"} if hasattr(arena, "scripts") and arena.scripts(team) else {"bot:idle"}
-    usual = [name for name in (*scripts_of(arena, team), *zoo_for(team, arena)) if name not in trained_on | too_weak]
+    # Later zoos stay out, since a resumed run compares its scores with the best that it had.
+    zoo = [name for name in zoo_for(team, arena) if name.removeprefix(f"zoo:{team}") in ("", "-early", "-middle")]
+    usual = [name for name in (*scripts_of(arena, team), *zoo) if name not in trained_on | too_weak]
     if not (names := named or usual):
         raise InputError(f"team {team} has no player left to hold out: name one, such as bot:idle, with {place}")
     return [load_player(name, team, arena, teammates=True) for name in names]

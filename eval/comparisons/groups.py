@@ -9,7 +9,7 @@ from typing import Any
 
 from eval.sources import INCIDENTAL, Source, find_sources
 from fortattack.utils.errors import InputError
-from master.config.config import Config, completed
+from master.config.config import GAME_SETTINGS, Config, completed
 from master.config.files import KIND_OF_RUN, dotted, plain
 from master.runs.folder import Run
 
@@ -50,7 +50,8 @@ def differences(records: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """Of each run's settings, those that somebody chose for at least one of the runs, and that are not all alike."""
     records = [completed(dict(record)) for record in records]
     flat = [dotted(record) for record in records]
-    chosen = dict.fromkeys(key for record in records for key in _chosen(record) if key not in INCIDENTAL)
+    named = dict.fromkeys(key for record in records for key in _chosen(record) if key not in INCIDENTAL)
+    chosen = sorted(named, key=lambda key: key.partition(".")[0] not in GAME_SETTINGS)  # a label shows only the first
     known = [own for own in flat if own]  # the original's runs may have no settings
 
     def varies(key: str) -> bool:

@@ -61,7 +61,7 @@ def load_roster(
     for player in players:
         if sum(slot < POOL for slot in player.teammates) >= arena.team_sizes[team]:
             raise InputError(f"the teammates of {player.name} fill every slot: give a larger team, or --alone")
-    return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()})
+    return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()}).seated(arena, team)
 
 
 def frozen(player: Player, name: str | None = None) -> Player:

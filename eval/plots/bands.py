@@ -69,7 +69,8 @@ def draw_bands(axes: Axes, bands: Iterable[Band], looks: Sequence[dict], x_label
         lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if axes.get_xlim()[1] > 1000:  # or half a second would read 500m
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return lines
 
 

@@ -81,7 +81,11 @@ def answers(subject: Subject) -> Iterator[Block]:
     headline, start, *baselines = (Estimate.of([table.cells[i] for i in own], team, is_rate) for own in cells)
     wins, measure = ("wins", "win rate") if is_rate else ("earns", "return")
     against = f" against each of {', '.join(panel.opponents(table))}" * bool(scripts)
-    yield Answer(f"Team {team} {wins} {headline}", f"That is {name}, over {episodes:,} episodes{against}.", True)
+    others = " These answers are about that run alone: fortattack compare sets runs side by side." * (
+        len(subject.runs) > 1
+    )
+    detail = f"That is {name}, over {episodes:,} episodes{against}.{others}"
+    yield Answer(f"Team {team} {wins} {headline}", detail, True)
 
     if len(players[team]) > 1:
         gain = headline - start

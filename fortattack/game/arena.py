@@ -54,6 +54,8 @@ class FortArena:
         self.num_games = game.num_games
         self.team_sizes = {GUARDS: game.num_guards, ATTACKERS: game.num_attackers}
         self.handicaps = {} if isinstance(game, OpenGame) else {GUARDS: 0.0, ATTACKERS: 0.0}
+        openness = game.openness if isinstance(game, OpenGame) else Openness()
+        self.most_playing = {team: openness.sizes(team, size)[1] for team, size in self.team_sizes.items()}
         self._agents = {GUARDS: slice(game.num_guards), ATTACKERS: slice(game.num_guards, None)}
         self._fair = np.ones(game.num_games, bool)
         self._links = self._drawn_links()

@@ -231,7 +231,9 @@ class PlayerSettings(Settings, frozen=True, kw_only=True):
         Names, Meta(description="SLOT=PLAYER: frozen teammates, such as 0=bot:hold; rest=PLAYER joins a pool")
     ] = ()
     attacker_slots: Annotated[Names, Meta(description="the same for the attackers")] = ()
-    eval_guards: Annotated[Names, Meta(description="held-out PLAYERs for eval_interval (default: bots and zoo)")] = ()
+    eval_guards: Annotated[
+        Names, Meta(description="held-out PLAYERs for eval_interval (default: bots, first zoo)")
+    ] = ()
     eval_attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
     handicap: Annotated[
         float, Meta(ge=0, lt=1, description="the most of its games that a dominant team starts short of agents")

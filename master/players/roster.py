@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fortattack.envs.arena import Arena
+from fortattack.utils.errors import InputError
 from master.players.policy import Policy
 
 # A slot's number from here on is a place in a pool of teammates, which people write as rest=PLAYER. The team's player
@@ -46,6 +48,14 @@ class Roster:
     @property
     def has_pool(self) -> bool:
         return any(slot >= POOL for index in range(len(self.players)) for slot in self.beside(index))
+
+    def seated(self, arena: Arena, team: str) -> "Roster":
+        """Itself, unless a player would have only slots that an open team leaves empty."""
+        most = getattr(arena, "most_playing", arena.team_sizes)[team]
+        for index, player in enumerate(self.players):
+            if most < arena.team_sizes[team] and self.beside(index).keys() >= set(range(most)):
+                raise InputError(f"{player.name} would never play, as others have its slots: raise --max-{team}")
+        return self
 
     def names_beside(self, index: int, size: int) -> dict[int, str]:
         """By slot, who may play there in place of `players[index]`."""

@@ -80,7 +80,10 @@ class Run:
     def find(cls, name: str | os.PathLike) -> "Run":
         path = name if isinstance(name, Path) else locate(os.fspath(name))
         if not str(name) or not path.is_dir():
-            raise InputError(f"there is no run {name}: {path} is not a folder")
+            hint = f"; did you mean {RUNS / name}?" if str(name) and (RUNS / name).is_dir() else ""
+            if name in ("tmp_1", "tmp_2"):  # which presets name on the user's behalf
+                hint = ". Copy the paper's checkpoints there, or name other players"
+            raise InputError(f"there is no run {name}: {path} is not a folder{hint}")
         return cls(path)
 
     @staticmethod

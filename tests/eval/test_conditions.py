@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from eval import exploit, match, record, render, sweep
-from eval.callbacks.held_out import HeldOut
+from eval.callbacks.held_out import HeldOut, _held_out_players
 from eval.play.matchup import open_matchup
 from eval.scoring.journal import Journal
 from fortattack.game.arena import FortVenue
@@ -64,6 +64,15 @@ def test_a_run_is_matched_swept_drawn_and_recorded_under_its_physics_with_the_pa
     drawn, recorded = render("short", "bot:snipe"), record("short", "bot:snipe", 1)
     assert drawn.replays[0].rules == SHORT.rules and recorded.settings["laser_length"] == 0.3
     assert table.conditions == swept.conditions == drawn.notes == recorded.conditions == [SHORT_IN_WORDS]
+
+
+def test_the_default_held_out_players_are_those_of_the_first_release():
+    names = {player.name for player in _held_out_players(Training(**TINY, test=True), "guards")}
+    assert {name for name in names if name.startswith("zoo:")} == {
+        "zoo:guards",
+        "zoo:guards-early",
+        "zoo:guards-middle",
+    }
 
 
 def test_held_out_matches_and_their_scripts_have_the_runs_physics_and_teammates():
@@ -209,6 +218,6 @@ def test_an_exploiter_trains_in_the_targets_game_against_its_teammates(monkeypat
         assert attempt.training.venue.for_judging() == FortVenue(2, 2, 40, Rules(damping=0.3))
         assert attempt.training.venue.rules.wipeout_reward == 0  # it is paid as any training is
         assert attempt.training.master.rosters["guards"].beside(0)[0].policy.script == "hold"
-    starts = ["fresh", "fresh, with handicaps", "from plain", "from plain, mirrored"]
-    assert [attempt.start for attempt in found.attempts] == starts
+    starts = ["fresh", "fresh, with handicaps", "from plain"]
+    assert [attempt.start.removesuffix(", mirrored") for attempt in found.attempts] == starts
     assert "bot:hold in slot 0" in found.as_dict()["conditions"][1]

@@ -94,6 +94,11 @@ def test_a_run_keeps_its_pool_resumes_exactly_and_brings_it_to_any_size(tmp_path
     assert knock_out(whole, "bot:rush", episodes=4).rows()
 
 
+def test_a_player_in_an_empty_slot_gets_no_win_rate():
+    with pytest.raises(InputError, match="bot:hunt would never play"):
+        match("bot:hunt", "bot:rush", 2, guard_slots=["0=bot:hold"], game={"max_guards": 1})
+
+
 def test_empty_slots_have_no_role_and_no_behaviour():
     game = {"game": {"max_guards": 3}, "max_steps": 10}
     (cast,) = find_roles("bot:idle", "bot:rush", 10, team="guards", **game).casts
@@ -139,8 +144,11 @@ def test_the_gpl_preset_plays_the_published_checkpoints(reference, tmp_path, mon
         ({"hide_teammates": True}, "does nothing by itself"),
         ({"respawn_steps": 9, "handicap": 0.5}, "handicap=0"),
         ({"guard_slots": ["rest="]}, "rest=PLAYER"),
+        ({"guard_slots": ["0=bot:hold"], "max_guards": 1}, "would never play"),
+        ({"preset": "gpl"}, "the paper's checkpoints"),
     ],
 )
-def test_settings_that_cannot_hold_are_refused(settings, cause):
+def test_settings_that_cannot_hold_are_refused(settings, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=cause):
         Training(**settings, test=True)
