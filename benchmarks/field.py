@@ -33,6 +33,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "ours": {},
     "mappo": {"network": "mlp", "critic": "state", "width": 128, "normalize_observations": True},
 }
+LARGER_MAPS = {"smax_5m_vs_6m": "10m_vs_11m", "smax_2s3z": "3s5z", "smacv2_5_units": "smacv2_10_units"}
 _POINTS = 8
 
 
@@ -45,11 +46,11 @@ def navigate(obs: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray
     return HeuristicPolicy(continuous_action=True).compute_action(rows, 1).numpy().reshape(*obs["alive"].shape, 2)
 
 
-def judged(game: str, player: str, episodes: int, seed: int) -> float:
+def judged(game: str, player: str, episodes: int, seed: int, **env_args: Any) -> float:
     """The share of episodes won outright, in percent, or a lone team's return."""
     settings, team = example_settings(game), GAMES[game][0]
     rivals = {name: table["players"] for name, table in settings.get("teams", {}).items()}
-    venue = Config.of(**settings, threads=1).venue()
+    venue = Config.of(**settings | {"env_args": settings["env_args"] | env_args}, threads=1).venue()
     cell: Cell = match(teams={team: [player]} | rivals, episodes=episodes, venue=venue, seed=seed).cells[0]
     if rivals:
         return 100 * cell.wins[team] / episodes
@@ -68,6 +69,13 @@ def measure(game: str, method: str, seed: int, run: Path) -> None:
         for update, count in zip(updates, episodes, strict=True)
     ]
     run.with_suffix(".json").write_text(json.dumps(curve))
+
+
+def print_transfer(game: str, runs: list[Path]) -> None:
+    """How players fare on a larger map, which they have never seen."""
+    for player in ("bot:random", "bot:heuristic", *map(str, runs)):
+        wins = judged(game, player, EPISODES, EVALUATION_SEED, map=LARGER_MAPS[game])
+        print(f"{game:18}{Path(player).name} on {LARGER_MAPS[game]}: {wins:.3g}", flush=True)
 
 
 def summarise(folder: Path) -> None:
@@ -91,6 +99,7 @@ def main() -> None:
     parser.add_argument("--games", nargs="*", choices=GAMES, default=GAMES)
     parser.add_argument("--methods", nargs="*", choices=[*METHODS, "scripts"], default=[*METHODS, "scripts"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--transfer", action="store_true", help="play our SMAX runs on larger maps too")
     given = parser.parse_args()
     print(hardware(), flush=True)
     with using_threads(1):
@@ -101,6 +110,8 @@ def main() -> None:
                         measure(game, method, seed, run)
             for script in ["bot:random", *GAMES[game][1]] * ("scripts" in given.methods):
                 print(f"{game:18}{script}: {judged(game, script, EPISODES, EVALUATION_SEED):.3g}", flush=True)
+            if given.transfer and game in LARGER_MAPS:
+                print_transfer(game, [given.folder / game / "ours" / f"seed{seed}" for seed in given.seeds])
     if any(given.folder.glob("*/*/*.json")):
         summarise(given.folder)
 
