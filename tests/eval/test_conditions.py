@@ -218,6 +218,6 @@ def test_an_exploiter_trains_in_the_targets_game_against_its_teammates(monkeypat
         assert attempt.training.venue.for_judging() == FortVenue(2, 2, 40, Rules(damping=0.3))
         assert attempt.training.venue.rules.wipeout_reward == 0  # it is paid as any training is
         assert attempt.training.master.rosters["guards"].beside(0)[0].policy.script == "hold"
-    starts = ["fresh", "fresh, with handicaps", "from plain"]
+    starts = ["fresh", "fresh, with handicaps", "fresh, for the win", "from plain"]
     assert [attempt.start.removesuffix(", mirrored") for attempt in found.attempts] == starts
     assert "bot:hold in slot 0" in found.as_dict()["conditions"][1]

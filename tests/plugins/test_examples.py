@@ -17,7 +17,7 @@ from models.plugins.interface import standard_obs as standard_tensors
 from models.plugins.interface import views_for
 
 SMALL = "--num-agents 5 --num-games 8 --num-steps 4 --num-env-steps 6 --width 16 --lr-schedule constant --handicap 0"
-LEAGUE = "--league --snapshot-interval 1 --exploiter-interval 2 --pool-size 2"
+LEAGUE = "--league --snapshot-interval 1 --exploiter-interval 2 --pool-size 2 --entropy-decay 0"
 FILES = "--plugin top_k.py two_towers.py rewards.py scripts.py learners.py matchmakers.py callbacks.py"
 IDEAS = [
     "--network top_k.py:TopK --network-args k=2 --recurrent --reward rewards.py:shared --algo learners.py:DualClip"
