@@ -59,8 +59,9 @@ def judged(game: str, player: str, episodes: int, seed: int, **env_args: Any) ->
 
 def measure(game: str, method: str, seed: int, run: Path) -> None:
     """Writes a curve beside the run. Its last point has all the episodes."""
-    trained(run, **example_settings(game) | METHODS[method], seed=seed)
-    rows, files = {row["update"]: row for row in Run(run).rows()}, Run(run).checkpoints()
+    trained(run, **example_settings(game) | METHODS[method], seed=seed, save_interval=10)
+    rows = {0: {"env_steps": 0, "seconds": 0}} | {row["update"]: row for row in Run(run).rows()}
+    files = Run(run).checkpoints()
     updates = np.array(list(files))[np.unique(np.linspace(0, len(files) - 1, _POINTS).round().astype(int))]
     episodes = [EPISODES // 4] * (len(updates) - 1) + [EPISODES]
     curve = {key: [rows[update][key] for update in updates] for key in ("env_steps", "seconds")}

@@ -4,6 +4,7 @@ It runs on one thread. Runs that FOLDER already holds are kept.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
 from benchmarks.common import EVALUATION_SEED, ROOT, effort, hardware, trained
@@ -43,20 +44,19 @@ def main() -> None:
     given = parser.parse_args()
     folder, seed, venue = given.folder, given.seed, Config.of(**example_settings("microrts"), threads=1).venue()
 
-    def judged(player: Path | str) -> Path:
-        teams = {"blue": [str(player)], "red": _BOTS}
-        for cell in match(episodes=given.episodes, venue=venue, teams=teams, seed=EVALUATION_SEED + seed).cells:
+    def judge(players: list[Path | str], opponents: list[str]) -> None:
+        for player, opponent in itertools.product(map(str, players), opponents):
+            teams = {"blue": [player], "red": [opponent]}
+            cell = match(episodes=given.episodes, venue=venue, teams=teams, seed=EVALUATION_SEED + seed).cells[0]
             counts = "–".join(str(each["blue"]) for each in (cell.wins, cell.draws, cell.losses))
-            print(f"  {Path(player).name:20}{cell.players['red']:20}won–drawn–lost {counts}", flush=True)
-        return Path(player)
+            print(f"  {Path(player).name:20}{Path(opponent).name:20}won–drawn–lost {counts}", flush=True)
 
     print(hardware(), flush=True)
     with using_threads(1):
-        judged(_TEACHER)
-        novice = judged(cloned(folder / "novice", venue, seed))
-        fighter = judged(continued(folder / "fighter", novice, "microrts", seed))
-        judged(continued(folder / "league", fighter, "microrts_league", seed))
-        judged("bot:random")
+        novice = cloned(folder / "novice", venue, seed)
+        fighter = continued(folder / "fighter", novice, "microrts", seed)
+        league = continued(folder / "league", fighter, "microrts_league", seed)
+        judge(["bot:random", _TEACHER, novice, fighter, league], [*_BOTS, str(league)])
 
 
 if __name__ == "__main__":
