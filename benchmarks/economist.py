@@ -60,9 +60,10 @@ def main() -> None:
         rows = {
             "idle workers, no taxes": ("bot:idle", "bot:idle"),
             "random workers, no taxes": ("bot:random", "bot:idle"),
-            "trained workers, no taxes": (second, "bot:idle"),
-            "trained workers, fixed rates": (second, f"bot:{__file__}:fixed"),
-            "trained workers, learnt planner": (second, second),
+            "first phase's workers, no taxes": (first, "bot:idle"),
+            "second phase's workers, no taxes": (second, "bot:idle"),
+            "second phase's workers, fixed rates": (second, f"bot:{__file__}:fixed"),
+            "second phase's workers, learnt planner": (second, second),
         }
         seeds = EVALUATION_SEED + given.seed * given.episodes + np.arange(given.episodes)
         for name, (worker, planner) in rows.items():

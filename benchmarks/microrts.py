@@ -21,7 +21,7 @@ _BOTS = [f"bot:{name}" for name in ("randomBiasedAI", "workerRushAI", "lightRush
 
 def cloned(run: Path, venue: Venue, seed: int) -> Path:
     if not run.exists():
-        teams = {"blue": [_TEACHER], "red": example_settings("microrts")["teams"]["red"]["players"]}
+        teams = {"blue": [_TEACHER], "red": _BOTS[:3]}
         result = clone(record(teams=teams, episodes=50, venue=venue, seed=seed), "blue", seed=seed)
         print(f"The clone's held-out accuracy is {result.held_out.accuracy:.1%}.")
         result.save(str(run))
