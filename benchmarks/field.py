@@ -72,6 +72,12 @@ def measure(game: str, method: str, seed: int, run: Path) -> None:
     run.with_suffix(".json").write_text(json.dumps(curve))
 
 
+def print_scripts(game: str) -> None:
+    for script in ("bot:random", *GAMES[game][1]):
+        episodes = EPISODES // 5 if "navigate" in script else EPISODES  # it solves a program for each agent's step
+        print(f"{game:18}{script}: {judged(game, script, episodes, EVALUATION_SEED):.3g}", flush=True)
+
+
 def print_transfer(game: str, runs: list[Path]) -> None:
     """How players fare on a larger map, which they have never seen."""
     for player in ("bot:random", "bot:heuristic", *map(str, runs)):
@@ -109,8 +115,8 @@ def main() -> None:
                 for seed in given.seeds:
                     if not (run := given.folder / game / method / f"seed{seed}").with_suffix(".json").exists():
                         measure(game, method, seed, run)
-            for script in ["bot:random", *GAMES[game][1]] * ("scripts" in given.methods):
-                print(f"{game:18}{script}: {judged(game, script, EPISODES, EVALUATION_SEED):.3g}", flush=True)
+            if "scripts" in given.methods:
+                print_scripts(game)
             if given.transfer and game in LARGER_MAPS:
                 print_transfer(game, [given.folder / game / "ours" / f"seed{seed}" for seed in given.seeds])
     if any(given.folder.glob("*/*/*.json")):
