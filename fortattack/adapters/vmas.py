@@ -21,7 +21,10 @@ __all__ = ["Vmas"]
 
 
 class Vmas(Arena):
-    """`scenario` is one of VMAS's own, or file.py:NAME of a `BaseScenario`. `options` are the scenario's."""
+    """`scenario` is one of VMAS's own, or file.py:NAME of a `BaseScenario`. `options` are the scenario's.
+
+    An action is held for `repeat` of VMAS's steps, in which `max_steps` counts too.
+    """
 
     def __init__(
         self,
@@ -30,11 +33,15 @@ class Vmas(Arena):
         scenario: str = "navigation",
         continuous: bool = True,
         max_steps: int = 100,
+        repeat: int = 1,
         **options: Any,
     ) -> None:
         if not isinstance(continuous := options.pop("continuous_actions", continuous), bool):
             raise InputError(f"continuous cannot be {continuous!r}: expected true or false")
         options |= {"continuous_actions": continuous, "max_steps": check_count("max_steps", max_steps)}
+        if max_steps % check_count("repeat", repeat):
+            raise InputError(f"max_steps is {max_steps}, which is no multiple of repeat, {repeat}: change one of them")
+        self._repeat = repeat
         self._env = env = _make(str(scenario), num_games, options)
         homes = [_team_of(agent, env.world) for agent in env.agents]
         self._members = {team: [i for i, home in enumerate(homes) if home == team] for team in dict.fromkeys(homes)}
@@ -76,13 +83,19 @@ class Vmas(Arena):
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         moves = {i: actions[team][:, slot] for team, own in self._members.items() for slot, i in enumerate(own)}
         self._reseed()
-        obs, rewards, ended, late, infos = self._env.step([self._decoded(moves[i], i) for i in sorted(moves)])
-        self._seen, rewards = [_flat(each) for each in obs], np.hstack([_flat(each) for each in rewards])
+        rewards, goals = np.zeros((self.num_games, len(moves)), np.float32), np.zeros((self.num_games, len(moves)))
+        ended = np.zeros(self.num_games, bool)
+        for _ in range(self._repeat):  # VMAS plays on in a game that has ended, and none of that may count
+            obs, paid, ends, late, infos = self._env.step([self._decoded(moves[i], i) for i in sorted(moves)])
+            rewards[~ended] += np.hstack([_flat(each) for each in paid])[~ended]
+            if _is_football(self._env.world):
+                goals[~ended] = np.hstack([_flat(info["sparse_reward"]) for info in infos])[~ended]
+            ended |= ends.numpy()
+        self._seen, late, teams = [_flat(each) for each in obs], late.numpy(), {}
         self._returns += np.stack([rewards[:, members].mean(axis=1) for members in self._members.values()], axis=1)
-        ended, late, teams = ended.numpy(), late.numpy(), {}
         for side, (team, members) in enumerate(self._members.items()):
             lead = self._returns[:, side] - self._returns[:, side - 1]  # none, for a lone team
-            lead = np.asarray(infos[members[0]]["sparse_reward"]) if _is_football(self._env.world) else lead
+            lead = goals[:, members[0]] if _is_football(self._env.world) else lead
             teams[team] = TeamStep(rewards[:, members], ended, late, (1 + np.sign(lead)) / 2)
         return Transition(teams, ended | late)
 

@@ -66,6 +66,19 @@ def test_football_is_won_by_goals(scripted):
 
 
 @world
+def test_a_held_action_plays_as_the_same_action_sent_twice_and_a_goal_counts_once():
+    held, sent = (opened(**FOOTBALL, max_steps=4, repeat=repeat) for repeat in (2, 1))
+    for arena in (held, sent):
+        arena.game._env.world.ball.state.pos[0, 0] = 1.55
+    actions = random_actions(held, np.random.default_rng(0))
+    both, first, second = (arena.step(actions).teams["blue"] for arena in (held, sent, sent))
+    assert both.score[0] == 1 and both.terminated.any(axis=1).tolist() == [True, False, False, False]
+    np.testing.assert_allclose(both.reward, np.r_[first.reward[:1], (first.reward + second.reward)[1:]], atol=1e-6)
+    assert (held.observe("red")["0/vector"] == sent.observe("red")["0/vector"])[1:].all()
+    assert held.step(actions).done.all()
+
+
+@world
 def test_symmetric_footballers_then_meet_the_script(tmp_path, no_pictures):
     game = {"env_name": "fortattack.adapters.vmas", "env_args": FOOTBALL | {"max_steps": 4}}
     Training(**game, symmetric=True, league=True, num_games=8, num_frames=128, threads=1, save_dir=tmp_path).run()
@@ -79,6 +92,7 @@ def test_symmetric_footballers_then_meet_the_script(tmp_path, no_pictures):
     [
         ({"scenario": "navigaton"}, "navigation"),
         ({"n_agent": 2}, "n_agent.*not used"),
+        ({"repeat": 2}, "no multiple of repeat"),
         ({"continuous": "no"}, "true or false"),
         ({"scenario": "football", "ai_blue_agents": True}, "every agent"),
     ],
