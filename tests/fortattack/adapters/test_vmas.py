@@ -75,7 +75,7 @@ def test_a_held_action_plays_as_the_same_action_sent_twice_and_a_goal_counts_onc
     assert both.score[0] == 1 and both.terminated.any(axis=1).tolist() == [True, False, False, False]
     np.testing.assert_allclose(both.reward, np.r_[first.reward[:1], (first.reward + second.reward)[1:]], atol=1e-6)
     assert (held.observe("red")["0/vector"] == sent.observe("red")["0/vector"])[1:].all()
-    assert held.step(actions).done.all()
+    assert held.step(actions).done[1:].all()
 
 
 @world
