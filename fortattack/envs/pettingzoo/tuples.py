@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Space, Tuple
+from gymnasium.spaces import Space, Tuple, flatten
 
 from fortattack.utils.errors import InputError
 
@@ -23,6 +23,7 @@ class TupleGame:
         self.possible_agents = [f"agent_{index}" for index in range(len(env.action_space))]
         self.agents: list[str] = []
         self._actions: dict[str, Any] = {}
+        self._seen: Any = ()
 
     def observation_space(self, agent: str) -> Space:
         return self._env.observation_space[self.possible_agents.index(agent)]
@@ -34,7 +35,7 @@ class TupleGame:
         result = self._env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
             raise InputError("the game's reset returns only observations, as in Gym: return (observations, info)")
-        self.agents = list(self.possible_agents)
+        self.agents, self._seen = list(self.possible_agents), result[0]
         return self._by_agent(result[0], "observations"), dict.fromkeys(self.agents, result[1])
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, ...]:
@@ -43,6 +44,7 @@ class TupleGame:
         if len(result) != 5:
             cure = "return (observations, rewards, terminated, truncated, info)"
             raise InputError(f"the game's step returns {len(result)} values, as in Gym: {cure}")
+        self._seen = result[0]
         obs, infos = self._by_agent(result[0], "observations"), dict.fromkeys(self.agents, result[4])
         rewards, terminated, truncated = (
             self._by_agent(value if np.ndim(value) else [value] * len(self.possible_agents), name)
@@ -50,6 +52,10 @@ class TupleGame:
         )
         self.agents = [agent for agent in self.agents if not (terminated[agent] or truncated[agent])]
         return obs, rewards, terminated, truncated, infos
+
+    def state(self) -> Any:
+        """All the observations, end to end."""
+        return flatten(self._env.observation_space, tuple(self._seen))
 
     def render(self) -> Any:
         return self._env.render()

@@ -36,6 +36,13 @@ def test_a_users_own_game_needs_no_adapter(no_workers):
     assert second.teams["agent"].reward.tolist() == [[0, 2]] and second.done
 
 
+def test_a_central_critic_sees_all_the_observations(no_workers):
+    with closing(PettingZooVenue(Relay, workers=1).open(1, state=True)) as arena:
+        assert arena.observe("agent")["state"].tolist() == [[0, 0]]
+        arena.step({"agent": np.array([[1, 2]])})
+        assert arena.observe("agent")["state"].tolist() == [[1, 1]]
+
+
 @pytest.mark.parametrize(
     ("result", "message"),
     [(([0, 0], 1, False, {}), "4 values, as in Gym"), (([0, 0], [1], False, False, {}), "1 rewards: expected 2")],
