@@ -5,6 +5,7 @@ It trains the runs that FOLDER lacks, each on one thread. Then it prints all tha
 
 import argparse
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ _POINTS = 8
 
 
 def navigate(obs: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """The heuristic of VMAS's navigation, which needs `pip install cvxpylayers`."""
+    """The heuristic of VMAS's navigation."""
     import torch
     from vmas.scenarios.navigation import HeuristicPolicy
 
@@ -108,6 +109,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--transfer", action="store_true", help="play our SMAX runs on larger maps too")
     given = parser.parse_args()
+    if "scripts" in given.methods and "vmas_navigation" in given.games and not find_spec("cvxpylayers"):
+        parser.error("navigation's heuristic needs a package that is missing: pip install cvxpylayers")
     print(hardware(), flush=True)
     with using_threads(1):
         for game in given.games:

@@ -9,7 +9,7 @@ from unittest import mock
 from fortattack.utils.errors import InputError
 
 
-def imported(package: str, game: str) -> Any:
+def imported(package: str, game: str, extra: str) -> Any:
     """Standard output is for results. JaxMARL greets there, after it has replaced both streams by the original ones."""
     try:
         with mock.patch.multiple(sys, stdout=io.StringIO(), __stdout__=io.StringIO(), stderr=sys.stderr):
@@ -17,4 +17,5 @@ def imported(package: str, game: str) -> Any:
     except ModuleNotFoundError as error:
         if error.name != package:
             raise
-        raise InputError(f"{game} needs a package that is missing: pip install {package}") from None
+        cure = f'pip install {package}, or in a clone, for the tested version: pip install -e ".[{extra}]"'
+        raise InputError(f"{game} needs a package that is missing: {cure}") from None

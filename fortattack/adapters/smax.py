@@ -21,7 +21,7 @@ _TEAMS = "ally", "enemy"
 _COLOURS = (40, 100, 200), (210, 60, 50)
 _MOVES = 5  # the other actions each shoot at a row of the opponents
 _CHUNK = 128
-_FIXED = "scenario", "num_allies", "num_enemies", "observation_type", "action_type"
+_OF_THE_MAP = "scenario", "num_allies", "num_enemies", "smacv2_position_generation", "smacv2_unit_type_generation"
 
 
 class Smax(Arena):
@@ -29,12 +29,15 @@ class Smax(Arena):
 
     positions = 1, 2
     points_at = "opponents"
+    scripts = {"idle": lambda obs, rng: np.full(obs["alive"].shape, _MOVES - 1)}  # the first action walks  # noqa: RUF012
 
     def __init__(
         self, num_games: int, rng: np.random.Generator, map: str = "2s3z", attack_mode: str = "closest", **options: Any
     ) -> None:
+        if fixed := options.keys() & _OF_THE_MAP:
+            raise InputError(f"SMAX's map sets {min(fixed)}: remove it, and name one as in map=5m_vs_6m")
         if wrong := [name for name, value in options.items() if not isinstance(value, int | float)]:
-            raise InputError(f"SMAX's {wrong[0]} cannot be {options[wrong[0]]!r}: expected a number, true or false")
+            raise InputError(f"{wrong[0]} cannot be {options[wrong[0]]!r}: only SMAX's numbers and switches can be set")
         self._engine = engine = _engine(str(map), str(attack_mode), **options)
         self.team_sizes = {team: len(names) for team, names in engine.names.items()}
         self.action_space = {team: Discrete(engine.env.action_spaces[f"{team}_0"].n) for team in _TEAMS}
@@ -113,15 +116,16 @@ class _Engine:
     """Functions of one game, each compiled for a batch. A game is its "world", and each team's script's memory."""
 
     def __init__(self, map_name: str, attack_mode: str, **options: Any) -> None:
-        smax = imported("jaxmarl", "SMAX").environments.smax
-        self._jax = jax = imported("jax", "SMAX")
-        maps, known = smax.smax_env.MAP_NAME_TO_SCENARIO, inspect.signature(smax.SMAX).parameters.keys() - _FIXED
+        smax = imported("jaxmarl", "SMAX", "smax").environments.smax
+        self._jax = jax = imported("jax", "SMAX", "smax")
+        maps, parameters = smax.smax_env.MAP_NAME_TO_SCENARIO, inspect.signature(smax.SMAX).parameters.values()
+        known = {each.name for each in parameters if isinstance(each.default, int | float)} - {*_OF_THE_MAP}
         if map_name not in maps:
             raise InputError(f"SMAX has no map {map_name}: choose from {', '.join(maps)}")
         if attack_mode not in ("closest", "random"):
             raise InputError(f"attack_mode cannot be {attack_mode}: choose closest or random")
         if name := min(options.keys() - known, default=""):
-            raise InputError(f"SMAX takes no argument {name}{did_you_mean(name, known) or ': remove it'}")
+            raise InputError(f"SMAX has no number or switch {name}{did_you_mean(name, known) or ': remove it'}")
         self.env, self.tree = smax.SMAX(scenario=maps[map_name], **options), jax.tree
         self.names = {team: [name for name in self.env.agents if name.startswith(team)] for team in _TEAMS}
         self._blank = smax.heuristic_enemy.get_heuristic_policy_initial_state()

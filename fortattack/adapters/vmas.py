@@ -2,6 +2,7 @@
 
 import cmath
 import itertools
+import traceback
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -18,6 +19,9 @@ from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 
 __all__ = ["Vmas"]
+
+_OURS = "device", "dict_spaces", "multidiscrete_actions", "num_envs", "seed", "terminated_truncated", "wrapper"
+_SWITCHES = "yes", "no", "on", "off", "true", "false"  # as text, each would turn a scenario's switch on
 
 
 class Vmas(Arena):
@@ -82,11 +86,12 @@ class Vmas(Arena):
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         moves = {i: actions[team][:, slot] for team, own in self._members.items() for slot, i in enumerate(own)}
+        decoded = [self._decoded(moves[i], i) for i in sorted(moves)]
         self._reseed()
         rewards, goals = np.zeros((self.num_games, len(moves)), np.float32), np.zeros((self.num_games, len(moves)))
         ended = np.zeros(self.num_games, bool)
         for _ in range(self._repeat):  # VMAS plays on in a game that has ended, and none of that may count
-            obs, paid, ends, late, infos = self._env.step([self._decoded(moves[i], i) for i in sorted(moves)])
+            obs, paid, ends, late, infos = self._env.step(decoded)
             rewards[~ended] += np.hstack([_flat(each) for each in paid])[~ended]
             if _is_football(self._env.world):
                 goals[~ended] = np.hstack([_flat(info["sparse_reward"]) for info in infos])[~ended]
@@ -134,11 +139,18 @@ class Vmas(Arena):
 
 
 def _make(name: str, num_games: int, options: dict[str, Any]) -> Any:
-    vmas = imported("vmas", "VMAS")
+    vmas = imported("vmas", "VMAS", "vmas")
     known = [*vmas.scenarios, *vmas.mpe_scenarios, *vmas.debug_scenarios]
     if not (name in known or plugins.is_plugin(name)):
         hint = did_you_mean(name, known) or f": choose from {', '.join(known)}"
         raise InputError(f"VMAS has no scenario {name}{hint}")
+    for key, value in options.items():
+        if key in _OURS:
+            raise InputError(f"the adapter sets VMAS's {key} itself: remove it from env_args")
+        if isinstance(value, str) and value.lower() in _SWITCHES:
+            raise InputError(f"{key} cannot be {value!r}: expected true or false, without quotes")
+    if options.get("ai_blue_agents"):  # VMAS works out football's rewards only in the turn of a blue learner
+        raise InputError("the script can play only red: give ai_red_agents=true, and play blue")
     scenario = name if name in known else plugins.find(name)()  # the name may be a checkpoint's, so it imports nothing
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Scenario kwargs")
@@ -146,8 +158,9 @@ def _make(name: str, num_games: int, options: dict[str, Any]) -> Any:
             env = vmas.make_env(scenario, num_games, terminated_truncated=True, seed=0, **options)
         except UserWarning as warning:
             raise InputError(f"{name}: {str(warning).partition(' This will')[0]} Remove them") from None
-    if not env.agents:
-        raise InputError(f"scripts play every agent of {name}: leave some to be trained")
+        except AssertionError as error:  # many of its checks have no message
+            cause = str(error) or traceback.extract_tb(error.__traceback__)[-1].line
+            raise InputError(f"{name} refuses its arguments ({cause}): mend env_args") from None
     return env
 
 

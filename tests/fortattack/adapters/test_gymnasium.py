@@ -83,6 +83,34 @@ def test_it_plays_the_episode_that_the_package_does(id):
 
 
 @pytest.mark.world
+def test_foraging_lasts_as_long_as_it_is_told():
+    game, steps = parallel_env(IDS[0], max_episode_steps=70), 0
+    game.reset(seed=0)
+    while game.agents:
+        game.step(dict.fromkeys(game.agents, 0))
+        steps += 1
+    assert steps == 70
+
+
+@pytest.mark.world
+@pytest.mark.parametrize("given", [0, "global", "GLOBAL"])
+def test_rware_takes_a_choice_by_its_name_or_number(given):
+    from rware.warehouse import RewardType
+
+    assert parallel_env(IDS[1], reward_type=given).unwrapped.reward_type is RewardType.GLOBAL
+
+
+@pytest.mark.world
+@pytest.mark.parametrize(
+    ("id", "arguments", "message"),
+    [(IDS[0], {"force_coop": "no"}, "true or false"), (IDS[1], {"reward_type": "team"}, "global, individual")],
+)
+def test_a_value_that_the_game_would_misread_is_refused(id, arguments, message):
+    with pytest.raises(InputError, match=message):
+        parallel_env(id, **arguments)
+
+
+@pytest.mark.world
 def test_foraging_trains_in_a_worker(tmp_path):
     game = {"env_name": "fortattack.adapters.gymnasium", "env_args": {"id": IDS[0]}}
     Training(**game, num_games=4, num_frames=256, workers=1, threads=1, save_dir=tmp_path).run()

@@ -35,6 +35,9 @@ def test_a_missing_package_is_named(monkeypatch):
         ({"map": "3n"}, "no map 3n: choose from 3m"),
         ({"max_step": 5}, "max_steps"),
         ({"action_type": "continuous"}, "action_type"),
+        ({"scenario": "3m"}, "map="),
+        ({"smacv2_position_generation": True}, "map sets"),
+        ({"unit_type_health": 100}, "no number or switch unit_type_health"),
         ({"attack_mode": "nearest"}, "closest or random"),
     ],
 )
@@ -72,6 +75,8 @@ def test_its_script_beats_idle_play_on_either_side_and_idle_teams_draw():
     teams = {team: ["bot:heuristic", "bot:random"] for team in ("ally", "enemy")}
     ally = match(teams=teams, game=GAME, episodes=60).scores("ally")
     assert ally[0, 1] > 0.8 and ally[1, 0] < 0.05
+    (idle,) = match(teams=dict.fromkeys(teams, "bot:idle"), game=GAME, episodes=4).cells
+    assert idle.draws["ally"] == 4 and idle.returns["ally"] == 0
     with opened(2) as arena:
         for _ in range(101):
             last = arena.step({team: np.full((2, size), 4) for team, size in arena.team_sizes.items()})

@@ -94,7 +94,10 @@ def test_symmetric_footballers_then_meet_the_script(tmp_path, no_pictures):
         ({"n_agent": 2}, "n_agent.*not used"),
         ({"repeat": 2}, "no multiple of repeat"),
         ({"continuous": "no"}, "true or false"),
-        ({"scenario": "football", "ai_blue_agents": True}, "every agent"),
+        ({"scenario": "football", "ai_blue_agents": True}, "only red"),
+        ({"scenario": "football", "ai_red_agents": "no"}, "ai_red_agents.*true or false"),
+        ({"dict_spaces": True}, "dict_spaces itself"),
+        ({"scenario": "balance", "n_agents": 1}, "n_agents > 1"),
     ],
 )
 def test_wrong_arguments_are_named(arguments, message):
