@@ -65,10 +65,13 @@ def saved_figure(out: Path, width: float, height: float, conditions: Sequence[st
         warnings.filterwarnings("ignore", "Glyph .* missing")  # no font here has it, and a box shows as much
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
+        if engine := figure.get_layout_engine():  # this is most of a plot's cost, and saving would do it twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         if conditions:
             _write_below(figure, conditions)
         with atomic_write(out) as draft:
-            figure.savefig(draft, dpi=150, bbox_inches="tight", pad_inches=0.2)
+            figure.savefig(draft, dpi=150, bbox_inches=figure.get_tightbbox().padded(0.2))
 
 
 @contextmanager
@@ -94,7 +97,6 @@ def _fonts() -> list[str]:
 
 def _write_below(figure: Figure, lines: Sequence[str]) -> None:
     """Under all that is drawn, and about as wide. The saved picture grows to hold it."""
-    figure.draw_without_rendering()
     drawn, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
     text = "\n".join(textwrap.fill(line, max(60, round(_LETTERS_PER_INCH * drawn.width))) for line in lines)
     figure.text(drawn.x0 / width, (drawn.y0 - 0.15) / height, text, va="top", size=9, color=palette.MUTED)

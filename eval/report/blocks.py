@@ -104,6 +104,5 @@ def _drawn(plot: Callable[[Path], Figure]) -> tuple[bytes, bytes]:
         pdf, svg = Path(folder, "chart.pdf"), io.BytesIO()
         figure = plot(pdf)
         with style.context("default"):  # a user's matplotlibrc could leave fonts and images out of the SVG
-            figure.set_layout_engine(None)  # laying a figure out is most of its cost, so that is not done again
             figure.savefig(svg, format="svg", dpi=200, bbox_inches=figure.get_tightbbox().padded(0.1))
         return pdf.read_bytes(), svg.getvalue()

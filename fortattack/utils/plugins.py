@@ -211,8 +211,8 @@ def _home(thing: Any) -> ModuleType:
 
 def _is_at(module: ModuleType, source: str, stem: str) -> bool:
     """Thousands of modules are asked, and the source's `stem` rules most of them out cheaply."""
-    places = map(vars(module).get, ("__name__", "__file__"))
-    return any(isinstance(place, str) and stem in place and is_same(place, source) for place in places)
+    name, file = vars(module).get("__name__"), vars(module).get("__file__")
+    return stem in f"{name} {file}" and any(isinstance(place, str) and is_same(place, source) for place in (name, file))
 
 
 def _is_users(module: ModuleType) -> bool:

@@ -24,7 +24,7 @@ class Setting:
     annotation: Any
     default: Any
 
-    @property
+    @functools.cached_property
     def kind(self) -> Any:
         """The type without its range and help."""
         return get_args(self.annotation)[0]

@@ -162,7 +162,8 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     clip_param: Annotated[float, _only("ppo", "how far a probability ratio or value may move", gt=0)] = 0.2
     entropy_coef: Annotated[float, _only("ppo, a2c", "weight of the entropy bonus", ge=0)] = 0.01
     entropy_decay: Annotated[
-        float, _only("ppo, a2c", "share of that weight that is gone, evenly, by the budget's end", ge=0, le=1)
+        float,
+        _only("ppo, a2c", "share of that weight that is gone, evenly, by the budget's end (2: all by halfway)", ge=0),
     ] = 0.0
     entropy_floor: Annotated[
         float,

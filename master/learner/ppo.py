@@ -119,7 +119,7 @@ class PPO:
 
     @property
     def _entropy_coef(self) -> float:
-        scheduled = self.settings.entropy_coef * (1 - self.settings.entropy_decay * self._progress)
+        scheduled = self.settings.entropy_coef * max(1 - self.settings.entropy_decay * self._progress, 0)
         return scheduled + self._extra_entropy_coef
 
     def _summed(self) -> Summed:

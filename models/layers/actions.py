@@ -40,7 +40,9 @@ class Categorical:
     def greedy(self, epsilon: float = 0.0) -> "Categorical":
         """The likeliest action or, with chance `epsilon`, any that is allowed."""
         allowed = self._log_probs > _FORBIDDEN / 2
-        best = torch.zeros_like(self._log_probs).scatter_(0, self._log_probs.argmax(0, keepdim=True), 1)
+        # ONNX's tracer would fix the sizes of a tensor to scatter into.
+        options = torch.arange(allowed.shape[0], device=allowed.device)
+        best = (self._log_probs.argmax(0)[..., None] == options).movedim(-1, 0)
         probs = (1 - epsilon) * best + epsilon * allowed / allowed.sum(0)
         return Categorical(probs.log().clamp(min=_FORBIDDEN).movedim(0, -1))
 

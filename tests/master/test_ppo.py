@@ -151,6 +151,7 @@ def test_a_decayed_entropy_bonus_teaches_what_a_smaller_one_does(ready, kind):
     decayed = learnt(entropy_coef=4, entropy_decay=1)
     assert torch.equal(decayed, learnt(entropy_coef=2))
     assert not torch.equal(decayed, learnt(entropy_coef=4))
+    assert torch.equal(learnt(entropy_coef=4, entropy_decay=3), learnt(entropy_coef=0))
 
 
 def test_threads_share_a_minibatch_without_changing_its_gradient(ready):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+_AT_COLLECTION = set(sys.modules)  # thousands, and none of them a test's own file
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +20,8 @@ def ideas(tmp_path, monkeypatch):
     monkeypatch.setattr("fortattack.utils.plugins._modules", [])
     monkeypatch.setattr("fortattack.utils.plugins._objects", {})
     monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
-    forget(tmp_path.parent)  # other tests' files may have the same names
+    for path in (tmp_path.parent, ROOT / "tests" / "plugins" / "chase.py"):  # other tests import the same names
+        forget(path)
     yield
     forget(tmp_path)
 
@@ -29,8 +31,8 @@ def forget(folder):
 
     plugins._modules.clear()
     plugins._objects.clear()
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__") if hasattr(module, "__dict__") else "").startswith(str(folder)):
+    for name in sys.modules.keys() - _AT_COLLECTION:
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(str(folder)):
             del sys.modules[name]
 
 
