@@ -80,7 +80,7 @@ def late_pay(**learner):
     return np.mean(returns[-4:])
 
 
-def test_the_planners_settings_carry_credit_across_a_tax_period():
+def test_the_planners_settings_carry_credit_across_a_tax_period(no_workers):
     planner = EXAMPLE["teams"]["planner"]
     assert late_pay(**planner) > 0.8
     assert late_pay(**planner | {"gamma": 0.99, "gae_lambda": 0.95}) < 0.6
