@@ -11,7 +11,7 @@ train: $(READY)
 # The tests start hundreds of interpreters. Where Python may not write bytecode, each would compile our source anew.
 test: $(READY)
 	$(BIN)/python -m compileall -q fortattack models master eval fortattack_cli
-	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
 test-worlds: .venv/.worlds
 	$(BIN)/python -m pytest -n auto --maxprocesses 3 --dist loadfile --worlds -m world

@@ -11,6 +11,9 @@ for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+# One process compiles the learning kernels while the others take tests that need none. Short files come last, so that
+# the processes end together.
+FIRST = "master/test_tuned eval/analysis/test_roles deploying eval/page eval fortattack_cli plugins solved test_docs"
 
 
 def pytest_addoption(parser):
@@ -19,6 +22,11 @@ def pytest_addoption(parser):
 
 def pytest_collection(session):
     gc.disable()  # imports make millions of objects, and hardly any garbage
+
+
+def pytest_collection_modifyitems(items):
+    for start in reversed(FIRST.split()):
+        items.sort(key=lambda item: not item.nodeid.startswith(f"tests/{start}"))
 
 
 def pytest_collection_finish(session):
