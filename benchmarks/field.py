@@ -34,6 +34,8 @@ METHODS: dict[str, dict[str, Any]] = {
     "ours": {},
     "mappo": {"network": "mlp", "critic": "state", "width": 128, "normalize_observations": True},
 }
+# Except where it does better with another.
+LEARNERS = {("smax_5m_vs_6m", "mappo"): {"lr": 4e-3, "entropy_coef": 0.05, "entropy_decay": 1}}
 LARGER_MAPS = {"smax_5m_vs_6m": "10m_vs_11m", "smax_2s3z": "3s5z", "smacv2_5_units": "smacv2_10_units"}
 _POINTS = 8
 
@@ -60,7 +62,8 @@ def judged(game: str, player: str, episodes: int, seed: int, **env_args: Any) ->
 
 def measure(game: str, method: str, seed: int, run: Path) -> None:
     """Writes a curve beside the run. Its last point has all the episodes."""
-    trained(run, **example_settings(game) | METHODS[method], seed=seed, save_interval=10)
+    settings = example_settings(game) | METHODS[method] | LEARNERS.get((game, method), {})
+    trained(run, **settings, seed=seed, save_interval=10)
     rows = {0: {"env_steps": 0, "seconds": 0}} | {row["update"]: row for row in Run(run).rows()}
     files = Run(run).checkpoints()
     updates = np.array(list(files))[np.unique(np.linspace(0, len(files) - 1, _POINTS).round().astype(int))]
