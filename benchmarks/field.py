@@ -35,7 +35,9 @@ METHODS: dict[str, dict[str, Any]] = {
     "mappo": {"network": "mlp", "critic": "state", "width": 128, "normalize_observations": True},
 }
 # Except where it does better with another.
-LEARNERS = {("smax_5m_vs_6m", "mappo"): {"lr": 4e-3, "entropy_coef": 0.05, "entropy_decay": 1}}
+LEARNERS: dict[tuple[str, str], dict[str, Any]] = {
+    ("smax_5m_vs_6m", "mappo"): {"lr": 4e-3, "entropy_coef": 0.05, "entropy_decay": 1},
+}
 LARGER_MAPS = {"smax_5m_vs_6m": "10m_vs_11m", "smax_2s3z": "3s5z", "smacv2_5_units": "smacv2_10_units"}
 _POINTS = 8
 
