@@ -65,7 +65,8 @@ def saved_figure(out: Path, width: float, height: float, conditions: Sequence[st
         warnings.filterwarnings("ignore", "Glyph .* missing")  # no font here has it, and a box shows as much
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        if engine := figure.get_layout_engine():  # this is most of a plot's cost, and saving would do it twice
+        # The layout is most of a plot's cost, and saving would do it twice.
+        if figure.axes and (engine := figure.get_layout_engine()):
             engine.execute(figure)
             figure.set_layout_engine(None)
         if conditions:
