@@ -1,7 +1,6 @@
 """The AI Economist's `foundation` as a PettingZoo game between workers and a planner. See docs/economist.md."""
 
 import io
-import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -14,6 +13,7 @@ from gymnasium import spaces
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from pettingzoo import ParallelEnv
 
+from fortattack.adapters.extras import cause_of
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.settings import check_count
@@ -125,8 +125,7 @@ def _started(config: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
             engine = foundation.make_env_instance(**{**config, **_FORMAT})
         return engine, engine.reset()
     except (AssertionError, LookupError, NotImplementedError, OSError, TypeError, ValueError) as error:
-        cause = str(error) or traceback.extract_tb(error.__traceback__)[-1].line  # its checks are bare assertions
-        raise InputError(f"{name} refuses its config ({' '.join(str(cause).split())}): mend env_args") from None
+        raise InputError(f"{name} refuses its config ({cause_of(error)}): mend env_args") from None
 
 
 def _bits(seed: int | None) -> np.random.BitGenerator:

@@ -1,8 +1,9 @@
-"""Packages that only one adapter needs."""
+"""Packages that only one adapter needs: importing them, and reading their complaints."""
 
 import importlib
 import io
 import sys
+import traceback
 from typing import Any
 from unittest import mock
 
@@ -19,3 +20,8 @@ def imported(package: str, game: str, extra: str) -> Any:
             raise
         cure = f'pip install {package}, or in a clone, for the tested version: pip install -e ".[{extra}]"'
         raise InputError(f"{game} needs a package that is missing: {cure}") from None
+
+
+def cause_of(error: Exception) -> str:
+    """Its message on one line. Many of these packages' checks are bare assertions, for which it is their source."""
+    return " ".join(str(str(error) or traceback.extract_tb(error.__traceback__)[-1].line).split())

@@ -2,7 +2,6 @@
 
 import cmath
 import itertools
-import traceback
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from fortattack.adapters.extras import imported
+from fortattack.adapters.extras import cause_of, imported
 from fortattack.adapters.sketch import Disc, Line, sketch
 from fortattack.envs.arena import Observation, TeamStep, Transition
 from fortattack.envs.base import Arena
@@ -158,9 +157,10 @@ def _make(name: str, num_games: int, options: dict[str, Any]) -> Any:
             env = vmas.make_env(scenario, num_games, terminated_truncated=True, seed=0, **options)
         except UserWarning as warning:
             raise InputError(f"{name}: {str(warning).partition(' This will')[0]} Remove them") from None
-        except AssertionError as error:  # many of its checks have no message
-            cause = str(error) or traceback.extract_tb(error.__traceback__)[-1].line
-            raise InputError(f"{name} refuses its arguments ({cause}): mend env_args") from None
+        except AssertionError as error:
+            raise InputError(f"{name} refuses its arguments ({cause_of(error)}): mend env_args") from None
+    if not env.agents:
+        raise InputError(f"scripts play every agent of {name}: leave some to be trained")
     return env
 
 
