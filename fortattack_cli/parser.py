@@ -1,6 +1,7 @@
 """The commands, and a parser whose every complaint is one line."""
 
 import argparse
+import functools
 from typing import Any, NoReturn
 
 from fortattack.utils.errors import InputError, did_you_mean
@@ -67,6 +68,7 @@ class Parser(argparse.ArgumentParser):
         return f"a run goes after {' or '.join(flags)}; "
 
 
+@functools.cache
 def build_parser() -> Parser:
     parser = Parser(prog="fortattack", description="Train, judge and watch teams in FortAttack or any PettingZoo game.")
     parser.set_defaults(run=lambda _: parser.error(f"name a command: {', '.join(COMMANDS)}"))

@@ -31,6 +31,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish(session):
     gc.freeze()  # so that no later collection goes through them
+    gc.set_threshold(50_000)
     gc.enable()
 
 

@@ -13,7 +13,7 @@ import sys
 import sysconfig
 import traceback
 from contextlib import suppress
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from pathlib import Path, PureWindowsPath
 from types import ModuleType
 from typing import Any
@@ -89,16 +89,15 @@ def find(name: str, base: type | None = None) -> Any:
         return _objects[name]
     source, _, attribute = name.rpartition(":")
     exact = [module for module in _modules if _file(module) == expanded(source).resolve()]
-    stem = _address(source)[-2]
-    for module in (*reversed(exact), *reversed(_modules), *list(sys.modules.values())):
-        if isinstance(module, ModuleType) and _is_at(module, source, stem):
-            with suppress(PluginError):
-                thing = _attribute(module, attribute, source)
-                home = _home(thing)
-                is_based = bool(base and isinstance(thing, type) and issubclass(thing, base))
-                is_named = module in _modules and home.__name__.split(".")[0] == module.__name__.split(".")[0]
-                if is_based or is_named or _is_users(home):
-                    return thing
+    imported = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
+    for module in _those_at(source, (*reversed(exact), *reversed(_modules), *imported)):
+        with suppress(PluginError):
+            thing = _attribute(module, attribute, source)
+            home = _home(thing)
+            is_based = bool(base and isinstance(thing, type) and issubclass(thing, base))
+            is_named = module in _modules and home.__name__.split(".")[0] == module.__name__.split(".")[0]
+            if is_based or is_named or _is_users(home):
+                return thing
     if "#" in attribute or source == "__main__":
         raise PluginError(f"this needs {name}, which was made in Python and has no file: define or pass it again")
     raise PluginError(
@@ -209,8 +208,15 @@ def _home(thing: Any) -> ModuleType:
     return inspect.getmodule(thing.func if isinstance(thing, partial) else thing) or sys
 
 
+@lru_cache(maxsize=16)
+def _those_at(source: str, modules: tuple[ModuleType, ...]) -> list[ModuleType]:
+    """There are thousands of modules, and each `Config` asks about its game."""
+    stem = _address(source)[-2]
+    return [module for module in modules if _is_at(module, source, stem)]
+
+
 def _is_at(module: ModuleType, source: str, stem: str) -> bool:
-    """Thousands of modules are asked, and the source's `stem` rules most of them out cheaply."""
+    """The source's `stem` rules most modules out cheaply."""
     name, file = vars(module).get("__name__"), vars(module).get("__file__")
     return stem in f"{name} {file}" and any(isinstance(place, str) and is_same(place, source) for place in (name, file))
 

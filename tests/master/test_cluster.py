@@ -1,11 +1,9 @@
-"""Two real gloo ranks. Each runs this file once as a script, and the tests read what they saved."""
+"""Two real gloo ranks. Each runs this file once, and the tests read what they saved."""
 
 import os
-import socket
-import subprocess
 import sys
 from datetime import timedelta
-from pathlib import Path
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
@@ -21,6 +19,7 @@ from master.cluster import Cluster, joined_cluster, using_threads
 from master.config.settings import LeagueSettings
 from master.league.league import League
 from models import TeamNetwork
+from tests.forks import forked, status_of
 
 # Each rank's steps and living guards. In the last case, one rank has nothing to learn from.
 SHARES = {"unequal": [(12, 3), (5, 1)], "empty": [(12, 2), (0, 3)]}
@@ -108,16 +107,12 @@ def run_rank(rank, folder):
 
 @pytest.fixture(scope="module")
 def ranks(tmp_path_factory):
-    loopback = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
-    if not (loopback and distributed.is_available() and distributed.is_gloo_available()):
-        pytest.skip("needs gloo and a loopback interface")
-    folder, environment = tmp_path_factory.mktemp("ranks"), os.environ | {"GLOO_SOCKET_IFNAME": loopback[0]}
-    processes = [subprocess.Popen([sys.executable, "-P", __file__, rank, folder], env=environment) for rank in "01"]
-    try:
-        assert [process.wait(timeout=300) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
+    if sys.platform != "linux" or not (distributed.is_available() and distributed.is_gloo_available()):
+        pytest.skip("needs gloo, and names Linux's loopback interface")
+    folder, code = tmp_path_factory.mktemp("ranks"), "import runpy; runpy.run_path(file)['run_rank'](rank, folder)"
+    start = partial(forked, code, folder, {"GLOO_SOCKET_IFNAME": "lo"}, file=__file__)
+    with start(rank=0) as first, start(rank=1) as second:
+        assert [status_of(first), status_of(second)] == [0, 0]
     return [torch.load(folder / f"{rank}.pt", weights_only=False) for rank in range(2)]
 
 
@@ -191,7 +186,3 @@ def test_a_full_gpu_is_not_blamed_on_the_checkpoint(monkeypatch, capsys, error):
     assert guarded(lambda: load_policy("zoo:guards", "guards")) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("fortattack: out of GPU memory") and "--device cpu" in line
-
-
-if __name__ == "__main__":
-    run_rank(int(sys.argv[1]), Path(sys.argv[2]))

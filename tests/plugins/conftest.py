@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -45,14 +44,5 @@ def cli(tmp_path, capsys):
         forget(tmp_path)
         capsys.readouterr()
         return subprocess.CompletedProcess(line, main([*line.split(), "--threads", "1"]), *capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
-def python():
-    def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
-        return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=environment)
 
     return run

@@ -15,6 +15,7 @@ from fortattack.utils.plugins import load
 from master import Training, load_policy
 from models.plugins.interface import standard_obs as standard_tensors
 from models.plugins.interface import views_for
+from tests.forks import needs_fork, status_of, two_ranks
 
 SMALL = "--num-agents 5 --num-games 8 --num-steps 4 --num-env-steps 6 --width 16 --lr-schedule constant --handicap 0"
 LEAGUE = "--league --snapshot-interval 1 --exploiter-interval 2 --pool-size 2 --entropy-decay 0"
@@ -106,27 +107,19 @@ def test_numpy_and_torch_plug_ins_see_the_same_rows():
     assert arrays["opponents"].any(axis=-1)[0].tolist() == [[False, False], [True, False], [True, False]]
 
 
-def test_two_ranks_of_a_plain_torch_learner_end_alike(python):
+@needs_fork
+def test_two_ranks_of_a_plain_torch_learner_end_alike():
     Path("same.py").write_text(
         "import torch\n\ndef check(master, metrics):\n"
         "    policy = master.rosters['guards'].players[0].policy\n"
         "    first, second = master.cluster.gather(policy.network.members[0].head.weight.detach())\n"
         "    assert torch.equal(first, second)\n"
+        "    open(f'steps{master.cluster.rank}', 'w').write(str(metrics['env_steps']))\n"
     )
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--nproc-per-node",
-        "2",
-        "-m",
-        "fortattack_cli",
-        "train",
-        "--test",
-    ]
     ideas = "--algo learners.py:Myopic --network top_k.py:TopK --callback same.py:check --num-frames 128"
-    result = python(*launch, *SMALL.split(), *ideas.split())
-    assert "Trained 128 steps" in result.stdout, result.stderr
+    with two_ranks(f"train --test {SMALL} {ideas}") as ranks:
+        assert list(map(status_of, ranks)) == [0, 0]
+    assert [Path(f"steps{rank}").read_text() for rank in (0, 1)] == ["128", "128"]
 
 
 def test_an_exploiter_calls_its_callback():

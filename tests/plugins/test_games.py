@@ -16,6 +16,7 @@ from fortattack.utils import plugins
 from master import Training
 from master.config.config import Config
 from master.runs.checkpoint import Checkpoint
+from tests.forks import needs_fork, started, status_of, two_ranks
 
 TINY = "--width 16 --num-games 4 --num-steps 4"
 SMALL = {"width": 16, "num_games": 4, "num_steps": 4, "num_frames": 32, "threads": 1}
@@ -215,14 +216,11 @@ def test_a_name_shows_its_kind_without_an_import():
     assert not {"games", "near", "chase"} & sys.modules.keys()
 
 
-def test_seeds_and_ranks_import_the_game_for_themselves(python):
-    train = f"-m fortattack_cli train --env-name chase.py:Saved {TINY} --threads 1 --test --num-frames 32".split()
-    for launch in (
-        [*train, "--seeds", "1"],
-        ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", *train],
-    ):
-        done = python(*launch)
-        assert done.returncode == 0, done.stderr
+@needs_fork
+def test_seeds_and_ranks_import_the_game_for_themselves():
+    train = f"train --env-name chase.py:Saved {TINY} --threads 1 --test --num-frames 32"
+    with started(f"{train} --seeds 1", "spawn") as parent, two_ranks(train) as ranks:
+        assert list(map(status_of, (parent, *ranks))) == [0, 0, 0]
 
 
 def test_capture_the_flag_looks_the_same_from_both_sides_and_its_script_plays():

@@ -3,12 +3,13 @@ import shutil
 
 import pytest
 
+NAMES = "chromium-headless-shell", "chromium", "chromium-browser"  # the first opens a page twice as fast
 QUIET = "gpu quic background-networking component-update sync"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
     if not path:
         pytest.skip("needs Chromium: put it on PATH, or its path in CHROMIUM")
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the dev extra")
