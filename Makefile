@@ -8,10 +8,9 @@ READY := .venv/.installed
 train: $(READY)
 	$(BIN)/python train_fortattack.py --num-agents 6
 
-# The tests start hundreds of interpreters. Where Python may not write bytecode, each would compile our source anew.
+# The tests start a hundred interpreters. Where Python may not write bytecode, each would compile our source anew.
 test: $(READY)
-	$(BIN)/python -m compileall -q fortattack models master eval fortattack_cli
-	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder
 
 test-worlds: .venv/.worlds
 	$(BIN)/python -m pytest -n auto --maxprocesses 3 --dist loadfile --worlds -m world

@@ -1,7 +1,5 @@
 import gc
 import os
-import random
-import sys
 from pathlib import Path
 
 import pytest
@@ -31,7 +29,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish(session):
     gc.freeze()  # so that no later collection goes through them
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000)  # nor often through what tests import later
     gc.enable()
 
 
@@ -61,43 +59,8 @@ def no_charts(monkeypatch):
 
 
 @pytest.fixture
-def no_workers(monkeypatch):
-    """PettingZoo games are played in this process, by the code that a worker runs.
+def no_workers():
+    from tests.inline import inline_workers
 
-    This is for tests of what is learnt or measured. A test of imports, crashes or processes needs real workers.
-    """
-    from numpy.random import get_bit_generator, set_bit_generator
-
-    from fortattack.envs.pettingzoo import batch, factory, memory
-
-    class Pool:
-        def __init__(self, name, size, timeout):
-            self.memory, self.batches = memory.new_handle(), [batch.Batch(lambda: None) for _ in range(size)]
-
-        def ask(self, commands, timeout=None):
-            python, numpy = random.getstate(), get_bit_generator()
-            try:
-                return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
-            finally:
-                random.setstate(python)
-                set_bit_generator(numpy)
-
-        def close(self):
-            if self.batches:
-                memory.release(self.memory)
-            self.batches = []
-
-    def import_file(path, original=factory._import_file):
-        imported.append(original(path))
-        return imported[-1]
-
-    imported = []
-    monkeypatch.setattr("fortattack.envs.pettingzoo.arena.WorkerPool", Pool)
-    monkeypatch.setattr("fortattack.envs.pettingzoo.randomness._torch_generator", lambda: None)  # as in a worker
-    monkeypatch.setattr(factory, "_import_file", import_file)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
-    yield
-    factory._find.cache_clear()
-    for module in imported:
-        sys.modules.pop(module.__name__, None)
+    with inline_workers() as pools:
+        yield pools

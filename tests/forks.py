@@ -17,9 +17,9 @@ import pytest
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="forks, and names Linux's loopback interface")
 
 _PRELOADED = ["eval.callbacks.experiment", "fortattack_cli.progress", "numba.np.arraymath", "tensorboardX"]
-_ARRIVE = "import os, sys; os.environ.clear(); os.environ.update(environment); os.chdir(folder)\n"
+_ARRIVE = "import gc, os, sys; gc.freeze(); os.environ.clear(); os.environ.update(environment); os.chdir(folder)\n"
 # Pictures, and a fresh interpreter for each seed, would take longer than the training.
-_COMMAND = """
+COMMAND = """
 import multiprocessing
 from eval.callbacks import experiment
 from fortattack_cli import main
@@ -46,7 +46,7 @@ def forked(code, folder=".", environment=(), **names):
 
 def started(line, start_method="fork", folder=".", **environment):
     """A command of ours. Its own processes begin by `start_method`."""
-    return forked(_COMMAND, folder, environment, words=shlex.split(line), start_method=start_method)
+    return forked(COMMAND, folder, environment, words=shlex.split(line), start_method=start_method)
 
 
 @contextmanager

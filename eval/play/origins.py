@@ -11,7 +11,7 @@ from fortattack.game.rules import REWARDS
 from master.config.config import Config, game_settings
 from master.players.policy import Policy
 from master.players.roster import Player
-from master.runs.checkpoint import Checkpoint, refused_as_damaged
+from master.runs.checkpoint import refused_as_damaged, stored_settings
 from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, slots_in
 
 
@@ -28,7 +28,7 @@ def origin_of(player: AnyPlayer, team: str) -> Origin | None:
     """None for a script, a player in memory, and a checkpoint that does not say."""
     if isinstance(player, Player | Policy) or not (path := checkpoint_of(player, team)):
         return None
-    stored = Checkpoint.load(path).settings
+    stored = stored_settings(path)
     with refused_as_damaged(path, "settings"):
         if not (game := game_settings(stored)):
             return None

@@ -88,9 +88,10 @@ def find(name: str, base: type | None = None) -> Any:
     if name in _objects:
         return _objects[name]
     source, _, attribute = name.rpartition(":")
-    exact = [module for module in _modules if _file(module) == expanded(source).resolve()]
     imported = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
-    for module in _those_at(source, (*reversed(exact), *reversed(_modules), *imported)):
+    found = _those_at(source, (*reversed(_modules), *imported))
+    exact = [module for module in found if module in _modules and _file(module) == expanded(source).resolve()]
+    for module in (*exact, *found):
         with suppress(PluginError):
             thing = _attribute(module, attribute, source)
             home = _home(thing)

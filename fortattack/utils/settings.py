@@ -29,24 +29,26 @@ class Setting:
         """The type without its range and help."""
         return get_args(self.annotation)[0]
 
-    @property
+    @functools.cached_property
     def meta(self) -> msgspec.Meta:
         return get_args(self.annotation)[1]
 
-    @property
+    @functools.cached_property
     def is_list(self) -> bool:
         return get_origin(self.kind) is tuple
 
-    @property
+    @functools.cached_property
     def is_table(self) -> bool:
         return get_origin(self.kind) is dict
 
-    @property
+    @functools.cached_property
     def takes_plugins(self) -> bool:
         return "plugin" in (self.meta.extra or {})
 
     def parse(self, value: Any) -> Any:
         """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
+        if value is self.default and type(value) is self.kind:  # as most are
+            return value
         if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
             value = value.tolist()
         if self.is_list and isinstance(value, Mapping) and all(isinstance(slot, numbers.Integral) for slot in value):

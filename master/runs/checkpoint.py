@@ -1,13 +1,15 @@
 """Checkpoint files, ours and the original's. docs/formats.md describes them."""
 
+import copy
 import functools
+import hashlib
 import json
 import pickle
 import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -89,6 +91,23 @@ class Checkpoint:
         ends = {GUARDS: models[0], ATTACKERS: models[-1]}
         policies = {team: {"architecture": {"kind": "published"}, "weights": weights} for team, weights in ends.items()}
         return cls(policies, {"preset": "paper", "num_agents": len(models)})
+
+
+def stored_settings(path: Path) -> dict[str, Any]:
+    """A command asks for a player's several times, and they cannot be read without its weights and its league's."""
+    return copy.deepcopy(_settings_in(path, _digest(path)))
+
+
+@functools.lru_cache(maxsize=64)
+def _settings_in(path: Path, _contents: bytes) -> dict[str, Any]:
+    return Checkpoint.load(path).settings
+
+
+@reads_disk
+def _digest(path: Path) -> bytes:
+    with suppress(OSError), path.open("rb") as file:  # loading will say what is wrong
+        return hashlib.file_digest(file, "sha256").digest()
+    return b""
 
 
 def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:

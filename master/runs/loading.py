@@ -29,7 +29,7 @@ from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import POOL, Player, Roster, place_of
 from master.players.scripted import FunctionPolicy, scripts_of
-from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy
+from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy, stored_settings
 from master.runs.folder import RUNS, Run, as_typed, locate, portable
 
 # A PLAYER as people type it, one that is ready to play, or a script's function.
@@ -103,7 +103,7 @@ def trained_game(player: AnyPlayer, team: str) -> dict[str, Any]:
     """The settings of the game that a player trained in, or none if it has no checkpoint that says."""
     if isinstance(player, Player | Policy) or not (path := checkpoint_of(player, team)):
         return {}
-    stored = Checkpoint.load(path).settings
+    stored = stored_settings(path)
     with refused_as_damaged(path, "settings"):
         return game_settings(stored)
 

@@ -9,6 +9,7 @@ from master.cluster import using_threads
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
 from models.build import build_network
+from tests.inline import inline_workers
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +39,8 @@ def untrained():
     def make(game, arguments=None, teams=None, **settings):
         name, tables = str(Path(__file__).parents[1] / game), {t: {"agents": a} for t, a in (teams or {}).items()}
         sizes = {"width": 16, "num_games": 1, "workers": 1, "threads": 1, "test": True}
-        with closing(Training(env_name=name, env_args=arguments or {}, teams=tables, **sizes, **settings)) as training:
+        game = {"env_name": name, "env_args": arguments or {}, "teams": tables}
+        with inline_workers(), closing(Training(**game, **sizes, **settings)) as training:
             players = {team: frozen(roster.players[0], "net") for team, roster in training.master.rosters.items()}
         for player in players.values():
             for weights in player.policy.network.parameters():

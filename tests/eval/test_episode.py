@@ -22,6 +22,8 @@ from master.players.roster import Player
 from master.runs.loading import load_player
 from models import TeamNetwork
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 SKIRMISH = str(Path(__file__).parents[1] / "skirmish.py")
 
 

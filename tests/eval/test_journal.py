@@ -33,7 +33,7 @@ def interrupted(*arguments, **options):
 
 
 @pytest.mark.parametrize("outside", [False, True])
-def test_an_interrupted_sweep_goes_on_where_it_was_to_the_same_result(make_run, tmp_path, waves, outside):
+def test_an_interrupted_sweep_goes_on_where_it_was_to_the_same_result(make_run, tmp_path, waves, no_workers, outside):
     if outside:
         settings = {"num_games": 2, "num_steps": 1, "num_frames": 2, "threads": 1, "save_dir": tmp_path / "duel"}
         run = Training(env_name=DUEL, **settings).run().path

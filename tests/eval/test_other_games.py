@@ -22,6 +22,7 @@ from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Training
 from master.runs.checkpoint import Checkpoint
+from tests.inline import inline_workers
 
 TINY = "--num-games 2 --num-steps 3 --num-frames 12 --width 8 --threads 1 --num-eval-episodes 4"
 COLOURS = [[200, 31 + 50 * step, 123] for step in range(4)]
@@ -235,7 +236,7 @@ def test_a_network_of_another_game_is_refused_by_name(make_run):
 
 
 def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack, no_charts):
-    game = "--env-name race --env-args 'names=red_0 blue_0' --team blue bot:random"
+    game = "--env-name race.py --env-args 'names=red_0 blue_0' --team blue bot:random"
     status, out, err = fortattack(f"train {game} {TINY} --eval-interval 1 --save-dir ./new")
     assert status == 0 and "wins: red" in err and "returns: red" in err and "failed" not in err
     for line in metrics_of("new"):  # against bot:best, as bot:random is trained against
@@ -247,7 +248,11 @@ def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack, no_c
 
     commands = [shlex.join(shlex.split(line)[1:]) for line in out.splitlines() if "fortattack " in line]
     assert [line.split()[0] for line in commands] == ["render", "match", "sweep", "report"]
-    assert [fortattack(f"{line} --num-eval-episodes 2")[0] for line in commands] == [0, 0, 0, 0]
+    workers = Path("imports.txt").read_text()
+    with inline_workers() as pools:  # they open the game a dozen times
+        assert [fortattack(f"{line} --num-eval-episodes 2")[0] for line in commands] == [0, 0, 0, 0]
+    assert pools and not any(pool.batches for pool in pools)
+    Path("imports.txt").write_text(workers)  # without this process
 
 
 def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn):

@@ -1,9 +1,7 @@
 """The real command, when the world around it fails."""
 
 import io
-import os
 import shlex
-import subprocess
 import sys
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
@@ -18,6 +16,7 @@ from master import load_policy
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.logs import MetricsFile, TensorBoard
 from master.runs.folder import Run
+from tests.forks import COMMAND, forked, needs_fork, status_of
 
 TINY = shlex.split(
     "train --num-agents 4 --num-games 8 --num-frames 256 --num-env-steps 5 --save-interval 2 --threads 1"
@@ -112,20 +111,16 @@ def test_a_second_command_aimed_at_a_folder_in_use_is_refused(tmp_path, no_pictu
     assert [metrics["update"] for metrics in outcome(tmp_path)[1]] == [1, 2, 3, 4]
 
 
+@needs_fork
 def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(tmp_path, no_pictures, capsys):
     league = [*TINY, "--league", "--snapshot-interval", "1", "--exploiter-interval", "2", "--save-dir"]
     assert main([*league, str(tmp_path / "whole")]) == 0
     with disk_filling(MetricsFile, "on_update", 3, lambda: 1):
         assert main([*league, str(tmp_path / "halves")]) == 1
 
-    script = (
-        "import fortattack_cli as c, eval.callbacks.experiment as e; e.draw_results = lambda *_: []; exit(c.main())"
-    )
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [sys.executable, "-c", script, *resume(tmp_path / "halves")]
-    assert subprocess.run(command, stdout=writer, stderr=writer, timeout=200).returncode == 141
-    os.close(writer)
+    unread = "reader, writer = os.pipe(); os.close(reader); os.dup2(writer, 1); os.dup2(writer, 2)"
+    with forked(unread + COMMAND, words=resume(tmp_path / "halves"), start_method="fork") as process:
+        assert status_of(process) == 141
     assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
 
 

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 
 GAMES = Path(__file__).with_name("tiny_games.py")
 QUICK = {"num_games": 16, "num_steps": 8, "width": 32, "lr": 1e-2, "ppo_epoch": 2, "num_mini_batch": 1, "threads": 1}
+LONG = "Recall", "Treadmill", "Patience"  # the others end after one step
 
 
 class History(Callback, list):
@@ -19,7 +20,9 @@ class History(Callback, list):
 
 
 def trained(game, updates=25, arguments=(), **settings):
-    settings = QUICK | {"test": "save_dir" not in settings, "num_frames": 128 * updates} | settings
+    # As many steps, in fewer calls of the network. DQN would learn less often from them.
+    shape = {} if game in LONG or settings.get("algo") == "dqn" else {"num_games": 64, "num_steps": 2}
+    settings = QUICK | shape | {"test": "save_dir" not in settings, "num_frames": 128 * updates} | settings
     training, history = Training(env_name=f"{GAMES}:{game}", env_args=dict(arguments), **settings), History()
     training.run([history])
     return training, history

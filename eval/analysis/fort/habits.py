@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector
 
 from eval.analysis.fort.tracks import Tracks
 from fortattack.game.bots.skills import Agents, nearest, resting_point
 from fortattack.game.rules import ATTACKERS, GUARDS, Action
+from master.learner.adam import Adam
 
 STEPS = 12  # from the start. A policy shows at once, and later steps are those of the lucky few
 _FEWEST_AGENTS, _HELD_OUT = 200, 0.2
@@ -69,19 +71,18 @@ def _fitted(lives: list[Tensor]) -> nn.Module:
         hidden = nn.Linear(lives[0].shape[-1], _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU()
         network = nn.Sequential(*hidden, nn.Linear(_WIDTH, 4 * len(Action)))
         batches = torch.randint(len(lives[0]), (_UPDATES, _BATCH))
-    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    optimiser = Adam(weights := list(network.parameters()))
     for update, batch in enumerate(batches):
-        optimiser.param_groups[0]["lr"] = _LR * (1 - update / _UPDATES)
         likelihoods = _log_likelihoods(network, *(each[batch] for each in lives))
-        optimiser.zero_grad()
-        (-likelihoods[:, 0] - likelihoods[:, 1:].logsumexp(dim=1)).mean().backward()
-        optimiser.step()
+        loss = (-likelihoods[:, 0] - likelihoods[:, 1:].logsumexp(dim=1)).mean()
+        optimiser.step(parameters_to_vector(torch.autograd.grad(loss, weights)), _LR * (1 - update / _UPDATES))
     return network
 
 
 def _log_likelihoods(network: nn.Module, seen: Tensor, actions: Tensor, playing: Tensor) -> Tensor:
     """Of whole lives [L, T, ...] -> [L, 3]: under the one policy, and under each of the mixture's two."""
-    single, shared, first, second = network(seen).chunk(4, dim=-1)
-    log_probs = torch.stack([single, shared + first, shared + second], dim=1).log_softmax(dim=-1)
-    taken = log_probs.take_along_dim(actions[:, None, :, None], dim=-1)[..., 0]
-    return (taken * playing[:, None]).sum(dim=-1)
+    # A softmax over a short last axis is several times slower than over another.
+    single, shared, first, second = network(seen).movedim(-1, 0).contiguous().chunk(4)
+    log_probs = torch.stack([single, shared + first, shared + second]).log_softmax(dim=1)
+    taken = log_probs.gather(1, actions.expand(3, 1, -1, -1))[:, 0]
+    return (taken * playing).sum(dim=-1).T

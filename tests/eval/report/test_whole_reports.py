@@ -13,6 +13,7 @@ from fortattack_cli import main
 from master import NetworkPolicy, load_policy
 from master.runs.checkpoint import Checkpoint
 from models import TeamNetwork
+from tests.inline import inline_workers
 
 TESTS = Path(__file__).parents[2]
 BRIEF = "--width 16 --num-games 4 --num-steps 8 --num-frames 64 --num-mini-batch 1 --save-interval 1 --threads 1"
@@ -72,7 +73,8 @@ def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(
     assert run("report run --out x.html --env-name elsewhere/herd.py", *game[2:]) == 2
     assert "there is no file" in capsys.readouterr().err
 
-    assert run("report run --out x.html --num-eval-episodes 4 --threads 1 " + notice.partition(", add ")[2]) == 0
+    with inline_workers():
+        assert run("report run --out x.html --num-eval-episodes 4 --threads 1 " + notice.partition(", add ")[2]) == 0
     problems = [line for line in capsys.readouterr().err.splitlines() if not line.endswith("...")]
     assert [line.partition(":")[0] for line in problems] == ["Strategy timeline", "Roles"]
     assert "does not draw" in problems[0]

@@ -94,7 +94,7 @@ def test_a_section_that_crashes_keeps_what_it_had_made(monkeypatch):
 def test_the_originals_ensemble_run_shows_its_sweep_and_plays_five_against_five(reference, monkeypatch):
     monkeypatch.setattr(writing, "_PLAYED", {title: writing._PLAYED[title] for title in list(writing._PLAYED)[:2]})
     run = reference / "marlsave" / "tmp_2"
-    report = write_report(run, "x.html", episodes=2)
+    report = write_report(run, "x.html", episodes=2, max_steps=10)
     page, sweep = report.page.read_text(encoding="utf-8"), np.load(run / "reward_data_ensemble.npy")
     assert "Played 5 against 5" in page and "num_agents had no effect" in page
     assert [problem.partition(":")[0] for problem in report.problems] == ["Learning curves", "Strategy timeline"]

@@ -150,7 +150,8 @@ def test_memory_stands_still_out_of_turn(training):
 
 @pytest.mark.parametrize("settings", [{}, {"recurrent": True}, {"algo": "dqn", "n_step": 1}])
 def test_a_loss_on_the_others_turn_teaches_the_last_move(training, settings):
-    run = training(Trap, **{"gamma": 0, "num_steps": 8, "num_frames": 1280, "lr": 0.01, "entropy_coef": 0} | settings)
+    quick = {"num_steps": 8, "num_frames": 1280, "num_mini_batch": 1, "lr": 0.01, "entropy_coef": 0}
+    run = training(Trap, gamma=0, **quick, **settings)
     run.run()
     policy = run.master.rosters["a"].players[0].policy
     seen = {"alive": np.ones((1, 1), bool), "0/vector": np.ones((1, 1, 1), np.float32)}
