@@ -79,7 +79,7 @@ def test_normalising_reveals_a_faint_cue_and_is_saved(tmp_path):
 def test_under_truncation_the_value_approaches_that_of_an_endless_game(algo, cut, low, high):
     """That is 1 / (1 − γ) = 5. If the same episodes terminate, it is under their length."""
     settings = {"algo": algo, "gamma": 0.8, "target_interval": 5, "replay_batch": 128, "normalize_values": False}
-    training, _ = trained("Treadmill", 40, {"cut": cut}, **settings)
+    training, _ = trained("Treadmill", 40, {"cut": cut}, rounds=0, **settings)
     assert low < training.master.rollouts["crew"].values[..., 0].mean() < high
 
 
@@ -90,6 +90,6 @@ def test_only_a_central_critic_foresees_what_the_state_alone_holds():
 
 @pytest.mark.parametrize(("algo", "updates"), [("ppo", 40), ("a2c", 50), ("dqn", 20)])
 def test_each_learner_waits_for_the_larger_reward_unless_it_has_no_foresight(algo, updates):
-    settings = {"algo": algo, "target_interval": 10, "replay_batch": 128, "final_epsilon": 0}
+    settings = {"algo": algo, "target_interval": 10, "replay_batch": 128, "final_epsilon": 0, "rounds": 0}
     assert earned("Patience", updates, **settings) > 0.9
     assert earned("Patience", min(updates, 25), gamma=0, **settings) < 0.45
