@@ -12,28 +12,27 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
-needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="forks, and names Linux's loopback interface")
+CAN_FORK = sys.platform == "linux"  # elsewhere each process is a new interpreter
+LOOPBACK = next(({"GLOO_SOCKET_IFNAME": name} for _, name in socket.if_nameindex() if name in ("lo", "lo0")), {})
 
 _PRELOADED = ["eval.callbacks.experiment", "fortattack_cli.progress", "numba.np.arraymath", "tensorboardX"]
 _ARRIVE = "import gc, os, sys; gc.freeze(); os.environ.clear(); os.environ.update(environment); os.chdir(folder)\n"
-# Pictures, and a fresh interpreter for each seed, would take longer than the training.
+# Pictures would take longer than the training.
 COMMAND = """
-import multiprocessing
 from eval.callbacks import experiment
 from fortattack_cli import main
 experiment.draw_results = lambda training, run: (run.path / "drawn").touch() or []
-multiprocessing.get_context = lambda _, get=multiprocessing.get_context: get(start_method)
 sys.exit(main(words))
 """
+_FORK_SEEDS = "import multiprocessing as mp; mp.get_context = lambda _, get=mp.get_context: get('fork')"
 
 
 @contextmanager
 def forked(code, folder=".", environment=(), **names):
     """`code` runs in a process of its own, where it can read the `names`."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_PRELOADED)
+    context = multiprocessing.get_context("forkserver" if CAN_FORK else "spawn")
+    if CAN_FORK:
+        context.set_forkserver_preload(_PRELOADED)
     names |= {"folder": folder, "environment": os.environ | dict(environment)}
     process = context.Process(target=exec, args=(_ARRIVE + code, names))
     process.start()
@@ -44,17 +43,17 @@ def forked(code, folder=".", environment=(), **names):
         process.join()
 
 
-def started(line, start_method="fork", folder=".", **environment):
-    """A command of ours. Its own processes begin by `start_method`."""
-    return forked(COMMAND, folder, environment, words=shlex.split(line), start_method=start_method)
+def started(line, folder=".", fork_seeds=False, **environment):
+    """A command of ours. With `fork_seeds`, its seeds are not given an interpreter each."""
+    return forked(_FORK_SEEDS * (fork_seeds and CAN_FORK) + COMMAND, folder, environment, words=shlex.split(line))
 
 
 @contextmanager
 def two_ranks(line, on_second="", second_folder="."):
-    """A command, as torchrun starts it."""
+    """A command with torchrun's environment, but for LOCAL_RANK, so that neither rank waits to report an error."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         job = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(probe.getsockname()[1])}
-    job["GLOO_SOCKET_IFNAME"] = "lo"
+    job |= LOOPBACK | {"LOCAL_WORLD_SIZE": "2"}
     Path(second_folder).mkdir(exist_ok=True)
     other = f"{line} {on_second}"
     with started(line, RANK="0", **job) as first, started(other, folder=second_folder, RANK="1", **job) as second:

@@ -88,8 +88,8 @@ def find(name: str, base: type | None = None) -> Any:
     if name in _objects:
         return _objects[name]
     source, _, attribute = name.rpartition(":")
-    imported = [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
-    found = _those_at(source, (*reversed(_modules), *imported))
+    here = _Modules(each for each in (*reversed(_modules), *list(sys.modules.values())) if isinstance(each, ModuleType))
+    found = _those_at(source, here, getattr(sys.modules.get("__main__"), "__file__", None))
     exact = [module for module in found if module in _modules and _file(module) == expanded(source).resolve()]
     for module in (*exact, *found):
         with suppress(PluginError):
@@ -209,9 +209,16 @@ def _home(thing: Any) -> ModuleType:
     return inspect.getmodule(thing.func if isinstance(thing, partial) else thing) or sys
 
 
+class _Modules(tuple[ModuleType, ...]):
+    """A key to a cache, though a module need not be hashable."""
+
+    def __hash__(self) -> int:
+        return hash(tuple(map(id, self)))
+
+
 @lru_cache(maxsize=16)
-def _those_at(source: str, modules: tuple[ModuleType, ...]) -> list[ModuleType]:
-    """There are thousands of modules, and each `Config` asks about its game."""
+def _those_at(source: str, modules: _Modules, _script: str | None) -> list[ModuleType]:
+    """There are thousands, and each `Config` asks about its game. A notebook's `%run -i` changes only its script."""
     stem = _address(source)[-2]
     return [module for module in modules if _is_at(module, source, stem)]
 

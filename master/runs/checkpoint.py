@@ -9,7 +9,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -93,21 +93,17 @@ class Checkpoint:
         return cls(policies, {"preset": "paper", "num_agents": len(models)})
 
 
+@reads_disk
 def stored_settings(path: Path) -> dict[str, Any]:
     """A command asks for a player's several times, and they cannot be read without its weights and its league's."""
-    return copy.deepcopy(_settings_in(path, _digest(path)))
+    _checked_head(path)
+    with path.open("rb") as file:
+        return copy.deepcopy(_settings_in(path, hashlib.file_digest(file, "sha256").digest()))
 
 
 @functools.lru_cache(maxsize=64)
-def _settings_in(path: Path, _contents: bytes) -> dict[str, Any]:
+def _settings_in(path: Path, _digest: bytes) -> dict[str, Any]:
     return Checkpoint.load(path).settings
-
-
-@reads_disk
-def _digest(path: Path) -> bytes:
-    with suppress(OSError), path.open("rb") as file:  # loading will say what is wrong
-        return hashlib.file_digest(file, "sha256").digest()
-    return b""
 
 
 def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:
@@ -147,8 +143,8 @@ def _migrated(training: dict[str, Any], version: int) -> dict[str, Any]:
     return training
 
 
-@reads_disk
-def _read(path: Path) -> Any:
+def _checked_head(path: Path) -> bytes:
+    """A file's first bytes, if they may be a checkpoint's."""
     try:
         with path.open("rb") as file:
             head = file.read(64)
@@ -160,6 +156,12 @@ def _read(path: Path) -> Any:
         raise InputError(f"{path} is a Git LFS pointer: fetch the checkpoint with git lfs pull")
     if not head.startswith((b"PK", b"\x80")):
         raise InputError(f"{path} is not a checkpoint")
+    return head
+
+
+@reads_disk
+def _read(path: Path) -> Any:
+    head = _checked_head(path)
     try:
         with warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True)

@@ -31,7 +31,9 @@ class Normaliser(nn.Module):
 
 def linear(inputs: int, outputs: int, generator: torch.Generator | None, gain: float = math.sqrt(2)) -> nn.Linear:
     """An orthogonal layer with zero bias. It draws from `generator` alone, never from torch's global state."""
-    layer = nn.Linear(inputs, outputs, device="meta")
+    layer = nn.Linear.__new__(nn.Linear)  # its constructor draws weights, which is slow even on the meta device
+    nn.Module.__init__(layer)
+    layer.in_features, layer.out_features = inputs, outputs
     weight = torch.zeros(outputs, inputs)
     if generator is not None:  # without one, the caller is about to load weights
         nn.init.orthogonal_(weight, gain, generator=generator)

@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from eval import match, render, sweep
 from eval.play.matchup import chosen_venue
 from eval.scoring.tables import cells_text
+from fortattack.envs.pettingzoo import factory
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
@@ -78,6 +80,18 @@ def in_a_copy(trained, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def inline(in_a_copy):
+    """For a test that is not about the game's processes. Every game that it opens must still be closed."""
+    with inline_workers() as pools:
+        factory.prefer_folder(Path.cwd())
+        yield
+    del sys.modules["race"]
+    assert not any(pool.batches for pool in pools)
+    others = set(Path("imports.txt").read_text().split()) - {str(os.getpid())}
+    Path("imports.txt").write_text(" ".join(others))
+
+
+@pytest.fixture
 def fortattack(capsys):
     return lambda line: (main([*shlex.split(line), "--threads", "1"]), *capsys.readouterr())
 
@@ -95,7 +109,7 @@ def test_a_match_counts_draws_seats_the_games_bots_and_opens_it_once():
     assert len(Path("imports.txt").read_text().split()) == 1
 
 
-def test_episodes_that_are_all_the_same_game_count_as_one():
+def test_episodes_that_are_all_the_same_game_count_as_one(inline):
     table = match(teams={"red": "bot:best", "blue": ["bot:idle", "bot:random"]}, episodes=49, venue=race())
     same, varied = table.cells
     assert (same.episodes, same.independent, varied.independent) == (49, 1, 49)
@@ -107,7 +121,7 @@ def test_episodes_that_are_all_the_same_game_count_as_one():
     )
 
 
-def test_three_teams_slots_and_a_csv_whose_names_stay_text(fortattack):
+def test_three_teams_slots_and_a_csv_whose_names_stay_text(fortattack, inline):
     status, out, _ = fortattack(
         "match --env-name race --env-args 'names==a_0 =a_1 b_0 c_0' prize=-1 --team =a bot:idle --slots =a 1=bot:random"
         " --team b bot:best bot:idle --team c bot:best --num-eval-episodes 20 --json --csv c.csv"
@@ -144,7 +158,7 @@ def test_no_text_from_any_checkpoint_reaches_the_game():
     assert venue == race(prize=2, log="mine")
 
 
-def test_a_training_file_gives_the_game_and_its_frozen_players(fortattack):
+def test_a_training_file_gives_the_game_and_its_frozen_players(fortattack, inline):
     status, out, _ = fortattack(
         "match --config race.toml --load-dir run --num-eval-episodes 4 --json --over-seeds first"
     )
@@ -155,7 +169,7 @@ def test_a_training_file_gives_the_game_and_its_frozen_players(fortattack):
     assert (status, result["cells"][0]["returns"]["first"], result["over_seeds"][0]["seeds"]) == (0, 6, 2)
 
 
-def test_a_sweep_takes_the_first_learning_team_and_its_frozen_ensemble():
+def test_a_sweep_takes_the_first_learning_team_and_its_frozen_ensemble(inline):
     teams = {"first": ["a_*"], "crew": ["b_*", "c_*"]}
     result = sweep("run", episodes=3, venue=PettingZooVenue("race", {"names": "a_0 b_0 b_1 c_0"}, teams=teams))
     assert (result.team, result.checkpoints, result.opponents) == ("crew", [0, 2], ["bot:idle", "bot:random"])
@@ -164,7 +178,7 @@ def test_a_sweep_takes_the_first_learning_team_and_its_frozen_ensemble():
     np.testing.assert_allclose(result.returns, result.data[..., 2:].reshape(2, 2, -1).mean(-1))
 
 
-def test_a_sweep_of_three_teams_keeps_everyones_teammates():
+def test_a_sweep_of_three_teams_keeps_everyones_teammates(inline):
     game = {"env_name": "race", "env_args": {"names": "a_0 a_1 b_0 b_1 c_0"}}
     teams = {"a": {"players": ["bot:idle"], "slots": ["1=bot:random"]}, "b": {"slots": ["0=bot:idle"]}}
     Training(**game, teams=teams, num_games=1, num_steps=3, num_frames=3, width=8, threads=1, save_dir="./three").run()
@@ -235,8 +249,8 @@ def test_a_network_of_another_game_is_refused_by_name(make_run):
         render(teams={"guards": make_run("fort") / "ep0.pt"}, venue=race(names="guards_0"))
 
 
-def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack, no_charts):
-    game = "--env-name race.py --env-args 'names=red_0 blue_0' --team blue bot:random"
+def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack, no_charts, request):
+    game = "--env-name race --env-args 'names=red_0 blue_0' --team blue bot:random"
     status, out, err = fortattack(f"train {game} {TINY} --eval-interval 1 --save-dir ./new")
     assert status == 0 and "wins: red" in err and "returns: red" in err and "failed" not in err
     for line in metrics_of("new"):  # against bot:best, as bot:random is trained against
@@ -248,14 +262,11 @@ def test_training_is_judged_and_filmed_and_its_suggestions_work(fortattack, no_c
 
     commands = [shlex.join(shlex.split(line)[1:]) for line in out.splitlines() if "fortattack " in line]
     assert [line.split()[0] for line in commands] == ["render", "match", "sweep", "report"]
-    workers = Path("imports.txt").read_text()
-    with inline_workers() as pools:  # they open the game a dozen times
-        assert [fortattack(f"{line} --num-eval-episodes 2")[0] for line in commands] == [0, 0, 0, 0]
-    assert pools and not any(pool.batches for pool in pools)
-    Path("imports.txt").write_text(workers)  # without this process
+    request.getfixturevalue("inline")  # as they open the game a dozen times
+    assert [fortattack(f"{line} --num-eval-episodes 2")[0] for line in commands] == [0, 0, 0, 0]
 
 
-def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn):
+def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn, inline):
     game = "--env-name race --env-args names=crew_0 prize=-1 draws=false"
     status, out, err = fortattack(f"train {game} {TINY} --eval-interval 1 --save-dir ./new")
     assert status == 0 and "returns: crew -" in err and "wins" not in err and "fail" not in err
@@ -266,7 +277,7 @@ def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn
     assert earned[best["update"]] == best["held_out"] == max(earned.values()) < -3
 
 
-def test_held_out_players_must_be_new():
+def test_held_out_players_must_be_new(inline):
     for table, message in [
         ({"players": ["bot:best", "bot:random"]}, "no player left to hold out"),
         ({"players": ["bot:idle"], "held_out": ["bot:idle"]}, r"not held out: drop it from held_out in \[teams.blue\]"),

@@ -16,7 +16,7 @@ from master import load_policy
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.logs import MetricsFile, TensorBoard
 from master.runs.folder import Run
-from tests.forks import COMMAND, forked, needs_fork, status_of
+from tests.forks import COMMAND, forked, status_of
 
 TINY = shlex.split(
     "train --num-agents 4 --num-games 8 --num-frames 256 --num-env-steps 5 --save-interval 2 --threads 1"
@@ -111,7 +111,6 @@ def test_a_second_command_aimed_at_a_folder_in_use_is_refused(tmp_path, no_pictu
     assert [metrics["update"] for metrics in outcome(tmp_path)[1]] == [1, 2, 3, 4]
 
 
-@needs_fork
 def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(tmp_path, no_pictures, capsys):
     league = [*TINY, "--league", "--snapshot-interval", "1", "--exploiter-interval", "2", "--save-dir"]
     assert main([*league, str(tmp_path / "whole")]) == 0
@@ -119,7 +118,7 @@ def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(t
         assert main([*league, str(tmp_path / "halves")]) == 1
 
     unread = "reader, writer = os.pipe(); os.close(reader); os.dup2(writer, 1); os.dup2(writer, 2)"
-    with forked(unread + COMMAND, words=resume(tmp_path / "halves"), start_method="fork") as process:
+    with forked(unread + COMMAND, words=resume(tmp_path / "halves")) as process:
         assert status_of(process) == 141
     assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")
 

@@ -8,6 +8,7 @@ import sys
 
 from fortattack_cli import main
 from fortattack_cli.parser import COMMANDS
+from tests.forks import LOOPBACK
 
 
 def python(*arguments, cwd, env=(), **options):
@@ -51,8 +52,7 @@ def test_two_ranks_give_the_match_of_one_process(tmp_path, capsys):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     torchrun = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
-    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    ranks = python(*f"{torchrun} -m fortattack_cli {line} --no-cuda".split(), cwd=tmp_path, env=loopback)
+    ranks = python(*f"{torchrun} -m fortattack_cli {line} --no-cuda".split(), cwd=tmp_path, env=LOOPBACK)
     assert ranks.returncode == 0, ranks.stderr
     assert main(line.split()) == 0
     assert json.loads(ranks.stdout) == json.loads(capsys.readouterr().out)

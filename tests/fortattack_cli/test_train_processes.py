@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from benchmarks.kills import outcome
 from fortattack_cli import main
 from master.runs.folder import Run
 from master.runs.loading import ZOO
-from tests.forks import needs_fork, started, status_of, two_ranks
+from tests.forks import started, status_of, two_ranks
 
-pytestmark = needs_fork
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="kills processes as Linux does")
 
 TINY = "train --num-agents 2 --num-games 8 --num-steps 4 --num-env-steps 2 --device cpu --threads 1"
 
@@ -74,7 +75,7 @@ def test_two_ranks_refuse_together_or_not_at_all(on_second, taken, status):
 
 def test_each_of_several_seeds_is_the_run_that_this_process_would_train():
     line = f"{TINY} --num-frames 64 --league --attackers bot:rush bot:random --snapshot-interval 1"
-    with started(f"{line} --seeds 3 4 --threads 2 --save-dir ./all") as parent:
+    with started(f"{line} --seeds 3 4 --threads 2 --save-dir ./all", fork_seeds=True) as parent:
         assert main(shlex.split(f"{line} --seed 4 --save-dir ./alone")) == 0
         assert status_of(parent) == 0
     assert outcome(Path("all/seed4")) == outcome(Path("alone")) != outcome(Path("all/seed3"))
@@ -82,6 +83,6 @@ def test_each_of_several_seeds_is_the_run_that_this_process_would_train():
 
 def test_seeds_save_and_stop_when_their_parent_is_killed():
     run = Path("all/seed0")
-    with started(f"{TINY} --time-limit 300 --save-interval 1e9 --seeds 0 --save-dir ./all", "spawn") as parent:
+    with started(f"{TINY} --time-limit 300 --save-interval 1e9 --seeds 0 --save-dir ./all") as parent:
         wait_until(lambda: any(file.read_text() for file in run.glob("metrics.jsonl")) or not parent.is_alive())
     wait_until(lambda: len(Run(run).checkpoints()) == 2)

@@ -1,5 +1,7 @@
+import os
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import torch
 
 from fortattack.utils.errors import InputError
 from master import NetworkPolicy, load_policy
-from master.runs.checkpoint import Checkpoint
+from master.runs.checkpoint import Checkpoint, stored_settings
 from models.build import build_network
 
 
@@ -126,3 +128,21 @@ def test_code_in_a_checkpoint_is_not_run(path):
     with pytest.raises(InputError, match="another program's file"):
         Checkpoint.load(path)
     assert not marker.exists()
+
+
+def test_settings_follow_the_files_contents_and_not_what_a_reader_did_to_them(tmp_path):
+    path = tmp_path / "a.pt"
+    for size in (1, 2):
+        Checkpoint({}, {"env_args": {"size": size}}).save(path, replace=True)
+        os.utime(path, (0, 0))
+        stored_settings(path)["env_args"].clear()
+        assert stored_settings(path) == {"env_args": {"size": size}}
+    path.unlink()
+    with pytest.raises(InputError, match="cannot read the checkpoint"):
+        stored_settings(path)
+
+
+@pytest.mark.skipif(not Path("/dev/zero").exists(), reason="needs an endless file")
+def test_a_file_that_is_no_checkpoint_is_refused_by_its_first_bytes():
+    with pytest.raises(InputError, match="is not a checkpoint"):
+        stored_settings(Path("/dev/zero"))

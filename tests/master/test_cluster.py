@@ -1,7 +1,6 @@
 """Two real gloo ranks. Each runs this file once, and the tests read what they saved."""
 
 import os
-import sys
 from datetime import timedelta
 from functools import partial
 from unittest.mock import Mock
@@ -19,7 +18,7 @@ from master.cluster import Cluster, joined_cluster, using_threads
 from master.config.settings import LeagueSettings
 from master.league.league import League
 from models import TeamNetwork
-from tests.forks import forked, status_of
+from tests.forks import LOOPBACK, forked, status_of
 
 # Each rank's steps and living guards. In the last case, one rank has nothing to learn from.
 SHARES = {"unequal": [(12, 3), (5, 1)], "empty": [(12, 2), (0, 3)]}
@@ -107,10 +106,10 @@ def run_rank(rank, folder):
 
 @pytest.fixture(scope="module")
 def ranks(tmp_path_factory):
-    if sys.platform != "linux" or not (distributed.is_available() and distributed.is_gloo_available()):
-        pytest.skip("needs gloo, and names Linux's loopback interface")
+    if not (LOOPBACK and distributed.is_available() and distributed.is_gloo_available()):
+        pytest.skip("needs gloo and a loopback interface")
     folder, code = tmp_path_factory.mktemp("ranks"), "import runpy; runpy.run_path(file)['run_rank'](rank, folder)"
-    start = partial(forked, code, folder, {"GLOO_SOCKET_IFNAME": "lo"}, file=__file__)
+    start = partial(forked, code, folder, LOOPBACK, file=__file__)
     with start(rank=0) as first, start(rank=1) as second:
         assert [status_of(first), status_of(second)] == [0, 0]
     return [torch.load(folder / f"{rank}.pt", weights_only=False) for rank in range(2)]

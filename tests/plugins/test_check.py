@@ -47,7 +47,7 @@ def games(ideas, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "resuming"), [("chase.py:Saved", "ok"), ("skirmish.py --workers 1", "note"), ("--num-agents 4", "ok")]
 )
-def test_a_sound_game_of_any_kind_passes_and_nothing_is_written(cli, words, resuming):
+def test_a_sound_game_of_any_kind_passes_and_nothing_is_written(cli, no_workers, words, resuming):
     before = set(Path().iterdir())
     done = cli(f"check {words} --width 16 --json")
     found = json.loads(done.stdout)

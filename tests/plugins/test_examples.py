@@ -15,7 +15,7 @@ from fortattack.utils.plugins import load
 from master import Training, load_policy
 from models.plugins.interface import standard_obs as standard_tensors
 from models.plugins.interface import views_for
-from tests.forks import needs_fork, status_of, two_ranks
+from tests.forks import status_of, two_ranks
 
 SMALL = "--num-agents 5 --num-games 8 --num-steps 4 --num-env-steps 6 --width 16 --lr-schedule constant --handicap 0"
 LEAGUE = "--league --snapshot-interval 1 --exploiter-interval 2 --pool-size 2 --entropy-decay 0"
@@ -107,7 +107,6 @@ def test_numpy_and_torch_plug_ins_see_the_same_rows():
     assert arrays["opponents"].any(axis=-1)[0].tolist() == [[False, False], [True, False], [True, False]]
 
 
-@needs_fork
 def test_two_ranks_of_a_plain_torch_learner_end_alike():
     Path("same.py").write_text(
         "import torch\n\ndef check(master, metrics):\n"

@@ -1,4 +1,6 @@
+import os
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +18,7 @@ from fortattack.utils import plugins
 from master import Training
 from master.config.config import Config
 from master.runs.checkpoint import Checkpoint
-from tests.forks import needs_fork, started, status_of, two_ranks
+from tests.forks import LOOPBACK, started, status_of
 
 TINY = "--width 16 --num-games 4 --num-steps 4"
 SMALL = {"width": 16, "num_games": 4, "num_steps": 4, "num_frames": 32, "threads": 1}
@@ -216,11 +218,13 @@ def test_a_name_shows_its_kind_without_an_import():
     assert not {"games", "near", "chase"} & sys.modules.keys()
 
 
-@needs_fork
 def test_seeds_and_ranks_import_the_game_for_themselves():
     train = f"train --env-name chase.py:Saved {TINY} --threads 1 --test --num-frames 32"
-    with started(f"{train} --seeds 1", "spawn") as parent, two_ranks(train) as ranks:
-        assert list(map(status_of, (parent, *ranks))) == [0, 0, 0]
+    with started(f"{train} --seeds 1") as parent:
+        assert status_of(parent) == 0
+    torchrun = f"-m torch.distributed.run --standalone --nproc-per-node=2 -m fortattack_cli {train}".split()
+    ranks = subprocess.run([sys.executable, *torchrun], capture_output=True, text=True, env=os.environ | LOOPBACK)
+    assert (ranks.returncode, ranks.stdout.count("Trained 32 steps")) == (0, 1), ranks.stderr
 
 
 def test_capture_the_flag_looks_the_same_from_both_sides_and_its_script_plays():

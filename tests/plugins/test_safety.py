@@ -200,3 +200,16 @@ def test_a_checkpoint_gives_arguments_of_its_own_to_nothing_but_a_network():
     with pytest.raises(plugins.PluginError, match=r"not a models\.Network"):
         build_network(architecture | {"made_with": [["anything"], {}]})
     assert not called
+
+
+def test_a_name_is_found_once_its_code_is_here_whatever_else_is_imported(monkeypatch):
+    class Unhashable(ModuleType):
+        __hash__ = None
+
+    monkeypatch.setitem(sys.modules, "odd", Unhashable("odd"))
+    monkeypatch.setitem(sys.modules, "odder", [])
+    monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
+    exec("def pay(): ...", vars(notebook))
+    assert not plugins.is_here("late.py:pay")
+    notebook.__file__ = str(Path("late.py").absolute())
+    assert plugins.find("late.py:pay") is notebook.pay

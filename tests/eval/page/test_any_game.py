@@ -9,6 +9,8 @@ from eval import render
 from eval.page import data, standalone
 from fortattack.envs.positions import own_positions
 
+pytestmark = pytest.mark.usefixtures("no_workers")
+
 MARKUP = """</style></script><img src=x> } * { display: none } "a" $data"""
 
 

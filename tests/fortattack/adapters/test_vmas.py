@@ -8,6 +8,7 @@ from fortattack.adapters.vmas import Vmas
 from fortattack.envs.arena import random_actions
 from fortattack.envs.batched.venue import BatchedVenue
 from fortattack.utils.errors import InputError
+from fortattack.utils.plugins import name_of
 from master import Training
 
 world = pytest.mark.world
@@ -115,3 +116,18 @@ def test_a_users_scenario_is_imported_only_once_they_name_it(tmp_path):
         Training(**settings, test=True).run()
     assert "my_scenario" not in sys.modules
     Training(**settings, plugin=[str(file)], num_games=2, num_frames=16, threads=1, test=True).run()
+
+
+@world
+def test_a_scenario_whose_agents_are_all_scripted_is_refused():
+    from vmas.scenarios.dropout import Scenario
+
+    class Scripted(Scenario):
+        def make_world(self, *arguments, **options):
+            made = super().make_world(*arguments, **options)
+            for agent in made.agents:
+                agent._action_script = lambda agent, world: None
+            return made
+
+    with pytest.raises(InputError, match="scripts play every agent"):
+        opened(scenario=name_of(Scripted))
