@@ -63,5 +63,5 @@ def no_charts(monkeypatch):
 def no_workers():
     from tests.inline import inline_workers
 
-    with inline_workers() as pools:
-        yield pools
+    with inline_workers():
+        yield

@@ -13,22 +13,31 @@ from numpy.random import get_bit_generator, set_bit_generator
 from fortattack.envs.pettingzoo import batch, factory, memory
 
 
-class Pool:
+class InlinePool:
+    """Runs the workers' batches in this process, where a test can look at the games."""
+
     def __init__(self, name, size, timeout):
         self.memory, self.batches = memory.new_handle(), [batch.Batch(lambda: None) for _ in range(size)]
 
     def ask(self, commands, timeout=None):
-        python, numpy = random.getstate(), get_bit_generator()
-        try:
-            return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
-        finally:
-            random.setstate(python)
-            set_bit_generator(numpy)
+        return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
 
     def close(self):
         if self.batches:
             memory.release(self.memory)
         self.batches = []
+
+
+class TidyPool(InlinePool):
+    """As a worker would, it leaves this process's global generators alone."""
+
+    def ask(self, commands, timeout=None):
+        python, numpy = random.getstate(), get_bit_generator()
+        try:
+            return super().ask(commands, timeout)
+        finally:
+            random.setstate(python)
+            set_bit_generator(numpy)
 
 
 @contextmanager
@@ -37,7 +46,7 @@ def inline_workers():
     pools, imported = [], []
 
     def open_pool(*arguments):
-        pools.append(Pool(*arguments))
+        pools.append(TidyPool(*arguments))
         return pools[-1]
 
     def import_file(path, original=factory._import_file):

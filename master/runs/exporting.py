@@ -15,7 +15,7 @@ from master.players.files import save_tensors
 from master.players.graph import PolicyGraph
 from master.players.policy import NetworkPolicy
 from master.players.roster import place_of
-from master.runs.checkpoint import Checkpoint, refused_as_damaged
+from master.runs.checkpoint import Checkpoint, refused_as_damaged, stored_settings
 from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, trained_game
 
 
@@ -36,7 +36,7 @@ def export_onnx(player: str | Path, out: str | Path, team: str | None = None) ->
         raise InputError(f"an ONNX file needs {error.name}: pip install onnx onnxscript onnxruntime") from None
     with refused_as_damaged(source, "settings"):
         sight = group_of(Sight, trained_game(player, teams[0]))
-        slots = slots_in(Checkpoint.load(source).settings, teams[0])
+        slots = slots_in(stored_settings(source), teams[0])
     model = onnx_model(PolicyGraph(loaded.policy, sight.mask_names), player)
     with atomic_write(out) as draft:
         draft.write_bytes(model.SerializeToString())
@@ -52,7 +52,7 @@ def export(player: str | Path, out: str | Path, attackers: str | Path | None = N
         raise InputError(f"{out} exists, and a checkpoint is never overwritten: choose another --out")
     weights = [_weights(who, team) for who, team in zip((player, attackers or player), TEAMS, strict=True)]
     assert source  # a script has no weights
-    settings = Checkpoint.load(source).settings
+    settings = stored_settings(source)
     with refused_as_damaged(source, "settings"):
         game = Config.of(**settings).game
     models = [weights[0]] * game.num_guards + [weights[1]] * game.num_attackers

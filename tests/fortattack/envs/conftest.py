@@ -10,8 +10,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 from fortattack import InputError, PettingZooVenue
-from fortattack.envs.pettingzoo import memory
-from fortattack.envs.pettingzoo.batch import Batch
+from tests.inline import InlinePool
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # a worker could not import this file by its name
 
@@ -65,21 +64,6 @@ class Toy:
 
     def observe(self, agent):
         return np.array([self.steps], np.float32)
-
-
-class InlinePool:
-    """Runs the workers' batches in this process, where a test can look at the games."""
-
-    def __init__(self, name, size, timeout):
-        self.memory, self.batches = memory.new_handle(), [Batch(lambda: None) for _ in range(size)]
-
-    def ask(self, commands, timeout=None):
-        return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
-
-    def close(self):
-        if self.memory is not None:
-            memory.release(self.memory)
-        self.memory = None
 
 
 @pytest.fixture
