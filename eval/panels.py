@@ -15,6 +15,8 @@ from eval.scoring.crossplay import CrossPlay
 from fortattack.utils.errors import InputError
 from master.players.scripted import strategies_of
 
+_SAMPLE_EPISODES = 32
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -48,8 +50,17 @@ class Panel:
         return own_first.reshape(len(own_first), -1)
 
     def scores(self, table: CrossPlay, measure: str) -> np.ndarray:
-        """[players, opponents], in a `measure_of`."""
-        return self.by_opponent(table, (table.returns if measure == "return" else table.scores)(self.team))
+        """[players, opponents], in the measure "wins", "score" or "return"."""
+        figures = {"wins": table.win_rates, "return": table.returns}.get(measure, table.scores)
+        return self.by_opponent(table, figures(self.team))
+
+    def default_measure(self) -> str:
+        """The measure "score", or "return" in a game that has only draws.
+
+        It depends on the game alone, and not on who is judged: the sample is of random play against the game's scripts.
+        """
+        scripts = Panel.of(self.team, (), (), {"venue": self.options["venue"]})
+        return "return" if scripts.play("bot:random", _SAMPLE_EPISODES).record(self.team).is_all_draws else "score"
 
 
 def measure_of(tables: Sequence[CrossPlay], team: str) -> str:

@@ -1,15 +1,20 @@
-"""What the episodes of one pairing come to."""
+"""The results of one pairing of players, and how they are counted."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from eval.play.waves import Batch
-from eval.scoring.statistics import Interval, mean_interval, score_interval
+from eval.scoring.records import Record
+from eval.scoring.statistics import Interval, mean_interval
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 
 _OF_THE_FORT = {"attackers_dead", "time_up", "fort_reached", "guards_alive", "attackers_alive"}
+_IN_JSON = (
+    *("players", "episodes", "independent", "wins", "draws", "losses", "win_rates", "win_rates_ci"),
+    *("scores", "scores_ci", "returns", "returns_ci", "length", "facts"),
+)
 
 
 @dataclass(frozen=True)
@@ -17,36 +22,45 @@ class Cell:
     """One pairing, with its figures by team. Intervals are 95%."""
 
     players: dict[str, str]
-    episodes: int
-    independent: int  # how many of them count as evidence: one, if they were all the same game
-    wins: dict[str, int]
-    draws: dict[str, int]
-    losses: dict[str, int]
+    records: dict[str, Record]
     returns: dict[str, float]  # an agent's, on average
     returns_ci: dict[str, Interval | None]  # none where the returns did not vary, which says nothing of their spread
     length: float
     facts: dict[str, float] = field(default_factory=dict)  # the means of whatever else the game tells
 
     @property
-    def scores(self) -> dict[str, float]:
-        """Win rates, in which a draw counts half."""
-        return {team: (wins + self.draws[team] / 2) / self.episodes for team, wins in self.wins.items()}
+    def episodes(self) -> int:
+        return next(iter(self.records.values())).episodes
 
     @property
-    def scores_ci(self) -> dict[str, Interval]:
-        counts = self.wins, self.draws, self.losses
-        return {t: score_interval(*(c[t] * self.independent / self.episodes for c in counts)) for t in self.players}
+    def independent(self) -> int:
+        """How many of the episodes count as evidence: one, if they were all the same game."""
+        return round(next(iter(self.records.values())).independent)
+
+    # The records' figures, by team.
+    wins = property(lambda self: self._by_team("wins"))
+    draws = property(lambda self: self._by_team("draws"))
+    losses = property(lambda self: self._by_team("losses"))
+    win_rates = property(lambda self: self._by_team("win_rate"))
+    win_rates_ci = property(lambda self: self._by_team("win_rate_ci"))
+    scores = property(lambda self: self._by_team("score"))
+    scores_ci = property(lambda self: self._by_team("score_ci"))
 
     def as_dict(self) -> dict[str, Any]:
-        return {"players": self.players, "scores": self.scores, "scores_ci": self.scores_ci, **asdict(self)}
+        return {name: getattr(self, name) for name in _IN_JSON}
 
     def row(self) -> dict[str, Any]:
         """Each team's player under its name, and its figures under "<team>/...", as a run's metrics have them."""
         row = self.facts | {"episodes": self.episodes, "length": self.length}
-        for team, (low, high) in self.scores_ci.items():
-            own = {"win_rate": self.scores[team], "low": low, "high": high, "return": self.returns[team]}
+        for team, record in self.records.items():
+            own = record.row() | {"return": self.returns[team]}
+            own["low"], own["high"] = record.win_rate_ci
+            own["score_low"], own["score_high"] = record.score_ci
             row |= {f"{team}/{name}": value for name, value in own.items()}
         return {**self.players, **row}
+
+    def _by_team(self, figure: str) -> dict[str, Any]:
+        return {team: getattr(record, figure) for team, record in self.records.items()}
 
 
 class FortCell(Cell):
@@ -54,8 +68,8 @@ class FortCell(Cell):
 
     guards = property(lambda self: self.players[GUARDS])
     attackers = property(lambda self: self.players[ATTACKERS])
-    guard_win = property(lambda self: self.scores[GUARDS])
-    guard_win_ci = property(lambda self: self.scores_ci[GUARDS])
+    guard_win = property(lambda self: self.win_rates[GUARDS])
+    guard_win_ci = property(lambda self: self.win_rates_ci[GUARDS])
     attackers_dead = property(lambda self: self.facts["attackers_dead"])
     time_up = property(lambda self: self.facts["time_up"])
     fort_reached = property(lambda self: self.facts["fort_reached"])
@@ -99,22 +113,21 @@ class Tally:
     def cell(self, index: int, players: dict[str, str]) -> Cell:
         count, figures = self._episodes, {key: rows[:, index].tolist() for key, rows in self._figures.items()}
         varied = {key for key, (*_, least, most) in figures.items() if not np.isclose(least, most, 1e-5, 1e-4)}
-        wins, draws, losses = ({t: round(figures[end, t][0]) for t in players} for end in ("wins", "draws", "losses"))
+        records = {}
+        for team in players:
+            wins, draws, losses = (round(figures[end, team][0]) for end in ("wins", "draws", "losses"))
+            records[team] = Record(wins, draws, losses, independent=count if varied else 1)
         returns = {team: figures["returns", team] for team in players}
-        told = {name: total / count for (of, name), (total, *_) in figures.items() if of == "facts"}
-        has_fort = players.keys() == set(TEAMS) and told.keys() >= _OF_THE_FORT
+        facts = {name: total / count for (of, name), (total, *_) in figures.items() if of == "facts"}
+        has_fort = players.keys() == set(TEAMS) and facts.keys() >= _OF_THE_FORT
         return (FortCell if has_fort else Cell)(
             players,
-            count,
-            count if varied else 1,
-            wins,
-            draws,
-            losses,
+            records,
             returns={team: total / count for team, (total, *_) in returns.items()},
             returns_ci={
                 team: mean_interval(total, squares, count) if varied and least < most else None
                 for team, (total, squares, least, most) in returns.items()
             },
             length=figures["course", "length"][0] / count,
-            facts=told,
+            facts=facts,
         )

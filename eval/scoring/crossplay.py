@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eval.scoring.cells import Cell
+from eval.scoring.records import Record
 from eval.scoring.statistics import Interval, rating_intervals
 from fortattack.game.rules import GUARDS, NAME
 from fortattack.utils.errors import InputError
@@ -34,8 +35,22 @@ class CrossPlay:
     conditions: list[str] = field(default_factory=list)  # sentences on whatever was not the default
     alike: bool = False  # whether the teams differ in size at most, so that a player may be on either
 
+    def record(self, team: str) -> Record:
+        """The team's wins, draws and losses over the whole table."""
+        return Record.pooled(cell.records[team] for cell in self.cells)
+
+    def records(self, team: str) -> np.ndarray:
+        """The team's `Record` in each pairing."""
+        return self._table(lambda cell: cell.records[team])
+
+    def win_rates(self, team: str) -> np.ndarray:
+        return self._table(lambda cell: cell.records[team].win_rate)
+
+    def draw_rates(self, team: str) -> np.ndarray:
+        return self._table(lambda cell: cell.records[team].draw_rate)
+
     def scores(self, team: str) -> np.ndarray:
-        """The team's win rates, in which a draw counts half."""
+        """The team's mean scores: 1 for a win, 0.5 for a draw and 0 for a loss."""
         return self._table(lambda cell: cell.scores[team])
 
     def returns(self, team: str) -> np.ndarray:
@@ -48,7 +63,7 @@ class CrossPlay:
     @property
     def guard_win(self) -> np.ndarray:
         """[guards, attackers]"""
-        return self.scores(GUARDS)
+        return self.win_rates(GUARDS)
 
     @property
     def is_symmetric(self) -> bool:
@@ -58,7 +73,7 @@ class CrossPlay:
 
     @cached_property
     def ratings(self) -> dict[str, list[Rating]]:
-        """Bradley-Terry ratings of two teams, on the Elo scale, with 95% intervals. They follow wins, not rewards."""
+        """Bradley-Terry ratings of two teams, on the Elo scale, with 95% intervals. They follow the scores."""
         games = self.independent
         wins = self.scores(two_teams(self.players, "a rating")[0]) * games
         rate = self._on_one_scale if self.is_symmetric else solvers.bradley_terry
@@ -94,7 +109,7 @@ class CrossPlay:
         elos, _ = solvers.bradley_terry(wins + (games - wins).clip(min=0).T, games + games.T)
         return elos, elos[[*map(rows.index, columns)]]
 
-    def _table(self, figure: Callable[[Cell], float]) -> np.ndarray:
+    def _table(self, figure: Callable[[Cell], Any]) -> np.ndarray:
         return np.reshape([figure(cell) for cell in self.cells], [len(names) for names in self.players.values()])
 
 

@@ -7,6 +7,7 @@ from eval import match
 from eval.play.matchup import open_matchup
 from eval.scoring.cells import Cell
 from eval.scoring.crossplay import CrossPlay
+from eval.scoring.records import Record
 from eval.scoring.seeds import over_seeds
 from eval.scoring.tables import cells_text, write_summary_csv
 from fortattack.game.arena import FortVenue
@@ -75,8 +76,9 @@ def table_of(guard_win, episodes=100):
     cells = []
     for (g, a), won in np.ndenumerate((rates * episodes).round()):
         names, none = {"guards": f"g{g}", "attackers": f"a{a}"}, dict.fromkeys(players, 0)
-        wins, losses = (dict(zip(players, (n, episodes - n), strict=True)) for n in (won, episodes - won))
-        cells.append(Cell(names, episodes, episodes, wins, none, losses, none, dict.fromkeys(players), 1))
+        won, lost = int(won), episodes - int(won)
+        records = {"guards": Record(won, 0, lost, episodes), "attackers": Record(lost, 0, won, episodes)}
+        cells.append(Cell(names, records, none, dict.fromkeys(players), 1))
     return CrossPlay(players, {"guards": 5, "attackers": 5}, episodes, 0, cells)
 
 
