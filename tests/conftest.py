@@ -39,6 +39,12 @@ def pytest_runtest_setup(item):
         pytest.skip("needs an outside engine: `make test-worlds` installs it and runs this")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """Keeps the receipts for the tests' output files out of the home folder."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of recordings and published checkpoints, which lies outside the repository."""
