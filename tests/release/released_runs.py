@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import hashlib
 import io
 import json
 import shutil
@@ -11,12 +12,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
+import fortattack
 from fortattack import PettingZooVenue
 from master import Callback, Training, clone, load_policy
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE / "data"
 STOPPED_AT, LAST_UPDATE = 6, 8
+# A lost or shuffled Adam state moves every run's outputs by over 1e-3. Summing in another order moves them by 2e-7.
+AFTER_TRAINING = 3e-4
 
 GUARDS_ONLY = {"train_guards_only": True, "attackers": ["bot:rush"]}
 BLUE_IS_FROZEN = {"teams": {"blue": {"players": ["bot:random"]}}}
@@ -54,6 +58,15 @@ class Recorder(Callback):
         self.metrics.append({name: float(value) for name, value in metrics.items() if name != "seconds"})
         if metrics["update"] == self.last:
             master.stop()
+
+
+def require_release(commit, source_digest):
+    """Exit unless the packages that are imported are those of this commit."""
+    root = Path(fortattack.__file__).resolve().parents[1]
+    packages = "fortattack", "models", "master", "eval", "fortattack_cli"
+    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
+    if not hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest().startswith(source_digest):
+        raise SystemExit(f"{root} is not commit {commit}: put a checkout of that on PYTHONPATH")
 
 
 def game(name):
@@ -119,9 +132,9 @@ def large_tensors(content):
             yield key, value
 
 
-def unpack(name, folder):
+def unpack(name, folder, data=DATA):
     """A copy of the run. The published network's has zeros for its weights and moments, which are drawn here."""
-    run = shutil.copytree(DATA / "runs" / name, folder / name)
+    run = shutil.copytree(data / "runs" / name, folder / name)
     for packed in run.glob("*.pt.gz"):
         content = torch.load(io.BytesIO(gzip.decompress(packed.read_bytes())), weights_only=True)
         rng = np.random.default_rng(0)

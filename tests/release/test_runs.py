@@ -7,15 +7,21 @@ import numpy as np
 import pytest
 import released_runs as stored
 import torch
-from released_runs import DATA, RUNS, assert_same_metrics, assert_same_outputs, expected, observations, outputs
+from released_runs import (
+    AFTER_TRAINING,
+    DATA,
+    RUNS,
+    assert_same_metrics,
+    assert_same_outputs,
+    expected,
+    observations,
+    outputs,
+)
 
 from fortattack_cli import main
 from master import load_demonstrations, load_policy, save_demonstrations
 from master.config.config import Config
 from master.config.files import read_settings
-
-# A lost or shuffled Adam state moves every run's outputs by over 1e-3. Summing in another order moves them by 2e-7.
-AFTER_TRAINING = 3e-4
 
 
 @functools.cache
