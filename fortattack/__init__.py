@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from fortattack import released  # noqa: F401  # which keeps old paths alive
-from fortattack.envs.arena import TeamStep, Transition
-from fortattack.envs.base import Arena
+from fortattack.envs.arena import Arena, TeamStep, Transition
 from fortattack.game import features  # noqa: F401  # which checkpoints and recordings name
 from fortattack.game.rules import Action, Outcome, Rules
 from fortattack.utils.errors import InputError

@@ -11,8 +11,7 @@ import numpy as np
 import torch
 from msgspec.structs import asdict, replace
 
-from fortattack.envs.arena import Arena
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Arena, Venue
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
@@ -69,7 +68,7 @@ def load_start(player: str, team: str, arena: Arena, device: torch.device) -> Ne
     return policy
 
 
-def open_arena(config: Config, venue: BaseVenue, update: int, state: bool = False) -> Arena:
+def open_arena(config: Config, venue: Venue, update: int, state: bool = False) -> Arena:
     """Open training's games. Those that cannot be resumed are seeded by `update` too, so as not to repeat episodes."""
     run, seed = config.run, [_seeds(config, 0)[0], Cluster.current().rank]
     if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
@@ -170,7 +169,7 @@ def _check_symmetric(
 
 def _differ_in_mirror(arena: Arena, *teams: str) -> bool:
     """The signs of teammates are left out, as a team of one has none."""
-    mirrors = (getattr(arena, "mirrors", {}).get(team) for team in teams)
+    mirrors = (arena.mirrors.get(team) for team in teams)
     first, other = (mirror and (mirror.actions, mirror.signs) for mirror in mirrors)
     return first != other
 

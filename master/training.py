@@ -108,7 +108,7 @@ class Training:
         self.callbacks = [as_callback(name) for name in self.config.run.callback]  # those that the settings name
         try_plugins(self.master)
         self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
-        self.notes = list(getattr(arena, "notes", ()))
+        self.notes = list(arena.notes)
         self._advice = Advice(said=len(self.notes))
         self.notes += start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.

@@ -33,10 +33,6 @@ def in_waves(pairings: np.ndarray, games: int, progress: Progress | None = None)
 
 def start_afresh(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
     """As `start_games`, but a `wave` has the same starts each time, even in a game that stays open between waves."""
-    envs, seed = matchup.envs, [matchup.envs.seed, wave]
-    if hasattr(envs.arena, "reseed"):
-        envs.arena.reseed(seed)
-    elif not envs.venue.in_process:
-        envs.arena.close()
-        envs.arena = envs.venue.open(envs.games, seed, frames=envs.frames)
+    if not matchup.envs.venue.in_process:
+        matchup.envs.arena.reseed([matchup.envs.seed, wave])
     return start_games(matchup, pairings, wave)

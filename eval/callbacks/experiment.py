@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from eval.callbacks.held_out import HeldOut
 from eval.callbacks.watchers import LiveView, Replays, episodes_as_gif, latest, open_to_draw
 from eval.replays.retake import has_own_replay
 from eval.replays.window import open_window
+from fortattack.envs.arena import random_actions
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
 from master.master import Callback
@@ -33,7 +36,8 @@ def _live_view(training: Training) -> list[Callback]:
     if not (window := open_window()):
         training.notes.append("There is no display, so --render opens no window. Training goes on.")
         return []
-    if hasattr(training.master.arena, "preview"):
+    arena = training.master.arena
+    if arena.preview(random_actions(arena, np.random.default_rng(0))) is not None:
         return [LiveView(window, training.master)]
     if envs := open_to_draw(training):
         return [LiveView(window, training.master, envs)]

@@ -70,7 +70,7 @@ def _held_out_players(training: Training, team: str) -> list[Player]:
     place = f"held_out in [teams.{team}]" + (f" or {spelled(team, 'held_out')}" if team in FLAGS else "")
     if seen := trained_on.intersection(named):
         raise InputError(f"{min(seen)} is trained against, so it is not held out: drop it from {place}")
-    too_weak = {"bot:idle", "bot:random"} if hasattr(arena, "scripts") and arena.scripts(team) else {"bot:idle"}
+    too_weak = {"bot:idle", "bot:random"} if arena.scripts(team) else {"bot:idle"}
     # Later zoos stay out, since a resumed run compares its scores with the best that it had.
     zoo = [name for name in zoo_for(team, arena) if name.removeprefix(f"zoo:{team}") in ("", "-early", "-middle")]
     usual = [name for name in (*scripts_of(arena, team), *zoo) if name not in trained_on | too_weak]

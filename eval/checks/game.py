@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from eval.checks.findings import Finding
-from fortattack.envs.arena import Arena, Transition, random_actions
+from fortattack.envs.arena import MAX_STEPS, Arena, Transition, Venue, random_actions
 from fortattack.envs.batched.arena import BatchedArena
 from fortattack.envs.entities import standard_obs
-from fortattack.envs.venue import MAX_STEPS, BaseVenue
 
 _GAMES = 8
 _MOST_COMPARED_STEPS = 300
@@ -42,11 +41,11 @@ def steps_per_second(arena: Arena) -> float:
     return count * arena.num_games / seconds
 
 
-def check_game(venue: BaseVenue, seed: int) -> dict[str, Finding]:
+def check_game(venue: Venue, seed: int) -> dict[str, Finding]:
     with closing(venue.open(_GAMES, seed)) as arena:
         lengths, cut, scores = _first_episodes(arena)
         reset = {"reset": _check_reset(arena)} if isinstance(arena, BatchedArena) else {}
-        notes = getattr(arena, "notes", [])[1:]  # the first lists the teams
+        notes = arena.notes[1:]  # the first lists the teams
     steps = min(int(lengths.max(initial=0)) + 10, _MOST_COMPARED_STEPS)  # through an episode's end
     seeding = _check_seeding(venue, seed, steps)
     return {
@@ -91,7 +90,7 @@ def _first_episodes(arena: Arena) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return lengths[lengths > 0], cut[lengths > 0], scores[lengths > 0]
 
 
-def _check_seeding(venue: BaseVenue, seed: int, steps: int) -> Finding:
+def _check_seeding(venue: Venue, seed: int, steps: int) -> Finding:
     def digest(seed: int) -> bytes:
         with closing(venue.open(_GAMES, seed)) as arena:
             return _digest(arena, steps)
@@ -138,7 +137,7 @@ def _check_reset(arena: BatchedArena) -> Finding:
     return Finding("failed", "it changed a game outside its mask: start anew only those where the mask is true")
 
 
-def _check_resuming(venue: BaseVenue, seed: int, steps: int) -> Finding:
+def _check_resuming(venue: Venue, seed: int, steps: int) -> Finding:
     with closing(venue.open(_GAMES, seed)) as arena:
         if not arena.state_dict():
             return Finding("note", "the game has no state_dict, so a resumed run starts new episodes")

@@ -4,7 +4,7 @@ import inspect
 
 import torch
 
-from fortattack.envs.batched.source import is_batched
+from fortattack.envs.arena import is_arena
 from fortattack.utils import plugins
 from master.league.plugin import is_matchmaker
 
@@ -16,9 +16,11 @@ _BY_COUNT = {0: "env_name", 1: "callback", 2: "script", 3: "matchmaker", 4: "rew
 
 def kind_of(name: str) -> str:
     """A setting's name, or "script". What has no :NAME, or is called parallel_env, is a game and is not imported."""
-    if not plugins.is_plugin(name) or name.endswith(":parallel_env") or is_batched(name):
+    if not plugins.is_plugin(name) or name.endswith(":parallel_env"):
         return "env_name"
     plugin = plugins.load(name)
+    if is_arena(plugin):
+        return "env_name"
     if isinstance(plugin, torch.nn.Module) or (isinstance(plugin, type) and issubclass(plugin, torch.nn.Module)):
         return "network"
     if is_matchmaker(plugin):

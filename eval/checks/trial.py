@@ -8,7 +8,7 @@ from eval.checks.findings import Finding, Findings
 from eval.checks.game import check_game, steps_per_second, teams_of
 from eval.checks.kinds import kind_of
 from eval.matches import match
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from master.build import open_arena
@@ -66,12 +66,12 @@ def _with_named(settings: dict[str, Any], names: Sequence[str]) -> tuple[dict[st
     return settings, scripts
 
 
-def _play(venue: BaseVenue, teams: list[str], team: str, script: str) -> Finding:
+def _play(venue: Venue, teams: list[str], team: str, script: str) -> Finding:
     table = match(teams=dict.fromkeys(teams, "bot:random") | {team: script}, venue=venue, episodes=_EPISODES)
     return Finding("ok", f"won {table.cells[0].wins[team]} of {_EPISODES} against bot:random")
 
 
-def _play_any_team(venue: BaseVenue, teams: list[str], script: str) -> dict[str, Finding]:
+def _play_any_team(venue: Venue, teams: list[str], script: str) -> dict[str, Finding]:
     """A script may be written for one team's spaces, so it has failed only if it plays for none."""
     checks, errors = {}, []
     for team in teams:

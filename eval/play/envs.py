@@ -1,13 +1,11 @@
 """The arenas in which an evaluation's episodes are played, a wave of games at a time."""
 
-import functools
 from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
 
 from fortattack.envs.arena import Arena, Venue
-from fortattack.envs.venue import complete
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import check_count
 from master.cluster import Cluster
@@ -35,11 +33,11 @@ class EvalEnvs:
         frames: bool = False,
         state: bool = False,
     ) -> None:
-        self.venue, self.seed = complete(venue), check_count("seed", seed, least=0)
+        self.venue, self.seed = venue, check_count("seed", seed, least=0)
         self.cluster = Cluster.current() if shard else Cluster()
         self.frames = frames
         self.drawing_error: Exception | None = None  # why there are no `frames`, though they were asked for
-        self._open = functools.partial(self.venue.open, state=state)
+        self._state = state
         episodes = check_count("episodes", episodes)
         if self.venue.in_process:
             self.arena = self._first_arena(1)
@@ -53,21 +51,26 @@ class EvalEnvs:
     def wave(self, index: int, games: int) -> tuple[Arena, np.random.Generator]:
         """An arena of at least `games`, which are at most `self.games`, and a generator for the players."""
         starts, moves = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[index])).spawn(2)
-        return self._open(games, starts, frames=self.frames) if self.venue.in_process else self.arena, moves
+        return self._open(games, starts, self.frames) if self.venue.in_process else self.arena, moves
 
     def close(self) -> None:
         self.arena.close()
 
-    def _first_arena(self, games: int) -> Any:
-        """Only trying shows whether a game can draw. A user's own venue may lack the keyword, or the method."""
+    def _open(self, games: int, seed: Any, frames: bool = False) -> Arena:
+        if frames:
+            return self.venue.open(games, seed, state=self._state, frames=True)
+        return self.venue.open(games, seed, state=self._state)
+
+    def _first_arena(self, games: int) -> Arena:
+        """Only trying shows whether a game can draw. A user's own venue may not take `frames`."""
         seed = [self.seed, self.cluster.rank]
         if self.frames:
             try:
                 with ExitStack() as stack:
-                    arena: Any = stack.enter_context(closing(self._open(games, seed, frames=True)))
+                    arena = stack.enter_context(closing(self._open(games, seed, frames=True)))
                     arena.frame(0)
                     stack.pop_all()
                 return arena
-            except (InputError, GameError, TypeError, AttributeError) as error:
+            except (InputError, GameError, TypeError) as error:
                 self.frames, self.drawing_error = False, error
         return self._open(games, seed)

@@ -13,7 +13,6 @@ from eval.play.origins import origins_of
 from eval.play.sides import Others, Side, Slots, by_slot, for_every_team, listed, load_roster
 from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.factory import name_of
-from fortattack.envs.venue import BaseVenue, complete
 from fortattack.game.rules import PHYSICS, TEAMS, Rules
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
@@ -106,7 +105,7 @@ def open_matchup(
     watched: bool = False,
     frames: bool = False,
     state: bool = False,
-    adapt: Callable[[BaseVenue], Venue] = lambda venue: venue,
+    adapt: Callable[[Venue], Venue] = lambda venue: venue,
     **options: Unpack[Options],
 ) -> Iterator[Matchup]:
     """Open the game for `episodes` of each pairing, and load every player. The game's processes end with it.
@@ -155,14 +154,17 @@ def is_alone(options: Options) -> bool:
     return bool(options.get("alone") or options.get("paper_game"))
 
 
-def chosen_venue(sides: Mapping[str, Side], options: Options) -> BaseVenue:
+def chosen_venue(sides: Mapping[str, Side], options: Options) -> Venue:
     """The `venue`, or else the game that the `options` give and the checkpoints among `sides`, in order, complete."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if venue := options.get("venue"):
         if given := [name for name in _NO_GAME if options.get(name)]:
             raise InputError(f"{given[0]} cannot change a venue: set it there")
-        return complete(venue)
+        if not isinstance(venue, Venue):
+            cure = "expected a fortattack.envs.arena.Venue, such as fortattack.PettingZooVenue(factory)"
+            raise InputError(f"venue cannot be a {type(venue).__name__}: {cure}")
+        return venue
     game = _given_game(options)
     if factory := game["env_name"] if callable(game.get("env_name")) else None:
         game["env_name"] = name_of(factory)

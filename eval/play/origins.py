@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eval.play.sides import Side, listed
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue
 from fortattack.game.rules import REWARDS
 from master.config.config import Config, game_settings
 from master.players.policy import Policy
@@ -40,6 +40,6 @@ def origins_of(sides: Mapping[str, Side]) -> list[Origin]:
     return [origin for team, side in sides.items() for player in listed(side) if (origin := origin_of(player, team))]
 
 
-def played(venue: BaseVenue) -> dict[str, Any]:
+def played(venue: Venue) -> dict[str, Any]:
     """All of a game's settings but its rewards, which training and judging each choose for themselves."""
     return {name: value for name, value in venue.settings().items() if name not in REWARDS}

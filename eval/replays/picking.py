@@ -8,7 +8,6 @@ import numpy as np
 from eval.play.matchup import Matchup
 from eval.play.waves import start_games, steps
 from eval.replays.retake import retake
-from fortattack.envs.venue import complete
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
@@ -72,7 +71,7 @@ def search(matchup: Matchup, pairing: tuple[int, ...], pick: Pick, wanted: int) 
 
     A game that can be played again from its seed is searched at full speed. Any other is recorded all along.
     """
-    teams, repeats = list(matchup.rosters), complete(matchup.envs.venue).in_process
+    teams, repeats = list(matchup.rosters), matchup.envs.venue.in_process
     pick = replace(pick, team=teams[0]) if isinstance(pick.team, _FirstTeam) else pick
     if pick.team not in teams:
         raise InputError(f"there is no team {pick.team} to pick for: choose from {', '.join(teams)}")

@@ -75,8 +75,8 @@ class _Recorder:
 
     def _look(self) -> None:
         """Keep what the game shows of itself."""
-        if hasattr(self._arena, "snapshot"):
-            self._snapshots.append(self._arena.snapshot(self._game))
+        if (snapshot := self._arena.snapshot(self._game)) is not None:
+            self._snapshots.append(snapshot)
         if self._matchup.envs.frames:
             frame = self._arena.frame(self._game)  # the raw frames of a long episode would fill the memory
             self._pictures.append(imageio.imwrite("<bytes>", frame, extension=".png", compress_level=1))

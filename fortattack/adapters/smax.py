@@ -11,8 +11,7 @@ from gymnasium.spaces import Discrete
 
 from fortattack.adapters.extras import imported
 from fortattack.adapters.sketch import sketch
-from fortattack.envs.arena import Bots, Observation, TeamStep, Transition
-from fortattack.envs.base import Arena
+from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
 from fortattack.utils.errors import InputError, did_you_mean
 
 __all__ = ["Smax"]

@@ -11,8 +11,7 @@ from gymnasium.spaces import Box, Discrete
 
 from fortattack.adapters.extras import cause_of, imported
 from fortattack.adapters.sketch import Disc, Line, sketch
-from fortattack.envs.arena import Observation, TeamStep, Transition
-from fortattack.envs.base import Arena
+from fortattack.envs.arena import Arena, Observation, TeamStep, Transition
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count

@@ -1,12 +1,16 @@
-"""The seam between games and everything that plays them."""
+"""What a game is to everything that plays it: an `Arena` of B games, which a `Venue` opens."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from fortattack.envs.spaces import TeamSpace
+from fortattack.utils.errors import InputError
+
+MAX_STEPS = 10_000  # where the episodes of a game other than FortAttack are cut, by default
 
 # What one team sees: arrays whose first axis is the game. Every game gives "alive", bool [games, agents].
 # It may give "action_mask", bool [games, agents, mask size]. entities.py describes the other keys.
@@ -51,60 +55,208 @@ class Script(Protocol):
         """[games, agents, options]"""
 
 
-class Arena(Protocol):
-    """A batch of games between named teams. Nothing resets by itself, so final observations are never lost.
+class Arena:
+    """B games between named teams, which step together. Nothing resets by itself, so no final observation is lost.
 
-    An arena may have any of these too:
-    - `frame(game)`: a picture, uint8 [height, width, 3].
-    - `preview(actions)`: a picture of its first game as it is about to play these, even without `frames=True`.
-    - `snapshot(game)`: an array of the game's whole state, which a recorded episode keeps for each step.
-    - `reseed(seed)`: the games that start from now on depend on `seed` alone. It saves opening another arena.
-    - `scripts(team)`: a `Script`, or a function `(obs, rng)`, by name, for the PLAYER bot:NAME.
-    - `handicaps`: by team, the share of new games that it starts short of agents, which training may change.
-    - `mirrors`: by team, a `Mirror` under which the game is the same.
-    - `roles`: in words, why its teams cannot swap players even though their spaces are the same.
-    - `notes`: sentences on how the game was read, its teams first. Training warns of any that are added during play.
-    - `warm_up()`: compiles whatever `step` needs, and changes nothing.
+    A user's game is made as `Game(num_games, rng, **env_args)`, and has those two attributes without calling
+    `super().__init__`. It sets `team_sizes` and `action_space`, and writes `reset`, `observe` and `step`. Everything
+    else has a default. It is played through `BatchedArena`, which checks all that it gives.
     """
 
-    @property
-    def num_games(self) -> int: ...
+    num_games: int
+    rng: np.random.Generator  # the source of all its random numbers
+    team_sizes: dict[str, int]
 
-    @property
-    def team_sizes(self) -> dict[str, int]: ...
+    # What a user's game declares. `BatchedArena` reads these into `spaces` and `mirrors`.
+    action_space: Any = None  # one agent's Gymnasium space, or a dict of them by team
+    positions: Any = None  # the columns of x and y in its rows, for a replay's map
+    mirror: Any = None  # a symmetry: the image of each of its "actions", and by part the columns that change sign
+    points_at: Any = None  # "opponents" or "teammates", if its last actions each choose one of those rows
+    bots: Any = None  # by team, the names of players that the game runs itself
 
-    @property
-    def spaces(self) -> dict[str, TeamSpace]: ...
+    # What training and judging read.
+    spaces: dict[str, TeamSpace]
+    mirrors: Mapping[str, Any] = {}  # by team, a `Mirror` under which the game is the same
+    roles = ""  # in words, why its teams cannot swap players even though their spaces are the same
+    notes: Sequence[str] = ()  # how the game was read, its teams first. Training warns of any added during play
 
-    def observe(self, team: str) -> Observation:
-        """Arrays that the caller may keep. An agent that the last step ended is not alive, but has its final view."""
+    _built_in = False  # our own arenas take other arguments, so only their venues can make them
 
-    def step(self, actions: dict[str, np.ndarray]) -> Transition:
-        """Play `actions`: [games, agents, *shape] for each team. What a finished game gives means nothing."""
+    def __new__(cls, /, num_games: Any = 1, rng: Any = None, *_: Any, **__: Any) -> Self:
+        arena = super().__new__(cls)
+        if not cls._built_in:
+            vars(arena).update(num_games=num_games, rng=np.random.default_rng(rng))
+        return arena
+
+    def __init__(self, num_games: int = 1, rng: Any = None) -> None:
+        """`__new__` has set both."""
 
     def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
-        """Start anew the games where `mask` (bool [games]) is true."""
+        """Start anew the games where `mask` (bool [B]) is true. A game with no `bots` may leave that argument out."""
+        raise NotImplementedError
+
+    def observe(self, team: str) -> Observation:
+        """What each of a team's N agents sees: "alive" bool [B, N] and "own" [B, N, F].
+
+        It may add rows under "teammates" and "opponents" [B, N, K, G], where a row of zeros is nobody, an
+        "action_mask" [B, N, options], and maps [B, N, height, width, channels] under any other keys. An agent that the
+        last step ended is not alive, but has its final view.
+        """
+        raise NotImplementedError
+
+    def step(self, actions: dict[str, Any]) -> Transition:
+        """Play each team's actions [B, N, ...]. A game that ends waits for `reset`."""
+        raise NotImplementedError
+
+    @cached_property
+    def most_playing(self) -> dict[str, int]:
+        """By team, the most agents that are in a game at once."""
+        return self.team_sizes
+
+    @cached_property
+    def handicaps(self) -> dict[str, float]:
+        """By team, the share of new games that it starts short of agents. Training changes these in place."""
+        return {}
+
+    def scripts(self, team: str) -> Mapping[str, Any]:
+        """By name, a `Script` or a function `(obs, rng)` for the PLAYER bot:NAME. One dict may serve all teams."""
+        return {}
+
+    def state(self) -> np.ndarray:
+        """[B, size]: all that a central critic may know."""
+        raise NotImplementedError
+
+    def frame(self, game: int) -> np.ndarray:
+        """A picture of one game: uint8 [height, width, 3]."""
+        raise InputError(f"{type(self).__name__} cannot draw: give it frame(game), which returns [height, width, 3]")
+
+    def preview(self, actions: dict[str, np.ndarray]) -> np.ndarray | None:
+        """A picture of the first game as it is about to play `actions`, if it can draw one while it trains."""
+        return None
+
+    def snapshot(self, game: int) -> np.ndarray | None:
+        """One game's whole state, if a replay should keep it for each step."""
+        return None
+
+    def reseed(self, seed: Any) -> None:
+        """Make the games that start after this depend on `seed` alone."""
+        self.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+    def warm_up(self) -> None:
+        """Compile whatever `step` needs, and change nothing."""
 
     def state_dict(self) -> dict[str, Any]:
-        """The games in progress, as arrays and plain values, or nothing if they cannot be kept."""
+        """The games in progress, as arrays and plain values. Without any, a resumed run starts new episodes."""
+        return {}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on from what `state_dict` gave."""
 
     def close(self) -> None:
         """End any processes. It may be called twice."""
 
 
-class Venue(Protocol):
-    """A game with its options, from which arenas are opened. `BaseVenue` has all that one may add to this."""
+class ArenaWrapper(Arena):
+    """Passes everything on to the `inner` arena. A subclass overrides what it changes."""
+
+    _built_in = True
+
+    def __init__(self, inner: Arena) -> None:
+        self.inner, self.num_games, self.team_sizes = inner, inner.num_games, inner.team_sizes
+        self.spaces, self.mirrors, self.roles, self.notes = inner.spaces, inner.mirrors, inner.roles, inner.notes
+        self.most_playing, self.handicaps = inner.most_playing, inner.handicaps
+
+    def __getattr__(self, name: str) -> Any:
+        """What only some arenas have, such as the `game` that a user's callback reads."""
+        if name == "inner":  # while a copy is being made
+            raise AttributeError(name)
+        return getattr(self.inner, name)
+
+    def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
+        self.inner.reset(mask, bots)
+
+    def observe(self, team: str) -> Observation:
+        return self.inner.observe(team)
+
+    def step(self, actions: dict[str, Any]) -> Transition:
+        return self.inner.step(actions)
+
+    def scripts(self, team: str) -> Mapping[str, Any]:
+        return self.inner.scripts(team)
+
+    def frame(self, game: int) -> np.ndarray:
+        return self.inner.frame(game)
+
+    def preview(self, actions: dict[str, np.ndarray]) -> np.ndarray | None:
+        return self.inner.preview(actions)
+
+    def snapshot(self, game: int) -> np.ndarray | None:
+        return self.inner.snapshot(game)
+
+    def reseed(self, seed: Any) -> None:
+        self.inner.reseed(seed)
+
+    def warm_up(self) -> None:
+        self.inner.warm_up()
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.inner.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.inner.load_state_dict(state)
+
+    def close(self) -> None:
+        self.inner.close()
+
+
+class Venue:
+    """A game with its options, not yet opened. It holds no game in progress, so it can open any number of arenas."""
+
+    # Whether its arenas run in this process, cost nothing to open, and play the same games again from the same seed.
+    in_process = False
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        return type(self).__name__
 
-    def open(self, num_games: int, seed: Any = 0, *, state: bool = False) -> Arena:
+    @property
+    def label(self) -> str:
+        """For the name of a run's folder."""
+        return self.name
+
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> Arena:
         """`seed` is for `numpy.random.default_rng`. With `state`, observations hold what a central critic needs.
 
-        A game that draws itself also takes `frames=True`, and its arena then has `frame(game)`.
+        With `frames`, the arena can draw its games.
         """
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that say what is played, as `fortattack train` names them."""
+        return {"env_name": self.name}
+
+    def conditions(self) -> list[str]:
+        """Sentences on how this differs from the game's default, for the heading of a result."""
+        return []
+
+    def for_judging(self) -> "Venue":
+        """The same game, without the rewards that only serve training."""
+        return self
+
+
+def is_arena(thing: object) -> bool:
+    """Whether it is the class of a batched game, which `env_name` can name."""
+    return isinstance(thing, type) and issubclass(thing, Arena) and not thing._built_in
+
+
+def describe_options(arguments: Mapping[str, Any], max_steps: int) -> list[str]:
+    """`Venue.conditions` for the options that any user's game has."""
+    sentences = []
+    if arguments:
+        sentences.append(f"Arguments: {', '.join(f'{name}={value!r}' for name, value in arguments.items())}.")
+    if max_steps != MAX_STEPS:
+        sentences.append(f"Episodes are cut at {max_steps:,} steps.")
+    return sentences
 
 
 def movers(obs: Mapping[str, Any]) -> Any:

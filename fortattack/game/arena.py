@@ -1,4 +1,4 @@
-"""FortAttack behind the `Arena` seam."""
+"""FortAttack as an `Arena`, and the `Venue` that opens it."""
 
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from fortattack.envs.arena import Bots, Observation, Script, TeamStep, Transition
+from fortattack.envs.arena import Arena, Bots, Observation, Script, TeamStep, Transition, Venue
 from fortattack.envs.signals import Mirror
 from fortattack.envs.spaces import Actions, TeamSpace
-from fortattack.envs.venue import BaseVenue
 from fortattack.game.batch import Game
 from fortattack.game.bots import BOTS, BotUnderRules
 from fortattack.game.features import FEATURES
@@ -40,18 +39,19 @@ def observation(own: np.ndarray, opponents: np.ndarray, steps: np.ndarray, max_s
     }
 
 
-class FortArena:
+class FortArena(Arena):
     """A `Game` as two teams, which see everything unless `sight` limits them.
 
     `handicaps` holds, for each team, the share of new games that it starts short of agents. Open teams have none.
     """
 
+    _built_in = True
     roles = "guards and attackers have opposite goals, and nothing that an agent sees says which it is"
     mirrors = MappingProxyType(dict.fromkeys(TEAMS, _MIRROR))
 
     def __init__(self, game: Game, sight: Sight | None = None) -> None:
         self.game, self.sight, self.spaces = game, sight or Sight(), dict.fromkeys(TEAMS, SPACE)
-        self.num_games = game.num_games
+        self.num_games, self.rng = game.num_games, game.rng
         self.team_sizes = {GUARDS: game.num_guards, ATTACKERS: game.num_attackers}
         self.handicaps = {} if isinstance(game, OpenGame) else {GUARDS: 0.0, ATTACKERS: 0.0}
         openness = game.openness if isinstance(game, OpenGame) else Openness()
@@ -108,9 +108,6 @@ class FortArena:
     def warm_up(self) -> None:
         Game(seed=0).step(np.zeros((1, 10), np.int64))
 
-    def close(self) -> None:
-        """There is nothing to end."""
-
     def _drawn_links(self) -> dict[str, np.ndarray]:
         """bool [games, N, N] by team, under dropout. They are drawn once a step, so that looking changes nothing."""
         sizes = self.team_sizes if self.sight.dropout_masking else {}
@@ -145,7 +142,7 @@ class FortArena:
 
 
 @dataclass(frozen=True)
-class FortVenue(BaseVenue):
+class FortVenue(Venue):
     """FortAttack with its team sizes and options."""
 
     num_guards: int = 5
@@ -175,9 +172,10 @@ class FortVenue(BaseVenue):
     def conditions(self) -> list[str]:
         paper = asdict(Rules())
         changes = [f"{name} {value:g}" for name, value in asdict(self.rules).items() if value != paper[name]]
-        changes += [f"{self.max_steps:,} steps at most"] * (self.max_steps != FortVenue.max_steps)
+        if self.max_steps != FortVenue.max_steps:
+            changes.append(f"{self.max_steps:,} steps at most")
         changes += self.sight.in_words() + self.openness.in_words((self.num_guards, self.num_attackers))
-        return [f"Not the paper's game: {', '.join(changes)}."] * bool(changes)
+        return [f"Not the paper's game: {', '.join(changes)}."] if changes else []
 
     def for_judging(self) -> "FortVenue":
         """With the paper's rewards."""

@@ -14,7 +14,7 @@ class Advice(Callback):
         self._said, self._checks_turns = said, True
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
-        notes = getattr(master.arena, "notes", [])
+        notes = list(master.arena.notes)
         news, self._said = notes[self._said :], len(notes)
         if self._checks_turns and (team := _kept_waiting(master)):
             self._checks_turns = False

@@ -21,7 +21,7 @@ class Handicap(Callback):
         self._shares: dict[str, float] = {}  # the arena's own, by team
 
     def on_start(self, master: Master) -> None:
-        self._shares = getattr(master.arena, "handicaps", {})
+        self._shares = master.arena.handicaps
         for team, share in self._shares.items():  # a resumed run may have had a higher limit
             self._shares[team] = min(share, self._most)
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 
@@ -21,7 +21,7 @@ class TrainingProgress(Callback):
     Each line starts with `label`, which says that there are other runs.
     """
 
-    def __init__(self, venue: BaseVenue, log: Callable[[str], None] | None = None, label: str = "") -> None:
+    def __init__(self, venue: Venue, log: Callable[[str], None] | None = None, label: str = "") -> None:
         # A game's winner may never change while its teams learn. But rewards that only serve training say little.
         self._shows_returns = venue == venue.for_judging()
         self._log, self._label, self._next_line, self._drawn = log, label, 0.0, 0

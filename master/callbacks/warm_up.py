@@ -16,7 +16,7 @@ class WarmUp(Callback):
     """Calls each kernel once and changes nothing. Compiling them would eat a short `time_limit` after an install."""
 
     def on_start(self, master: Master) -> None:
-        getattr(master.arena, "warm_up", lambda: None)()
+        master.arena.warm_up()
         for team, roster in master.rosters.items():
             for player in roster.everyone:
                 _try(master, team, player)

@@ -1,14 +1,17 @@
-"""The families of game that `env_name` can name: which settings each one reads, and how it is opened."""
+"""From a game's name and settings to the game: which family it is of, which settings it reads, and its `Venue`."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from fortattack.envs.batched.source import is_batched
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Arena, Venue, is_arena
 from fortattack.game.openness import Openness
 from fortattack.game.rules import NAME, Rules
 from fortattack.game.sight import Sight
+from fortattack.utils import plugins
+from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import group_of, names_of
 from master.config.presets import EXPLOITER, OF_BATCHED, OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
 from master.config.settings import OutsideSettings, PlayerSettings
@@ -21,18 +24,18 @@ class Family:
     title: str
     settings: set[str]  # those that some other family does not read
     presets: list[Preset]
-    venue: Callable[[Values, Factory], BaseVenue]  # from all the settings by name
+    venue: Callable[[Values, Factory], Venue]  # from all the settings by name
     exploiter: Values = field(default_factory=dict)  # the defaults of a PPO learner under `exploit`
 
 
-def _fortattack(values: Values, factory: Factory) -> BaseVenue:
+def _fortattack(values: Values, factory: Factory) -> Venue:
     from fortattack.game.arena import FortVenue  # --help must not wait for Numba
 
     sizes = values["num_guards"], values["num_attackers"], values["num_env_steps"]
     return FortVenue(*sizes, group_of(Rules, values), group_of(Sight, values), group_of(Openness, values))
 
 
-def _pettingzoo(values: Values, factory: Factory) -> BaseVenue:
+def _pettingzoo(values: Values, factory: Factory) -> Venue:
     from fortattack.envs.pettingzoo.venue import PettingZooVenue
 
     return PettingZooVenue(
@@ -47,7 +50,7 @@ def _pettingzoo(values: Values, factory: Factory) -> BaseVenue:
     )
 
 
-def _batched(values: Values, factory: Factory) -> BaseVenue:
+def _batched(values: Values, factory: Factory) -> Venue:
     from fortattack.envs.batched.venue import BatchedVenue
 
     return BatchedVenue(values["env_name"], values["env_args"], values["num_env_steps"])
@@ -70,11 +73,49 @@ BATCHED = Family("an outside game", {"env_args", "normalize_observations"}, OF_B
 FAMILIES = FORTATTACK, BATCHED, PETTINGZOO
 # The class for which an adapter's module stands, as a PettingZoo module stands for its factory.
 BATCHED_ADAPTERS = {"fortattack.adapters.smax": "Smax", "fortattack.adapters.vmas": "Vmas"}
+_not_batched: set[tuple[str, Path]] = set()  # names, each with the folder from which a worker has imported it
+
+
+def venue_of(values: Values, factory: Factory = None) -> Venue:
+    """The game that a run's settings describe. A `factory` from Python stands in for the module of `env_name`."""
+    return family_of(values).venue(values, factory)
 
 
 def family_of(settings: Mapping[str, Any]) -> Family:
-    """This imports nothing. A batched game that is neither here nor on disk counts as PettingZoo's, whose settings
-    include all of its own.
+    """This imports nothing, so stored settings may ask. A batched game that `import_game` has not imported counts as
+    PettingZoo's, whose settings include all of its own.
     """
     name = settings.get("env_name", NAME)
-    return FORTATTACK if name == NAME else BATCHED if is_batched(name) else PETTINGZOO
+    if name == NAME:
+        return FORTATTACK
+    return BATCHED if is_batched(name) else PETTINGZOO
+
+
+def is_batched(name: str) -> bool:
+    """Whether it is a `fortattack.Arena` that the user has named, passed or imported. This imports nothing."""
+    return plugins.is_plugin(name) and plugins.is_here(name, Arena) and is_arena(plugins.find(name, Arena))
+
+
+def import_game(name: str, timeout: float = OutsideSettings().worker_timeout) -> None:
+    """Import a game that the user has named, if it is a batched one. Only workers import a PettingZoo game."""
+    if not plugins.is_plugin(name):  # a module alone stands for its PettingZoo factory
+        return
+    if plugins.is_here(name, Arena):
+        is_wanted = is_batched(name)
+    else:
+        is_wanted = name.rpartition(":")[0] in BATCHED_ADAPTERS or _is_batched_in_worker(name, timeout)
+    if is_wanted:
+        plugins.load(name)
+
+
+def _is_batched_in_worker(name: str, timeout: float) -> bool:
+    from fortattack.envs.pettingzoo.arena import is_batched_in_worker
+
+    key = name, Path.cwd()
+    if key in _not_batched:
+        return False
+    with suppress(InputError, GameError):  # opening the game will say why it cannot be imported
+        if is_batched_in_worker(name, timeout):
+            return True
+        _not_batched.add(key)
+    return False

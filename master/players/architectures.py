@@ -36,7 +36,7 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
         raise InputError(
             f"{settings.network} is given no signal, as only the built-in networks read one: drop --signal"
         )
-    if settings.mirror and team not in getattr(game, "mirrors", {}):
+    if settings.mirror and team not in game.mirrors:
         raise InputError(f"this game declares no mirror for {team}: drop --mirror, or give it a dict named mirror")
     if settings.mirror and settings.critic == "state" and game.spaces[team].kinds:
         raise InputError("this game's state() has no mirror image: drop --mirror or --critic state")

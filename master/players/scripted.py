@@ -18,7 +18,7 @@ _DRAWS = 8
 
 def scripts_of(arena: Arena, team: str) -> dict[str, Policy]:
     """Every bot:NAME that can play for a team: the game's own, and then the two that play any game."""
-    space, own = arena.spaces[team], arena.scripts(team) if hasattr(arena, "scripts") else {}
+    space, own = arena.spaces[team], arena.scripts(team)
     scripts: dict[str, Policy] = {
         name: ScriptedPolicy(name, script) if hasattr(script, "play") else FunctionPolicy(name, script, space)
         for name, script in own.items()

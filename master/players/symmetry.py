@@ -12,7 +12,7 @@ def asymmetry(arena: Arena) -> str:
     """In words, what sets the game's teams apart, or nothing if they differ in size at most."""
     if len(arena.spaces) < 2:
         return f"{', '.join(arena.spaces)} is the only team"
-    return getattr(arena, "roles", "") or unlike_spaces(arena, list(arena.spaces))
+    return arena.roles or unlike_spaces(arena, list(arena.spaces))
 
 
 def unlike_spaces(arena: Arena, teams: Sequence[str]) -> str:

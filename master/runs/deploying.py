@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.envs.base import is_arena
+from fortattack.envs.arena import is_arena
 from fortattack.envs.pettingzoo.factory import Recipe, check_factory, name_of
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.translator import Translator

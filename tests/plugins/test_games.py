@@ -12,11 +12,11 @@ from gymnasium import spaces
 import fortattack
 from eval import match, render
 from fortattack.envs.arena import random_actions
-from fortattack.envs.batched.source import is_batched
 from fortattack.envs.entities import standard_obs
 from fortattack.utils import plugins
 from master import Training
 from master.config.config import Config
+from master.config.games import import_game, is_batched
 from master.runs.checkpoint import Checkpoint
 from tests.forks import LOOPBACK, started, status_of
 
@@ -44,6 +44,7 @@ def red(**fields):
 
 
 def opened(game, games=4, **settings):
+    import_game(game)
     return Config.of(env_name=game, **settings).venue().open(games)
 
 
@@ -204,18 +205,25 @@ def test_an_exception_shows_the_games_own_traceback(cli):
     assert done.returncode == 1 and "chase.py" in done.stderr and "in reset" in done.stderr
 
 
-def test_a_name_shows_its_kind_without_an_import():
-    Path("games").mkdir()
-    for file, text in {
-        "games/__init__.py": "from .hard import Hard as Best\nraise SystemExit",
-        "games/base.py": "import fortattack as fa\nclass Base(fa.Arena): ...",
-        "games/hard.py": "from . import base\nclass Hard(base.Base): ...\nAlias = Hard",
-        "near.py": "from chase import *\nclass Near(Chase): ...\nclass Loop(Loop): ...",
-    }.items():
-        Path(file).write_text(text)
-    assert all(map(is_batched, ["games:Best", "games.hard:Alias", "near.py:Near", "chase:Saved"]))
-    assert not any(map(is_batched, ["skirmish.py:parallel_env", "skirmish", "near.py:Loop", "near:homing", "no.py:X"]))
-    assert not {"games", "near", "chase"} & sys.modules.keys()
+def test_a_game_with_a_computed_base_class_is_batched():
+    Path("made.py").write_text("import chase\nclass Made([chase.Chase][0]): ...")
+    assert not is_batched("made.py:Made") and "made" not in sys.modules  # asking imports nothing
+    import_game("made.py:Made")
+    assert is_batched("made.py:Made")
+
+
+def test_a_pettingzoo_game_is_imported_by_one_worker_to_tell_its_kind():
+    Path("noisy.py").write_text("open('imports', 'a').write('x')\ndef make(): ...")
+    import_game("noisy.py:make")
+    import_game("noisy.py:make")
+    assert not is_batched("noisy.py:make") and "noisy" not in sys.modules
+    assert Path("imports").read_text() == "x"
+
+
+def test_our_own_arenas_are_arenas_that_no_name_can_open():
+    arena = opened("chase.py:Chase")
+    assert isinstance(arena, fortattack.Arena) and issubclass(fortattack.FortArena, fortattack.Arena)
+    assert not any(is_batched(f"{each.__module__}:{each.__name__}") for each in (type(arena), fortattack.FortArena))
 
 
 def test_seeds_and_ranks_import_the_game_for_themselves():

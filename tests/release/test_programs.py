@@ -19,6 +19,7 @@ import eval
 from eval.page import base_css, fragment, standalone
 from eval.play import seat
 from fortattack import Action, FortArena, Game, Outcome, Rules
+from fortattack.envs.arena import Arena, Venue
 from master import (
     PPO,
     Budget,
@@ -120,8 +121,8 @@ class Reinforce:
         pass
 
 
-class Guess:
-    """An arena with no base class. An agent scores by naming the coin that it sees, and an episode is one step."""
+class Guess(Arena):
+    """An agent scores by naming the coin that it sees, and an episode is one step."""
 
     def __init__(self, num_games, seed):
         self.num_games, self.rng, self.closed = num_games, np.random.default_rng(seed), False
@@ -156,7 +157,7 @@ class Guess:
         self.closed = True
 
 
-class GuessVenue:
+class GuessVenue(Venue):
     name = "guess"
 
     def open(self, num_games, seed=0, *, state=False):

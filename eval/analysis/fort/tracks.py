@@ -11,7 +11,7 @@ from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.play.waves import Progress, start_games, steps
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue
 from fortattack.game.arena import FortArena, FortVenue
 from fortattack.game.rules import GUARDS, Rules
 from fortattack.utils.errors import InputError
@@ -45,7 +45,7 @@ class Tracks:
         return replace(parts[0], states=states, actions=actions, episodes=Episodes.joined([p.episodes for p in parts]))
 
 
-def has_fort(venue: BaseVenue) -> bool:
+def has_fort(venue: Venue) -> bool:
     return isinstance(venue, FortVenue)
 
 
@@ -55,7 +55,7 @@ def open_at_the_fort(
 ) -> Iterator[Matchup]:
     """As `open_matchup`, for an `analysis` that no other game can have. Such a game is refused unopened."""
 
-    def checked(venue: BaseVenue) -> BaseVenue:
+    def checked(venue: Venue) -> Venue:
         if not has_fort(venue):
             raise InputError(f"{analysis} are about the fort and its field, so for FortAttack alone, not {venue.name}")
         return venue

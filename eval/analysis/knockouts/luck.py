@@ -5,13 +5,12 @@ every other game would get other numbers. Here the arena deals them, by game, st
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from eval.analysis.pairings import start_afresh
 from eval.play.matchup import Matchup
-from fortattack.envs.arena import Arena, Observation, Transition
+from fortattack.envs.arena import Arena, ArenaWrapper, Observation, Transition
 from fortattack.envs.entities import SIDES, visible
 from fortattack.envs.spaces import Actions
 from master.players.policy import Decision, Insight, NetworkPolicy, Policy
@@ -20,7 +19,7 @@ from master.players.scripted import FunctionPolicy
 from master.rollout.collector import Collector
 
 
-class DealingArena:
+class DealingArena(ArenaWrapper):
     """Any arena, with uniform numbers added to its observations.
 
     "noise" [B, N, *the shape of an action] is new each step, and decides the action. "lots" [B, N, K + M], one for each
@@ -28,22 +27,20 @@ class DealingArena:
     """
 
     def __init__(self, arena: Arena, rng: np.random.Generator) -> None:
-        self._arena, self._rng, self._lots = arena, rng, {}
+        super().__init__(arena)
+        self._rng, self._lots = rng, {}
         for team, space in arena.spaces.items():
             opponents, teammates = (visible(space, arena.observe(team), side).shape[-1] for side in SIDES)
             size = arena.team_sizes[team]  # attention on teammates may go by slot, even where they have rows
             self._lots[team] = rng.random((arena.num_games, size, max(teammates, size) + opponents), np.float32)
         self._deal()
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._arena, name)
-
     def observe(self, team: str) -> Observation:
-        return self._arena.observe(team) | {"noise": self._noise[team], "lots": self._lots[team]}
+        return self.inner.observe(team) | {"noise": self._noise[team], "lots": self._lots[team]}
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         self._deal()
-        return self._arena.step(actions)
+        return self.inner.step(actions)
 
     def _deal(self) -> None:
         shapes = {team: (*lots.shape[:2], *self.spaces[team].actions.shape) for team, lots in self._lots.items()}

@@ -11,7 +11,7 @@ import numpy as np
 from eval.play.conditions import conditions_of
 from eval.play.matchup import Matchup, Options, chosen_venue, is_alone, named_slots, open_matchup, with_venue
 from eval.play.sides import load_roster
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import PluginError
 from fortattack.utils.settings import check_count
@@ -32,7 +32,7 @@ _MOST_OPPONENTS = 5  # of those that the original's checkpoints happen to hold
 @dataclass(frozen=True)
 class Series:
     name: str  # a RUN that can only mean this folder
-    venue: BaseVenue
+    venue: Venue
     options: Options  # for playing in that venue, with all but the players
     sizes: dict[str, int]  # by team
     conditions: list[str]  # of its games, in words

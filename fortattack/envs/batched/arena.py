@@ -1,4 +1,4 @@
-"""A user's batched game behind the `Arena` seam."""
+"""Plays a user's batched game, and checks all that it gives."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from fortattack.envs.arena import Bots, Observation, Transition
-from fortattack.envs.base import Arena
+from fortattack.envs.arena import Arena, Bots, Observation, Transition
 from fortattack.envs.batched.mirror import read_mirror
 from fortattack.envs.batched.observations import MASK, Reader
 from fortattack.envs.batched.results import read_transition
@@ -21,17 +20,19 @@ from fortattack.utils.arrays import checked, described, plain_copy
 from fortattack.utils.plugins import PluginError, check_takes
 
 
-class BatchedArena:
+class BatchedArena(Arena):
     """`game`, which was made with `num_games` and `rng`, with its episodes cut at `max_steps`.
 
     The game is observed once between two changes, and is never stepped past an episode's end.
     """
 
+    _built_in = True
+
     def __init__(
         self, game: Any, name: str, num_games: int, rng: np.random.Generator, max_steps: int, state: bool = False
     ) -> None:
         self.game, self.num_games, self.team_sizes = game, num_games, _team_sizes(game, name)
-        self._name, self._rng, self._max_steps = name, rng, max_steps
+        self._name, self.rng, self._max_steps = name, rng, max_steps
         _check_methods(game, name, state)
         self._decoders = {team: _decoder(game, name, team) for team in self.team_sizes}
         takes_bots = "bots" in inspect.signature(game.reset).parameters
@@ -45,15 +46,16 @@ class BatchedArena:
         self.reset(np.ones(num_games, bool))
 
         self._state_size = np.size(game.state()) // num_games if state else 0
-        self._readers, self.spaces, self.mirrors = {}, {}, {}
+        self._readers, self.spaces, mirrors = {}, {}, {}
         for team, size in self.team_sizes.items():
             actions = self._decoders[team].actions
             self._readers[team] = Reader(game.observe(team), num_games, size, actions, f'{name}.observe("{team}")')
             kind = self._readers[team].kind(team, _declared_positions(game), f"{name}.positions")
             space = TeamSpace(actions, (kind,), self._state_size, self._bots.get(team, ()))
-            self.spaces[team] = pointing(space, getattr(game, "points_at", None), team, f"{name}.points_at")
+            self.spaces[team] = pointing(space, game.points_at, team, f"{name}.points_at")
             if mirror := _declared_mirror(game, team):
-                self.mirrors[team] = read_mirror(mirror, kind, f"{name}.mirror")
+                mirrors[team] = read_mirror(mirror, kind, f"{name}.mirror")
+        self.mirrors = mirrors
 
     def observe(self, team: str) -> Observation:
         return {key: array.copy() for key, array in self._observed()[team].items()}
@@ -76,44 +78,44 @@ class BatchedArena:
         self.game.reset(np.array(mask, bool), **({"bots": bots} if bots and self._bots else self._no_bots))
 
     def scripts(self, team: str) -> dict[str, Callable[..., Any]]:
-        scripts = getattr(self.game, "scripts", {})
+        scripts = self.game.scripts
         scripts = scripts(team) if callable(scripts) else scripts
         if not isinstance(scripts, Mapping):
             raise PluginError(f"{self._name}.scripts is {described(scripts)}: expected functions (obs, rng) by name")
         for name, function in scripts.items():
-            check_takes(function, f"{name} in {self._name}.scripts", {}, self._rng)
+            check_takes(function, f"{name} in {self._name}.scripts", {}, self.rng)
         return dict(scripts)
 
     def frame(self, game: int) -> np.ndarray:
-        if not callable(getattr(self.game, "frame", None)):
+        if not _defines(self.game, "frame"):
             raise PluginError(f"{self._name} cannot draw: give it frame(game), which returns [height, width, 3]")
         return as_picture(self.game.frame(game), f"{self._name}.frame must return an array [height, width, 3]")
 
     def state_dict(self) -> dict[str, Any]:
         """The generator is kept as it was before the games were observed, since they will be again."""
-        if not hasattr(self.game, "state_dict"):
+        if not _defines(self.game, "state_dict"):
             return {}
         if not isinstance(state := self.game.state_dict(), Mapping):
             raise PluginError(f"{self._name}.state_dict gave {described(state)}: expected a dict")
-        state = {key: value for key, value in state.items() if value is not self._rng}
+        state = {key: value for key, value in state.items() if value is not self.rng}
         return {
             "game": [plain_copy(state, f"{self._name}.state_dict")],  # in a list, whose shapes a resume lets change
-            "rng": self._rng_before_seen if self._seen else self._rng.bit_generator.state,
+            "rng": self._rng_before_seen if self._seen else self.rng.bit_generator.state,
             "steps": self._steps.copy(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         if state:
             self.game.load_state_dict(plain_copy(state["game"][0], "a saved game"))
-            self._rng.bit_generator.state = state["rng"]
+            self.rng.bit_generator.state = state["rng"]
             self._seen, self._steps[:], self._finished[:] = {}, state["steps"], False
 
     def close(self) -> None:
-        getattr(self.game, "close", lambda: None)()
+        self.game.close()
 
     def _observed(self) -> dict[str, Observation]:
         if not self._seen:
-            self._rng_before_seen, shared = self._rng.bit_generator.state, {}
+            self._rng_before_seen, shared = self.rng.bit_generator.state, {}
             if self._state_size:
                 state = checked(self.game.state(), (self.num_games, self._state_size), "f", f"{self._name}.state()")
                 shared["state"] = state.astype(np.float32)
@@ -124,15 +126,21 @@ class BatchedArena:
         """An evaluation steps on games that are over. They start anew, leaving the others' luck as it would have been,
         and take the first actions that are allowed.
         """
-        luck = self._rng.bit_generator.state
+        luck = self.rng.bit_generator.state
         self.reset(waiting)
-        self._rng.bit_generator.state = luck
+        self.rng.bit_generator.state = luck
         actions, unused = {team: np.array(moves) for team, moves in actions.items()}, np.random.default_rng(0)
         for team, obs in self._observed().items():
             if MASK in obs:
                 first = self.spaces[team].actions.sample(obs["alive"][waiting], obs[MASK][waiting], unused, chance=0)
                 actions[team][waiting] = first
         return actions
+
+
+def _defines(game: Arena, method: str) -> bool:
+    """Whether the game has such a method of its own. It may well keep an array under that name instead."""
+    found = getattr(game, method)
+    return callable(found) and found != getattr(Arena, method).__get__(game)
 
 
 def _team_sizes(game: Any, name: str) -> dict[str, int]:
@@ -147,18 +155,18 @@ def _team_sizes(game: Any, name: str) -> dict[str, int]:
 
 def _check_methods(game: Any, name: str, state: bool) -> None:
     for method, argument in (("reset", "mask"), ("observe", "team"), ("step", "actions")):
-        if getattr(type(game), method) is getattr(Arena, method):
+        if not _defines(game, method):
             raise PluginError(f"{name} has no {method}({argument}): a batched game needs reset, observe and step")
     check_takes(game.observe, f"{name}.observe", "team")
     check_takes(game.step, f"{name}.step", {})
-    if hasattr(game, "state_dict") != hasattr(game, "load_state_dict"):
+    if _defines(game, "state_dict") != _defines(game, "load_state_dict"):
         raise PluginError(f"{name} has only one of state_dict() and load_state_dict(state): give it both, or neither")
-    if state and not callable(getattr(game, "state", None)):
+    if state and not _defines(game, "state"):
         raise PluginError(f"{name} has no state(), which a central critic needs: add one, or train without that critic")
 
 
 def _decoder(game: Any, name: str, team: str) -> BatchDecoder:
-    space = getattr(game, "action_space", None)
+    space = game.action_space
     space = space.get(team) if isinstance(space, dict) else space
     if not isinstance(space, Space):
         cure = "expected a Gymnasium space such as Discrete(5), or a dict of them by team"
@@ -168,7 +176,7 @@ def _decoder(game: Any, name: str, team: str) -> BatchDecoder:
 
 def _declared_mirror(game: Any, team: str) -> Any:
     """One for all the teams, or one for each. A game may well have a method of that name."""
-    mirror = getattr(game, "mirror", None)
+    mirror = game.mirror
     is_by_team = isinstance(mirror, Mapping) and mirror.keys() <= game.team_sizes.keys()
     mirror = mirror.get(team) if is_by_team else mirror  # type: ignore[union-attr]
     return mirror if isinstance(mirror, Mapping) else None
@@ -176,7 +184,7 @@ def _declared_mirror(game: Any, team: str) -> Any:
 
 def _declared_positions(game: Any) -> Any:
     """A game may well keep where its agents are in an array of that name."""
-    positions: Any = getattr(game, "positions", None)
+    positions: Any = game.positions
     is_declared = isinstance(positions, tuple | list) or (isinstance(positions, Mapping) and "own" in positions)
     arrays = positions.values() if isinstance(positions, Mapping) else positions
     return positions if is_declared and not any(isinstance(each, np.ndarray) for each in arrays) else None

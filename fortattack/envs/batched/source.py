@@ -8,7 +8,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from fortattack.envs.base import Arena, is_arena
+from fortattack.envs.arena import Arena, is_arena
 from fortattack.utils import plugins
 from fortattack.utils.files import expanded
 

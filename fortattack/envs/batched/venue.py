@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.envs.arena import random_actions
-from fortattack.envs.base import is_arena
+from fortattack.envs.arena import MAX_STEPS, Venue, describe_options, is_arena, random_actions
 from fortattack.envs.batched.arena import BatchedArena
-from fortattack.envs.venue import MAX_STEPS, BaseVenue, outside_conditions
 from fortattack.utils import plugins
 from fortattack.utils.arrays import plain_copy
 from fortattack.utils.errors import InputError
@@ -22,7 +20,7 @@ _TRIAL_STEPS = 500
 
 
 @dataclass(frozen=True)
-class BatchedVenue(BaseVenue):
+class BatchedVenue(Venue):
     """`env_name` is that of a `fortattack.Arena`, which is imported once it is opened, and given the `arguments`."""
 
     env_name: str
@@ -43,7 +41,7 @@ class BatchedVenue(BaseVenue):
         return super().settings() | {"env_args": dict(self.arguments), "num_env_steps": self.max_steps}
 
     def conditions(self) -> list[str]:
-        return outside_conditions(self.arguments, self.max_steps)
+        return describe_options(self.arguments, self.max_steps)
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> BatchedArena:
         arena = self._open(self._game, check_count("num_games", num_games), seed, state)

@@ -1,15 +1,17 @@
-"""PettingZoo games behind the `Arena` seam."""
+"""PettingZoo games as an `Arena`. It cannot save them, as PettingZoo has no way to."""
 
 import itertools
 import math
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
-from fortattack.envs.arena import Bots, Observation, TeamStep, Transition
+from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
 from fortattack.envs.pettingzoo import memory
 from fortattack.envs.pettingzoo.alliances import TeamCheck
 from fortattack.envs.pettingzoo.batch import Job
+from fortattack.envs.pettingzoo.factory import Recipe
 from fortattack.envs.pettingzoo.inputs import ActionCheck, bots_by_game
 from fortattack.envs.pettingzoo.pool import WorkerPool
 from fortattack.envs.pettingzoo.teams import in_words
@@ -24,8 +26,22 @@ _NO_RESULT = (
 )
 
 
-class PettingZooArena:
+def is_batched_in_worker(name: str, timeout: float) -> bool:
+    """Whether `name` is a `fortattack.Arena`. A worker imports it, since this process must not if it is not."""
+    recipe = Recipe.of(name, {}, frames=False)
+    with closing(WorkerPool(name, 1, timeout)) as pool:
+        return pool.ask({0: ("is_batched", recipe)}, _time_to_start(timeout))[0]
+
+
+def _time_to_start(timeout: float) -> float:
+    return max(_LEAST_TIME_TO_START, _TIMEOUTS_TO_START * timeout)
+
+
+class PettingZooArena(Arena):
     """Games that worker processes play, each a run of adjacent ones. `PettingZooVenue.open` makes it."""
+
+    _built_in = True
+    notes: list[str]
 
     def __init__(self, job: Job, winner: Winner, workers: int, timeout: float) -> None:
         self.num_games, self._winner, self._frames = job.num_games, winner, job.recipe.frames
@@ -34,7 +50,7 @@ class PettingZooArena:
         self._worker_of = [worker for worker, share in enumerate(shares) for _ in share]
         self._pool = WorkerPool(job.recipe.name, workers, timeout)
         try:
-            patience = max(_LEAST_TIME_TO_START, _TIMEOUTS_TO_START * timeout)
+            patience = _time_to_start(timeout)
             answers = self._pool.ask({worker: ("open", job, share) for worker, share in enumerate(shares)}, patience)
             layout, *others = itertools.chain(*answers)
             if any(other != layout for other in others):
@@ -103,13 +119,6 @@ class PettingZooArena:
             raise InputError("this arena does not draw: open it with frames=True")
         game = check_count("game", game, least=0, most=self.num_games - 1)
         return self._pool.ask({self._worker_of[game]: ("frame", game)})[0]
-
-    def state_dict(self) -> dict[str, Any]:
-        """Nothing: PettingZoo has no way to save a game."""
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The games go on as they are."""
 
     def close(self) -> None:
         self._pool.close()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fortattack.envs.arena import is_arena
 from fortattack.envs.pettingzoo import api, memory, views
 from fortattack.envs.pettingzoo.actions import own_mask
 from fortattack.envs.pettingzoo.agent_rows import AgentRows
@@ -38,6 +39,10 @@ class Batch:
     def __init__(self, beat: Callable[[], None]) -> None:
         self._beat = beat
         self._envs: dict[int, Any] = {}
+
+    def is_batched(self, recipe: Recipe) -> bool:
+        """Import the game, to see whether it is a `fortattack.Arena`."""
+        return is_arena(recipe.load()[0])
 
     def open(self, job: Job, share: range) -> list[Layout]:
         """Make and reset the games. Some know their agents and their state only after that."""

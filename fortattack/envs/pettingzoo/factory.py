@@ -18,7 +18,7 @@ from typing import Any
 
 import cloudpickle
 
-from fortattack.envs.base import is_arena
+from fortattack.envs.arena import is_arena
 from fortattack.envs.pettingzoo.api import check_methods
 from fortattack.envs.pettingzoo.tuples import TupleGame, has_tuples
 from fortattack.envs.pettingzoo.turns import TurnBased
@@ -80,9 +80,8 @@ class Recipe:
 
     def _call(self, factory: Callable[..., Any], keywords: dict[str, Any]) -> Any:
         """Factories pass their keywords on through wrappers, so only calling one shows which it takes."""
-        if is_arena(factory):  # whose source did not show it
-            cure = f"name it as env_name, and add --plugin {self.name.rpartition(':')[0]}"
-            raise InputError(f"{self.name} is a batched game, and not a PettingZoo game: {cure}")
+        if is_arena(factory):
+            raise InputError(f"{self.name} is a batched game, and not a PettingZoo game: name it as env_name")
         try:
             return factory(**keywords)
         except (TypeError, ValueError, AssertionError) as error:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
-from fortattack.envs.arena import Observation
+from fortattack.envs.arena import Arena, Observation
 from fortattack.envs.pettingzoo import api
 from fortattack.envs.pettingzoo.actions import own_mask
 from fortattack.envs.pettingzoo.agent_rows import AgentRows
@@ -21,8 +21,10 @@ from fortattack.envs.pettingzoo.teams import Teams
 from fortattack.utils.errors import InputError
 
 
-class Translator:
+class Translator(Arena):
     """It reads and decodes as a worker does. To learn the spaces, it makes one copy of the game here and closes it."""
+
+    _built_in = True
 
     def __init__(self, recipe: Recipe, patterns: Teams, team: str, channels: str = "auto") -> None:
         with ExitStack() as stack:

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from fortattack.envs.arena import MAX_STEPS, Venue, describe_options
 from fortattack.envs.pettingzoo.arena import PettingZooArena
 from fortattack.envs.pettingzoo.batch import Job
 from fortattack.envs.pettingzoo.factory import Recipe, name_of
 from fortattack.envs.pettingzoo.observations import CHANNELS
 from fortattack.envs.pettingzoo.teams import checked_patterns
 from fortattack.envs.pettingzoo.winner import Winner
-from fortattack.envs.venue import MAX_STEPS, BaseVenue, outside_conditions
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from fortattack.utils.threads import num_threads
 
 
 @dataclass(frozen=True)
-class PettingZooVenue(BaseVenue):
+class PettingZooVenue(Venue):
     """`factory(**arguments)` makes one game. It is a function, "package.module[:name]" or "file.py[:name]".
 
     `teams` lists each team's agents by name or pattern; without it, teams follow from the agents' names.
@@ -51,8 +51,12 @@ class PettingZooVenue(BaseVenue):
         return super().settings() | own | ({"teams": tables} if tables else {})
 
     def conditions(self) -> list[str]:
-        channels = [f"Maps have their channels {self.channels}."] * (self.channels != "auto")
-        return outside_conditions(self.arguments, self.max_steps, self.winner) + channels
+        sentences = describe_options(self.arguments, self.max_steps)
+        if self.winner != "auto":
+            sentences.append(f"Winner: {self.winner}.")
+        if self.channels != "auto":
+            sentences.append(f"Maps have their channels {self.channels}.")
+        return sentences
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
         """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""

@@ -3,7 +3,6 @@
 import shlex
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ import torch
 from eval import find_roles, knock_out, strategy_timeline
 from eval.analysis.measures import measure
 from eval.play.matchup import open_matchup
+from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.game.arena import FortVenue
 from fortattack.utils.errors import InputError
@@ -70,7 +70,11 @@ def test_among_three_teams_a_knock_out_that_changes_no_action_changes_no_episode
 
 
 def test_a_venue_that_only_opens_arenas_is_paired_too():
-    venue = SimpleNamespace(name="mine", open=FortVenue(3, 1, 25).open)
+    class Mine(Venue):
+        def open(self, num_games, seed=0, *, state=False):
+            return FortVenue(3, 1, 25).open(num_games, seed)
+
+    venue = Mine()
     found = knock_out("zoo:guards", "bot:random", 8, venue=venue, team="guards")
     assert [each.return_change for each in found.effects[:4]] == [0] * 4  # a lone opponent is never hidden
     assert found.effects[4].return_change
