@@ -12,10 +12,10 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from fortattack.envs.pettingzoo.venue import PettingZooVenue
     from fortattack.game.arena import FortArena
     from fortattack.game.batch import Game
     from fortattack.game.pettingzoo_env import parallel_env
+    from fortattack.outside import PettingZooVenue
 
 __all__ = [
     "Action",
@@ -36,7 +36,7 @@ __getattr__ = lazy_exports(
     {
         "game.arena": ["FortArena"],
         "game.batch": ["Game"],
-        "envs.pettingzoo.venue": ["PettingZooVenue"],
+        "outside": ["PettingZooVenue"],
         "game.pettingzoo_env": ["parallel_env"],
     },
 )

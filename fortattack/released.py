@@ -16,7 +16,6 @@ _MODULES = {
     "fortattack.fort_arena": "fortattack.game.arena",
     "fortattack.game": "fortattack.game.batch",
     "fortattack.gymnasium_env": "fortattack.game.gymnasium_env",
-    "fortattack.outside": "fortattack.envs.pettingzoo.venue",
     "fortattack.pettingzoo_env": "fortattack.game.pettingzoo_env",
     "fortattack.rules": "fortattack.game.rules",
     "fortattack.sight": "fortattack.game.sight",

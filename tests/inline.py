@@ -10,14 +10,14 @@ from contextlib import contextmanager
 import pytest
 from numpy.random import get_bit_generator, set_bit_generator
 
-from fortattack.envs.pettingzoo import batch, factory, memory
+from fortattack.envs.pettingzoo import factory, memory, worker
 
 
 class InlinePool:
     """Runs the workers' batches in this process, where a test can look at the games."""
 
     def __init__(self, name, size, timeout):
-        self.memory, self.batches = memory.new_handle(), [batch.Batch(lambda: None) for _ in range(size)]
+        self.memory, self.batches = memory.new_handle(), [worker.Batch(lambda: None) for _ in range(size)]
 
     def ask(self, commands, timeout=None):
         return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]

@@ -36,7 +36,7 @@ def _fortattack(values: Values, factory: Factory) -> Venue:
 
 
 def _pettingzoo(values: Values, factory: Factory) -> Venue:
-    from fortattack.envs.pettingzoo.venue import PettingZooVenue
+    from fortattack.outside import PettingZooVenue
 
     return PettingZooVenue(
         factory or values["env_name"],

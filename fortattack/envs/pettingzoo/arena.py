@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
@@ -9,13 +10,12 @@ import numpy as np
 
 from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
 from fortattack.envs.pettingzoo import memory
-from fortattack.envs.pettingzoo.alliances import TeamCheck
-from fortattack.envs.pettingzoo.batch import Job
 from fortattack.envs.pettingzoo.factory import Recipe
-from fortattack.envs.pettingzoo.inputs import ActionCheck, bots_by_game
 from fortattack.envs.pettingzoo.pool import WorkerPool
-from fortattack.envs.pettingzoo.teams import in_words
+from fortattack.envs.pettingzoo.teams import TeamCheck, in_words
 from fortattack.envs.pettingzoo.winner import Winner, as_result
+from fortattack.envs.pettingzoo.worker import Job
+from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 
@@ -24,6 +24,7 @@ _NO_RESULT = (
     'an episode ended with values of info["score"] that are no win, draw and loss, so there the highest wins and a tie '
     "draws. To go by the rewards, give --winner return"
 )
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def is_batched_in_worker(name: str, timeout: float) -> bool:
@@ -50,14 +51,14 @@ class PettingZooArena(Arena):
         self._worker_of = [worker for worker, share in enumerate(shares) for _ in share]
         self._pool = WorkerPool(job.recipe.name, workers, timeout)
         try:
-            patience = _time_to_start(timeout)
-            answers = self._pool.ask({worker: ("open", job, share) for worker, share in enumerate(shares)}, patience)
+            time_limit = _time_to_start(timeout)
+            answers = self._pool.ask({worker: ("open", job, share) for worker, share in enumerate(shares)}, time_limit)
             layout, *others = itertools.chain(*answers)
             if any(other != layout for other in others):
                 raise InputError(f"the copies of {job.recipe.name} differ: give all the same agents and spaces")
             winner.check(list(layout.spaces))
             self._arrays = memory.attach(self._pool.memory, layout.fields(job.num_games))
-            self._pool.ask(dict.fromkeys(range(workers), ("begin", self._pool.memory)), patience)
+            self._pool.ask(dict.fromkeys(range(workers), ("begin", self._pool.memory)), time_limit)
         except BaseException:
             self.close()
             raise
@@ -104,7 +105,7 @@ class PettingZooArena(Arena):
         if mask.shape != (self.num_games,) or mask.dtype != bool:
             raise InputError(f"the mask must be bool [{self.num_games}], not {mask.dtype} {list(mask.shape)}")
         shares: dict[int, dict[int, dict[str, str]]] = {}
-        for game, names in bots_by_game(np.flatnonzero(mask).tolist(), bots or {}, self.spaces).items():
+        for game, names in _bots_by_game(np.flatnonzero(mask).tolist(), bots or {}, self.spaces).items():
             shares.setdefault(self._worker_of[game], {})[game] = names
         self._pool.ask({worker: ("reset", share) for worker, share in shares.items()})
         self._returns[mask], self._scores[mask] = 0, 0
@@ -134,3 +135,48 @@ class PettingZooArena(Arena):
                 self.notes.append(_NO_RESULT)
         if self._team_check and (warning := self._team_check.add(self._returns[games], self._scores[games])):
             self.notes.append(warning)
+
+
+class ActionCheck:
+    """Checks a team's actions, so that a game never gets what is outside its spaces."""
+
+    def __init__(self, team: str, space: TeamSpace) -> None:
+        self._team, self._shape = team, space.actions.shape
+        self._agents = [agent for kind in space.kinds for agent in kind.agents]
+        own = [kind.actions for kind in space.kinds for _ in kind.agents]
+        choices = len(space.actions.choices)
+        shape = len(own), choices + space.actions.continuous
+        self._used, self._low, self._high = np.zeros(shape, bool), np.full(shape, -_LARGEST), np.full(shape, _LARGEST)
+        for slot, actions in enumerate(own):
+            chosen = slice(len(actions.choices))
+            self._used[slot, chosen] = self._used[slot, choices : choices + actions.continuous] = True
+            self._low[slot, chosen], self._high[slot, chosen] = 0, np.subtract(actions.choices, 1)
+
+    def rows(self, actions: Any, alive: np.ndarray) -> np.ndarray:
+        """The actions as [games, agents, parts], with zeros for the dead and for parts that an agent lacks."""
+        if np.shape(actions) != (shape := (*alive.shape, *self._shape)):
+            given = "none" if actions is None else list(np.shape(actions))
+            raise InputError(f"team {self._team} needs actions of shape {list(shape)}, and was given {given}")
+        rows = np.where(alive[..., None] & self._used, np.reshape(actions, (len(alive), *self._used.shape)), 0)
+        allowed = (rows >= self._low) & (rows <= self._high)
+        if not allowed.all():
+            game, slot, part = np.argwhere(~allowed)[0]
+            expected = "a finite number" if self._low[slot, part] else f"0 to {self._high[slot, part]:.0f}"
+            raise InputError(f"{self._agents[slot]} cannot play {rows[game, slot, part]}: expected {expected}")
+        return rows
+
+
+def _bots_by_game(games: list[int], bots: Bots, spaces: Mapping[str, TeamSpace]) -> dict[int, dict[str, str]]:
+    """For each of `games`, the teams that the game is to play itself, and with which bot."""
+    chosen: dict[int, dict[str, str]] = {game: {} for game in games}
+    for team, names in bots.items():
+        if len(names) != len(games):
+            raise InputError(f"{len(games)} games are being reset, but team {team} has bots for {len(names)}")
+        known = spaces[team].bots if team in spaces else ()
+        for game, name in zip(games, names, strict=True):
+            if name and name not in known:
+                hint = did_you_mean(name, known) or f": it has {', '.join(known) or 'none'}"
+                raise InputError(f"the game has no bot {name} for team {team}{hint}")
+            if name:
+                chosen[game][team] = str(name)
+    return chosen

@@ -12,8 +12,8 @@ from eval import find_roles, knock_out, strategy_timeline
 from eval.analysis.measures import measure
 from eval.play.matchup import open_matchup
 from fortattack.envs.arena import Venue
-from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.game.arena import FortVenue
+from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import NetworkPolicy, Player

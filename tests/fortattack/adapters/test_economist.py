@@ -11,7 +11,7 @@ from pettingzoo.test import parallel_api_test
 from eval import match
 from eval.economy import GAME, coin, equality, log_economy
 from fortattack.adapters.economist import INSTALL, SMALL_WORLD, parallel_env
-from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Callback, Training

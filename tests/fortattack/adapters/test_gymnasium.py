@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Discrete, Tuple
 
 from fortattack.adapters.gymnasium import parallel_env
 from fortattack.envs.pettingzoo.tuples import TupleGame
-from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from master import Training
 

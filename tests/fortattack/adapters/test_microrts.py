@@ -239,7 +239,7 @@ def test_it_draws_without_a_display():
 @world
 def test_a_league_trains_and_its_checkpoint_plays_a_match(tmp_path):
     from eval import match
-    from fortattack.envs.pettingzoo.venue import PettingZooVenue
+    from fortattack.outside import PettingZooVenue
     from master import Training
 
     name, arguments = "fortattack.adapters.microrts", {"max_units": 4, "max_ticks": 60}

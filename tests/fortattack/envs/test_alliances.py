@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fortattack.envs.pettingzoo.alliances import TeamCheck
+from fortattack.envs.pettingzoo.teams import TeamCheck
 
 SKIRMISH = str(Path(__file__).parents[2] / "skirmish.py")
 RNG = np.random.default_rng(0)

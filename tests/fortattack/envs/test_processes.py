@@ -128,7 +128,7 @@ def test_the_timeout_is_for_a_hung_game_not_a_long_batch(arenas, engine, play, a
 
 def test_a_game_that_hangs_while_closing_is_killed(arenas, engine, all_gone):
     arena = arenas(engine, {"close": lambda: time.sleep(100)})
-    arena._pool.close(patience=0.1)
+    arena._pool.close(grace=0.1)
     assert all_gone(3)
 
 
