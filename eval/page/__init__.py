@@ -20,7 +20,7 @@ from fortattack.utils.labels import short_names
 __all__ = ["base_css", "fragment", "inline", "standalone"]
 
 # They share one function's scope, and each uses only those before it.
-_SCRIPTS = ("dom", "episode", "marks", "map", "fort", "frames", "chart", "actions", "panel", "timeline", "player")
+_SCRIPTS = "dom address episode marks map fort frames chart actions panel timeline player"
 
 
 def standalone(
@@ -62,7 +62,7 @@ def fragment(
         "player.html",
         style=base_css() + _team_css() + _read("player.css") + _read("panel.css"),
         data=data.replace("<", "\\u003c"),  # with no <, nothing in it can end the script or open a comment
-        script="\n".join(_read(f"{name}.js") for name in _SCRIPTS),
+        script="\n".join(_read(f"{name}.js") for name in _SCRIPTS.split()),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from eval.wording import listed
 from fortattack.envs.spaces import Actions
 
 
@@ -53,18 +54,19 @@ class PageEpisode:
     killers: Mapping[tuple[int, int], list[int]] = field(default_factory=dict)  # by step and victim
     visible: np.ndarray | None = None  # bool [steps, agents, agents], under limited sight
     fort: dict[str, Any] | None = None  # the "rules" and "sight" from which FortAttack's field is drawn
+    map_note: str = ""  # why the game's positions give no map, or what the map assumes
 
     @property
     def lacks(self) -> str:
-        """A sentence on what the game does not give, if there is any such thing."""
-        parts = {
-            "no frames": not (self.pictures or self.fort),
-            "no positions": all(team.poses is None for team in self.teams),
-            "no rows of teammates or opponents": not any(team.has_rows for team in self.teams),
-        }
-        if not (lacking := [part for part, lacks in parts.items() if lacks]):
-            return ""
-        return f"The game gave {' and '.join(filter(None, [', '.join(lacking[:-1]), lacking[-1]]))}."
+        """Sentences on what the game does not give, if there is any such thing."""
+        missing = []
+        if not (self.pictures or self.fort):
+            missing.append("no frames")
+        if all(team.poses is None for team in self.teams) and not self.map_note:
+            missing.append("no positions")
+        if not any(team.has_rows for team in self.teams):
+            missing.append("no rows of teammates or opponents")
+        return f"The game gave {listed(missing)}. {self.map_note}".strip() if missing else self.map_note
 
 
 class Showable(Protocol):

@@ -71,6 +71,9 @@ def _agent(team: PageTeam, index: int, slot: int) -> dict[str, Any]:
         "player": team.stand_ins.get(slot, team.player),
         **asdict(team.options[slot]),
         "attends": any(bool(weights[..., slot, :].any()) for weights in team.attention.values()),
+        "has_layers": any(
+            bool(np.ptp(weights[..., slot, :], axis=(1, 2)).any()) for weights in team.attention.values()
+        ),
         "estimates": [False] * 2 if team.values is None else np.isfinite(team.values[:, slot]).any(axis=0).tolist(),
         "built_in": team.probs is not None and bool(np.isnan(team.probs[:, slot]).all()),
     }
@@ -125,24 +128,24 @@ def _attention(team: PageTeam, area: dict[str, Any] | None) -> dict[str, np.ndar
         arrays[f"{side}.whom"] = whom.astype(np.int16)
         arrays[f"{side}.count"] = np.array([weights.shape[-1]], np.int32)
         if side in team.rows:
-            filled, positions = (None if part is None else part[:-1, None] for part in team.rows[side])
-            arrays[f"{side}.filled"] = np.take_along_axis(filled, whom, axis=3).astype(np.uint8)
+            filled, positions = (None if part is None else part[:-1, None, None] for part in team.rows[side])
+            arrays[f"{side}.filled"] = np.take_along_axis(filled, whom, axis=4).astype(np.uint8)
             if area and positions is not None:
-                arrays[f"{side}.poses"] = _located(np.take_along_axis(positions, whom[..., None], axis=3), area)
+                arrays[f"{side}.poses"] = _located(np.take_along_axis(positions, whom[..., None], axis=4), area)
     return arrays
 
 
 def _listed(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[rounds, heads, N, M] -> whom to list [rounds, N, K], and their shares and then the rest's [rounds, H, N, K + 1].
+    """Each head's heaviest [rounds, H, N, K] of `weights` [rounds, heads, N, M], and their shares and then the rest's.
 
-    Those with the most weight in any head are listed. Where there are several heads, their mean comes first in H.
+    Where there are several heads, their mean comes first in H.
     """
-    whom = np.sort(np.argsort(-weights.max(axis=1), axis=-1, kind="stable")[..., :_MOST_LISTED], axis=-1)
     if weights.shape[1] > 1:
         weights = np.concatenate([weights.mean(axis=1, keepdims=True), weights], axis=1)
+    whom = np.sort(np.argsort(-weights, axis=-1, kind="stable")[..., :_MOST_LISTED], axis=-1)
     rest = weights.copy()
-    np.put_along_axis(rest, whom[:, None], 0, axis=-1)
-    shares = np.concatenate([np.take_along_axis(weights, whom[:, None], axis=-1), rest.sum(-1, keepdims=True)], axis=-1)
+    np.put_along_axis(rest, whom, 0, axis=-1)
+    shares = np.concatenate([np.take_along_axis(weights, whom, axis=-1), rest.sum(-1, keepdims=True)], axis=-1)
     return whom, _shares(shares)
 
 

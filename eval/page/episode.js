@@ -54,7 +54,7 @@ class Episode {
     return this.alive(step, agent) ? "" : range(step).some((each) => this.alive(each, agent)) ? "dead" : "absent";
   }
 
-  /** The agent's own return for stream 0, and its team's chance of winning for 1, as [step, value] while it acts. */
+  /** The agent's own return for stream 0, and its team's expected score for 1, as [step, value] while it acts. */
   values(agent, stream) {
     const acting = range(this.steps).filter((step) => this.acts(step, agent));
     return acting.map((step) => [step, this.move(step, agent, "values")[stream] / 100]);
@@ -77,9 +77,12 @@ class Episode {
 
   located([known, ...numbers]) { return known ? numbers.map((number, i) => number * this.area.units[i]) : null; }
 
-  /** How many rounds there are to choose from, and how many heads. With several heads, head 0 is their mean. */
+  /**
+   * How many rounds there are to choose from, and how many heads. With several heads, head 0 is their mean.
+   * A stand-in whose network is unlike its team's has only its last round's mean, and so nothing to choose from.
+   */
   layers(agent) {
-    const shapes = SIDES.map((side) => this.agents[agent].attends && this.table(agent, side)?.shape).filter(Boolean);
+    const shapes = SIDES.map((side) => this.agents[agent].has_layers && this.table(agent, side)?.shape).filter(Boolean);
     return { rounds: Math.max(1, ...shapes.map((shape) => shape[1])), heads: shapes[0]?.[2] ?? 1 };
   }
 
@@ -94,16 +97,22 @@ class Episode {
     const others = range(this.size).filter((other) => (this.agents[other].team === team) === (side === "teammates"));
     const room = table.shape[4] - 1, many = part("count").at()[0] > room;
     const layer = Math.min(round, table.shape[1] - 1); // opponents are looked at only once
-    const whom = acts ? part("whom").at(step, layer, slot) : range(room);
+    const whom = acts ? part("whom").at(step, layer, head, slot) : range(room);
     const shares = acts ? table.at(step, layer, head, slot) : new Uint8Array(room + 1);
     const rowAt = (i) => acts && {
-      empty: !part("filled").at(step, layer, slot)[i],
-      pose: part("poses") && this.located(part("poses").at(step, layer, slot, i)),
+      empty: !part("filled").at(step, layer, head, slot)[i],
+      pose: part("poses") && this.located(part("poses").at(step, layer, head, slot, i)),
     };
     const listed = Array.from(whom, (row, i) => ({ share: shares[i], ...(part("filled") ? { row, ...rowAt(i) } : { other: others[row] }) }))
       .filter(({ other, share }) => share > 0 || !(many || other === agent));
     if (many) listed.sort((a, b) => b.share - a.share);
     return { listed, rest: many ? shares[room] : null, room: many ? room + 1 : listed.length };
+  }
+
+  /** The agent that stands at a pose, if any does. Stored numbers are rounded, so two that agree can be a unit apart. */
+  agentOn(step, [x, y]) {
+    const isThere = (pose) => pose && Math.hypot(pose[0] - x, pose[1] - y) < 2 * this.area.units[0];
+    return range(this.size).find((agent) => this.alive(step, agent) && isThere(this.pose(step, agent)));
   }
 
   /** Those of `kills`, each [step, victim, shooters], that happen at a step. Only some games tell the shooters. */

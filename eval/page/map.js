@@ -57,7 +57,8 @@ class MapView {
       .map((entry) => ({ ...entry, side, weight: fraction(entry.share) }))
       .filter(({ other, pose, empty, weight }) =>
         weight > 0 && other !== chosen && (other === undefined ? pose && !empty : episode.pose(step, other)))
-      .sort((a, b) => b.weight - a.weight).slice(0, MOST_LINKS));
+      .sort((a, b) => b.weight - a.weight).slice(0, MOST_LINKS))
+      .map((entry) => (entry.pose ? { ...entry, other: episode.agentOn(step, entry.pose) } : entry)); // to follow it as it moves
     this.marks = range(episode.size).map((agent) => {
       const mark = (episode.alive(step, agent) ? this.living : this.dead)[agent];
       mark.classList.toggle("chosen", agent === chosen);
@@ -78,7 +79,7 @@ class MapView {
     this.places = this.poses.map((pose) => pose && this.place(pose));
     for (const agent of this.order) set(this.marks[agent], { transform: `translate(${this.places[agent]})` });
     const from = this.places[chosen];
-    const targets = this.attended.map((each) => ({ ...each, to: each.pose ? this.place(each.pose) : this.places[each.other] }));
+    const targets = this.attended.map((each) => ({ ...each, to: this.places[each.other] ?? this.place(each.pose) }));
     this.below.replaceChildren(...(from ? [this.trail(step, chosen), ...targets.map((each) => this.link(from, each))] : []));
     this.above.replaceChildren(...targets.map(({ side, to, weight }) => targetMark(side, to, this.radius + 3, weight)));
   }

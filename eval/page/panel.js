@@ -25,6 +25,7 @@ class Panel {
     const groups = episode.teams.map((team) => html("optgroup", { label: team.title },
       ...episode.members(team).map((agent) => html("option", { value: agent }, episode.name(agent)))));
     this.find(".who").replaceChildren(html("option", { value: "" }, "No agent"), ...groups);
+    this.find(".chance h3 span").textContent = episode.fort ? "Chance of winning" : "Expected score"; // the fort has no draws
     this.agent = undefined;
   }
 

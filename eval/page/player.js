@@ -3,12 +3,13 @@
 const STEPS_PER_SECOND = 10; // FortAttack's own pace
 
 class Player {
-  constructor(element, { episodes, notes }) {
+  /** With an `address`, the episode, step and agent are kept there. */
+  constructor(element, { episodes, notes }, address) {
     const find = (selector) => element.querySelector(selector);
-    Object.assign(this, { element, episodes, find, playing: false, speed: find(".speed") });
+    Object.assign(this, { element, episodes, address, find, playing: false, speed: find(".speed") });
     const seek = (step) => this.seek(step), change = (changes) => this.change(changes);
     this.parts = [
-      new Scoreboard(find(".scoreboard")),
+      new Scoreboard(find(".stage")),
       new Timeline(find(".timeline"), seek),
       new Panel(find(".panel"), change, seek),
     ];
@@ -19,9 +20,6 @@ class Player {
     if (episodes.length > 1 || episodes[0].label) find(".episodes").append(...episodes.map((data, i) => this.tab(data, i)));
     // After a click, Space should play and not press that button again.
     element.onclick = ({ detail, target }) => detail && !target.closest("select") && element.focus({ preventScroll: true });
-    // So too after a choice from a menu, unless keys made it.
-    element.onpointerdown = element.onkeydown = ({ type }) => { this.points = type === "pointerdown"; };
-    element.onchange = () => this.points && element.focus({ preventScroll: true });
   }
 
   tab({ label, teams, winner, headline, arrays }, index) {
@@ -30,11 +28,17 @@ class Player {
     return Object.assign(html("button", { class: teams[winner]?.colour ?? "" }, ...parts), { onclick: () => this.open(index) });
   }
 
-  async open(index) {
+  /** Go where the address says. It may have been typed, so whatever does not fit the page is left out. */
+  async restore() {
+    const { episode = 1, ...place } = this.address?.read() ?? {};
+    await this.open(clamp(episode ?? 1, 1, this.episodes.length) - 1, place);
+  }
+
+  async open(index, { step = 0, agent: wanted } = {}) {
     this.index = index;
     const episode = await Episode.load(this.episodes[index]);
     if (index !== this.index) return; // another was asked for meanwhile
-    const agent = this.agentFor(episode);
+    const agent = wanted === null || wanted < episode.size ? wanted : this.agentFor(episode);
     this.episode = episode;
     this.view = { ...this.view, time: 0, step: undefined, agent: null };
     for (const part of this.parts) part.open(episode);
@@ -42,7 +46,7 @@ class Player {
     const tabs = this.find(".episodes"), tab = tabs.children[index];
     press(tabs, index);
     if (tab) tabs.scrollLeft = tab.offsetLeft - tabs.offsetLeft - (tabs.clientWidth - tab.offsetWidth) / 2;
-    this.change({ agent });
+    this.change({ agent, time: Math.min(step, episode.steps) });
     set(this.element, { "aria-busy": false });
   }
 
@@ -86,6 +90,8 @@ class Player {
     this.view = view;
     if (["step", "agent", "round", "head"].some((key) => view[key] !== before[key])) {
       for (const part of [...this.parts, this.picture]) part?.show(view);
+      const isOpening = this.element.getAttribute("aria-busy") === "true"; // a page that is only opened keeps its address
+      if (!isOpening) this.address?.write({ episode: this.index + 1, step: view.step, agent: view.agent });
     }
     this.picture?.move(view);
   }
@@ -116,7 +122,8 @@ class Player {
   onKey(event) {
     const [target] = event.composedPath(), { view, episode } = this, way = event.shiftKey ? -1 : 1;
     if (!episode || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.closest("select") || (target.matches("button, summary") && event.key === " ")) return; // their own keys
+    // A closed menu keeps only Up, Down and Enter, which are not among these. An open one lets no key through.
+    if (target.matches("button, summary") && event.key === " ") return;
     const kills = episode.kills.map(([step]) => step);
     const cycle = (key, count) => view.agent !== null && this.change({ [key]: wrap(view[key] + way, count) });
     const faster = (by) => { this.speed.selectedIndex = clamp(this.speed.selectedIndex + by, 0, this.speed.length - 1); };
@@ -148,11 +155,13 @@ function mount(host) {
   const root = host.attachShadow({ mode: "open" });
   root.append(host.querySelector("template").content);
   const element = root.querySelector(".player");
-  const player = new Player(element, JSON.parse(host.querySelector("script[type='application/json']").textContent));
-  const alone = document.body.hasAttribute("data-replay-alone");
+  const alone = document.body.hasAttribute("data-replay-alone"), address = Address.of(host);
+  const player = new Player(element, JSON.parse(host.querySelector("script[type='application/json']").textContent), address);
   (alone ? document : element).addEventListener("keydown", (event) => player.onKey(event));
   if (alone && window !== window.parent) fitFrame(element);
-  player.open(0).catch((error) => root.replaceChildren(`This browser cannot show the replay: ${error}`));
+  player.restore().catch((error) => root.replaceChildren(`This browser cannot show the replay: ${error}`));
+  addEventListener("hashchange", () => address?.read() && player.restore());
+  if (address?.read() && !alone) addEventListener("load", () => address.isLink && host.scrollIntoView({ block: "center" }));
 }
 
 /** In a notebook, the frame takes its height from the player, so the player cannot take its own from the frame. */

@@ -1,7 +1,8 @@
-// What tells how far the episode has come: the scoreboard, and the slider with its kills.
+// What tells how far the episode has come: the scoreboard, the slider, and the kills of each step.
 
 const MARK = 22; // pixels across the mark of a death, as in player.css
-const MOST_SPELLED = 2; // kills in a step whose agents have room for their names; in more, they have their numbers
+const MOST_SPELLED = 3; // kills in a step whose agents are named in full; in more, they have their numbers
+const MOST_NAMED = 24; // agents in a step's kills; past that, shooters are left to the arrows and the tooltips
 
 class Scoreboard {
   constructor(element) {
@@ -29,8 +30,11 @@ class Scoreboard {
     set(find(".clock"), { class: look }).textContent = isOver ? episode.headline : `Step ${step}`;
     const kills = episode.killsAt(step);
     const named = (agent) => html("b", { class: episode.colour(agent) }, kills.length > MOST_SPELLED ? `${agent}` : episode.name(agent));
-    const news = kills.map((kill) => html("span", { title: episode.told(kill).join("") }, ...episode.told(kill, named)));
-    if (kills.length > 2 * MOST_SPELLED) news.unshift(html("span", {}, `${kills.length} deaths:`)); // some may take a scroll
+    const isCrowded = kills.flatMap(([, victim, shooters]) => [victim, ...shooters]).length > MOST_NAMED;
+    const told = (kill) => (isCrowded ? [named(kill[1])] : episode.told(kill, named));
+    const news = kills.map((kill) => html("span", { title: episode.told(kill).join("") }, ...told(kill)));
+    if (kills.length > MOST_SPELLED) news.unshift(html("span", {}, `${kills.length} deaths:`));
+    find(".news").classList.toggle("crowded", isCrowded);
     find(".news").replaceChildren(...(isOver ? [html("span", {}, `Step ${step}: ${episode.cause}`)] : news));
   }
 }

@@ -11,9 +11,9 @@ from eval.outputs import save_arrays
 from eval.page import inline
 from eval.page.content import PageEpisode, PageTeam, Rows
 from eval.replays.attention import Attention, attention_arrays, check_attends
+from eval.replays.maps import Map, lay_out
 from fortattack.envs.arena import Observation, movers
 from fortattack.envs.entities import SIDES, visible
-from fortattack.envs.positions import own_positions, row_positions
 from fortattack.envs.spaces import TeamSpace
 from fortattack.game.drawing.sidebar import beside
 
@@ -72,13 +72,15 @@ class Episode:
         winners = [team for team, score in self.scores.items() if score > 0.5]
         winner = winners[0] if len(winners) == 1 else None
         headline = "Draw" if len(self.scores) > 1 and set(self.scores.values()) == {0.5} else "The end"
+        field = lay_out(self.spaces, self.seen)
         return PageEpisode(
-            teams=list(map(self._page_team, self.players)),
+            teams=[self._page_team(team, field) for team in self.players],
             winner=winner,
             headline=headline if winner is None else f"{winner} won",
             cause=f"returns {self._returns()}",
             tells_survivors=any(seen["alive"][-1].any() for seen in self.seen.values()),
             pictures=self.pictures,
+            map_note=field.note,
         )
 
     def _repr_html_(self) -> str:
@@ -94,11 +96,11 @@ class Episode:
     def _with_attention(self, frame: np.ndarray, step: int, team: str, slot: int) -> np.ndarray:
         attention, names = self.attention[team], self._names(team)
         acts = step < self.length and movers(self.seen[team])[step, slot]
-        weights = {side: acts * row for side, row in attention.drawn(step, slot).items()}
+        weights = {side: np.where(acts, row, 0) for side, row in attention.drawn(step, slot).items()}
         status = "attends to" if acts else "does not act"
         return beside(frame, names[slot], status, weights, attention.by_row)
 
-    def _page_team(self, team: str) -> PageTeam:
+    def _page_team(self, team: str, field: Map) -> PageTeam:
         space, seen, attention = self.spaces[team], self.seen[team], self.attention.get(team)
         by_row = attention.by_row if attention else ()
         has_rows = not space.kinds or any(kind.teammates or "opponents" in kind.shapes for kind in space.kinds)
@@ -115,8 +117,8 @@ class Episode:
             probs=self.probs[team],
             values=self.values[team],
             attention=attention.sides if attention else {},
-            rows={s: Rows(visible(space, seen, s), row_positions(space, seen, s)) for s in SIDES if s in by_row},
+            rows={s: Rows(visible(space, seen, s), field.rows.get((team, s))) for s in SIDES if s in by_row},
             has_rows=has_rows,
             waiting=seen.get("waiting"),
-            poses=own_positions(space, seen),
+            poses=field.agents.get(team),
         )

@@ -31,7 +31,7 @@ def visit(browser, tmp_path):
         page = contexts[-1].new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
+        page.on("request", lambda asked: asked.url.partition("#")[0] == file.as_uri() or trouble.append(asked.url))
         page.goto(file.as_uri())
         for frame in page.frames:
             for player in frame.locator(".player").all():

@@ -7,7 +7,9 @@ import pytest
 
 from eval import render
 from eval.page import data, standalone
+from examples.capture_the_flag import CaptureTheFlag
 from fortattack.envs.positions import own_positions
+from master import Training
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -88,6 +90,22 @@ def test_a_map_has_the_agents_where_they_are_and_lines_to_the_rows(visit, skirmi
         np.testing.assert_allclose(middles(page.locator(f".field .target.{side}")), heaviest, atol=1.5)
     page.mouse.click(*shown[4])
     assert page.locator(".who").input_value() == "4"
+
+
+def test_in_capture_the_flag_every_line_ends_on_an_agent_of_its_side(visit, tmp_path):
+    game = {"env_name": CaptureTheFlag}
+    Training(**game, width=16, num_games=2, num_steps=4, num_frames=8, threads=1, save_dir=str(tmp_path / "run")).run()
+    (episode,) = render(others=tmp_path / "run", game=game).replays
+    page = visit(standalone([episode]))
+    assert page.locator(".chance h3 span").text_content() == "Expected score"  # a sure draw is no 50% chance to win
+    page.locator(".timeline input").fill("7")
+    agents = np.vstack([middles(page.locator(f'.field [data-agent="{agent}"] .body')) for agent in range(6)])
+    assert agents[:3, 0].max() < agents[3:, 0].min()  # each team is still in its own half
+    for agent, mates, rivals in ((0, agents[1:3], agents[3:]), (5, agents[3:5], agents[:3])):
+        page.locator(".who").select_option(str(agent))
+        for side, others in (("teammates", mates), ("opponents", rivals)):
+            ends = middles(page.locator(f".field .target.{side}"))
+            assert np.linalg.norm(ends[:, None] - others, axis=-1).min(axis=1).max() < 1.5
 
 
 def test_with_neither_there_is_still_attention_by_row(visit, skirmish):

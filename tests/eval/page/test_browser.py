@@ -113,13 +113,24 @@ def test_a_published_checkpoint_attends_to_the_dead_and_has_one_value(visit, ref
     assert page.locator(".return").is_visible() and page.locator(".chance").is_hidden()
 
 
-def test_a_large_team_lists_the_heaviest_and_the_rest(visit):
+def test_a_large_team_lists_each_heads_heaviest_and_the_rest(visit):
     replay = played(sharp_network(), "bot:idle", max_steps=1, num_guards=20, num_attackers=30)
+    heads = replay.attention["guards"].opponents[0, 0, :, 7]
+    heads[0], heads[1] = np.linspace(0.1, 0, 30) / 1.5, np.linspace(0, 1, 30) ** 3 / 7.76  # they favour opposite ends
     page = visit(standalone([replay], agents=[7]))
-    page.keyboard.press("h")
-    row, shown = replay.attention["guards"].opponents[0, 0, :, 7], weights(page, "opponents")
-    listed = np.argsort(-row.max(axis=0))[:8]
-    assert shown == close_to({20 + i: row[0, i] for i in listed} | {None: 1 - row[0, listed].sum()})
+    for row in (heads.mean(axis=0), *heads):
+        listed = np.argsort(-row)[:8]
+        assert weights(page, "opponents") == close_to({20 + i: row[i] for i in listed} | {None: 1 - row[listed].sum()})
+        page.keyboard.press("h")
+
+
+def test_a_stand_in_with_another_network_offers_no_head_that_it_lacks(visit):
+    player = sharp_network()
+    player.teammates[0] = Player("plain", NetworkPolicy(TeamNetwork(width=16, heads=1, seed=0)))
+    page = visit(standalone([played(player, "bot:idle", max_steps=1)], agents=[0]))
+    assert page.locator(".opponents .row").count() == 5 and not page.locator(".head button, .round button").count()
+    page.keyboard.press("a")
+    assert page.locator(".head button").all_inner_texts() == ["mean", "1", "2"]
 
 
 def test_the_mouse_steps_scrubs_and_jumps_to_kills(visit, fight):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eval import render
-from eval.page import standalone
+from eval.page import fragment, standalone
 from eval.replays.replay import Replay
 from fortattack import Game, Outcome
 from fortattack.game.rules import ALIVE, Action, X, Y
@@ -83,18 +83,99 @@ def test_a_click_in_a_clump_picks_the_agent_on_top(visit):
     assert page.locator(".who").input_value() == "1"
 
 
-def test_the_chosen_agent_outlasts_the_episode_and_its_menu_keeps_its_keys(visit, replay):
+def test_the_chosen_agent_outlasts_the_episode(visit, replay):
     page = visit(standalone([replay] * 3, agents=[None, None, 1]))
     page.locator(".who").select_option("7")
     for tab, agent in ((1, "7"), (2, "1")):  # a tab that is about one agent shows that one
         page.locator(".episodes button").nth(tab).click()
         page.locator(f'.episodes button:nth-child({tab + 1})[aria-pressed="true"]').wait_for()
         assert page.locator(".who").input_value() == agent
-    page.locator(".who").focus()
-    for key in ("e", "End"):
+
+
+@pytest.mark.parametrize("menu", [".who", ".speed"])
+@pytest.mark.parametrize("closing", [["Escape"], ["Enter"], ["ArrowDown", "Enter"]])
+def test_once_a_menu_has_closed_the_arrows_step(visit, menu, closing):
+    page = visit(standalone([still()], agents=[0]))
+    before = page.locator(menu).input_value()
+    page.locator(menu).click()
+    for key in closing:
         page.keyboard.press(key)
-    assert step_of(page) == 0 and page.locator(".who").input_value() == "9"
-    assert page.locator(".episodes button").last.get_attribute("aria-pressed") == "true"
+    chosen = page.locator(menu).input_value()
+    assert (chosen != before) == ("ArrowDown" in closing)
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
+        page.keyboard.press(key)
+    assert step_of(page) == 1 and page.locator(menu).input_value() == chosen
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE])
+def test_an_agent_at_the_bottom_wall_can_be_chosen(visit, screen):
+    replay = still()
+    replay.states[:, 5:, X], replay.states[:, 5:, Y] = np.linspace(-0.8, 0.8, 5), -0.9  # pushed into the wall
+    replay.states[50:, 0, ALIVE] = 0  # a mark above the slider
+    page = visit(standalone([replay], agents=[0]), **screen)
+    for agent in range(5, 10):
+        page.mouse.click(*np.add(point_in(page.locator(f'.field [data-agent="{agent}"] text')), (0, 3)))
+        assert (page.locator(".who").input_value(), step_of(page)) == (str(agent), 0)
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE])
+@pytest.mark.parametrize("size", [11, 30])
+def test_a_step_with_many_kills_shows_them_all_and_moves_no_control(visit, screen, size):
+    game = Game(1, size, size)
+    game.state = [[1, x, y, np.pi / 2, 0, 0] for y in (0, 0.2) for x in np.linspace(-0.9, 0.9, size)]
+    before, actions = game.state[0].copy(), np.array([[Action.SHOOT] * size + [Action.WAIT] * size])
+    game.step(actions)
+    page = visit(standalone([Replay(np.stack([before, game.state[0]]), actions, 0, size)]), **screen)
+    news, kills, controls = (
+        page.locator(".news").bounding_box(),
+        page.locator(".news [title]"),
+        page.locator(".controls"),
+    )
+    assert kills.count() == size
+    for box in (kill.bounding_box() for kill in kills.all()):
+        assert news["x"] <= box["x"] <= box["x"] + box["width"] <= news["x"] + news["width"]
+        assert news["y"] <= box["y"] <= box["y"] + box["height"] <= min(news["y"] + news["height"], 800)
+    place = controls.bounding_box()
+    page.keyboard.press("End")
+    assert controls.bounding_box() == place
+
+
+def place_of(page):
+    page.locator(".player").wait_for()
+    tab = page.locator('.episodes [aria-pressed="true"] b').inner_text()
+    return tab, step_of(page), page.locator(".who").input_value()
+
+
+def test_the_address_keeps_the_episode_step_and_agent(visit):
+    page = visit(standalone([still(5), still(9)], agents=[0, 1]))
+    assert "#" not in page.url
+    page.locator(".episodes button").last.click()
+    page.locator('.episodes button:last-child[aria-pressed="true"]').wait_for()
+    for key in ("End", "ArrowLeft", "a", "a"):
+        page.keyboard.press(key)
+    assert page.url.endswith("#episode=2&step=8&agent=3")
+    page.reload()
+    assert place_of(page) == ("2", 8, "3")
+    page.keyboard.press("Escape")
+    page.reload()
+    assert place_of(page) == ("2", 8, "")
+
+    page.evaluate("location.hash = 'episode=1&step=99&agent=4'")
+    page.locator('.episodes button:first-child[aria-pressed="true"]').wait_for()
+    assert place_of(page) == ("1", 5, "4")
+    page.evaluate("history.replaceState(null, '', '#episode=7&step=-3&agent=<b>')")
+    page.reload()
+    assert place_of(page) == ("2", 0, "1")
+
+
+def test_players_in_a_page_keep_their_places_only_if_it_asks(visit):
+    player = fragment([still(5)] * 2, agents=[0, 0])
+    named = "".join(f'<div data-replay-address="{name}">{player}</div>' for name in "ab")
+    page = visit(f"<!doctype html><meta charset=utf-8>{named}{player}")
+    for clicks, forward in enumerate(page.get_by_label("Step forward").all(), 1):
+        forward.click(click_count=clicks)
+    page.reload()
+    assert [each.wait_for() or step_of(each) for each in page.locator(".player").all()] == [1, 2, 0]
 
 
 @pytest.mark.parametrize("part", [".timeline input", ".return svg"])
