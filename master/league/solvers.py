@@ -1,4 +1,4 @@
-"""Mixtures and ratings for a game of different roles, from tables [row players, column players]."""
+"""Nash mixtures and Elo ratings, from tables of results [row players, column players]."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -12,6 +12,7 @@ ELO_PER_LOGIT = 400 / np.log(10)
 PRIOR_ELO = 800.0  # the standard deviation of the prior on each rating
 
 _PRECISION = (ELO_PER_LOGIT / PRIOR_ELO) ** 2
+_SKILL_TOLERANCE = 1e-4  # in logits
 _TEMPERATURES = np.geomspace(1, 1e-7, 13)
 _NEGLIGIBLE_WEIGHT = 1e-5
 _MOST_STEPS = 100
@@ -60,57 +61,40 @@ def bradley_terry(wins: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, np.n
 def joint_ratings(sizes: Sequence[int], tables: Mapping[Pair, tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
     """`bradley_terry` for any number of roles, with `sizes` players each, from the wins and games of pairs of them."""
     spans = [slice(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
-    records = []
+    beaten = np.zeros((sum(sizes), sum(sizes)))
     for (first, second), (wins, games) in tables.items():
         if not ((wins >= 0) & (wins <= games * (1 + 1e-6))).all():  # decayed counts carry rounding errors
             raise InputError("some wins are negative or exceed their games; give counts with 0 <= wins <= games")
-        records.append(_Record(spans[first], spans[second], wins, np.maximum(games - wins, 0), games))
-
-    def cost(skills: np.ndarray) -> float:
-        return float(sum(record.cost(skills) for record in records) + _PRECISION / 2 * skills @ skills)
-
-    skills = np.zeros(sum(sizes))
-    for _ in range(_MOST_STEPS):  # Newton's method on a strictly convex cost
-        step, before = _newton_step(records, skills), cost(skills)
-        size = next((size for size in _STEP_SIZES if cost(skills + size * step) <= before), 0)
-        skills = skills + size * step
-        if size * np.abs(step).max() < 1e-6:
-            break
+        beaten[spans[first], spans[second]] += wins
+        beaten[spans[second], spans[first]] += np.maximum(games - wins, 0).T
+    skills = _fit_skills(beaten)
     return [ELO_PER_LOGIT * skills[span] for span in spans]
 
 
-class _Record(NamedTuple):
-    """The results [R, C] between two roles, and where their players are among the skills."""
+def _fit_skills(beaten: np.ndarray) -> np.ndarray:
+    """The likeliest skills [P], in logits, where player i beat player j `beaten[i, j]` times."""
+    from scipy.optimize import minimize, root  # slow to import
+    from scipy.special import expit
 
-    rows: slice
-    columns: slice
-    wins: np.ndarray
-    losses: np.ndarray
-    games: np.ndarray
+    def cost(skills: np.ndarray) -> float:
+        """The negative log-posterior, which is strictly convex."""
+        return (beaten * np.logaddexp(0, skills - skills[:, None])).sum() + _PRECISION / 2 * skills @ skills
 
-    def log_losses(self, skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Minus the log-probability of a win, and of a loss, in each cell."""
-        lead = skills[self.rows, None] - skills[self.columns]
-        at_win = np.logaddexp(0, -lead)
-        return at_win, at_win + lead
+    def gradient(skills: np.ndarray) -> np.ndarray:
+        upsets = beaten * expit(skills - skills[:, None])  # each win, times the chance that it had been a loss
+        return upsets.sum(0) - upsets.sum(1) + _PRECISION * skills
 
-    def cost(self, skills: np.ndarray) -> float:
-        at_win, at_loss = self.log_losses(skills)
-        return (self.wins * at_win + self.losses * at_loss).sum()
+    def hessian(skills: np.ndarray) -> np.ndarray:
+        win_chance = expit(skills[:, None] - skills)
+        variance = (beaten + beaten.T) * win_chance * win_chance.T
+        return np.diag(variance.sum(1) + _PRECISION) - variance
 
-
-def _newton_step(records: list[_Record], skills: np.ndarray) -> np.ndarray:
-    slope, curvature, coupling = np.zeros_like(skills), np.zeros_like(skills), np.zeros((len(skills), len(skills)))
-    for record in records:
-        rows, columns, wins, losses, games = record
-        win_chance, loss_chance = (np.exp(-loss) for loss in record.log_losses(skills))
-        excess, weight = wins * loss_chance - losses * win_chance, games * win_chance * loss_chance
-        slope[rows] += excess.sum(1)
-        slope[columns] -= excess.sum(0)
-        curvature[rows] += weight.sum(1)
-        curvature[columns] += weight.sum(0)
-        coupling[rows, columns], coupling[columns, rows] = weight, weight.T
-    return np.linalg.solve(np.diag(curvature + _PRECISION) - coupling, slope - _PRECISION * skills)
+    # A bootstrap fits hundreds of tables, and `root` is the faster by far. It can stray on long perfect records.
+    start = np.zeros(len(beaten))
+    found = root(gradient, start, jac=hessian)
+    if np.linalg.norm(found.fun) < _PRECISION * _SKILL_TOLERANCE:  # which bounds the distance from the minimum
+        return found.x
+    return minimize(cost, start, jac=gradient, hess=hessian, method="trust-exact", tol=1e-6).x
 
 
 def _logit_equilibrium(payoff: np.ndarray, temperature: float, logits: list[np.ndarray]) -> list[np.ndarray]:

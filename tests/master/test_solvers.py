@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
 from fortattack.utils.errors import InputError
-from master.league.solvers import bradley_terry, joint_ratings, nash
+from master.league.solvers import ELO_PER_LOGIT, PRIOR_ELO, bradley_terry, joint_ratings, nash
 
 ROCK_PAPER_SCISSORS = np.array([[0.5, 0, 1], [1, 0.5, 0], [0, 1, 0.5]])
 THIRDS = [1 / 3] * 3
@@ -94,3 +94,15 @@ def test_nash_refuses_what_is_not_a_table_of_numbers(win):
 def test_impossible_counts_are_refused(wins, games):
     with pytest.raises(InputError, match="games"):
         bradley_terry(np.array(wins), np.array(games))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_player_is_expected_to_win_what_it_won_less_the_pull_of_the_prior(seed):
+    """On lopsided tables, whose cells hold from no game to millions."""
+    rng = np.random.default_rng(seed)
+    games = (10 ** rng.uniform(-1, 7, (6, 9))).astype(int)
+    wins = rng.binomial(games, 1 / (1 + np.exp(rng.normal(0, 10, 9) - rng.normal(0, 10, (6, 1)))))
+    rows, columns = bradley_terry(wins, games)
+    surprise = wins - games / (1 + 10 ** ((columns - rows[:, None]) / 400))
+    pull = np.concatenate([rows, columns]) * ELO_PER_LOGIT / PRIOR_ELO**2
+    assert_allclose([*surprise.sum(1), *-surprise.sum(0)], pull, atol=0.02)
