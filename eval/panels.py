@@ -15,6 +15,7 @@ from eval.scoring.crossplay import CrossPlay
 from fortattack.utils.errors import InputError
 from master.players.scripted import strategies_of
 
+MEASURES = "wins", "score", "return"
 _SAMPLE_EPISODES = 32
 
 
@@ -50,8 +51,8 @@ class Panel:
         return own_first.reshape(len(own_first), -1)
 
     def scores(self, table: CrossPlay, measure: str) -> np.ndarray:
-        """[players, opponents], in the measure "wins", "score" or "return"."""
-        figures = {"wins": table.win_rates, "return": table.returns}.get(measure, table.scores)
+        """[players, opponents], in one of the `MEASURES`."""
+        figures = {"wins": table.win_rates, "score": table.scores, "return": table.returns}[measure]
         return self.by_opponent(table, figures(self.team))
 
     def default_measure(self) -> str:

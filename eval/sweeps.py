@@ -8,7 +8,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from eval.outputs import check_outputs
 from eval.play.matchup import (
     Matchup,
     Options,
@@ -23,9 +22,11 @@ from eval.play.sides import Side, Slots, for_every_team
 from eval.play.waves import Progress, play
 from eval.plots.charts import plot_sweep
 from eval.scoring.journal import Journal
+from eval.scoring.records import figures_of, records_of
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from master.cluster import Cluster
 from master.config.team_flags import TeamFlags, spelled
 from master.runs.checkpoint import Checkpoint, update_of
@@ -41,7 +42,7 @@ class Sweep:
     checkpoints: list[int]
     opponents: list[str]  # each has a player of every other team. A lone team has one, with an empty name
     data: np.ndarray  # float64 [checkpoints, opponents × episodes, 1 + agents]: the checkpoint, then each return
-    scores: np.ndarray  # [checkpoints, opponents]: the team's win rate, in which a draw counts half
+    records: np.ndarray  # [checkpoints, opponents]: the team's `Record`s
     returns: np.ndarray  # [checkpoints, opponents]: of one of its agents, on average
     array_file: Path
     plot_file: Path
@@ -49,16 +50,27 @@ class Sweep:
     sizes: dict[str, int]  # by team
     conditions: list[str]  # sentences on whatever was not the default
 
+    @property
+    def win_rates(self) -> np.ndarray:
+        """[checkpoints, opponents]"""
+        return figures_of(self.records, "win_rate")
+
+    @property
+    def scores(self) -> np.ndarray:
+        """[checkpoints, opponents]. A draw counts half."""
+        return figures_of(self.records, "score")
+
     # The original's names, for a sweep of the guards.
     attackers = property(lambda self: self.opponents)
-    guard_win = property(lambda self: self.scores)
+    guard_win = property(lambda self: self.win_rates)
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each checkpoint against each opponent."""
         return [
             {"team": self.team, "checkpoint": self.checkpoints[row], "opponent": self.opponents[column]}
-            | {"win_rate": float(self.scores[row, column]), "return": float(self.returns[row, column])}
-            for row, column in np.ndindex(self.scores.shape)
+            | record.row()
+            | {"return": float(self.returns[row, column])}
+            for (row, column), record in np.ndenumerate(self.records)
         ]
 
 
@@ -87,7 +99,8 @@ def sweep(
             f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team",
             python={"--sweep-team": "team="},
         )
-    array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), overwrite)
+    outputs = Outputs(overwrite=overwrite)
+    array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), outputs)
     unnamed = for_every_team(others := options.get("others", ()))
     # The run's first checkpoint decides the game. Its last is asked too, since resuming may have changed the physics.
     venue = chosen_venue({team: [files[min(files)], files[max(files)]], **named, "": unnamed}, options)
@@ -108,13 +121,14 @@ def sweep(
     data = np.insert(returns.reshape(len(files), -1, returns.shape[-1]), 0, np.array(list(files))[:, None], axis=2)
     if Cluster.current().leads:
         heading = [matchup.headline, *matchup.conditions]
-        with atomic_write(array_file) as draft:  # if the plot fails, an earlier array keeps its own
-            np.save(draft, data, allow_pickle=False)
-            plot_sweep(data, opponents, size, plot_file, first=first, teams=[team, *rivals], conditions=heading)
+        # If the plot fails, an earlier array keeps its own.
+        with outputs.write(array_file) as array, outputs.write(plot_file) as plot:
+            np.save(array, data, allow_pickle=False)
+            plot_sweep(data, opponents, size, plot, first=first, teams=[team, *rivals], conditions=heading)
     journal.discard()
     own = returns[..., first : first + size].mean(axis=(2, 3))
     about = venue.name, dict(matchup.sizes), matchup.conditions
-    return Sweep(team, list(files), opponents, data, scores.mean(axis=2), own, array_file, plot_file, *about)
+    return Sweep(team, list(files), opponents, data, records_of(scores), own, array_file, plot_file, *about)
 
 
 def sweep_seeds(
@@ -127,7 +141,7 @@ def sweep_seeds(
     arrays = [named.with_stem(f"{named.stem}-{run.name}") if named else run / SWEEP_FILE for run in runs]
     for run, array in zip(runs, arrays, strict=True):  # so that none is refused after others have played
         _swept_checkpoints(Run(run), keywords.get("team"), keywords.get("checkpoints", ()))
-        _output_files(array, overwrite)
+        _output_files(array, Outputs(overwrite=overwrite))
     return [
         sweep(run, *arguments, out=array, overwrite=overwrite, **keywords)
         for run, array in zip(runs, arrays, strict=True)
@@ -163,14 +177,11 @@ def _play(
     return table[..., :-1], table[..., -1]
 
 
-def _output_files(array: Path, overwrite: bool) -> tuple[Path, Path]:
+def _output_files(array: Path, outputs: Outputs) -> tuple[Path, Path]:
     if array.suffix != ".npy":
         raise InputError(f"cannot save a sweep as {array}: name a file that ends in .npy")
     files = array, array.with_suffix(".png")
-    check_outputs(*files)
-    for file in files:
-        if file.exists() and not overwrite:
-            raise InputError(f"{file} exists: choose another --out, or replace it with --overwrite")
+    Cluster.current().from_first(lambda: outputs.check(*files))
     return files
 
 

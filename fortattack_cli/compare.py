@@ -3,8 +3,16 @@
 import argparse
 import json
 
+from fortattack.utils.outputs import Outputs
 from fortattack_cli.console import episode_bar, note
-from fortattack_cli.evaluation import add_game_flags, add_teammate_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.evaluation import (
+    add_game_flags,
+    add_overwrite_flag,
+    add_teammate_flags,
+    evaluating,
+    evaluation_settings,
+    output_path,
+)
 from fortattack_cli.flags import add_setting
 from master.config.config import SETTINGS
 
@@ -16,9 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("groups", nargs="+", metavar="GROUP", help="a run, a folder of seed<N> runs, or a grid's folder of those")
     add_panel_flags(parser, "the team that the groups play for (default: the guards, or the first to learn)")
+    about = "what is compared; a score counts a draw as half (default: score, or return in a game of only draws)"
+    add("--measure", choices=("wins", "score", "return"), help=about)
     add("--json", action="store_true", help="print JSON in place of the tables")
     about = "tables as .md, .tex, .csv or .json; curves as .pdf, .png or .svg; or a folder, for one of each kind"
     add("--out", type=output_path, nargs="+", action="extend", default=[], metavar="FILE", help=about)
+    add_overwrite_flag(parser)
     add_setting(parser, SETTINGS["num_eval_episodes"], f"of each seed against each opponent (default: {_EPISODES})")
     add_setting(parser, SETTINGS["seed"], "of the games that are played (default: 0)")
     for name in ("device", "threads"):
@@ -40,24 +51,26 @@ def run(arguments: argparse.Namespace) -> None:
     from eval.comparisons.saving import as_plain_text, is_picture, output_files, save_comparison
     from fortattack_cli.players import game_options
 
-    files = output_files(arguments.out)
+    outputs = Outputs("compare", arguments.overwrite)
     with evaluating(given) as cluster, episode_bar(cluster.leads) as progress:
         if not cluster.leads:
             return
+        files = output_files(arguments.out, outputs)
         result = compare(
             arguments.groups,
             arguments.against,
             given.get("num_eval_episodes", _EPISODES),
             team=arguments.team,
+            measure=arguments.measure,
             curves=any(map(is_picture, files)),
             progress=progress,
             **game_options(given),
         )
     try:
         for file in files:
-            for written in save_comparison(result, file):
+            for written in save_comparison(result, file, outputs):
                 note(f"Wrote {written}")
     finally:  # a full disk loses no result, and a closed pipe no file
         print(json.dumps(result.as_dict(), indent=2) if arguments.json else as_plain_text(result))
-    for line in result.notes * arguments.json:
+    for line in result.notes if arguments.json else ():
         note(line)

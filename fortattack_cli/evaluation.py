@@ -144,6 +144,10 @@ def evaluating(given: dict[str, Any]) -> Iterator["Cluster"]:
         yield cluster
 
 
+def add_overwrite_flag(flags: Flags) -> None:
+    flags.add_argument("--overwrite", action="store_true", help="replace files that exist")
+
+
 def output_path(text: str) -> Path:
     """An argparse `type`. An empty name, as from a shell variable that is not set, would mean the current folder."""
     if not text:

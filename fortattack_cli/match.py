@@ -3,13 +3,14 @@
 import argparse
 import json
 from collections.abc import Collection
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from fortattack.utils.errors import InputError
+from fortattack.utils.outputs import Outputs
 from fortattack_cli.console import episode_bar, note
 from fortattack_cli.evaluation import (
     add_evaluation_flags,
+    add_overwrite_flag,
     evaluating,
     evaluation_settings,
     output_path,
@@ -26,12 +27,14 @@ _EPISODES = 1000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_evaluation_flags(parser, _EPISODES)
     refuse_render_flags(parser)
-    add = parser.add_argument_group("results").add_argument
+    results = parser.add_argument_group("results")
+    add = results.add_argument
     add("--json", action="store_true", help="print JSON in place of the tables")
     add("--csv", type=output_path, metavar="FILE", help="write the cells; FortAttack's as the original's statistics")
-    add("--heat-map", type=output_path, metavar="FILE", help="draw the win rates: .png, .pdf or .svg")
+    add("--heat-map", type=output_path, metavar="FILE", help="draw the wins and draws: .png, .pdf or .svg")
     add("--over-seeds", metavar="TEAM", help="take this team's players as seeds, as those of a folder of seeds are")
     add("--summary-csv", type=output_path, metavar="FILE", help="write the result of --over-seeds")
+    add_overwrite_flag(results)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,25 +44,28 @@ def run(arguments: argparse.Namespace) -> None:
     from eval.scoring.seeds import over_seeds
     from fortattack_cli.players import match_options, team_of_seeds
 
-    _check_files(arguments)
+    outputs = Outputs("match", arguments.overwrite)
     episodes, options = given.get("num_eval_episodes", _EPISODES), match_options(given)
-    with evaluating(given) as cluster, open_matchup(episodes=episodes, **options) as matchup:
-        arguments.over_seeds = arguments.over_seeds or team_of_seeds(options, list(matchup.rosters))
-        _check_teams(arguments, matchup.rosters)
-        with episode_bar(cluster.leads) as progress:
-            table = cross_play(matchup, episodes, progress)
+    with evaluating(given) as cluster:
+        cluster.from_first(lambda: _check_files(arguments, outputs))
+        with open_matchup(episodes=episodes, **options) as matchup:
+            arguments.over_seeds = arguments.over_seeds or team_of_seeds(options, list(matchup.rosters))
+            _check_teams(arguments, matchup.rosters)
+            with episode_bar(cluster.leads) as progress:
+                table = cross_play(matchup, episodes, progress)
     if cluster.leads:
         summaries = over_seeds(table, arguments.over_seeds) if arguments.over_seeds else []
         try:
-            _write_files(arguments, table, summaries)
+            _write_files(arguments, outputs, table, summaries)
         finally:  # a full disk loses no result, and a closed pipe no file
             print(_as_json(table, summaries) if arguments.json else _as_text(table, summaries))
 
 
-def _check_files(arguments: argparse.Namespace) -> None:
-    from eval.outputs import check_outputs
-
-    check_outputs(arguments.csv, arguments.summary_csv, arguments.heat_map)
+def _check_files(arguments: argparse.Namespace, outputs: Outputs) -> None:
+    for table in filter(None, (arguments.csv, arguments.summary_csv)):
+        if table.suffix == ".pt":
+            raise InputError(f"{table} is a checkpoint's name: choose another suffix")
+    outputs.check(arguments.csv, arguments.summary_csv, arguments.heat_map)
     if arguments.heat_map:
         from eval.plots.figures import check_plot_path
 
@@ -78,20 +84,23 @@ def _check_teams(arguments: argparse.Namespace, teams: Collection[str]) -> None:
         raise InputError("--summary-csv needs --over-seeds TEAM")
 
 
-def _write_files(arguments: argparse.Namespace, table: "CrossPlay", summaries: list["Summary"]) -> None:
-    from eval.scoring.tables import write_cells_csv, write_summary_csv
+def _write_files(
+    arguments: argparse.Namespace, outputs: Outputs, table: "CrossPlay", summaries: list["Summary"]
+) -> None:
+    from eval.scoring.tables import cells_csv, summary_csv
 
     if arguments.csv:
-        write_cells_csv(table, arguments.csv)
+        outputs.write_text(arguments.csv, cells_csv(table))
     if arguments.summary_csv:
-        write_summary_csv(summaries, arguments.summary_csv)
+        outputs.write_text(arguments.summary_csv, summary_csv(summaries))
     if arguments.heat_map:
         from eval.play.conditions import headline
         from eval.plots.charts import plot_cross_play
 
         (first, rows), (second, columns) = table.players.items()
         about = [headline(table.game, table.sizes), *table.conditions]
-        plot_cross_play(table.scores(first), rows, columns, (first, second), table.episodes, arguments.heat_map, about)
+        with outputs.write(arguments.heat_map) as draft:
+            plot_cross_play(table.records(first), rows, columns, (first, second), table.episodes, draft, about)
     for file in filter(None, (arguments.csv, arguments.summary_csv, arguments.heat_map)):
         note(f"Wrote {file}")
 
@@ -102,7 +111,7 @@ def _as_json(table: "CrossPlay", summaries: list["Summary"]) -> str:
     result = table.as_dict()
     if summaries:
         result |= {
-            "over_seeds": list(map(asdict, summaries)),
+            "over_seeds": [summary.as_dict() for summary in summaries],
             "seeds": SeedScores.of(table, summaries[0].team).as_dict(),
         }
     return json.dumps(result, indent=2)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fortattack_cli.console import episode_bar
 from fortattack_cli.evaluation import (
     add_evaluation_flags,
+    add_overwrite_flag,
     evaluating,
     evaluation_settings,
     output_path,
@@ -35,9 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         guard_ckpts="keep to these checkpoints of it",
     )
     refuse_render_flags(parser)
-    add = parser.add_argument_group("results").add_argument
+    results = parser.add_argument_group("results")
+    add = results.add_argument
     add("--out", type=output_path, metavar="FILE.npy", help="the array (default: reward_data_ensemble.npy in the run)")
-    add("--overwrite", action="store_true", help="replace an earlier array and plot")
+    add_overwrite_flag(results)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -65,26 +67,34 @@ def run(arguments: argparse.Namespace) -> None:
 def _over_seeds(results: list["Sweep"]) -> str:
     import numpy as np
 
+    from eval.scoring.records import Record, figures_of
     from eval.scoring.seeds import SeedScores
     from eval.scoring.tables import hardest_text
 
     opponents = results[0].opponents
     if any(result.opponents != opponents for result in results):
         return "The seeds met different opponents, so they have no common figure: name the opponents to get one."
-    has_wins = any((result.scores != 0.5).any() for result in results)
-    last = np.array([(result.scores if has_wins else result.returns)[-1] for result in results])
-    games = np.full(last.shape, results[0].data.shape[1] // len(opponents)) if has_wins else None
-    title = f"The last checkpoints' {'win rate' if has_wins else 'return'} over {len(results)} seeds"
-    return f"{title}\n{hardest_text(SeedScores(last, opponents, games))}"
+    records = np.array([result.records[-1] for result in results])
+    if (overall := Record.pooled(records.flat)).is_all_draws:
+        measure, scores = "return", SeedScores(np.array([result.returns[-1] for result in results]), opponents, None)
+    else:
+        measure = overall.score_name
+        scores = SeedScores(figures_of(records, "score"), opponents, figures_of(records, "independent"))
+    return f"The last checkpoints' {measure} over {len(results)} seeds\n{hardest_text(scores)}"
 
 
 def _summary(result: "Sweep") -> list[str]:
-    lines = [f"Opponents of team {result.team}: {', '.join(result.opponents)}"] * any(result.opponents)
+    """The best checkpoint has the highest score, and the return breaks ties."""
+    from eval.scoring.records import Record
+
+    lines = [f"Opponents of team {result.team}: {', '.join(result.opponents)}"] if any(result.opponents) else []
     scores, returns = result.scores.mean(axis=1), result.returns.mean(axis=1)
     best = max(range(len(scores)), key=lambda index: (scores[index], returns[index]))
     shown = {"best and last": best} if best == len(scores) - 1 else {"best": best, "last": -1}
     for label, index in shown.items():
-        wins = f"wins {scores[index]:.1%} on average and {result.scores[index].min():.1%} at worst, and "
-        figures = wins * bool((result.scores != 0.5).any()) + f"has a mean return of {returns[index]:.4g}"
+        figures = f"has a mean return of {returns[index]:.4g}"
+        if not Record.pooled(result.records.flat).is_all_draws:
+            average = Record.pooled(result.records[index]).in_words(".1%")
+            figures = f"{average} on average, wins {result.win_rates[index].min():.1%} at worst, and {figures}"
         lines.append(f"The {label} checkpoint, {result.checkpoints[index]}, {figures}.")
     return lines

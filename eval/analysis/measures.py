@@ -43,7 +43,7 @@ class Scene(Protocol):
 class Lens:
     """How to look at a game's episodes. Both functions play one for each row of a table of pairings."""
 
-    # By team and name. Every team has a "win_rate".
+    # By team and name. Every team has a "win_rate", and a "draw_rate" if it drew any episode.
     measure: Callable[[Matchup, np.ndarray, Progress | None], dict[str, dict[str, Measure]]]
     # One for each of the teams given, from a typical one of its SCENE_EPISODES rows.
     scenes: Callable[[Matchup, np.ndarray, Sequence[str]], list[Scene]]
@@ -69,11 +69,13 @@ def measure(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = 
         lifetime, actions, *rows = map(np.concatenate, zip(*(means[team] for _, means in waves), strict=True))
         returns, names = episodes.returns[team], _action_names(space.actions)
         own = {
-            "win_rate": Measure(WIN_RATE["win_rate"], episodes.scores[team]),
+            "win_rate": Measure(WIN_RATE["win_rate"], episodes.scores[team] > 0.5),
             "return": Measure("an agent's, on average", returns, _span(returns)),
             "length": Measure("steps in the episode", episodes.length, episodes.length.max()),
             "lifetime": Measure("share of the episode", lifetime),
         }
+        if (drawn := episodes.scores[team] == 0.5).any():
+            own["draw_rate"] = Measure(WIN_RATE["win_rate"], drawn)
         for (name, meaning), values in zip(names.items(), actions.T, strict=True):
             own[name] = Measure(meaning, values, weight=_weight(len(names)))
         for index, row in enumerate(rows):

@@ -9,11 +9,12 @@ import numpy as np
 from eval.analysis.timeline.series import evenly
 from eval.comparisons.groups import Group, differences, find_groups
 from eval.comparisons.results import Comparison, GroupResult
-from eval.panels import Panel, measure_of
+from eval.panels import MEASURES, Panel
 from eval.play.matchup import Options
 from eval.play.sides import Side
 from eval.play.waves import Progress
 from eval.plots.bands import Band, band_of
+from eval.scoring.records import figures_of
 from eval.scoring.seeds import SeedScores
 from eval.scoring.statistics import FEWEST_SEEDS
 from fortattack.game.rules import GUARDS
@@ -32,6 +33,7 @@ def compare(
     episodes: int = 1000,
     *,
     team: str | None = None,
+    measure: str | None = None,
     curves: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
@@ -39,28 +41,35 @@ def compare(
     """Each group is a run or a folder of seeds, whose newest checkpoints play for `team` against each of `against`.
 
     By default those are the game's scripts, and the team is the guards or else the first that learned. With `curves`,
-    earlier checkpoints play too.
+    earlier checkpoints play too. The `measure` is "wins", "score" or "return". By default it is the score, or the
+    return in a game that has only draws.
     """
+    if measure not in (None, *MEASURES):
+        raise InputError(f"--measure cannot be {measure!r}: choose from {', '.join(MEASURES)}")
     found = find_groups([groups] if isinstance(groups, str | PathLike) else groups)
     runs = [source.run for group in found for source in group.seeds]
     team = _team_that_learned(runs, team)
     panel = Panel.of(team, against, runs, options)
     table = panel.play(runs, episodes, progress)
-    measure, opponents = measure_of([table], team), panel.opponents(table)
+    measure, opponents = measure or panel.default_measure(), panel.opponents(table)
 
-    starts = np.cumsum([len(group.seeds) for group in found])[:-1]
-    scores = np.split(panel.scores(table, measure), starts)
-    games = np.split(panel.by_opponent(table, table.independent), starts)
-    results = [
-        GroupResult(
+    all_records = panel.by_opponent(table, table.records(team))
+    results, start = [], 0
+    for group in found:
+        seeds = slice(start, start + len(group.seeds))
+        start = seeds.stop
+        scores, records = panel.scores(table, measure)[seeds], all_records[seeds]
+        games = None if measure == "return" else figures_of(records, "independent")
+        result = GroupResult(
             group.name,
-            [str(source.run) for source in group.seeds],
-            group.settings,
-            SeedScores(own, opponents, played if measure == "win_rate" else None),
-            _curves(group, own.mean(axis=1), panel, measure, episodes, progress) if curves else {},
+            runs=[str(source.run) for source in group.seeds],
+            settings=group.settings,
+            scores=SeedScores(scores, opponents, games),
+            records=records,
+            returns=panel.scores(table, "return")[seeds],
+            curves=_curves(group, scores.mean(axis=1), panel, measure, episodes, progress) if curves else {},
         )
-        for group, own, played in zip(found, scores, games, strict=True)
-    ]
+        results.append(result)
     notes = list(_notes(found, {rival: table.players[rival] for rival in panel.rivals}))
     about = table.game, table.sizes, table.seed, table.conditions
     return Comparison(team, measure, opponents, table.episodes, results, *about, notes)

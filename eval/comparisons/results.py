@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eval.plots.bands import Band
+from eval.scoring.records import Record
 from eval.scoring.seeds import SeedScores
 from eval.scoring.statistics import Interval, improvement_chance
 
@@ -16,11 +17,19 @@ class GroupResult:
     name: str
     runs: list[str]
     settings: dict[str, Any]  # those in which the groups differ
-    scores: SeedScores
+    scores: SeedScores  # in the measure of the comparison
+    records: np.ndarray  # [seeds, opponents] of `Record`s
+    returns: np.ndarray  # [seeds, opponents]
     curves: dict[str, Band]  # by "env_steps" and by "seconds", where they were asked for and the runs logged those
 
+    @property
+    def record(self) -> Record:
+        """Of all the seeds against all the opponents."""
+        return Record.pooled(self.records.flat)
+
     def as_dict(self) -> dict[str, Any]:
-        return {"name": self.name, **self.scores.as_dict(), "runs": self.runs, "settings": self.settings}
+        figures = self.scores.as_dict() | self.record.row()
+        return {"name": self.name, **figures, "runs": self.runs, "settings": self.settings}
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Chance:
 @dataclass(frozen=True, eq=False)
 class Comparison:
     team: str
-    measure: str  # "win_rate", in which a draw counts half, or "return"
+    measure: str  # "wins", "score" or "return"
     opponents: list[str]
     episodes: int  # of each seed against each opponent
     groups: list[GroupResult]
@@ -45,6 +54,11 @@ class Comparison:
     seed: int
     conditions: list[str]  # sentences on whatever was not the default
     notes: list[str]  # sentences on what the figures cannot show
+
+    @property
+    def record(self) -> Record:
+        """Of all the groups together."""
+        return Record.pooled(group.record for group in self.groups)
 
     @property
     def chances(self) -> list[Chance]:
@@ -57,9 +71,11 @@ class Comparison:
     def rows(self) -> list[dict[str, Any]]:
         """One for each seed against each opponent."""
         return [
-            {"group": group.name, "run": group.runs[seed], "opponent": self.opponents[column], self.measure: score}
+            {"group": group.name, "run": group.runs[seed], "opponent": self.opponents[column]}
+            | record.row()
+            | {"return": float(group.returns[seed, column])}
             for group in self.groups
-            for (seed, column), score in zip(np.ndindex(group.scores.table.shape), group.scores.table.flat, strict=True)
+            for (seed, column), record in np.ndenumerate(group.records)
         ]
 
     def as_dict(self) -> dict[str, Any]:

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from eval.comparisons.results import Comparison
-from eval.outputs import check_outputs
 from eval.play.conditions import headline
 from eval.plots.bands import draw_bands
 from eval.plots.figures import percent_axis, saved_figure, series_style
 from eval.scoring.markup import Grid, aligned, as_csv, as_latex, as_markdown, latex_text, markdown_text, one_line
+from eval.scoring.records import SCORE_NOTE
 from eval.scoring.statistics import Interval
 from eval.scoring.tables import counted
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write
+from fortattack.utils.outputs import Outputs
 
 _PICTURES = ".pdf", ".png", ".svg"
 _X_LABELS = {"env_steps": "steps", "seconds": "seconds of training"}
@@ -24,7 +24,7 @@ def as_plain_text(result: Comparison) -> str:
     return _page(result, lambda grid: aligned(grid, names=1), one_line)
 
 
-def output_files(paths: Sequence[Path]) -> list[Path]:
+def output_files(paths: Sequence[Path], outputs: Outputs) -> list[Path]:
     """The files to write, checked. A path with no suffix is a folder, which gets every format."""
     usual = [f"comparison{suffix}" for suffix in (*_TEXTS, ".pdf")]
     folders = [path for path in paths if path.is_dir() or not path.suffix]
@@ -34,7 +34,7 @@ def output_files(paths: Sequence[Path]) -> list[Path]:
             raise InputError(
                 f"cannot save a comparison as {file}: name a folder, or {', '.join([*_TEXTS, *_PICTURES])}"
             )
-    check_outputs(*files, *map(_points_of, filter(is_picture, files)))
+    outputs.check(*files, *map(_points_of, filter(is_picture, files)))
     return files
 
 
@@ -42,55 +42,68 @@ def is_picture(file: Path) -> bool:
     return file.suffix.lower() in _PICTURES
 
 
-def save_comparison(result: Comparison, file: Path) -> list[Path]:
+def save_comparison(result: Comparison, file: Path, outputs: Outputs) -> list[Path]:
     """In the format of the file's suffix. The points of a picture's curves go beside it. Returns what was written."""
     if not is_picture(file):
-        return [_write(file, _TEXTS[file.suffix.lower()](result))]
-    _plot(result, file)
+        return [outputs.write_text(file, _TEXTS[file.suffix.lower()](result))]
+    with outputs.write(file) as draft:
+        _plot(result, draft)
     points = [
-        {"group": group.name, "axis": axis} | {key: row[key] for key in row if key != "unsmoothed"}
+        {"group": group.name, "measure": result.measure, "axis": axis}
+        | {key: row[key] for key in row if key != "unsmoothed"}
         for group in result.groups
         for axis, band in group.curves.items()
         for row in band.rows("x")
     ]
-    return [file, _write(_points_of(file), as_csv(points).decode())]
+    return [file, outputs.write_bytes(_points_of(file), as_csv(points))]
 
 
 def _points_of(picture: Path) -> Path:
     return picture.with_name(f"{picture.name}.csv")
 
 
-def _write(file: Path, text: str) -> Path:
-    with atomic_write(file) as draft:
-        draft.write_bytes(text.encode(errors="replace"))
-    return file
+def _measure_name(result: Comparison) -> str:
+    return {"wins": "win rate", "score": result.record.score_name, "return": "return"}[result.measure]
 
 
 def _heading(result: Comparison) -> list[str]:
-    against = f" against each of {', '.join(result.opponents)}" * any(result.opponents)
-    what = f"The {result.measure.replace('_', ' ')} of team {result.team}, with 95% intervals over seeds."
+    against = ""
+    if any(result.opponents):
+        against = f" against {'each of ' if len(result.opponents) > 1 else ''}{', '.join(result.opponents)}"
+    what = f"The {_measure_name(result)} of team {result.team}, with 95% intervals over seeds."
+    if _measure_name(result) == "score":
+        what += f" {SCORE_NOTE}"
     played = f"Each seed played {counted(result.episodes, 'episode')}{against}."
     return [f"{headline(result.game, result.sizes)}, seed {result.seed}", *result.conditions, f"{what} {played}"]
 
 
 def _grids(result: Comparison) -> list[Grid]:
     """The groups' figures, and then the chance that each beats each other."""
-    style = ".1%" if result.measure == "win_rate" else ".4g"
+    style = ".4g" if result.measure == "return" else ".1%"
 
     def shown(value: float, interval: Interval | None, style: str = style) -> str:
         return f"{value:{style}}" + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
 
-    several = len(result.opponents) > 1
-    figures = [["group", "seeds", "mean", *["worst", "hardest opponent"] * several]]
+    figures = []
+    shows_results = result.record.draws and (len(result.sizes) > 1 or not result.record.is_all_draws)
     for group in result.groups:
-        own = group.scores
-        worst = [shown(own.worst, own.worst_ci), own.hardest] * several
-        figures.append([group.name, str(len(group.runs)), shown(own.mean, own.ci), *worst])
+        own, record = group.scores, group.record
+        row = {
+            "group": group.name,
+            "seeds": str(len(group.runs)),
+            f"mean {_measure_name(result)}": shown(own.mean, own.ci),
+        }
+        if shows_results:
+            row |= {"wins": f"{record.win_rate:.1%}", "draws": f"{record.draw_rate:.1%}"}
+        if len(result.opponents) > 1:
+            row |= {"worst": shown(own.worst, own.worst_ci), "hardest opponent": own.hardest}
+        figures.append(row)
+    table = [list(figures[0]), *(list(row.values()) for row in figures)]
     names = [group.name for group in result.groups]
     chances = {(each.group, each.over): shown(each.chance, each.ci, ".0%") for each in result.chances}
     header = ["chance that a seed beats one of", *(f"group {number}" for number in range(1, len(names) + 1))]
     rows = [[f"{n}: {one}", *(chances.get((one, other), "") for other in names)] for n, one in enumerate(names, 1)]
-    return [figures, [header, *rows]] if chances else [figures]
+    return [table, [header, *rows]] if chances else [table]
 
 
 def _page(result: Comparison, table: Callable[[Grid], str], text: Callable[[str], str], gap: str = "\n") -> str:
@@ -105,14 +118,14 @@ def _csv(result: Comparison) -> str:
         (low, high), (worst_low, worst_high) = (interval or (None, None) for interval in (own.ci, own.worst_ci))
         row = {"name": group.name, "seeds": len(group.runs), "mean": own.mean, "low": low, "high": high}
         row |= {"worst": own.worst, "worst_low": worst_low, "worst_high": worst_high, "hardest": own.hardest}
-        rows.append(
-            row | {f"chance over {each.over}": each.chance for each in result.chances if each.group == group.name}
-        )
+        row |= {"measure": result.measure, **group.record.row()}
+        row |= {f"chance over {each.over}": each.chance for each in result.chances if each.group == group.name}
+        rows.append(row)
     return as_csv(rows).decode()
 
 
 def _plot(result: Comparison, out: Path) -> None:
-    label = f"{result.measure.replace('_', ' ')} of team {result.team}"
+    label = f"{_measure_name(result)} of team {result.team}"
     about = "A line is the mean over seeds, and its band reaches from the lowest to the highest."
     with saved_figure(out, 9, 3.4 + 0.25 * len(result.groups), [*_heading(result), about, *result.notes]) as figure:
         panels, lines = figure.subplots(1, 2, sharey=True), dict[str, Any]()
@@ -121,7 +134,7 @@ def _plot(result: Comparison, out: Path) -> None:
             drawn = draw_bands(axes, shown.values(), list(map(series_style, shown)), x_label)
             lines |= {one_line(result.groups[index].name): line for index, line in zip(shown, drawn, strict=True)}
         panels[0].set_ylabel(label)
-        if result.measure == "win_rate":
+        if result.measure != "return":
             percent_axis(panels[0])
         if lines:
             figure.legend(list(lines.values()), list(lines), loc="outside upper left")

@@ -3,6 +3,7 @@
 `conditions` are lines to write below a plot, on the game that was played.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from eval.plots.figures import (
     side_legend,
     thinned,
 )
+from eval.scoring.records import Record, figures_of
+from eval.scoring.tables import counted
 from fortattack.game.drawing import palette
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
@@ -118,7 +121,7 @@ def plot_sweep(
 
 
 def plot_cross_play(
-    win: np.ndarray,
+    records: np.ndarray,
     row_names: Sequence[str],
     column_names: Sequence[str],
     teams: tuple[str, str],
@@ -126,12 +129,16 @@ def plot_cross_play(
     out: Path,
     conditions: Sequence[str] = (),
 ) -> Figure:
-    """A heat map of `win` [rows, columns]: the win rate, from 0 to 1, of the first team, whose players are the rows."""
+    """A heat map of the first team's `Record`s [rows, columns]. Its players are the rows.
+
+    A cell has the wins, and below them any draws. Its colour is the score, so that a draw favours neither team.
+    """
     rows, columns = len(row_names), len(column_names)
-    if win.shape != (rows, columns) or win.size == 0:
-        raise InputError(f"win rates have shape {win.shape}: give one or more, with a name for each row and column")
-    if ((win < 0) | (win > 1)).any():
-        raise InputError("win rates must lie from 0 to 1")
+    if records.shape != (rows, columns) or records.size == 0:
+        raise InputError(
+            f"the results have shape {records.shape}: give one or more, with a name for each row and column"
+        )
+    has_draws = Record.pooled(records.flat).draws > 0
     first, second = team_colours(teams)
     colours = LinearSegmentedColormap.from_list("win", [second, palette.FIELD, first])
     cell = float(np.clip(4 / max(rows, columns), 0.48, 1.2))  # inches
@@ -145,12 +152,20 @@ def plot_cross_play(
         figure.set_layout_engine("none")
         axes = figure.add_axes((0, 0, 1, 1))
         mesh = axes.pcolormesh(
-            win, cmap=colours, vmin=0, vmax=1, edgecolors=palette.PAPER, linewidth=min(1.5, 3 * cell)
+            figures_of(records, "score"),
+            cmap=colours,
+            vmin=0,
+            vmax=1,
+            edgecolors=palette.PAPER,
+            linewidth=min(1.5, 3 * cell),
         )
-        for (row, column), rate in np.ndenumerate(win) if cell >= _LEAST_CELL else ():
-            text, size = "–" if np.isnan(rate) else f"{rate:.0%}", min(5 + 9 * cell, 14)
-            colour = palette.PAPER if _is_dark(colours(rate)) and not np.isnan(rate) else palette.INK
-            axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, ha="center", va="center")
+        is_labelled = cell >= _LEAST_CELL
+        for (row, column), record in np.ndenumerate(records) if is_labelled else ():
+            size, colour = min(5 + 9 * cell, 14), palette.PAPER if _is_dark(colours(record.score)) else palette.INK
+            write = functools.partial(axes.text, color=colour, ha="center", va="center")
+            write(column + 0.5, row + (0.38 if has_draws else 0.5), f"{record.win_rate:.0%}", size=size)
+            if has_draws:
+                write(column + 0.5, row + 0.7, f"({record.draw_rate:.0%})", size=0.8 * size)
 
         labels = names[rows:]
         angle, align = (0, "center") if max(map(len, labels)) <= 10 * cell else (90 if is_narrow() else 40, "right")
@@ -166,8 +181,11 @@ def plot_cross_play(
         axes.set_yticks(np.arange(rows) + 0.5, names[:rows], color=palette.INK)
         axes.set(xlabel=teams[1], ylabel=teams[0], ylim=(rows, 0), frame_on=False)
         axes.tick_params(length=0, grid_alpha=0, labelsize=min(10.5, 66 * cell))
-        axes.set_title(f"Win rate of the {teams[0]}", pad=26)
-        note = f"{episodes:,} episode{'s' * (episodes != 1)} a cell"
+        title = "Win rate"
+        if has_draws:
+            title = "Wins (and draws)" if is_labelled else "Score"
+        axes.set_title(f"{title} of team {teams[0]}", pad=26)
+        note = f"{counted(episodes, 'episode')} a cell"
         axes.annotate(note, (0, 1), (0, 9), "axes fraction", "offset points", color=palette.MUTED)
 
         width, height = figure.get_size_inches()
@@ -175,6 +193,8 @@ def plot_cross_play(
         scale = figure.add_axes((1 + 0.2 / width, 1 - length, 0.14 / width, length))
         figure.colorbar(mesh, scale, ticks=[0, 0.5, 1], format=PercentFormatter(1))
         scale.set_frame_on(False)
+        if has_draws:
+            scale.set_ylabel("score (a draw is half)", size=9)
     return figure
 
 

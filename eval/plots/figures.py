@@ -19,7 +19,8 @@ from matplotlib.ticker import PercentFormatter
 from eval.plots.curves import outline, smooth
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write
+from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.outputs import Outputs
 
 NARROW = 4.7  # inches across, at which a figure's type can be read on a phone
 _IS_NARROW = ContextVar("is_narrow", default=False)
@@ -55,6 +56,16 @@ def check_plot_path(out: Path) -> None:
     """Refuse a path that a plot could not be saved to."""
     if out.suffix.lower() not in (".png", ".pdf", ".svg") or out.is_dir():
         raise InputError(f"cannot save a plot as {out}: name a file that ends in .png, .pdf or .svg")
+
+
+@contextmanager
+def plot_file(out: str | Path, outputs: Outputs) -> Iterator[Path]:
+    """Yield the path to draw a plot to, for a file that a user has named."""
+    path = expanded(out)
+    check_plot_path(path)
+    outputs.check(path)
+    with outputs.write(path) as draft:
+        yield draft
 
 
 @contextmanager

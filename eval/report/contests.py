@@ -37,7 +37,7 @@ def cross_play(subject: Subject) -> Iterator[Block]:
     yield _map(
         "cross-play",
         caption,
-        table.scores(teams[0]),
+        table.records(teams[0]),
         table.players,
         table.episodes,
         [headline(table.game, table.sizes), *table.conditions],
@@ -48,7 +48,7 @@ def cross_play(subject: Subject) -> Iterator[Block]:
         names = {t: list(map(str, series.updates)) if t in series.learned else list(players[t]) for t in teams}
         kept = f"{len(series.updates)} of the {series.readable}" if len(series.updates) < series.readable else "The"
         caption = f"{kept} checkpoints of {source.name}, by update. A team that forgets loses again to early opponents."
-        wins = timeline.scores[teams[0]]
+        wins = timeline.records[teams[0]]
         yield _map(
             "cross-play-checkpoints", caption, wins, names, timeline.episodes, [timeline.headline, *timeline.conditions]
         )
@@ -87,18 +87,19 @@ def _table(cells: list[Cell]) -> Table:
 
 
 def _map(
-    name: str, caption: str, win: np.ndarray, players: dict[str, list[str]], episodes: int, conditions: list[str]
+    name: str, caption: str, records: np.ndarray, players: dict[str, list[str]], episodes: int, conditions: list[str]
 ) -> Chart:
     (first, row_names), (second, column_names) = players.items()
     rate_name = "guard_win" if first == GUARDS else f"{first}_win"
     rows = [
-        {first: row_names[row], second: column_names[column], "episodes": episodes, rate_name: rate}
-        | dict(zip(("low", "high"), wilson_interval(rate * episodes, episodes), strict=True))
-        for (row, column), rate in np.ndenumerate(win)
+        {first: row_names[row], second: column_names[column], "episodes": episodes, rate_name: record.win_rate}
+        | dict(zip(("low", "high"), record.win_rate_ci, strict=True))
+        | record.row()
+        for (row, column), record in np.ndenumerate(records)
     ]
     margin = wilson_interval(episodes / 2, episodes)[1] - 0.5
     plot = functools.partial(
-        plot_cross_play, win, row_names, column_names, (first, second), episodes, conditions=conditions
+        plot_cross_play, records, row_names, column_names, (first, second), episodes, conditions=conditions
     )
     return chart(name, f"{caption} A cell near 50% is known to ±{100 * margin:.0f} points.", plot, rows=rows)
 

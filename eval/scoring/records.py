@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from eval.scoring.statistics import Interval, score_interval, wilson_interval
 
+SCORE_NOTE = "A score counts a draw as half a win."
+
 
 @dataclass(frozen=True)
 class Record:
@@ -72,6 +74,11 @@ class Record:
         return score_interval(*(rate * self.independent for rate in (self.win_rate, self.draw_rate, self.loss_rate)))
 
     @property
+    def score_name(self) -> str:
+        """What to call `score` in a sentence. With no draws it is the win rate."""
+        return "score" if self.draws else "win rate"
+
+    @property
     def counts(self) -> str:
         """Won, drawn and lost, as in "4-33-13"."""
         return f"{self.wins}-{self.draws}-{self.losses}"
@@ -86,3 +93,13 @@ class Record:
         """The columns that every table of results has, for CSV and for data frames."""
         counts = {"wins": self.wins, "draws": self.draws, "losses": self.losses}
         return counts | {"win_rate": self.win_rate, "draw_rate": self.draw_rate, "score": self.score}
+
+
+def records_of(scores: np.ndarray) -> np.ndarray:
+    """A team's scores [..., episodes] -> an array [...] of `Record`s."""
+    return np.reshape(np.array([Record.of(row) for row in scores.reshape(-1, scores.shape[-1])]), scores.shape[:-1])
+
+
+def figures_of(records: np.ndarray, name: str) -> np.ndarray:
+    """One figure, such as "win_rate", of each `Record` in an array."""
+    return np.reshape([getattr(record, name) for record in records.flat], records.shape)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from eval.scoring.crossplay import CrossPlay, two_teams
+from eval.scoring.records import Record
 from eval.scoring.statistics import Interval, bootstrap_interval, interquartile_mean, mean_interval, wilson_interval
 from fortattack.utils.errors import InputError
 
 
 @dataclass(frozen=True)
 class Summary:
-    """The seeds' win rate against one opponent, or against "all"."""
+    """The seeds' score against one opponent, or against "all"."""
 
     team: str
     opponent: str
@@ -21,6 +22,10 @@ class Summary:
     episodes: int  # of each seed against each opponent
     iqm: float  # the interquartile mean
     iqm_ci: Interval | None  # 95%; one seed says nothing of the spread between seeds
+    record: Record  # of all the seeds together
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "record"} | self.record.row()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +34,7 @@ class SeedScores:
 
     table: np.ndarray  # [seeds, opponents]
     opponents: list[str]
-    games: np.ndarray | None  # behind each win rate, in the same shape. None if the scores are returns
+    games: np.ndarray | None  # behind each rate, in the same shape. None if the table holds returns
 
     @classmethod
     def of(cls, table: CrossPlay, team: str) -> "SeedScores":
@@ -79,14 +84,15 @@ class SeedScores:
 def over_seeds(table: CrossPlay, team: str) -> list[Summary]:
     """Take the players of `team` as seeds: a summary for each opponent and, if there are several, a last for all."""
     scores = SeedScores.of(table, team)
-    wins, games = scores.table, np.asarray(scores.games)
-    groups = [(name, slice(column, column + 1)) for column, name in enumerate(scores.opponents)]
-    groups += [("all", slice(None))] * (len(groups) > 1)
+    records = table.records(team) if team == next(iter(table.players)) else table.records(team).T
+    groups = [(name, [column]) for column, name in enumerate(scores.opponents)]
+    if len(groups) > 1:
+        groups.append(("all", list(range(len(groups)))))
     summaries = []
     for name, columns in groups:
-        rates = wins[:, columns]
-        interval = _interval(rates, int(games[:, columns].sum()), table.seed)
-        summaries.append(Summary(team, name, len(wins), table.episodes, interquartile_mean(rates), interval))
+        own, record = scores.table[:, columns], Record.pooled(records[:, columns].flat)
+        interval = _interval(own, record.independent, table.seed)
+        summaries.append(Summary(team, name, len(own), table.episodes, interquartile_mean(own), interval, record))
     return summaries
 
 
@@ -98,12 +104,12 @@ def seeds_rival(teams: Collection[str], team: str) -> str:
     return second if team == first else first
 
 
-def _interval(rates: np.ndarray, episodes: int, seed: int) -> Interval | None:
+def _interval(rates: np.ndarray, episodes: float, seed: int) -> Interval | None:
     between_seeds = bootstrap_interval(rates, np.random.default_rng(seed))
     return between_seeds and _widened(between_seeds, interquartile_mean(rates), episodes)
 
 
-def _widened(between_seeds: Interval, rate: float, episodes: int) -> Interval:
+def _widened(between_seeds: Interval, rate: float, episodes: float) -> Interval:
     """Seeds that happen to tie, as when all win every game, are no proof of a rate beyond what their episodes show."""
     within = wilson_interval(rate * episodes, episodes)
     return max(0.0, min(between_seeds[0], within[0])), min(1.0, max(between_seeds[1], within[1]))

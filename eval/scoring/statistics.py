@@ -29,15 +29,20 @@ def wilson_interval(successes: float, trials: float) -> Interval:
     return 0.0 if successes == 0 else float(centre - radius), 1.0 if successes == trials else float(centre + radius)
 
 
-def rate_sum_interval(*rates: tuple[float, int]) -> Interval:
-    """An interval for the sum of independent rates, each given with its trials.
+def sum_interval(*terms: tuple[float, Interval]) -> Interval:
+    """Newcombe's interval for a sum of independent terms, each given with its own interval.
 
-    It is Newcombe's: the distances to the ends of their Wilson intervals add in squares, on each side.
+    On each side, the distances to the ends of those intervals add in squares.
     """
-    ends = np.array([wilson_interval(rate * trials, trials) for rate, trials in rates])
-    centres = np.array([rate for rate, _ in rates])
-    below, above = np.linalg.norm(ends - centres[:, None], axis=0)
-    return float(centres.sum() - below), float(centres.sum() + above)
+    total = sum(value for value, _ in terms)
+    below = math.hypot(*(value - low for value, (low, _) in terms))
+    above = math.hypot(*(high - value for value, (_, high) in terms))
+    return total - below, total + above
+
+
+def rate_sum_interval(*rates: tuple[float, int]) -> Interval:
+    """An interval for the sum of independent rates, each given with its trials."""
+    return sum_interval(*((rate, wilson_interval(rate * trials, trials)) for rate, trials in rates))
 
 
 def score_interval(wins: float, draws: float, losses: float) -> Interval:

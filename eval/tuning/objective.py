@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eval.panels import Panel, measure_of
+from eval.panels import Panel
 from eval.play.sides import frozen
 from fortattack.utils.errors import InputError
 from master.master import Callback, Master
@@ -39,7 +39,9 @@ class Objective:
         panels = [Panel.of(each, against, (), options) for each in teams]
         tables = [panel.play("bot:random", run.num_eval_episodes) for panel in panels]  # which loads the opponents
         opponents = {panel.team: panel.opponents(table) for panel, table in zip(panels, tables, strict=True)}
-        return cls(panels, measure_of(tables[:1], teams[0]), run.num_eval_episodes, opponents)
+        return cls(
+            panels, "return" if tables[0].record(teams[0]).is_all_draws else "score", run.num_eval_episodes, opponents
+        )
 
     def score(self, master: Master) -> float:
         scores = []

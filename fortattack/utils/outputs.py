@@ -59,7 +59,12 @@ class Outputs:
     def write(self, path: Path) -> Iterator[Path]:
         """Yield a hidden path with the same suffix to write to, which becomes `path` if all goes well."""
         with atomic_write(path) as draft:
-            yield draft
+            try:
+                yield draft
+            except OSError as error:
+                if error.filename == str(draft):  # which the user has never heard of
+                    error.filename = str(path)
+                raise
             if not self.may_write(path):  # it was made or edited during the work, and neither file may be lost
                 spare = draft.rename(fresh_path(str(path.with_suffix("")), path.suffix))
                 raise InputError(f"{self._why_kept(path)}, so the result is in {spare}")

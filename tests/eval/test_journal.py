@@ -18,7 +18,7 @@ def waves(monkeypatch):
     played, batch = [], play._batch
     monkeypatch.setattr(envs, "_AGENTS_PER_WAVE", 20)
     monkeypatch.setattr(envs, "_OUTSIDE_GAMES", 4)
-    monkeypatch.setattr(sweeps, "plot_sweep", lambda *_, **__: None)
+    monkeypatch.setattr(sweeps, "plot_sweep", lambda data, opponents, size, out, **_: out.touch())
     monkeypatch.setattr(play, "_batch", lambda numbers, games: played.append(len(numbers)) or batch(numbers, games))
     return played
 

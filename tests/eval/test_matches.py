@@ -9,7 +9,7 @@ from eval.scoring.cells import Cell
 from eval.scoring.crossplay import CrossPlay
 from eval.scoring.records import Record
 from eval.scoring.seeds import over_seeds
-from eval.scoring.tables import cells_text, write_summary_csv
+from eval.scoring.tables import cells_text, summary_csv
 from fortattack.game.arena import FortVenue
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
@@ -150,6 +150,6 @@ def test_an_mlp_plays_only_its_own_sizes(tmp_path):
 def test_names_in_a_summary_stay_text(tmp_path):
     table = table_of([[0.5] * 5])
     table.players["attackers"][:] = ["=1+1", "+a", "-a", "@a", "a@1"]
-    write_summary_csv(over_seeds(table, "guards"), tmp_path / "s.csv")
+    (tmp_path / "s.csv").write_text(summary_csv(over_seeds(table, "guards")))
     with (tmp_path / "s.csv").open() as file:
         assert [row["opponent"] for row in csv.DictReader(file)] == ["'=1+1", "'+a", "'-a", "'@a", "a@1", "all"]

@@ -6,10 +6,12 @@ import pytest
 from PIL import Image
 
 from eval.plots.charts import plot_cross_play, plot_exploit, plot_learning_curve, plot_sweep
+from eval.scoring.records import Record
 from fortattack import InputError
 
 TEAMS = ("guards", "attackers")
 NOT_MATH = r"_$\oops^$"
+ONE_WIN = np.array([[Record.of([1])]])
 
 
 def curves(axes):
@@ -65,18 +67,23 @@ def test_the_published_sweep_shows_the_last_attacker_as_the_hardest(reference, t
 
 
 def test_cross_play_puts_each_rate_in_its_cell(tmp_path):
-    win = np.array([[0, 0.25, 1], [0.5, np.nan, 0.9]])
+    win = np.array([[Record(wins, 0, 100 - wins, 100) for wins in row] for row in ([0, 25, 100], [50, 7, 90])])
     axes = plot_cross_play(win, ["a", NOT_MATH], ["x", "y", "z"], TEAMS, 100, tmp_path / "map.png").axes[0]
     cells = {text.get_position(): text.get_text() for text in axes.texts}
-    assert [cells[2.5, 0.5], cells[0.5, 1.5], cells[1.5, 1.5]] == ["100%", "50%", "–"]
+    assert [cells[2.5, 0.5], cells[0.5, 1.5], cells[1.5, 1.5]] == ["100%", "50%", "7%"]
     assert texts(axes.get_yticklabels()) == ["a", NOT_MATH]
     assert axes.yaxis_inverted()
+
+
+def test_a_heat_map_shows_wins_and_draws_apart(tmp_path):
+    axes = plot_cross_play(np.array([[Record(4, 33, 13, 50)]]), ["a"], ["x"], TEAMS, 50, tmp_path / "map.png").axes[0]
+    assert texts(axes.texts)[:2] == ["8%", "(66%)"] and axes.get_title("left") == "Wins (and draws) of team guards"
 
 
 def test_long_names_widen_the_picture_instead_of_squeezing_the_cells(tmp_path):
     widths = []
     for name in ("a", "long/" * 30):
-        plot_cross_play(np.ones((1, 1)), [name], [name], ("red", "blue"), 1, tmp_path / "map.png")
+        plot_cross_play(ONE_WIN, [name], [name], ("red", "blue"), 1, tmp_path / "map.png")
         with Image.open(tmp_path / "map.png") as image:
             widths.append(image.width)
     assert widths[1] > widths[0] + 200
@@ -84,7 +91,7 @@ def test_long_names_widen_the_picture_instead_of_squeezing_the_cells(tmp_path):
 
 def test_a_heat_maps_rows_and_columns_are_told_from_each_other(tmp_path):
     run = "/home/me/experiments/seed{}/self-play-with-the-default-league@100"
-    axes = plot_cross_play(np.ones((1, 1)), [run.format(1)], [run.format(2)], TEAMS, 1, tmp_path / "map.svg").axes[0]
+    axes = plot_cross_play(ONE_WIN, [run.format(1)], [run.format(2)], TEAMS, 1, tmp_path / "map.svg").axes[0]
     (row,), (column,) = texts(axes.get_yticklabels()), texts(axes.get_xticklabels())
     assert row.startswith("…/seed1…") and column == row.replace("seed1", "seed2") and row.endswith("league@100")
 
@@ -103,8 +110,7 @@ def test_exploit_draws_each_start_and_leaves_matplotlib_as_it_was(tmp_path):
         (lambda out: plot_learning_curve(out.parent, out), "no update"),
         (lambda out: plot_sweep(np.zeros((2, 3, 5)), ["a", "b"], 2, out), "2 opponents"),
         (lambda out: plot_sweep(np.zeros((2, 2, 5)), ["a", "b"], 4, out), "size"),
-        (lambda out: plot_cross_play(np.zeros((1, 2)), ["a"], ["b"], TEAMS, 1, out), "a name for each"),
-        (lambda out: plot_cross_play(np.full((1, 1), 50), ["a"], ["b"], TEAMS, 1, out), "from 0 to 1"),
+        (lambda out: plot_cross_play(ONE_WIN.repeat(2, 1), ["a"], ["b"], TEAMS, 1, out), "a name for each"),
         (lambda out: plot_exploit({}, out), "one or more"),
         (lambda out: plot_exploit({"a": ([1], [1])}, out.with_suffix(".txt")), r"\.png"),
     ],

@@ -12,7 +12,7 @@ from master.runs.loading import load_policy, store_players
 
 @pytest.fixture
 def unplotted(monkeypatch):
-    monkeypatch.setattr(sweeps, "plot_sweep", lambda *_, **__: None)
+    monkeypatch.setattr(sweeps, "plot_sweep", lambda data, opponents, size, out, **_: out.touch())
 
 
 @pytest.fixture

@@ -118,7 +118,7 @@ def test_a_mistake_is_one_line_and_leaves_nothing(fortattack, line, message):
 @pytest.mark.parametrize(
     ("error", "status", "said"),
     [
-        (OSError(errno.ENOSPC, "No space left"), 1, "fortattack: marlsave/a/reward_data_ensemble.npy: No space left\n"),
+        (OSError(errno.ENOSPC, "No space left"), 1, "fortattack: marlsave/a/reward_data_ensemble.png: No space left\n"),
         (DivergedError("the loss is NaN"), 1, "fortattack: the loss is NaN\n"),
         (KeyboardInterrupt(), 130, ""),
     ],

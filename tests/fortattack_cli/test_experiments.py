@@ -208,7 +208,7 @@ def test_every_format_keeps_a_name_as_text(home):
 def test_match_and_sweep_take_a_folder_of_seeds(home, capsys):
     flags = "--config grid.toml --num-eval-episodes 50 --team blue bot:low bot:high"
     text = printed(capsys, f"match --team red grid/lr=0.03 {flags}")
-    assert "Win rate of the red over 2 seeds" in text
+    assert "Score of team red over 2 seeds" in text
     assert "the hardest is bot:high" in text
     table = match(teams={"red": "grid/lr=0.03@2", "blue": "bot:low"}, episodes=2, game={"env_name": "duel.py:Duel"})
     assert table.players["red"] == ["grid/lr=0.03/seed0@2", "grid/lr=0.03/seed1@2"]

@@ -49,6 +49,7 @@ def test_a_run_is_a_player_and_results_are_rows():
 
     swept = eval.sweep(run, ["bot:idle", "bot:rush"], 2)
     last = {"team": "guards", "checkpoint": 2, "opponent": "bot:rush", "win_rate": 1, "return": swept.returns[-1, 1]}
+    last |= {"wins": 2, "draws": 0, "losses": 0, "draw_rate": 0, "score": 1}
     assert swept.rows()[-1] == last
 
 

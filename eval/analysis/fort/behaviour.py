@@ -14,7 +14,7 @@ from eval.play.sides import Side
 from eval.play.waves import Progress
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,11 +48,13 @@ class Behaviour:
             for pairing, episode, slot in np.argwhere(np.isfinite(features[..., 0])).tolist()
         ]
 
-    def plot(self, out: str | Path) -> "Figure":
+    def plot(self, out: str | Path, overwrite: bool = False) -> "Figure":
         """A histogram of each feature for each team, over all pairings, as PNG, PDF or SVG."""
         from eval.analysis.fort.behaviour_plot import plot_behaviour  # matplotlib is slow to import
+        from eval.plots.figures import plot_file
 
-        return plot_behaviour(self.features, [self.headline, *self.conditions], expanded(out))
+        with plot_file(out, Outputs("measure_behaviour", overwrite)) as draft:
+            return plot_behaviour(self.features, [self.headline, *self.conditions], draft)
 
 
 def measure_behaviour(

@@ -19,7 +19,7 @@ from eval.play.waves import Progress
 from eval.replays.replay import Replay
 from eval.replays.retake import retake
 from fortattack.game.rules import X, Y
-from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,11 +51,13 @@ class Roles:
             for name, (teammates, any_two) in each.spread.items()
         ]
 
-    def plot(self, out: str | Path) -> "Figure":
+    def plot(self, out: str | Path, overwrite: bool = False) -> "Figure":
         """For each player, the spread, the gap and a map of each role, as PNG, PDF or SVG."""
         from eval.analysis.fort.roles_plot import plot_roles  # matplotlib is slow to import
+        from eval.plots.figures import plot_file
 
-        return plot_roles(self.casts, [self.headline, *self.conditions], expanded(out))
+        with plot_file(out, Outputs("find_roles", overwrite)) as draft:
+            return plot_roles(self.casts, [self.headline, *self.conditions], draft)
 
 
 def find_roles(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eval.scoring.records import Record
 from eval.scoring.statistics import Interval, mean_interval, score_interval, wilson_interval
 
 _ROUNDING = 1e-6
@@ -23,17 +24,37 @@ class Effect:
     weight: float | None  # the hidden agent's share of the attention
     variation: float | None  # the change in action probabilities, from 0 to 1
     variation_ci: Interval | None
-    intact_win: float
-    win_change: float
+    intact: Record
+    knocked_out: Record  # of the same episodes
     win_change_ci: Interval
+    score_change_ci: Interval
     intact_return: float  # an agent's, on average
     return_change: float
     return_change_ci: Interval | None  # one episode gives none
 
+    @property
+    def intact_win(self) -> float:
+        return self.intact.win_rate
+
+    @property
+    def win_change(self) -> float:
+        return self.knocked_out.win_rate - self.intact.win_rate
+
+    @property
+    def score_change(self) -> float:
+        return self.knocked_out.score - self.intact.score
+
     def row(self) -> dict[str, Any]:
         """With each interval as two columns."""
+        figures = {name: value for name, value in vars(self).items() if not isinstance(value, Record)}
+        figures |= {
+            "intact_win": self.intact_win,
+            "intact_draw": self.intact.draw_rate,
+            "intact_score": self.intact.score,
+        }
+        figures |= {"win_change": self.win_change, "score_change": self.score_change}
         row = {}
-        for name, value in vars(self).items():
+        for name, value in figures.items():
             if (stem := name.removesuffix("_ci")) == name:
                 row[name] = value
             else:

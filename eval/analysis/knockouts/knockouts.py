@@ -14,8 +14,9 @@ from eval.analysis.pairings import pairings_of, players_of
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.play.waves import Progress
+from eval.scoring.records import Record
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
 
 if TYPE_CHECKING:
@@ -35,11 +36,13 @@ class KnockOuts:
         """One for each effect."""
         return [effect.row() for effect in self.effects]
 
-    def plot(self, out: str | Path) -> "Figure":
+    def plot(self, out: str | Path, overwrite: bool = False) -> "Figure":
         """Both changes with their intervals, for each player, as PNG, PDF or SVG."""
         from eval.analysis.knockouts.plot import plot_knock_outs  # matplotlib is slow to import
+        from eval.plots.figures import plot_file
 
-        return plot_knock_outs(self.effects, [self.headline, *self.conditions], expanded(out))
+        with plot_file(out, Outputs("knock_out", overwrite)) as draft:
+            return plot_knock_outs(self.effects, [self.headline, *self.conditions], draft)
 
 
 def knock_out(
@@ -78,14 +81,15 @@ def _tested(matchup: Matchup, team: str, index: int, episodes: int) -> Iterator[
     yield from (f"{player.name}, of the {team}, {lack}" for lack in lacks)
     if not others:
         return
-    intact, compared = results(matchup, pairings, team), pairings[: _COMPARED_EPISODES * len(pairings) // episodes]
+    intact_scores, intact_returns = results(matchup, pairings, team)
+    compared = pairings[: _COMPARED_EPISODES * len(pairings) // episodes]
     for other, shift in zip(others, shifts(matchup, compared, team, index, others), strict=True):
         if shift.ignored.any():
             yield f'{player.name}, of the {team}, has a network that ignores "{KINDS[other.kind]}" among {other.side}'
             continue
         players = [replace(each, policy=other) if each is player else each for each in roster.players]
         changed = replace(matchup, rosters=matchup.rosters | {team: replace(roster, players=players)})
-        (wins, returns), count = results(changed, pairings, team) - intact, shift.moves.sum()
+        (scores, returns), count = results(changed, pairings, team), shift.moves.sum()
         yield Effect(
             team,
             player.name,
@@ -96,10 +100,11 @@ def _tested(matchup: Matchup, team: str, index: int, episodes: int) -> Iterator[
             weight=float(shift.weight.sum() / count) if count and other.kind != UNIFORM else None,
             variation=float(shift.variation.sum() / count) if count else None,
             variation_ci=ratio_interval(shift.variation, shift.moves) if count else None,
-            intact_win=float(intact[0].mean()),
-            win_change=float(wins.mean()),
-            win_change_ci=change_interval(wins),
-            intact_return=float(intact[1].mean()),
-            return_change=float(returns.mean()),
-            return_change_ci=return_interval(returns),
+            intact=Record.of(intact_scores),
+            knocked_out=Record.of(scores),
+            win_change_ci=change_interval((scores > 0.5).astype(float) - (intact_scores > 0.5)),
+            score_change_ci=change_interval(scores - intact_scores),
+            intact_return=float(intact_returns.mean()),
+            return_change=float((returns - intact_returns).mean()),
+            return_change_ci=return_interval(returns - intact_returns),
         )

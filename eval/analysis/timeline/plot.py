@@ -24,7 +24,12 @@ _WIDTH, _FRAME, _CURVE, _GAP, _CAPTION = 10.0, (1.92, 1.57), 1.45, 0.14, 0.24
 _LINK, _TICKS = 0.36, 0.26  # between a team's curve and its frames, and what the last curve's numbers add
 _NARROW_COLUMNS = 3  # of frames
 _KEY = "Hatched: the strategy changed somewhere between these two checkpoints."
-_LABELS = {"return": "an agent's return", "reward": "reward in a rollout", "win_rate": "cross-play wins"}
+_LABELS = {
+    "return": "an agent's return",
+    "reward": "reward in a rollout",
+    "win_rate": "cross-play wins",
+    "score": "cross-play score",
+}
 
 
 def plot_timeline(
@@ -58,7 +63,7 @@ def plot_timeline(
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
             axes.tick_params(labelbottom=team == last)
             axes.tick_params(axis="y", pad=10)  # clear of a number at update 0
-            if kind == "win_rate":
+            if kind in ("win_rate", "score"):
                 percent_axis(axes)
             elif np.isfinite(values).any():
                 _zoom(axes, values, np.asarray(line.get_ydata()))

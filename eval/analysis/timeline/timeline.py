@@ -13,14 +13,15 @@ from eval.analysis import MOST_EPISODES
 from eval.analysis.fort.lens import FORT
 from eval.analysis.fort.tracks import has_fort
 from eval.analysis.history import read_history
-from eval.analysis.measures import ANY_GAME, SCENE_EPISODES, Lens, Scene
+from eval.analysis.measures import ANY_GAME, SCENE_EPISODES, Lens, Measure, Scene
 from eval.analysis.timeline.commands import ensemble_commands
 from eval.analysis.timeline.series import MOST_CHECKPOINTS, Series, load_series, run_options
 from eval.analysis.timeline.strategies import Strategy, strategies_of
 from eval.play.waves import Progress
+from eval.scoring.records import figures_of, records_of
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
 from master.runs.folder import Run
 
@@ -35,7 +36,7 @@ _ALL_EPISODES, _ALL_WORKER_EPISODES = 9000, 2000  # by default, which the pairin
 class Timeline:
     series: Series
     strategies: dict[str, list[Strategy]]  # for each team that learned, in order
-    scores: dict[str, np.ndarray]  # by team, [its players, their opponents]: win rates, in which a draw counts half
+    records: dict[str, np.ndarray]  # by team: a `Record` for each of [its players, their opponents]
     episodes: int  # in each of those cells
     seed: int
     notes: list[str]  # on whatever was thinned or left out
@@ -43,6 +44,11 @@ class Timeline:
     headline: str  # the game and its teams
     conditions: list[str]  # sentences on whatever was not the default
     lens: Lens
+
+    @property
+    def scores(self) -> dict[str, np.ndarray]:
+        """By team, [its players, their opponents]. A draw counts half."""
+        return {team: figures_of(records, "score") for team, records in self.records.items()}
 
     @property
     def guard_win(self) -> np.ndarray:
@@ -72,7 +78,7 @@ class Timeline:
 
     @cached_property
     def curves(self) -> tuple[str, dict[str, tuple[np.ndarray, np.ndarray]]]:
-        """What is plotted, and each team's updates and values: rewards in training, or else the win rates here."""
+        """What is plotted, and each team's updates and values: rewards in training, or else the results here."""
         series = self.series
         try:
             history = read_history(Run.find(series.name).path)
@@ -81,7 +87,9 @@ class Timeline:
         for kind in ("return", "reward"):
             if all(f"{team}/{kind}" in history for team in series.players):
                 return kind, {team: (history["update"], history[f"{team}/{kind}"]) for team in series.players}
-        return "win_rate", {t: (np.array(series.updates, float), self.scores[t].mean(axis=1)) for t in series.learned}
+        has_draws = any(record.draws for records in self.records.values() for record in records.flat)
+        kind = "score" if has_draws else "win_rate"
+        return kind, {t: (np.array(series.updates, float), self.scores[t].mean(axis=1)) for t in series.learned}
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each strategy."""
@@ -90,13 +98,13 @@ class Timeline:
             for strategy in itertools.chain(*self.strategies.values())
         ]
 
-    def plot(self, out: str | Path) -> "Figure":
+    def plot(self, out: str | Path, overwrite: bool = False) -> "Figure":
         """Each team's reward curve, with the changes marked and a picture of each strategy, as PNG, PDF or SVG."""
         from eval.analysis.timeline.plot import plot_timeline  # matplotlib is slow to import
+        from eval.plots.figures import plot_file
 
-        return plot_timeline(
-            self.strategies, self.scenes, *self.curves, [self.headline, *self.conditions], expanded(out)
-        )
+        with plot_file(out, Outputs("strategy_timeline", overwrite)) as draft:
+            return plot_timeline(self.strategies, self.scenes, *self.curves, [self.headline, *self.conditions], draft)
 
     def _of(self, team: str) -> list[Strategy]:
         if team not in self.strategies:
@@ -152,7 +160,7 @@ def timeline_of(
     return Timeline(
         series,
         strategies={team: strategies for team, (strategies, _) in found.items()},
-        scores={team: own["win_rate"].values[played[team]].mean(axis=2) for team, own in measures.items()},
+        records={team: records_of(_scores(own)[played[team]]) for team, own in measures.items()},
         episodes=episodes,
         seed=seed,
         notes=_notes(series, [team for team, (_, has_more) in found.items() if has_more]),
@@ -161,6 +169,12 @@ def timeline_of(
         conditions=series.conditions,
         lens=lens,
     )
+
+
+def _scores(measures: dict[str, Measure]) -> np.ndarray:
+    """A team's score in each episode."""
+    wins = measures["win_rate"].values
+    return wins + measures["draw_rate"].values / 2 if "draw_rate" in measures else wins
 
 
 def _notes(series: Series, restless: list[str]) -> list[str]:
