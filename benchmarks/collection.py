@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.common import hardware, print_figures
 from benchmarks.examples import EXAMPLES, example_settings
-from fortattack.utils.threads import allowed_cores
+from fortattack.utils.limits import allowed_cores
 from master import Master, Training
 from master.cluster import using_threads
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fortattack.utils.threads import allowed_cores
+from fortattack.utils.limits import allowed_cores
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE = ROOT / ".venv-release"  # the first release's files, which `make benchmark` unpacks

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.common import EVALUATION_SEED, ROOT, hardware
 from eval import match
-from fortattack.utils.threads import allowed_cores
+from fortattack.utils.limits import allowed_cores
 from master import Training
 from master.cluster import using_threads
 from master.config.files import read_settings

@@ -21,7 +21,8 @@ from benchmarks.rate import Plain, train
 from benchmarks.strength import ensemble
 from eval import render, sweep
 from fortattack import Game
-from fortattack.utils.threads import allowed_cores, parallel_map
+from fortattack.utils.limits import allowed_cores
+from fortattack.utils.threads import parallel_map
 from master import Budget, Callback, Master, Training
 from master.cluster import using_threads
 from master.config.config import Config

@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.common import EPISODES, EVALUATION_SEED, hardware
 from eval import match
 from fortattack import PettingZooVenue
-from fortattack.utils.threads import allowed_cores
+from fortattack.utils.limits import allowed_cores
 from master import Training
 from master.cluster import using_threads
 

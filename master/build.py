@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -14,6 +13,7 @@ from msgspec.structs import asdict, replace
 from fortattack.envs.arena import Arena, Venue
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
+from fortattack.utils.limits import allowed_memory
 from fortattack.utils.settings import check_count
 from master.cluster import Cluster
 from master.config.config import Config
@@ -204,6 +204,6 @@ def _fresh_policy(config: Config, arena: Arena, team: str, seed: int, device: to
 
 
 def _check_memory(needed: int, flags: str) -> None:
-    if hasattr(os, "sysconf") and needed > (present := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
-        sizes = f"about {needed / 1e9:,.0f} GB of this machine's {present / 1e9:,.0f} GB"
+    if (allowed := allowed_memory()) and needed > allowed:
+        sizes = f"about {needed / 1e9:,.1f} GB, and this process may use {allowed / 1e9:,.1f} GB"
         raise InputError(f"training would need {sizes}: lower {flags}")

@@ -16,6 +16,7 @@ from torch import Tensor, distributed
 
 from fortattack.utils import threads
 from fortattack.utils.errors import InputError
+from fortattack.utils.limits import allowed_cores
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
@@ -155,7 +156,7 @@ def using_threads(count: int = 0) -> Iterator[None]:
     torch's own threads on layers this small, and never spins against another run.
     """
     before = threads.num_threads(), torch.get_num_threads()
-    threads.set_threads(count or max(1, threads.allowed_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+    threads.set_threads(count or max(1, allowed_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
     torch.set_num_threads(1)
     _keep_freed_memory()
     try:

@@ -45,7 +45,7 @@ class Network(nn.Module):
     mirror: Mirror | None = None  # in which it plays some episodes. `forward` need not know
     cost = 1  # roughly how long an agent takes on a CPU, where one of FortAttack's default network takes 1
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+    def __new__(cls, /, *arguments: Any, **keywords: Any) -> Self:
         network = super().__new__(cls)
         vars(network)["made_with"] = arguments, keywords
         return network

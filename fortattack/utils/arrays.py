@@ -29,14 +29,18 @@ def described(value: Any) -> str:
 
 
 def plain_copy(value: Any, what: str) -> Any:
-    """A deep copy of arrays, numbers, text and their lists and dicts: all that a checkpoint can hold."""
+    """A deep copy of a value that a checkpoint can hold. `what` names it and who gave it."""
     if isinstance(value, Mapping):
         return {plain_copy(key, what): plain_copy(item, what) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(plain_copy(item, what) for item in value)
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+    if type(value) in (set, frozenset):
+        return type(value)(plain_copy(item, what) for item in value)
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         return value.copy()
-    if value is not None and type(value) not in (bool, int, float, str):
+    if type(value) is bytearray:
+        return value.copy()
+    if value is not None and type(value) not in (bool, int, float, complex, str, bytes):
         raise PluginError(f"{what} holds {described(value)}: expected arrays of numbers, numbers, text, lists or dicts")
     return value
 

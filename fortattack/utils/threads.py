@@ -6,22 +6,13 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
+from fortattack.utils.limits import allowed_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def allowed_cores() -> int:
-    """The cores that this process may use, under its affinity mask and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores, math.ceil(int(quota) / int(period)))
-    except (OSError, ValueError):  # no such file, or a quota of "max"
-        return cores
 
 
 def set_threads(count: int) -> None:
@@ -79,7 +70,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
 
 class _Job:
-    """Work on offer to the pool. A `concurrent.futures.Future` would cost a tenth of a step of the games."""
+    """A task that an idle thread may take. A `concurrent.futures.Future` would cost a tenth of a step of the games."""
 
     def __init__(self, work: Callable[[], None]) -> None:
         self._work: Callable[[], None] | None = work
@@ -95,14 +86,14 @@ class _Job:
                 self._error = error
 
     def withdraw(self) -> BaseException | None:
-        """Wait for it only if it has begun."""
+        """Cancel the job, or wait for it if it has begun. Returns its error, if it raised one."""
         with self._running:
             self._work = None
         return self._error
 
 
 def _start_threads() -> None:
-    """Only when there is work for them, as a process is safest to fork while it has none."""
+    """Start the pool only when there is work for it, as a process is safest to fork with one thread."""
     while len(_started) < _count - 1:
         _started.append(thread := threading.Thread(target=_serve, args=[_queue], name="fortattack", daemon=True))
         thread.start()

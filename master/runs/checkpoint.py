@@ -10,27 +10,27 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import msgspec
 import torch
 
 from fortattack.game.rules import ATTACKERS, GUARDS
 from fortattack.utils.errors import InputError, is_gpu_full
 from fortattack.utils.plugins import PluginError, raised_inside
 from fortattack.utils.settings import check_count
+from fortattack.utils.sources import pin_all
 from master.cluster import reads_disk
 from master.config.settings import LearnerSettings
-from master.players.files import ANY_TEAM, FORMAT, VERSION, save_checkpoint, source_hashes
+from master.players.encoding import decode
+from master.players.files import ANY_TEAM, FORMAT, VERSION, save_checkpoint
 from master.players.policy import NetworkPolicy
 from models.build import count_weights
 from models.kinds import current_name
 
 _OLD_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)  # how torch began its files before they were archives
-_ARRAY = "numpy"  # marks a tensor that stands for an array, which weights_only would refuse
-_PLAIN = type(None), bool, int, float, complex, str, bytes, torch.device, torch.dtype
 
 
 @dataclass(frozen=True)
@@ -38,19 +38,23 @@ class Checkpoint:
     policies: dict[str, dict[str, Any]]  # by team, from NetworkPolicy.state_dict
     settings: dict[str, Any] = field(default_factory=dict)  # for Config.of
     training: dict[str, Any] = field(default_factory=dict)  # what resuming needs besides, if it was kept
-    plugins: dict[str, str] = field(default_factory=dict)  # a hash of each one's source, by its name
+    plugins: dict[str, str] = field(default_factory=dict)  # the digest of each one's source, by its name
+    earlier_plugins: list[str] = field(default_factory=list)  # as pinned names: other versions that it trained with
 
     def save(self, path: Path, replace: bool = False) -> None:
         if path.exists() and not replace:
             raise InputError(f"{path} exists, and a checkpoint is never overwritten")
-        parts = {"policies": self.policies, "settings": self.settings, "training": self.training}
-        save_checkpoint(path, **_encoded(parts, {}))
+        save_checkpoint(path, self.policies, self.settings, self.training, self.plugins, self.earlier_plugins)
 
     def policy_of(self, team: str) -> dict[str, Any] | None:
         return self.policies.get(team, self.policies.get(ANY_TEAM))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
+        return cls._parse(path)._with_pinned_plugins()
+
+    @classmethod
+    def _parse(cls, path: Path) -> "Checkpoint":
         content = _read(path)
         if isinstance(content, dict) and content.get("format") == FORMAT:
             version, parts = content.get("version"), [content.get(key) for key in ("policies", "settings", "training")]
@@ -58,13 +62,14 @@ class Checkpoint:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
             if version in (1, VERSION) and all(isinstance(part, dict) for part in parts):
                 with refused_as_damaged(path, "contents"):
-                    policies, training = (
-                        _decoded(content["policies"]),
-                        _migrated(_decoded(content["training"]), version),
-                    )
-                    checkpoint = cls(policies, content["settings"], training, content.get("plugins", {}))
+                    policies, settings, training = decode(parts)
+                    plugins = msgspec.convert(content.get("plugins", {}), dict[str, str])
+                    earlier = msgspec.convert(content.get("earlier_plugins", []), list[str])
+                    checkpoint = cls(policies, settings, _migrated(training, version), plugins, earlier)
+                    for architecture, weights in checkpoint._networks():
+                        if "plugin" not in architecture:
+                            _check_size(architecture, weights)
                     checkpoint._infer_trained_values()
-                    checkpoint._note_changed_sources()
                     return checkpoint
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
             return cls._from_original(content["models"])
@@ -80,10 +85,19 @@ class Checkpoint:
                 )
                 policy["trained_values"] = list(learner.trained_values)
 
-    def _note_changed_sources(self) -> None:
-        for name, now in source_hashes(self.policies, self.settings).items() if self.plugins else ():
-            if self.plugins.get(name) not in (None, now):
-                warnings.warn(f"the source of {name} has changed since it was saved with a checkpoint", stacklevel=1)
+    def _networks(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Those of the teams, the exploiters and the pools. A plug-in's own state is not looked into."""
+        league = {key: part for key, part in self.training.get("matchmaker", {}).items() if key != "plugin"}
+        return _architectures([self.policies, self.training.get("other_policies"), league])
+
+    def _with_pinned_plugins(self) -> "Checkpoint":
+        """Pin the name of each plug-in that has moved or changed, so that no namesake is taken for it."""
+        for architecture, _ in self._networks():
+            if "plugin" in architecture:
+                architecture["plugin"] = pin_all(architecture["plugin"], self.plugins)
+        if "plugin_name" in (matchmaker := self.training.get("matchmaker", {})):
+            matchmaker["plugin_name"] = pin_all(matchmaker["plugin_name"], self.plugins)
+        return replace(self, settings=pin_all(self.settings, self.plugins))
 
     @classmethod
     def _from_original(cls, models: list[Any]) -> "Checkpoint":
@@ -93,17 +107,21 @@ class Checkpoint:
         return cls(policies, {"preset": "paper", "num_agents": len(models)})
 
 
-@reads_disk
 def stored_settings(path: Path) -> dict[str, Any]:
-    """A command asks for a player's several times, and they cannot be read without its weights and its league's."""
+    return stored_header(path).settings
+
+
+@reads_disk
+def stored_header(path: Path) -> Checkpoint:
+    """A checkpoint's settings and plug-ins alone. They are cached, as reading them takes reading all its weights."""
     _checked_head(path)
     with path.open("rb") as file:
-        return copy.deepcopy(_settings_in(path, hashlib.file_digest(file, "sha256").digest()))
+        return copy.deepcopy(_header_in(path, hashlib.file_digest(file, "sha256").digest()))._with_pinned_plugins()
 
 
 @functools.lru_cache(maxsize=64)
-def _settings_in(path: Path, _digest: bytes) -> dict[str, Any]:
-    return Checkpoint.load(path).settings
+def _header_in(path: Path, _digest: bytes) -> Checkpoint:
+    return replace(Checkpoint._parse(path), policies={}, training={})
 
 
 def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:
@@ -183,38 +201,13 @@ def _is_foreign(path: Path, head: bytes) -> bool:
         return False
 
 
-def _encoded(value: Any, copies: dict[int, torch.Tensor]) -> Any:
-    """A tensor that appears twice is copied once, and so stored once."""
-    if isinstance(value, dict):
-        return {_plain(key): _encoded(item, copies) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_encoded(item, copies) for item in value]
-    if isinstance(value, np.ndarray):
-        return {_ARRAY: torch.from_numpy(value.copy())}
-    if isinstance(value, torch.Tensor):
-        return copies.setdefault(id(value), value.detach().to("cpu", copy=True))
-    return _plain(value)
-
-
-def _plain(value: Any) -> Any:
-    """Refuse what `weights_only` would not load: one such object in a plug-in's state would lose the whole file."""
-    if type(value) in (tuple, set):
-        return type(value)(map(_plain, value))
-    value = value.item() if isinstance(value, np.generic) else value
-    if type(value) not in _PLAIN:
-        cure = "a state_dict may hold only numbers, text, lists, dicts, arrays and tensors"
-        raise PluginError(f"a checkpoint cannot keep a {type(value).__name__}, such as {value!r:.60}: {cure}")
-    return value
-
-
-def _decoded(value: Any) -> Any:
-    if isinstance(value, dict):
-        if isinstance(value.get(_ARRAY), torch.Tensor):
-            return value[_ARRAY].numpy()
-        if "architecture" in value and "plugin" not in value["architecture"]:
-            _check_size(value["architecture"], value["weights"])
-        return {key: _decoded(item) for key, item in value.items()}
-    return [_decoded(item) for item in value] if isinstance(value, list) else value
+def _architectures(state: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each policy's architecture and weights, however deep in `state` they are."""
+    if isinstance(state, dict) and isinstance(state.get("architecture"), dict):
+        yield state["architecture"], state["weights"]
+    elif isinstance(state, dict | list | tuple):
+        for item in state.values() if isinstance(state, dict) else state:
+            yield from _architectures(item)
 
 
 def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) -> None:

@@ -22,8 +22,8 @@ _SWITCHES = {"recurrent": "--recurrent", "unshared": "--unshared", "normalise": 
 
 def build_plugin(architecture: dict[str, Any], seed: int | None) -> Network:
     """Torch's layers draw their weights from its global generator, so that is seeded for the while, and put back."""
-    name = architecture["plugin"]
-    plugin = plugins.find(name, Network)
+    name = plugins.trusted_name(architecture["plugin"], Network)
+    plugin, architecture = plugins.find(name, Network), architecture | {"plugin": name}
     is_whole = isinstance(plugin, type) and issubclass(plugin, Network)
     with _global_generator, torch.random.fork_rng(devices=()):
         torch.default_generator.manual_seed(seed or 0)

@@ -174,7 +174,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
 )
 def test_bad_input_gets_one_line_and_changes_nothing(flags, named, capsys, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr("os.sysconf", lambda _: 2**17, raising=False)  # pages, and bytes in each: 17 GB
+    monkeypatch.setattr("master.build.allowed_memory", lambda: 17 * 10**9)
     Path("old").mkdir()
     Path("old/ep1.pt").write_bytes(b"PK\x03\x04")
     before = on_disk()

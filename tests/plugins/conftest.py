@@ -18,6 +18,7 @@ def ideas(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.path", [entry for entry in sys.path if not entry.startswith(str(tmp_path.parent))])
     monkeypatch.setattr("fortattack.utils.plugins._modules", [])
     monkeypatch.setattr("fortattack.utils.plugins._objects", {})
+    monkeypatch.setattr("fortattack.utils.sources.moved_files", {})
     monkeypatch.setattr("eval.callbacks.experiment.draw_results", lambda *_: [])
     for path in (tmp_path.parent, ROOT / "tests" / "plugins" / "chase.py"):  # other tests import the same names
         forget(path)
@@ -26,8 +27,9 @@ def ideas(tmp_path, monkeypatch):
 
 
 def forget(folder):
-    from fortattack.utils import plugins
+    from fortattack.utils import plugins, sources
 
+    sources.moved_files.clear()
     plugins._modules.clear()
     plugins._objects.clear()
     for name in sys.modules.keys() - _AT_COLLECTION:

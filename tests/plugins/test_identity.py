@@ -1,0 +1,119 @@
+"""A plug-in is known by its file or by its source. A namesake is never taken for it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fortattack.utils import plugins, sources
+from master.runs.loading import load_policy
+
+SMALL = "--num-games 4 --num-frames 32 --num-env-steps 4 --width 16"
+MATCH, RESUME = "match --num-eval-episodes 1", "train --continue-training --num-frames 32"
+NET = """
+import gymnasium, numpy as np, torch
+import fortattack
+from signs import SIGN
+
+class Body(torch.nn.Module):
+    def __init__(self, shapes, width):
+        super().__init__()
+        self.layer, self.sign = torch.nn.Linear(shapes["own"][0], width), SIGN
+
+    def forward(self, obs): return self.sign * self.layer(obs["own"])
+
+class Game(fortattack.Arena):
+    team_sizes, action_space = {"red": 1}, gymnasium.spaces.Discrete(2)
+
+    def reset(self, mask): ...
+
+    def observe(self, team):
+        return {"alive": np.ones((self.num_games, 1), bool), "own": np.ones((self.num_games, 1, 1))}
+
+    def step(self, actions):
+        done = np.ones(self.num_games, bool)
+        return fortattack.Transition({"red": fortattack.TeamStep(SIGN * actions["red"], done, False, done * 0.5)}, done)
+
+def pay(team, obs, reward, next_obs): return SIGN * reward
+def script(obs, rng): return np.full(obs["alive"].shape, 1 + SIGN)
+"""
+USES = ["--network a/net.py:Body", "--env-name a/net.py:Game"]
+
+
+@pytest.fixture(autouse=True)
+def namesakes(ideas):
+    """Two folders whose net.py are alike, but import different neighbours."""
+    for folder, sign in {"a": 1, "b": -1}.items():
+        Path(folder).mkdir()
+        Path(folder, "net.py").write_text(NET)
+        Path(folder, "signs.py").write_text(f"SIGN = {sign}")
+
+
+def edit(path):
+    Path(path).write_text(Path(path).read_text() + "\n# edited")
+
+
+def sign_of(run):
+    return next(part.sign for part in load_policy(run, "guards").network.modules() if hasattr(part, "sign"))
+
+
+def test_each_run_gets_its_own_network_though_both_have_moved(cli):
+    for folder in "ab":
+        cli(f"train {SMALL} --network {folder}/net.py:Body --save-dir run-{folder}")
+    shutil.move("a", "c")
+    shutil.move("b", "a")
+    assert cli(f"{MATCH} --guards run-a --attackers run-b --plugin c/net.py a/net.py").returncode == 0
+    assert (sign_of("run-a"), sign_of("run-b")) == (1, -1)
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_namesake_is_refused_and_a_copy_is_not_whether_or_not_the_original_is_there(cli, use):
+    cli(f"train {SMALL} {use} --save-dir run")
+    shutil.copytree("a", "copy")
+    for _ in ("with the original", "without it"):
+        for command in (MATCH, RESUME):
+            refused = cli(f"{command} --load-dir run --plugin b/net.py")
+            assert refused.returncode == 2 and "a/net.py" in refused.stderr
+        accepted = cli(f"{MATCH} --load-dir run --plugin copy/net.py")
+        assert accepted.returncode == 0 and "changed" not in accepted.stderr
+        shutil.rmtree("a", ignore_errors=True)
+    assert "Resuming" in cli(f"{RESUME} --load-dir run --plugin copy/net.py").stderr
+
+
+def test_a_pettingzoo_game_is_told_from_its_namesake(cli):
+    for folder in "ab":
+        shutil.copy("skirmish.py", folder)
+    edit("b/skirmish.py")
+    cli(f"train {SMALL} --env-name a/skirmish.py --save-dir run")
+    shutil.move("a", "c")
+    assert cli(f"{MATCH} --load-dir run --env-name b/skirmish.py").returncode == 2
+    assert cli(f"{MATCH} --load-dir run --env-name c/skirmish.py").returncode == 0
+
+
+def test_a_plug_in_that_was_both_moved_and_edited_is_used_once_the_user_says_so(cli):
+    cli(f"train {SMALL} --network a/net.py:Body --save-dir run")
+    shutil.move("a", "c")
+    edit("c/net.py")
+    cure = cli(f"{MATCH} --guards run --plugin c/net.py").stderr.rpartition("give ")[2]
+    result = cli(f"{MATCH} --guards run {cure}")
+    assert result.returncode == 0 and "the source of a/net.py:Body has changed" in result.stderr
+
+
+def test_a_name_with_no_digest_takes_its_one_namesake_but_does_not_choose_between_two():
+    body = plugins.load("a/net.py:Body")
+    assert plugins.find("gone/net.py:Body") is body
+    plugins.load("b/net.py:Body")
+    assert not plugins.is_here("gone/net.py:Body") and plugins.find("a/net.py:Body") is body
+
+
+def test_a_digest_follows_the_files_that_a_plug_in_imports_and_no_others():
+    Path("a/parts").mkdir()
+    for name, text in {"signs.py": "from parts import deep", "parts/deep.py": "from . import deeper"}.items():
+        Path("a", name).write_text(text)
+    Path("a/parts/deeper.py").write_text("import net, numpy")
+    before = sources.digest_of("a/net.py:Body")
+    Path("a/plots.py").write_text("import net")
+    assert sources.digest_of("a/net.py:Body") == sources.digest_of("a.net:Body") == before
+    edit("a/parts/deeper.py")
+    assert not sources.is_same_digest(sources.digest_of("a/net.py:Body"), before)
+    assert sources.is_same_digest(before.partition("+")[0], before)  # as released checkpoints have it
