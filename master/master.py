@@ -15,12 +15,15 @@ from fortattack.utils.settings import check_count
 from fortattack.utils.threads import parallel_map
 from master.cluster import Cluster
 from master.league.matchmaker import Matchmaker
+from master.learner.moments import update_normalisers
+from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.buffer import Rollout
 from master.rollout.collector import Collector, Move
 from master.rollout.episodes import Episodes
 from master.rollout.joining import check_joinable, joined, joined_rollout
 from master.rollout.metrics import Metrics, episode_metrics, reward_metrics
+from models.layers.basic import Normaliser
 
 # Agents' steps in a rollout. With fewer, working out returns is all Python, and threads would only queue for the GIL.
 _WORTH_THREADS = 150_000
@@ -77,6 +80,15 @@ class _Trainee:
     prefixes: list[str]  # of its metrics
 
 
+@dataclass
+class _Handover:
+    """What a learner was given to learn from."""
+
+    trainee: _Trainee
+    rollout: Rollout
+    played: np.ndarray  # bool [T, B, N]
+
+
 class Master:
     """Trains every player that has a learner. One that plays for several teams learns from all their steps at once.
 
@@ -101,13 +113,15 @@ class Master:
         self.cluster, self.clock = Cluster.current(), Clock()
         self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
         self._restart(np.ones(arena.num_games, bool))
+        self._set_exploration()
         for trainee in self._trainees():
             check_joinable(trainee.player.policy, arena, list(trainee.seats))
         self.rollouts = {team: self._new_rollout(team) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
         self._moves: dict[str, Move] = {}
         self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
-        self._stopping = self._wrapped = False
+        self._handed: list[_Handover] | None = None  # between `wrap_horizon` and `update`
+        self._stopping = False
 
     def train(self, budget: Budget, callbacks: Sequence[Callback] = ()) -> None:
         """Run until `budget` is spent or `stop` is called. The clock stands still while callbacks report."""
@@ -141,6 +155,8 @@ class Master:
 
     def act(self) -> dict[str, np.ndarray]:
         """Each team's actions [B, N, ...] for the arena's next step."""
+        if not self._episodes:
+            self._set_exploration()  # a learner may have been restored since the last update
         self._moves = self.collector.decide()
         return {team: move.actions for team, move in self._moves.items()}
 
@@ -172,35 +188,65 @@ class Master:
         def rollout_of(*teams: str) -> Rollout:
             return joined_rollout([self.rollouts[team] for team in teams], [self.arena.spaces[team] for team in teams])
 
-        def hand_over(trainee: _Trainee) -> None:
-            played = [self.rollouts[team].played_by(own) for team, own in trainee.seats.items()]
-            trainee.player.learner.wrap_horizon(rollout_of(*trainee.seats), joined(played, axis=1))
+        def hand_over(trainee: _Trainee) -> _Handover:
+            rollout = rollout_of(*trainee.seats)
+            played = joined([self.rollouts[team].played_by(own) for team, own in trainee.seats.items()], axis=1)
+            trainee.player.learner.wrap_horizon(rollout, played)
+            return _Handover(trainee, rollout, played)
 
         is_large = self.num_steps * self.arena.num_games * sum(self.arena.team_sizes.values()) >= _WORTH_THREADS
-        parallel_map(hand_over, self._trainees()) if is_large else list(map(hand_over, self._trainees()))
-        self._wrapped = True
+        self._handed = list((parallel_map if is_large else map)(hand_over, self._trainees()))
 
     def update(self, progress: float = 0.0) -> Metrics:
         """Update every learner, and report. `progress`, from 0 to 1, drives their schedules."""
-        if not self._wrapped:
+        if self._handed is None:
             raise InputError("there is no new rollout to learn from: fill one and call wrap_horizon first")
 
-        def learn(trainee: _Trainee) -> Metrics:
+        def learn(handed: _Handover) -> Metrics:
+            trainee = handed.trainee
             report = trainee.player.learner.update(progress)
+            self._update_normalisers(handed)  # last, as it changes what the policy does
             return {f"{prefix}/{key}": value for prefix in trainee.prefixes for key, value in report.items()}
 
         # Ranks must meet in the same order, and learners that share a policy must not race. Others go side by side.
-        learning = self._trainees()
-        apart = self.cluster.size == 1 and len({id(each.player.policy) for each in learning}) == len(learning)
-        reports = parallel_map(learn, learning) if apart else map(learn, learning)
+        policies = {id(handed.trainee.player.policy) for handed in self._handed}
+        apart = self.cluster.size == 1 and len(policies) == len(self._handed)
+        reports = (parallel_map if apart else map)(learn, self._handed)
         learned = {key: value for report in reports for key, value in report.items()}
         episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._episodes)))
-        self._episodes, self._wrapped = [], False
+        self._episodes, self._handed = [], None
         self.clock.update += 1
         self.clock.env_steps += self.num_steps * self.arena.num_games * self.cluster.size
         counts: Metrics = {"update": self.clock.update, "env_steps": self.clock.env_steps}
         played = episode_metrics(episodes, self.rosters) | reward_metrics(self.rollouts, self.cluster)
-        return counts | played | learned | self.matchmaker.record(self, episodes)
+        ratings = self._record(episodes)
+        self._set_exploration()
+        return counts | played | learned | ratings
+
+    def _record(self, episodes: Episodes) -> Metrics:
+        """Tell the matchmaker how the episodes went, and the collector whom it then replaced."""
+        before = {team: list(roster.players) for team, roster in self.rosters.items()}
+        metrics = self.matchmaker.record(self, episodes)
+        for team, roster in self.rosters.items():
+            pairs = enumerate(zip(before[team], roster.players, strict=False))
+            if replaced := [index for index, (old, new) in pairs if old is not new]:
+                self.collector.mark_swapped(team, replaced)
+        return metrics
+
+    def _set_exploration(self) -> None:
+        """Have each policy sample its actions or be greedy, if its learner says which."""
+        for trainee in self._trainees():
+            policy, learner = trainee.player.policy, trainee.player.learner
+            if isinstance(policy, NetworkPolicy) and hasattr(learner, "greedy_epsilon"):
+                policy.greedy, policy.epsilon = learner.greedy_epsilon is not None, learner.greedy_epsilon or 0.0
+
+    def _update_normalisers(self, handed: _Handover) -> None:
+        """Move the moments of `--normalize-observations`, by the steps in which the learner moved."""
+        policy, rollout = handed.trainee.player.policy, handed.rollout
+        if isinstance(policy, NetworkPolicy) and any(isinstance(each, Normaliser) for each in policy.network.modules()):
+            update_normalisers(
+                policy.network, policy.to_device(rollout.batch(rollout.acting & handed.played)), self.cluster
+            )
 
     def _collect(self, callbacks: Sequence[Callback]) -> None:
         for _ in range(self.num_steps):

@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
+from models.layers.actions import Categorical, Product
 from models.network import Inputs, Network, Output
 
 
@@ -31,6 +32,9 @@ class CentralCritic(Network):
             return output
         everything = {key: tensor for key, tensor in inputs.items() if not key.startswith("sees_")}
         return output._replace(values=self.critic(everything).values)
+
+    def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
+        return self.actor.choice(output, inputs)
 
     def make_uniform(self, side: str) -> None:
         self.actor.make_uniform(side)

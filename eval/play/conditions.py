@@ -4,7 +4,7 @@ A player is judged in the game that it trained in, unless the user says otherwis
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from eval.play.origins import Origin, origin_of, played
@@ -16,7 +16,7 @@ from fortattack.utils.plugins import is_same
 from master.config.config import Config, game_settings
 from master.config.games import family_of
 from master.config.trust import check_game_is_named, import_named, with_game
-from master.players.roster import POOL, Roster
+from master.players.roster import Place, Roster, numbered, pooled
 
 _MOST_NAMES = 3  # in one sentence
 
@@ -75,12 +75,12 @@ def conditions_of(
         for index, (given, player) in enumerate(zip(listed(sides[team]), roster.players, strict=True)):
             beside = {slot: teammate.name for slot, teammate in roster.beside(index).items()}
             if player.teammates:
-                bringers[_in_slots(beside.items())].append(player.name)
+                bringers[_in_slots(beside)].append(player.name)
             origin = None if player.policy.script else origin_of(given, team)
             if origin and (words := ", ".join(_differences(origin, game, beside))):
                 strangers[words].append(player.name)
         if roster.stand_ins:
-            lines.append(f"Team {team} has {_in_slots((s, p.name) for s, p in roster.stand_ins.items())}.")
+            lines.append(f"Team {team} has {_in_slots({place: p.name for place, p in roster.stand_ins.items()})}.")
         lines += [
             f"Team {team} has {words} beside {_some(names)}, as in training." for words, names in bringers.items()
         ]
@@ -88,7 +88,7 @@ def conditions_of(
     return lines + ["Networks take their likeliest actions."] * deterministic
 
 
-def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[int, str]) -> Iterator[str]:
+def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[Place, str]) -> Iterator[str]:
     """A phrase for each thing that a player had in training and has not now."""
     if not is_same(origin.game["env_name"], game["env_name"]):
         yield f"env_name {origin.game['env_name']}"
@@ -99,15 +99,15 @@ def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[int, s
     now = game.get("env_args", then)
     for name in (name for name in then | now if then.get(name) != now.get(name)):
         yield f"{name}={then[name]!r}" if name in then else f"the default {name}"
-    if absent := [(slot, name) for slot, name in origin.teammates.items() if beside.get(slot) != name]:
+    if absent := {place: name for place, name in origin.teammates.items() if beside.get(place) != name}:
         yield _in_slots(absent)
 
 
-def _in_slots(names: Iterable[tuple[int, str]]) -> str:
-    ordered = sorted(names)
-    pool = " or ".join(name for slot, name in ordered if slot >= POOL)
-    fixed = [f"{name} in slot {slot}" for slot, name in ordered if slot < POOL]
-    return " and ".join(fixed + [f"a draw of {pool} in each free slot but the first"] * bool(pool))
+def _in_slots(names: Mapping[Place, str]) -> str:
+    phrases = [f"{name} in slot {slot}" for slot, name in sorted(numbered(names).items())]
+    if pool := pooled(names):
+        phrases.append(f"a draw of {' or '.join(pool)} in each free slot but the first")
+    return " and ".join(phrases)
 
 
 def _some(names: Sequence[str]) -> str:

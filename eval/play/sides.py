@@ -10,13 +10,13 @@ from typing import Any
 from fortattack.envs.arena import Arena
 from fortattack.utils.errors import InputError
 from master.players.policy import NetworkPolicy, Policy
-from master.players.roster import POOL, Player, Roster
+from master.players.roster import Place, Player, Roster, numbered
 from master.runs.loading import AnyPlayer, load_player, parse_slots, seeds_in
 
 # A side has one player or several, perhaps under other names.
 Side = AnyPlayer | Sequence[AnyPlayer] | Mapping[str, AnyPlayer]
 # Stand-ins for single slots: ["0=bot:hold"], or {0: "bot:hold"}.
-Slots = Sequence[str] | Mapping[int, AnyPlayer]
+Slots = Sequence[str] | Mapping[Place, AnyPlayer]
 # Who plays for each team that is not named: one side for them all, or a function of the team.
 Others = Side | Callable[[str], Side]
 
@@ -40,7 +40,7 @@ def for_every_team(others: Others) -> Any:
     return ()
 
 
-def by_slot(slots: Slots) -> Mapping[int, AnyPlayer]:
+def by_slot(slots: Slots) -> Mapping[Place, AnyPlayer]:
     return slots if isinstance(slots, Mapping) else parse_slots(slots)
 
 
@@ -59,7 +59,7 @@ def load_roster(
     if isinstance(side, Mapping):
         players = [replace(player, name=name) for name, player in zip(side, players, strict=True)]
     for player in players:
-        if sum(slot < POOL for slot in player.teammates) >= arena.team_sizes[team]:
+        if len(numbered(player.teammates)) >= arena.team_sizes[team]:
             raise InputError(f"the teammates of {player.name} fill every slot: give a larger team, or --alone")
     return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()}).seated(arena, team)
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from master import PPO, LearnerSettings, NetworkPolicy
+from master.learner import as_steps
 
 
 class DualClip(PPO):
@@ -25,12 +26,15 @@ class Myopic:
 
     def wrap_horizon(self, rollout: Any, played: np.ndarray) -> None:
         """A rollout's arrays are [T, B, ...], and `played` [T, B, N] marks this learner's slots."""
-        own = {"actions": rollout.actions, "reward": rollout.reward * (played & rollout.alive)}
-        self.batch = self.policy.to_device({key: np.concatenate(x) for key, x in (rollout.observations | own).items()})
+        batch = rollout.batch(rollout.acting & played, self.policy.memory_size, reward=rollout.reward)
+        self.batch = self.policy.to_device(batch)
 
     def update(self, progress: float) -> dict[str, float]:
-        network, batch = self.policy.network, self.batch
-        loss = -(network.choice(network(batch), batch).log_prob(batch["actions"]) * batch["reward"]).mean()
+        network, batch = self.policy.network, as_steps(self.batch)
+        if not batch["weight"].any():
+            return {}
+        log_prob = network.choice(network(batch), batch).log_prob(batch["actions"])
+        loss = -(log_prob * batch["reward"] * batch["weight"]).sum() / batch["weight"].sum()
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()

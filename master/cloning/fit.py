@@ -13,7 +13,7 @@ from fortattack.envs.arena import movers
 from master.cloning.examples import Examples
 from master.cloning.settings import CloneSettings
 from master.cluster import Cluster
-from master.learner.moments import weighted_moments
+from master.learner.moments import update_normalisers, weighted_moments
 from master.learner.optimiser import Optimiser, as_steps, mean_report
 from master.players.policy import NetworkPolicy
 from models.network import Inputs
@@ -60,7 +60,7 @@ def _set_scales(policy: NetworkPolicy, optimiser: Optimiser, examples: Examples)
     """All the data is there from the start, so observations and returns are standardised once and for all."""
     targets = []
     for batch in examples:
-        optimiser.normalise(batch)
+        update_normalisers(policy.network, as_steps(batch), optimiser.cluster)
         targets.append(as_steps(batch)["targets"][movers(as_steps(batch))])
     returns = torch.cat(targets)
     policy.scale.update(*weighted_moments(returns, returns.new_ones(()), optimiser.cluster))

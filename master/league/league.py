@@ -77,11 +77,11 @@ class League(Matchmaker):
         snapshots_due = self._owners if update % self._settings.snapshot_interval == 0 else []
         exploiters_due = self._exploiting if update % self._settings.exploiter_interval == 0 else []
         for side in snapshots_due:
-            self._retire(master, side, _MAIN, f"ep{update}")
+            self._retire(update, side, _MAIN, f"ep{update}")
         for side in exploiters_due:
-            self._retire(master, side, _EXPLOITER, f"exploiter{update}")
+            self._retire(update, side, _EXPLOITER, f"exploiter{update}")
             start = self._promising_snapshot(side)
-            self._install(master, side, _EXPLOITER, self._new_exploiter(side, start), start)
+            self._install(update, side, _EXPLOITER, self._new_exploiter(side, start), start)
         if update % _SHIFT_UPDATES and not snapshots_due and not exploiters_due:
             return {}
         standings = self._payoffs.standings()
@@ -137,22 +137,21 @@ class League(Matchmaker):
     def _sizes(self) -> list[int]:
         return [len(players) for players in self._players]
 
-    def _retire(self, master: Trainer, side: int, learner: int, name: str) -> None:
+    def _retire(self, update: int, side: int, learner: int, name: str) -> None:
         """Put a snapshot of a learner in its pool. In a full pool it replaces the most redundant one."""
         first, index = self._first_snapshot[side], len(self._players[side])
         if index - first >= self._settings.pool_size:
             standings = self._payoffs.standings()
             win_rates = np.hstack([standings.win_rates(side, rival) for rival in self._rivals(side)])
             index = first + most_redundant(win_rates[first:])
-        self._install(master, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
+        self._install(update, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
 
-    def _install(self, master: Trainer, side: int, index: int, player: Player, source: int) -> None:
+    def _install(self, update: int, side: int, index: int, player: Player, source: int) -> None:
         """Add or replace a player, who starts with the record of the one that it was copied from."""
         self._payoffs.inherit(side, index, source)
         for sharer in self._sharers(side):
             self._players[sharer][index : index + 1] = [player]
-            self._born[sharer][index : index + 1] = [master.clock.update]
-            master.collector.spoiled |= master.collector.drawn[self._teams[sharer]] == index
+            self._born[sharer][index : index + 1] = [update]
 
     def _promising_snapshot(self, side: int) -> int:
         """Drawn by its win rate against the other main learners: from a hopeless start, there is no signal."""

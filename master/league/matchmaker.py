@@ -5,7 +5,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from master.players.roster import Roster
-from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
 
 
@@ -13,7 +12,6 @@ class Trainer(Protocol):
     """What a matchmaker needs of the `Master` that it serves."""
 
     clock: Any  # with the `update` that training is at
-    collector: Collector
 
 
 class Matchmaker:
@@ -25,7 +23,7 @@ class Matchmaker:
         return {team: rng.integers(n, size=count) if n > 1 else np.zeros(count, np.int64) for team, n in sizes.items()}
 
     def record(self, master: Trainer, episodes: Episodes) -> dict[str, float]:
-        """Take in the episodes of all ranks after an update, perhaps change the rosters, and report."""
+        """Take in the episodes of all ranks after an update, perhaps add or replace players, and report."""
         return {}
 
     def summary(self) -> dict[str, Any]:

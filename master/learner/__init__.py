@@ -1,5 +1,6 @@
 """Learning algorithms, which improve a policy from rollouts. Start reading at `ppo.py`."""
 
 from master.learner.base import Learner
+from master.learner.optimiser import as_steps
 
-__all__ = ["Learner"]
+__all__ = ["Learner", "as_steps"]

@@ -27,7 +27,7 @@ class Adam:
             self._weights = torch.nn.utils.parameters_to_vector(parameters).detach()
             torch.nn.utils.vector_to_parameters(self._weights, parameters)
         self._mean, self._square = torch.zeros_like(self._weights), torch.zeros_like(self._weights)
-        self._steps = 0
+        self.size, self._steps = size, 0
 
     def step(self, gradient: Tensor, lr: float) -> None:
         if self._first.data_ptr() != self._weights.data_ptr():

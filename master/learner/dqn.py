@@ -10,10 +10,10 @@ from torch import Tensor
 
 from fortattack.utils.errors import InputError
 from master.config.settings import LearnerSettings
-from master.learner.optimiser import Optimiser, mean_report
+from master.learner.base import GradientLearner
+from master.learner.optimiser import mean_report
 from master.learner.replay_buffer import ReplayBuffer
-from master.learner.returns import n_step_returns
-from master.learner.targets import discounts
+from master.learner.returns import discounts, n_step_returns
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.layers.actions import masked
@@ -24,21 +24,24 @@ _NEXT = "next:"  # marks the observation that a row bootstraps from
 _FIRST_CORRECTION = 0.4
 
 
-class DQN:
+class DQN(GradientLearner):
     """Each agent learns Q for itself. A row of the replay is a whole team's step, as attention needs the teammates."""
+
+    replay: ReplayBuffer
+    greedy_epsilon: float
+    _saved_apart = ("_target",)
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         network = policy.network
         if len(network.choices) != 1 or network.continuous or network.memory_size or "critic" in network.architecture:
             raise InputError("dqn needs one discrete action, and no --recurrent or --critic state: choose ppo or a2c")
-        self.policy, self.settings = policy, settings or LearnerSettings()
-        policy.greedy, policy.epsilon, policy.trained_values = True, 1.0, (True, False)
+        super().__init__(policy, settings, seed)
+        policy.trained_values = True, False
+        self.greedy_epsilon = 1.0
         self._target = copy.deepcopy(network).requires_grad_(False)
-        self._optimiser = Optimiser(policy, self.settings.max_grad_norm, kind=self.settings.optimiser)
-        self._rng = np.random.default_rng(seed)
         self.replay = ReplayBuffer(self.settings.replay_size, self.settings.priority_exponent)
         self._steps = 0
-        self._new: dict[str, np.ndarray] = {}
+        self._new_rows = 0  # that the last rollout added to the replay
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         settings, weight, waits = self.settings, rollout.acting & played, rollout.waits
@@ -54,13 +57,14 @@ class DQN:
             "returns": returns,
             "discount": discount,
         }
-        self._new = {key: array[steps, games] for key, array in (rollout.observations | own).items()}
-        self._new |= {_NEXT + key: array[last[steps, games], games] for key, array in rollout.following().items()}
-        self.replay.add(self._new)
+        rows = {key: array[steps, games] for key, array in (rollout.observations | own).items()}
+        rows |= {_NEXT + key: array[last[steps, games], games] for key, array in rollout.following().items()}
+        self.replay.add(rows)
+        self._new_rows = len(steps)
 
     def update(self, progress: float) -> dict[str, float]:
-        settings, cluster = self.settings, self._optimiser.cluster
-        new, stored = zip(*cluster.gather((len(self._new["weight"]), len(self.replay))), strict=True)
+        settings = self.settings
+        new, stored = zip(*self._cluster.gather((self._new_rows, len(self.replay))), strict=True)
         if not (max(new) and min(stored)):
             return {}
         lr, reports = settings.lr * settings.lr_share(progress), []
@@ -69,9 +73,8 @@ class DQN:
             self._steps += 1
             if self._steps % settings.target_interval == 0:
                 self._target.load_state_dict(self.policy.network.state_dict())
-        self._optimiser.normalise(self.policy.to_device(self._new))
-        self.policy.epsilon = float(np.interp(progress, [0, settings.exploration_share], [1, settings.final_epsilon]))
-        return mean_report(reports, _REPORTED) | {"epsilon": self.policy.epsilon, "lr": lr}
+        self.greedy_epsilon = float(np.interp(progress, [0, settings.exploration_share], [1, settings.final_epsilon]))
+        return mean_report(reports, _REPORTED) | {"epsilon": self.greedy_epsilon, "lr": lr}
 
     def _step(self, lr: float, correction: float) -> Tensor:
         places, rows = self.replay.sample(self.settings.replay_batch, correction, self._rng)
@@ -99,18 +102,16 @@ class DQN:
         return _q(self._target, following).gather(-1, best)[..., 0]
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "adam": self._optimiser.adam.state_dict(),
-            "rng": self._rng.bit_generator.state,
+        return super().state_dict() | {
             "target": dict(self._target.state_dict()),
             "steps": self._steps,
-            "epsilon": self.policy.epsilon,
+            "epsilon": self.greedy_epsilon,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._optimiser.adam.load_state_dict(state["adam"])
+        super().load_state_dict(state)
         self._target.load_state_dict(state["target"])
-        self._rng.bit_generator.state, self._steps, self.policy.epsilon = state["rng"], state["steps"], state["epsilon"]
+        self._steps, self.greedy_epsilon = state["steps"], state["epsilon"]
 
 
 def _q(network: Network, inputs: Inputs) -> Tensor:

@@ -6,6 +6,14 @@ from torch import Tensor
 
 from fortattack.utils.compiling import cached_njit
 from master.cluster import Cluster
+from models.network import Inputs, Network
+
+
+def update_normalisers(network: Network, obs: Inputs, cluster: Cluster) -> None:
+    """Blend `obs` [S, N, ...] into the moments by which the network scales what it sees. That changes its outputs."""
+    for normaliser, rows in network.samples(obs):
+        count = cluster.sum(torch.tensor(len(rows), device=rows.device))
+        normaliser.update(count, *weighted_moments(rows, rows.new_ones(()), cluster))
 
 
 def weighted_moments(values: Tensor, weights: Tensor, cluster: Cluster) -> tuple[Tensor, Tensor]:

@@ -1,15 +1,15 @@
 """Gradient descent over threads and ranks, which every learner shares."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fortattack.utils.errors import DivergedError
 from fortattack.utils.threads import parallel_map
 from master.cluster import Cluster
 from master.learner.adam import Adam
-from master.learner.moments import weighted_moments
 from master.learner.muon import Muon
 from master.players.policy import NetworkPolicy
 from models.network import Inputs
@@ -21,14 +21,26 @@ Summed = Callable[[Inputs, Tensor], Tensor]
 
 
 class Optimiser:
+    """Trains a policy's network and, under the same loss and the same limit on the gradient, a learner's `modules`."""
+
     def __init__(
-        self, policy: NetworkPolicy, max_grad_norm: float, cluster: Cluster | None = None, kind: str = "adam"
+        self,
+        policy: NetworkPolicy,
+        max_grad_norm: float,
+        cluster: Cluster | None = None,
+        kind: str = "adam",
+        modules: nn.Module | None = None,
     ) -> None:
         self._policy, self._max_norm, self.cluster = policy, max_grad_norm, cluster or Cluster.current()
-        self._parameters = [parameter for parameter in policy.network.parameters() if parameter.requires_grad]
-        self.trains_all = len(self._parameters) == len([*policy.network.parameters()])
-        self._size = sum(parameter.numel() for parameter in self._parameters)
-        self.adam = {"adam": Adam, "muon": Muon}[kind](self._parameters)
+        in_network = {id(weight) for weight in policy.network.parameters()}
+        of_network = [weight for weight in policy.network.parameters() if weight.requires_grad]
+        of_modules = [w for w in (modules or nn.Module()).parameters() if w.requires_grad and id(w) not in in_network]
+        self.has_frozen_weights, self.has_modules = len(of_network) < len(in_network), bool(of_modules)
+        self._parameters = of_network + of_modules
+        self._size = sum(weight.numel() for weight in self._parameters)
+        # The network has a flat vector to itself, which the kernels read and other learners may share.
+        method = Muon if kind == "muon" else Adam
+        self._adams = {"adam": method(of_network)} | ({"modules_adam": method(of_modules)} if of_modules else {})
 
     def autograd(self, loss: Loss) -> Summed:
         """The plain way to a loss's gradient."""
@@ -56,14 +68,19 @@ class Optimiser:
         """One step. Returns the mean report, followed by the gradient's norm."""
         gradient, report = self.gradient(summed, batch, indices)
         norm = torch.linalg.vector_norm(gradient)
-        self.adam.step(gradient * (self._max_norm / (norm + 1e-6)).clamp(max=1), lr)
+        clipped = gradient * (self._max_norm / (norm + 1e-6)).clamp(max=1)
+        adams = self._adams.values()
+        for adam, part in zip(adams, clipped.split([adam.size for adam in adams]), strict=True):
+            adam.step(part, lr)
         return torch.cat([report, norm[None]])
 
-    def normalise(self, batch: Inputs) -> None:
-        """Let the network's normalisers learn from `batch`. Call it last, as it changes what the policy does."""
-        for normaliser, rows in self._policy.network.samples(as_steps(batch)):
-            count = self.cluster.sum(torch.tensor(len(rows), device=rows.device))
-            normaliser.update(count, *weighted_moments(rows, rows.new_ones(()), self.cluster))
+    def state_dict(self) -> dict[str, Any]:
+        return {name: adam.state_dict() for name, adam in self._adams.items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, adam in self._adams.items():
+            if name == "adam" or name in state:  # a run may be resumed by a learner that has gained modules
+                adam.load_state_dict(state[name])
 
 
 def as_steps(batch: Inputs) -> Inputs:

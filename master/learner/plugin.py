@@ -1,6 +1,8 @@
 """A user's own learner, made and checked, and held to the run's seed and ranks."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,7 @@ from fortattack.utils import plugins
 from fortattack.utils.plugins import PluginError
 from master.cluster import Cluster
 from master.config.settings import LearnerSettings
-from master.learner.base import Learner
-from master.learner.dqn import DQN
+from master.learner.base import GradientLearner, Learner
 from master.learner.ppo import PPO
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
@@ -24,35 +25,57 @@ _global_generator = threading.Lock()
 def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
     """Make the learner that `settings.algo` names, with the arguments that PPO takes, and check its methods."""
     name, policy.trained_values = settings.algo, (False, False)  # unless the learner says that it trains them
-    with _global_generator, torch.random.fork_rng(devices=()):
-        torch.default_generator.manual_seed(seed)
+    with _seeded(seed, policy.device):
         learner = plugins.make(plugins.load(name), name, policy, settings, seed)
     if missing := [method for method in _METHODS if not callable(getattr(learner, method, None))]:
         raise PluginError(f"{name} has no method {missing[0]}: a learner needs {', '.join(_METHODS)}")
     if isinstance(learner, PPO):
         log_ratio, advantage = torch.linspace(-1, 1, 12, device=policy.device).view(2, 2, 3)
         checked(learner.action_loss(log_ratio.flip(0), advantage), (2, 3), f"for 2 × 3 agents, {name}'s action_loss")
-    return learner if isinstance(learner, PPO | DQN) else _Managed(learner, policy, seed)
+    return learner if isinstance(learner, GradientLearner) else _Managed(learner, policy, seed)
+
+
+def needs_state(algo: str) -> bool:
+    """Whether the learner of this name asks for the game's global state. No built-in one does."""
+    return plugins.is_plugin(algo) and bool(getattr(plugins.load(algo), "needs_state", False))
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's global generators, the CPU's and the device's, and put them back afterwards."""
+    gpus = [device] if device.type == "cuda" else []
+    with _global_generator, torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
 
 
 class _Managed:
     """A learner that knows nothing of seeds or ranks.
 
-    Torch's global generator is seeded for each update, so that a run repeats. Each rank learns from its own games,
+    Torch's global generators are seeded for each call, so that a run repeats. Each rank learns from its own games,
     and the weights are then averaged.
     """
 
     def __init__(self, learner: Any, policy: NetworkPolicy, seed: int) -> None:
-        self.learner, self.replay = learner, getattr(learner, "replay", None)
+        self.learner = learner
         self._policy, self._rng, self._cluster = policy, np.random.default_rng(seed), Cluster.current()
         self._states: list[Any] = []  # every rank's, as each has an optimiser of its own
 
+    def __getattr__(self, name: str) -> Any:
+        """The attributes of a `Learner` are the user's, if it has them."""
+        if name not in Learner.__annotations__:
+            raise AttributeError(name)
+        return getattr(self.learner, name)
+
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
-        self.learner.wrap_horizon(rollout, played)
+        with _seeded(int(self._rng.integers(2**62)), self._policy.device):
+            self.learner.wrap_horizon(rollout, played)
 
     def update(self, progress: float) -> dict[str, float]:
-        with _global_generator, torch.random.fork_rng(devices=()):
-            torch.default_generator.manual_seed(int(self._rng.integers(2**62)))
+        with _seeded(int(self._rng.integers(2**62)), self._policy.device):
             report = self.learner.update(progress) or {}
         for tensor in self._policy.network.state_dict().values() if self._cluster.size > 1 else ():
             if tensor.is_floating_point():

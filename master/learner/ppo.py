@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman and others, 2017)."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,83 +10,67 @@ from torch import Tensor
 
 from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
-from master.learner.decisions import has_choice
+from master.learner.base import GradientLearner
 from master.learner.magnet import Magnet
 from master.learner.moments import weighted_moments
-from master.learner.optimiser import Optimiser, Summed, mean_report
-from master.learner.targets import estimate_targets, scores_without
+from master.learner.optimiser import Summed, mean_report
+from master.learner.returns import estimate_targets, scores_after_death
 from master.players.policy import NetworkPolicy
 from master.players.route import Route
 from master.rollout.buffer import Rollout
 from models.fused.actor_critic import Objective
-from models.network import Inputs
+from models.network import Inputs, Output
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
-_FADE = 0.9  # of the record of episodes that the team finished without this learner, at each update
+_SCORE_DECAY = 0.9  # of the running mean of `scores_after_death`, at each update
 
 
-class PPO:
+class PPO(GradientLearner):
     """A batch holds S steps of single games, with the observation's keys and these, each [S, N, ...]: `weight`
     (1 for a move that this learner made, else 0), `actions`, `log_prob`, `advantage`, `values`, `targets`.
-    With memory it holds S games' whole rollouts, [S, T, N, ...], and the `memory` that each began with.
+    With memory it holds S sequences, [S, T, N, ...], and the `memory` that each began with.
     """
 
-    replay = None
     _is_clipped = True
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
-        self.policy, self.settings = policy, settings or LearnerSettings()
-        policy.greedy = False  # it may have learnt by DQN so far
+        super().__init__(policy, settings, seed)
         policy.trained_values = self.settings.trained_values
-        self._optimiser = Optimiser(policy, self.settings.max_grad_norm, kind=self.settings.optimiser)
-        self._cluster = self._optimiser.cluster
-        self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
-        share = self.settings.team_reward
-        self._critic_weights = torch.tensor([1 - share, share], device=policy.device)[:, None, None]
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
         self._progress = 0.0  # of the update in hand
         self._share = 1.0  # of the last rollout's steps, in which this learner played
-        # Of the episodes that the team finished without this learner: the sum of their scores, and their number.
-        self._outlived, self._newly_outlived = torch.zeros(2, dtype=torch.float64), np.zeros(0)
+        # The team's scores in episodes that it finished without this learner: their running sum and number, and
+        # those of the last rollout.
+        self._score_totals, self._new_scores = torch.zeros(2, dtype=torch.float64), np.zeros(0)
         self._magnet = Magnet(policy, self.settings.kl_interval) if self.settings.kl_coef else None
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
-        usual_score = float(self._outlived[0] / self._outlived[1])  # NaN until there has been one
+        usual_score = float(self._score_totals[0] / self._score_totals[1])  # NaN until there has been one
         advantage, targets = estimate_targets(rollout, played, self.settings, usual_score)
-        self._newly_outlived = scores_without(rollout, played)
-        weight, self._share = rollout.acting & played, float(team_sum(played).mean())
-        arrays = rollout.observations | {
-            "weight": weight.astype(np.float32),
-            "actions": rollout.actions,
-            "log_prob": rollout.log_prob,
-            "advantage": advantage,
-            "values": rollout.values,
-            "targets": targets,
-        }
-        if width := self.policy.memory_size:
-            games, arrays = np.flatnonzero(weight.any(axis=(0, 2))), arrays | {"remembers": rollout.remembers}
-            batch = {key: np.ascontiguousarray(array.swapaxes(0, 1)[games]) for key, array in arrays.items()}
-            batch["memory"] = rollout.first_memory[games, :, :width]
-        else:
-            steps = np.flatnonzero(team_sum(weight))
-            batch = {
-                key: array.reshape(weight[..., 0].size, *array.shape[2:]).take(steps, 0)
-                for key, array in arrays.items()
-            }
+        self._new_scores = scores_after_death(rollout, played)
+        self._share = float(team_sum(played).mean())
+        batch = rollout.batch(
+            rollout.acting & played,
+            self.policy.memory_size,
+            log_prob=rollout.log_prob,
+            advantage=advantage,
+            values=rollout.values,
+            targets=targets,
+        )
         self.batch = self.policy.to_device(batch)
 
     def update(self, progress: float) -> dict[str, float]:
         settings, steps = self.settings, len(self.batch["weight"])
-        sizes, shares, outlived = zip(*self._cluster.gather((steps, self._share, self._newly_outlived)), strict=True)
-        most_steps, share, scores = max(sizes), max(shares), np.concatenate(outlived)
+        sizes, shares, new_scores = zip(*self._cluster.gather((steps, self._share, self._new_scores)), strict=True)
+        most_steps, share, scores = max(sizes), max(shares), np.concatenate(new_scores)
         if len(scores):
-            self._outlived = _FADE * self._outlived + torch.tensor([float(scores.sum()), len(scores)])
+            self._score_totals = _SCORE_DECAY * self._score_totals + torch.tensor([float(scores.sum()), len(scores)])
         if not most_steps:
             return {}
         explained_variance = self._explained_variance()
-        batch, decisions = self._standardised()
+        batch, decisions = self._standardise()
         if self._magnet:
             batch["advantage"] -= settings.kl_coef * self._magnet.log_ratio(batch)
         self._progress, remaining = progress, settings.lr_share(progress)
@@ -101,10 +86,51 @@ class PPO:
                 reports.append(self._optimiser.step(summed, batch, indices, lr))
 
         metrics = mean_report(reports, _REPORTED)
-        self._optimiser.normalise(batch)
-        shortfall = settings.entropy_floor * remaining**0.5 - metrics["entropy"]
-        self._extra_entropy_coef = min(max(self._extra_entropy_coef + _FLOOR_GAIN * shortfall, 0), _MOST_EXTRA_COEF)
+        self._hold_entropy(metrics["entropy"], floor=settings.entropy_floor * remaining**0.5)
         return metrics | {"explained_variance": explained_variance, "lr": lr, "decisions": decisions}
+
+    def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
+        """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
+        settings, clip = self.settings, self.settings.clip_param
+        weight, actor_weight = batch["weight"], batch.get("actor_weight", 1.0)
+        output = self.policy.network(batch)
+        choice = self.policy.network.choice(output, batch)
+
+        # The actor [S, N]
+        log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
+        action_loss = self.action_loss(log_ratio, batch["advantage"]) * actor_weight
+        entropy = choice.entropy() * actor_weight
+
+        # The critic [2, S, N]: the agent's own return, and its team's score. Torch is slow over a last axis of 2.
+        values = output.values.movedim(-1, 0).contiguous()
+        targets = batch["targets"].movedim(-1, 0).contiguous()
+        squared_error = (values - targets).square()
+        if settings.clipped_value_loss:
+            old = batch["values"].movedim(-1, 0).contiguous()
+            squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
+        own_error, team_error = squared_error
+        value_loss = 0.5 * ((1 - settings.team_reward) * own_error + settings.team_reward * team_error)
+
+        loss = action_loss + settings.value_loss_coef * value_loss - self._entropy_coef * entropy
+        loss = loss + self.extra_loss(batch, output)
+
+        with torch.no_grad():
+            ratio = log_ratio.exp()
+            kl = (ratio - 1 - log_ratio) * actor_weight
+            clipped = ((ratio - 1).abs() > clip) * actor_weight
+            sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
+        return (loss * weight).sum(), sums
+
+    def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
+        """Each agent's loss [S, N], from log(new / old probability) and the advantage. Override it to change PPO."""
+        if not self._is_clipped:
+            return -log_ratio * advantage
+        ratio, clip = log_ratio.exp(), self.settings.clip_param
+        return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+    def extra_loss(self, batch: Inputs, output: Output) -> Tensor | float:
+        """Added to each agent's loss [S, N]. Override it for an auxiliary task."""
+        return 0.0
 
     def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
         """The flat gradient of a minibatch's mean loss, and its mean report."""
@@ -112,15 +138,16 @@ class PPO:
 
     def route(self) -> Route:
         """How it learns, as its network now stands."""
-        if any(getattr(getattr(self, ours.__name__), "__func__", None) is not ours for ours in _LOSS):
-            return Route("the loss is your own")
+        optimiser = self._optimiser  # first, as making it moves the weights that the kernels read
+        for name in ("_loss", "action_loss", "extra_loss"):
+            if getattr(getattr(self, name), "__func__", None) is not getattr(PPO, name):
+                return Route("the loss is your own")
         route = self.policy.route()
-        return route if route.obstacle or self._optimiser.trains_all else Route("some weights are frozen")
-
-    @property
-    def _entropy_coef(self) -> float:
-        scheduled = self.settings.entropy_coef * max(1 - self.settings.entropy_decay * self._progress, 0)
-        return scheduled + self._extra_entropy_coef
+        if route.kernels and optimiser.has_frozen_weights:
+            return Route("some weights are frozen")
+        if route.kernels and optimiser.has_modules:
+            return Route("the learner has modules of its own")
+        return route
 
     def _summed(self) -> Summed:
         """The quickest way to the gradient of `_loss`, as the settings now stand."""
@@ -132,48 +159,26 @@ class PPO:
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
 
         def on_kernels(batch: Inputs, indices: Tensor) -> Tensor:
-            rows = np.sort(indices.numpy())  # which memory reads ahead for
+            rows = np.sort(indices.numpy())  # in order, the processor can read ahead
             minibatch = {key: tensor.numpy().take(rows, 0) for key, tensor in batch.items()}
             return torch.from_numpy(kernels.learn(minibatch, objective))
 
         return on_kernels
 
-    def _loss(self, batch: Inputs) -> tuple[Tensor, Tensor]:
-        """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
-        settings, clip = self.settings, self.settings.clip_param
-        output = self.policy.network(batch)
-        choice = self.policy.network.choice(output, batch)
-        weight, actor_weight = batch["weight"], batch.get("actor_weight", 1.0)
+    @property
+    def _entropy_coef(self) -> float:
+        scheduled = self.settings.entropy_coef * max(1 - self.settings.entropy_decay * self._progress, 0)
+        return scheduled + self._extra_entropy_coef
 
-        log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
-        action_loss = self._action_loss(log_ratio, batch["advantage"]) * actor_weight
+    def _hold_entropy(self, entropy: float, floor: float) -> None:
+        """Raise the entropy's coefficient while the entropy is under its floor, and let it fall back above."""
+        if self.settings.entropy_floor:
+            extra = self._extra_entropy_coef + _FLOOR_GAIN * (floor - entropy)
+            self._extra_entropy_coef = min(max(extra, 0), _MOST_EXTRA_COEF)
+        else:  # 0 is off, and not a floor at 0, which a narrow Gaussian's entropy is under
+            self._extra_entropy_coef = 0.0
 
-        streams = output.values, batch["values"], batch["targets"]
-        values, old, targets = (stream.movedim(-1, 0).contiguous() for stream in streams)
-        squared_error = (values - targets).square()
-        if settings.clipped_value_loss:
-            squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
-        value_loss = 0.5 * (squared_error * self._critic_weights).sum(0)
-
-        entropy = choice.entropy() * actor_weight
-        loss = action_loss + settings.value_loss_coef * value_loss - self._entropy_coef * entropy
-        with torch.no_grad():
-            ratio = log_ratio.exp()
-            kl, clipped = (ratio - 1 - log_ratio) * actor_weight, ((ratio - 1).abs() > clip) * actor_weight
-            sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
-        return (loss * weight).sum(), sums
-
-    def _action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
-        return self.action_loss(log_ratio, advantage)
-
-    def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
-        """Each agent's loss [S, N], from log(new / old probability) and the advantage. Override it to change PPO."""
-        if not self._is_clipped:
-            return -log_ratio * advantage
-        ratio, clip = log_ratio.exp(), self.settings.clip_param
-        return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
-
-    def _standardised(self) -> tuple[Inputs, int]:
+    def _standardise(self) -> tuple[Inputs, int]:
         """The batch with standard advantages, and values and targets in the units of the critic's outputs; and how
         many decisions it holds. Forced moves teach only the critic: `actor_weight` makes the actor's means ones over
         decisions, which would otherwise be drowned in a team that seldom has a choice.
@@ -206,20 +211,20 @@ class PPO:
         return 1 - float(of_errors / of_targets) if of_targets > 0 else 0.0
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "adam": self._optimiser.adam.state_dict(),
-            "rng": self._rng.bit_generator.state,
-            "extra_entropy_coef": self._extra_entropy_coef,
-            "outlived": self._outlived,
-        } | ({"magnet": self._magnet.state_dict()} if self._magnet else {})
+        state = super().state_dict() | {"extra_entropy_coef": self._extra_entropy_coef, "outlived": self._score_totals}
+        if self._magnet:
+            state["magnet"] = self._magnet.state_dict()
+        return state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._optimiser.adam.load_state_dict(state["adam"])
-        self._rng.bit_generator.state = state["rng"]
+        super().load_state_dict(state)
         self._extra_entropy_coef = state["extra_entropy_coef"]
-        self._outlived = state.get("outlived", self._outlived)
+        self._score_totals = state.get("outlived", self._score_totals)
         if self._magnet and "magnet" in state:
             self._magnet.load_state_dict(state["magnet"])
 
 
-_LOSS = PPO._loss, PPO._action_loss, PPO.action_loss  # the methods that the kernels stand in for
+def has_choice(mask: Tensor, choices: Sequence[int]) -> Tensor:
+    """An action mask [..., mask size] -> bool [...]: whether it allows a number, or two options of any choice."""
+    *options, numbers = mask.split([*choices, mask.shape[-1] - sum(choices)], dim=-1)
+    return torch.stack([numbers.any(-1), *(allowed.sum(-1) > 1 for allowed in options)]).any(0)

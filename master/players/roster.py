@@ -1,7 +1,8 @@
 """Who can play for a team."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,13 +10,38 @@ from fortattack.envs.arena import Arena
 from fortattack.utils.errors import InputError
 from master.players.policy import Policy
 
-# A slot's number from here on is a place in a pool of teammates, which people write as rest=PLAYER. The team's player
-# then has only the first slot that is free, and each of the rest draws from the pool for every episode.
-POOL = 10**9
+_T = TypeVar("_T")
 
 
-def place_of(slot: int) -> str:
-    return "in a pool of teammates" if slot >= POOL else f"in slot {slot}"
+@dataclass(frozen=True)
+class Pooled:
+    """A place in a pool of teammates, which people write as rest=PLAYER.
+
+    The team's player then has only the first slot that is free, and each of the rest draws from the pool for every
+    episode.
+    """
+
+    index: int
+
+    def __str__(self) -> str:
+        return f"rest{self.index}"
+
+
+Place = int | Pooled  # where a stand-in plays: in one slot, or in a pool
+
+
+def numbered(places: Mapping[Place, _T]) -> dict[int, _T]:
+    """By slot, those that keep one."""
+    return {place: each for place, each in places.items() if not isinstance(place, Pooled)}
+
+
+def pooled(places: Mapping[Place, _T]) -> list[_T]:
+    """Those in the pool."""
+    return [each for place, each in places.items() if isinstance(place, Pooled)]
+
+
+def place_of(place: Place) -> str:
+    return "in a pool of teammates" if isinstance(place, Pooled) else f"in slot {place}"
 
 
 @dataclass
@@ -25,7 +51,7 @@ class Player:
     name: str
     policy: Policy
     learner: Any = None  # a `Learner`. A roster only asks whether there is one
-    teammates: dict[int, "Player"] = field(default_factory=dict)  # by slot: frozen players that it brings along
+    teammates: dict[Place, "Player"] = field(default_factory=dict)  # frozen players that it brings along
 
 
 @dataclass
@@ -33,7 +59,7 @@ class Roster:
     """One of `players` is drawn for each episode, and fills every slot but those of `stand_ins` and its teammates."""
 
     players: list[Player]
-    stand_ins: dict[int, Player] = field(default_factory=dict)
+    stand_ins: dict[Place, Player] = field(default_factory=dict)
 
     @property
     def everyone(self) -> list[Player]:
@@ -41,13 +67,13 @@ class Roster:
         brought = (teammate for player in self.players for teammate in player.teammates.values())
         return [*self.stand_ins.values(), *self.players, *brought]
 
-    def beside(self, index: int) -> dict[int, Player]:
-        """By slot, the others who play when `players[index]` is drawn."""
+    def beside(self, index: int) -> dict[Place, Player]:
+        """The others who play when `players[index]` is drawn."""
         return self.players[index].teammates | self.stand_ins
 
     @property
     def has_pool(self) -> bool:
-        return any(slot >= POOL for index in range(len(self.players)) for slot in self.beside(index))
+        return any(pooled(self.beside(index)) for index in range(len(self.players)))
 
     def seated(self, arena: Arena, team: str) -> "Roster":
         """Itself, unless a player would have only slots that an open team leaves empty."""
@@ -60,9 +86,11 @@ class Roster:
     def names_beside(self, index: int, size: int) -> dict[int, str]:
         """By slot, who may play there in place of `players[index]`."""
         beside = self.beside(index)
-        pool = " or ".join(player.name for slot, player in beside.items() if slot >= POOL)
-        names = {slot: player.name for slot, player in beside.items() if slot < POOL}
-        return names | dict.fromkeys([slot for slot in range(size) if slot not in names][1:] if pool else (), pool)
+        names = {slot: player.name for slot, player in numbered(beside).items()}
+        if pool := pooled(beside):
+            free = [slot for slot in range(size) if slot not in names]
+            names |= dict.fromkeys(free[1:], " or ".join(player.name for player in pool))
+        return names
 
     def seats(self, drawn: np.ndarray, size: int, lots: np.ndarray | None = None) -> np.ndarray:
         """Who plays each slot: indices into `players` [B] -> indices into `everyone` [B, size], or -1 for nobody.
@@ -79,11 +107,11 @@ class Roster:
             beside = {slot: seat for seat, slot in enumerate(player.teammates, start=brought)}
             beside |= {slot: seat for seat, slot in enumerate(self.stand_ins)}
             brought += len(player.teammates)
-            pool = np.array([seat for slot, seat in beside.items() if slot >= POOL])
+            pool, fixed = np.array(pooled(beside)), numbered(beside)
             if len(pool) and lots is not None:
-                rest = np.ix_(games, np.setdiff1d(range(size), list(beside))[1:])
+                rest = np.ix_(games, np.setdiff1d(range(size), list(fixed))[1:])
                 seats[rest] = pool[(lots[rest] * len(pool)).astype(int)]
-            for slot in (slot for slot in beside if slot < POOL):
-                seats[games, slot] = beside[slot]
+            for slot, seat in fixed.items():
+                seats[games, slot] = seat
         seats[drawn < 0] = -1
         return seats

@@ -6,6 +6,7 @@ import numpy as np
 
 from fortattack.envs.arena import Observation, TeamStep
 from fortattack.envs.spaces import Actions
+from fortattack.utils.arrays import team_sum
 from master.rollout.collector import Move
 
 
@@ -26,7 +27,7 @@ class Rollout:
         self.done = np.zeros(shape[:2], bool)
         self.score = np.zeros(shape[:2], np.float32)
         self.first_memory = np.zeros((*shape[1:], 0), np.float32)  # [B, N, width], before the first step
-        self.led_to: dict[int, Observation] = {}  # by step, where that is not the next step's observation
+        self.final_obs: dict[int, Observation] = {}  # by step: what it ended in, if the next step does not show that
 
     @property
     def alive(self) -> np.ndarray:
@@ -43,7 +44,7 @@ class Rollout:
         """bool [T, B, N], after each step: whether an agent is left waiting for its turn."""
         if "waiting" not in self.observations:
             return self.waiting
-        after = np.concatenate([self.waiting[1:], self.led_to[len(self.done) - 1]["waiting"][None]])
+        after = np.concatenate([self.waiting[1:], self.final_obs[len(self.done) - 1]["waiting"][None]])
         return after & ~(self.terminated | self.truncated)
 
     @property
@@ -69,13 +70,29 @@ class Rollout:
     def following(self) -> Observation:
         """[T, B, ...]: what each step led to. After a termination, that may be the next episode's start."""
         shifted = {key: np.roll(array, -1, axis=0) for key, array in self.observations.items()}
-        for step, seen in self.led_to.items():
+        for step, seen in self.final_obs.items():
             for key, array in shifted.items():
                 array[step] = seen[key]
         return shifted
 
+    def batch(self, moves: np.ndarray, memory_size: int = 0, **more: np.ndarray) -> dict[str, np.ndarray]:
+        """The steps that hold any of `moves` (bool [T, B, N]), as a network takes them: [S, N, ...].
+
+        The keys are the observation's, "actions", "weight" (1 for those moves, else 0) and those of `more`, which
+        are [T, B, N, ...]. For a network with memory it holds sequences [S, T, N, ...], and their first "memory".
+        """
+        arrays = self.observations | {"actions": self.actions, "weight": moves.astype(np.float32)} | more
+        if not memory_size:
+            steps = np.flatnonzero(team_sum(moves))
+            return {
+                key: array.reshape(self.done.size, *array.shape[2:]).take(steps, 0) for key, array in arrays.items()
+            }
+        games, arrays = np.flatnonzero(moves.any(axis=(0, 2))), arrays | {"remembers": self.remembers}
+        sequences = {key: np.ascontiguousarray(array.swapaxes(0, 1)[games]) for key, array in arrays.items()}
+        return sequences | {"memory": self.first_memory[games, :, :memory_size]}
+
     def begin(self, memory: np.ndarray) -> None:
-        self.first_memory, self.led_to = memory.copy(), {}
+        self.first_memory, self.final_obs = memory.copy(), {}
 
     def store(self, step: int, move: Move, result: TeamStep, done: np.ndarray) -> None:
         for key, array in self.observations.items():
@@ -87,11 +104,11 @@ class Rollout:
 
     def store_final(self, step: int, move: Move) -> None:
         """Keep what a step with a truncation led to, before any reset."""
-        self.next_values[step], self.led_to[step] = move.values, move.seen
+        self.next_values[step], self.final_obs[step] = move.values, move.seen
 
     def close(self, last: Move) -> None:
         """Fill `next_values`, given the move that would follow the last step. Truncated steps have theirs already."""
-        self.led_to.setdefault(len(self.values) - 1, last.seen)
+        self.final_obs.setdefault(len(self.values) - 1, last.seen)
         final = self.next_values[truncated := np.unravel_index(np.flatnonzero(self.truncated), self.truncated.shape)]
         self.next_values[:-1], self.next_values[-1] = self.values[1:], last.values
         self.next_values[truncated] = final

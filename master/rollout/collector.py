@@ -11,7 +11,7 @@ from fortattack.utils.arrays import team_sum
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map
 from master.players.policy import Decision, NetworkPolicy, Policy
-from master.players.roster import POOL, Roster
+from master.players.roster import Roster, numbered
 from master.rollout.episodes import Episodes
 
 # With fewer agents than this in play, a forward pass is all Python, and threads would only queue for the GIL.
@@ -45,7 +45,7 @@ class Collector:
         games = arena.num_games
         # Who plays each game, as an index into the team's players. A game with -1 is left alone.
         self.drawn = {team: np.zeros(games, np.int64) for team in rosters}
-        self.spoiled = np.zeros(games, bool)  # a player was swapped during the episode
+        self._spoiled = np.zeros(games, bool)  # a player was swapped during the episode
         self._length = np.zeros(games, np.int64)
         self._returns = {team: np.zeros(games) for team in rosters}
         self.memory = {
@@ -108,7 +108,7 @@ class Collector:
         return Episodes(
             game=ended,
             length=self._length[ended],
-            fair=transition.fair[ended] & ~self.spoiled[ended],
+            fair=transition.fair[ended] & ~self._spoiled[ended],
             players={team: drawn[ended] for team, drawn in self.drawn.items()},
             scores={team: result.score[ended] for team, result in transition.teams.items()},
             returns={team: returns[ended] for team, returns in self._returns.items()},
@@ -118,13 +118,13 @@ class Collector:
     def restart(self, mask: np.ndarray, drawn: dict[str, np.ndarray]) -> None:
         """Start new episodes where `mask` [B] is true, with the players in `drawn`, one for each such game."""
         bots = {
-            team: [policy.script * policy.built_in for policy in (roster.players[i].policy for i in drawn[team])]
+            team: [_built_in_bot(roster.players[index].policy) for index in drawn[team]]
             for team, roster in self.rosters.items()
             if any(player.policy.built_in for player in roster.players)
         }
         self.arena.reset(mask, bots)
         (games,) = mask.nonzero()
-        self._length[games], self.spoiled[games] = 0, False
+        self._length[games], self._spoiled[games] = 0, False
         for team in self.rosters:
             self.drawn[team][games], self._returns[team][games], self.memory[team][games] = drawn[team], 0, 0
         for signal in self._signals.values():
@@ -132,12 +132,16 @@ class Collector:
         for lots in self._lots.values():
             lots[games] = self.rng.random((len(games), lots.shape[1]))
 
+    def mark_swapped(self, team: str, indices: list[int]) -> None:
+        """These of the team's players have been replaced, so their episodes in progress do not count as fair."""
+        self._spoiled |= np.isin(self.drawn[team], indices)
+
     def state_dict(self) -> dict[str, Any]:
         return {
             "arena": self.arena.state_dict(),
             "rng": self.rng.bit_generator.state,
             "drawn": self.drawn,
-            "spoiled": self.spoiled,
+            "spoiled": self._spoiled,
             "length": self._length,
             "returns": self._returns,
             "memory": self.memory,
@@ -147,7 +151,7 @@ class Collector:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.arena.load_state_dict(state["arena"])
         self.rng.bit_generator.state = state["rng"]
-        self.spoiled[:], self._length[:] = state["spoiled"], state["length"]
+        self._spoiled[:], self._length[:] = state["spoiled"], state["length"]
         for team in self.rosters:
             self.drawn[team][:], self._returns[team][:] = state["drawn"][team], state["returns"][team]
             self.memory[team][:] = state["memory"][team]
@@ -167,6 +171,10 @@ class Collector:
             values=np.zeros((*seats.shape, 2), np.float32),
             memory=self.memory[team].copy(),
         )
+
+
+def _built_in_bot(policy: Policy) -> str:
+    return policy.script if policy.built_in else ""
 
 
 def _play(policy: Policy, parts: list[_Part], rng: np.random.Generator) -> None:
@@ -204,8 +212,10 @@ def _check_rosters(rosters: dict[str, Roster], team_sizes: dict[str, int]) -> No
     for team, roster in rosters.items():
         if not roster.players:
             raise InputError(f"the {team} have no player")
-        for slot, player in (entry for index in range(len(roster.players)) for entry in roster.beside(index).items()):
-            if player.policy.built_in:
-                raise InputError(f"{player.name} is built into the game, so it plays a whole team and not a slot")
-            if not (0 <= slot < team_sizes[team] or slot >= POOL):
-                raise InputError(f"the {team} have no slot {slot}: theirs are 0 to {team_sizes[team] - 1}")
+        for beside in map(roster.beside, range(len(roster.players))):
+            for player in beside.values():
+                if player.policy.built_in:
+                    raise InputError(f"{player.name} is built into the game, so it plays a whole team and not a slot")
+            for slot in numbered(beside):
+                if not 0 <= slot < team_sizes[team]:
+                    raise InputError(f"the {team} have no slot {slot}: theirs are 0 to {team_sizes[team] - 1}")

@@ -24,7 +24,9 @@ def joined_rollout(rollouts: Sequence[Rollout], spaces: Sequence[TeamSpace]) -> 
     for name in (name for name, value in vars(rollouts[0]).items() if isinstance(value, np.ndarray)):
         setattr(whole, name, joined([getattr(each, name) for each in rollouts], axis=int(name != "first_memory")))
     whole.observations = _joined_obs([each.observations for each in rollouts], spaces, axis=1)
-    whole.led_to = {step: _joined_obs([each.led_to[step] for each in rollouts], spaces, 0) for step in whole.led_to}
+    whole.final_obs = {
+        step: _joined_obs([each.final_obs[step] for each in rollouts], spaces, 0) for step in whole.final_obs
+    }
     return whole
 
 

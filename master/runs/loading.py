@@ -27,16 +27,18 @@ from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
 from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy, Policy
-from master.players.roster import POOL, Player, Roster, place_of
+from master.players.roster import Place, Player, Pooled, Roster, numbered, place_of, pooled
 from master.players.scripted import FunctionPolicy, scripts_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy, stored_settings
 from master.runs.folder import RUNS, Run, as_typed, locate, portable
+from master.runs.migrate import migrate_place
 
 # A PLAYER as people type it, one that is ready to play, or a script's function.
 AnyPlayer = str | PathLike | Player | Policy | Callable[..., Any]
 ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
+_PLACE = re.compile(r"[0-9]{1,9}|rest[0-9]*")  # a run numbers the members of a pool, to keep them by key
 _PAPER_START, _PAPER_ENSEMBLE = {GUARDS: 2520}, {ATTACKERS: (220, 650, 1240, 1600, 2520)}
 
 
@@ -88,7 +90,7 @@ def load_player(
             source = player if str(player).startswith("zoo:") else path
             loaded = Player(str(player), restore_policy(checkpoint, team, source, device))
         for slot, (name, kept) in teammates_of(path, checkpoint, team).items() if teammates else ():
-            if not (arena and arena.team_sizes[team] <= slot < POOL):
+            if isinstance(slot, Pooled) or not arena or slot < arena.team_sizes[team]:
                 with _needed_by(player, slot):
                     loaded.teammates[slot] = Player(name, load(kept).policy)
     if deterministic and isinstance(loaded.policy, NetworkPolicy):
@@ -108,7 +110,7 @@ def trained_game(player: AnyPlayer, team: str) -> dict[str, Any]:
         return game_settings(stored)
 
 
-def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[int, tuple[str, str]]:
+def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[Place, tuple[str, str]]:
     """By slot, each frozen teammate of the checkpoint at `path`: its name, and a PLAYER, which is the run's copy."""
     with refused_as_damaged(path, "settings"):
         named = slots_in(checkpoint.settings, team)
@@ -117,7 +119,7 @@ def teammates_of(path: Path, checkpoint: Checkpoint, team: str) -> dict[int, tup
 
 
 @contextmanager
-def _needed_by(player: object, slot: int) -> Iterator[None]:
+def _needed_by(player: object, slot: Place) -> Iterator[None]:
     try:
         yield
     except plugins.PluginError:
@@ -177,32 +179,34 @@ def zoo_for(team: str, arena: Arena | None = None) -> list[str]:
     return [f"zoo:{name}" for name in sorted(path.stem for path in ZOO.glob("*.pt")) if fits and name.startswith(team)]
 
 
-def parse_slots(entries: Sequence[str]) -> dict[int, str]:
-    """["0=bot:hold", "rest=bot:hunt"] -> {0: "bot:hold", POOL: "bot:hunt"}"""
-    slots: dict[int, str] = {}
+def parse_slots(entries: Sequence[str]) -> dict[Place, str]:
+    """["0=bot:hold", "rest=bot:hunt"] -> {0: "bot:hold", Pooled(0): "bot:hunt"}"""
+    slots: dict[Place, str] = {}
     for entry in entries:
-        slot, _, player = entry.partition("=")
-        slot = str(max([POOL - 1, *slots]) + 1) if slot == "rest" else slot
-        if not (slot.isdecimal() and len(slot) <= len(str(POOL)) and player) or int(slot) in slots:
-            raise InputError(
-                f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once, or rest=PLAYER"
-            )
-        slots[int(slot)] = player
+        where, _, player = entry.partition("=")
+        if _PLACE.fullmatch(where) and player:
+            place = Pooled(len(pooled(slots))) if where.startswith("rest") else int(where)
+            if place not in slots:
+                slots[place] = player
+                continue
+        raise InputError(
+            f"{entry} should be SLOT=PLAYER, such as 0=bot:hold, with each slot named once, or rest=PLAYER"
+        )
     return slots
 
 
-def slot_entries(slots: Mapping[int, object]) -> tuple[str, ...]:
+def slot_entries(slots: Mapping[Place, object]) -> tuple[str, ...]:
     """As people write them."""
-    return tuple(f"{'rest' if slot >= POOL else slot}={player}" for slot, player in slots.items())
+    return tuple(f"{'rest' if isinstance(slot, Pooled) else slot}={player}" for slot, player in slots.items())
 
 
-def merged_slots(flagged: Sequence[str], tabled: Sequence[str]) -> dict[int, str]:
+def merged_slots(flagged: Sequence[str], tabled: Sequence[str]) -> dict[Place, str]:
     """Where a team's flag and its table share a slot, or both have a pool, the table holds."""
     first, second = parse_slots(flagged), parse_slots(tabled)
-    return {slot: player for slot, player in first.items() if slot < POOL or POOL not in second} | second
+    return {**numbered(first), **second} if pooled(second) else first | second
 
 
-def slots_in(settings: Mapping[str, Any], team: str) -> dict[int, str]:
+def slots_in(settings: Mapping[str, Any], team: str) -> dict[Place, str]:
     """A team's stand-ins in a training's settings."""
     return merged_slots(TeamFlags.of(settings, team).slots, settings.get("teams", {}).get(team, {}).get("slots", ()))
 
@@ -267,8 +271,10 @@ def stored_players(run: Run, key: str) -> dict[str, str]:
     entries = run.read(_OPPONENTS).get(key, {})
     if not isinstance(entries, dict) or not all(_STORED.fullmatch(str(kept)) for kept in entries.values()):
         raise InputError(f"{run.path / _OPPONENTS} is damaged: it should name bots, or files under opponents/")
-    if key.endswith("/slots") and not all(slot.isdecimal() for slot in entries):
-        raise InputError(f"{run.path / _OPPONENTS} is damaged: it should number the {key}")
+    if key.endswith("/slots"):
+        entries = {migrate_place(place): kept for place, kept in entries.items()}
+        if not all(map(_PLACE.fullmatch, entries)):
+            raise InputError(f"{run.path / _OPPONENTS} is damaged: it should number the {key}")
     return {
         name: vouched_player(kept) if kept.startswith("bot:") else str(run.path.resolve() / kept)
         for name, kept in entries.items()

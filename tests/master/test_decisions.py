@@ -5,8 +5,7 @@ import torch
 from fortattack.envs.spaces import Actions
 from master import NetworkPolicy
 from master.config.settings import LearnerSettings
-from master.learner.decisions import has_choice
-from master.learner.ppo import PPO
+from master.learner.ppo import PPO, has_choice
 from master.rollout.buffer import Rollout
 from models import GeneralNetwork
 

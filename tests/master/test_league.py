@@ -69,8 +69,7 @@ def melee(learner):
         rosters = {team: Roster(players or [learner()]) for team, players in teams.items()}
         settings = {"matchmaker": "uniform", "snapshot_interval": 10**6, "pool_share": 0.6, "exploiter_share": 0}
         matchmaker = League(rosters, LeagueSettings(**settings | (league or {})), lambda _, p, __: PPO(p), seed)
-        collector = SimpleNamespace(spoiled=False, drawn=dict.fromkeys(teams, 0))
-        return SimpleNamespace(rosters=rosters, matchmaker=matchmaker, collector=collector, clock=Clock())
+        return SimpleNamespace(rosters=rosters, matchmaker=matchmaker, clock=Clock())
 
     return make
 
@@ -160,7 +159,7 @@ def test_an_exploiter_trains_then_joins_the_pool_and_another_starts(contest):
     assert successor.learner not in (None, exploiter.learner)
     swapped = (master.collector.drawn["guards"] == 1) | (master.collector.drawn["attackers"] == 1)
     assert swapped.any()
-    np.testing.assert_array_equal(master.collector.spoiled, swapped)
+    np.testing.assert_array_equal(master.collector.state_dict()["spoiled"], swapped)
 
 
 def test_ratings_follow_wins_and_not_rewards(contest):

@@ -8,7 +8,7 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from master.config.presets import TURN_BASED
 from master.config.settings import LearnerSettings
-from master.learner.targets import estimate_targets
+from master.learner.returns import estimate_targets
 
 TICTACTOE = "pettingzoo.classic.tictactoe_v3"
 
