@@ -10,7 +10,7 @@ from fortattack.envs.arena import Venue
 from fortattack.game.rules import REWARDS
 from master.config.config import Config, game_settings
 from master.players.policy import Policy
-from master.players.roster import Player
+from master.players.roster import Place, Player
 from master.runs.checkpoint import refused_as_damaged, stored_settings
 from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, slots_in
 
@@ -20,7 +20,7 @@ class Origin:
     player: str  # as it was typed
     path: Path
     game: dict[str, Any]  # as `played` gives it
-    teammates: dict[int, str]  # by slot: the frozen players that it trained beside
+    teammates: dict[Place, str]  # the frozen players that it trained beside
     is_own: bool  # the user's, and not the zoo's or the original program's
 
 

@@ -77,7 +77,7 @@ class Roster:
 
     def seated(self, arena: Arena, team: str) -> "Roster":
         """Itself, unless a player would have only slots that an open team leaves empty."""
-        most = getattr(arena, "most_playing", arena.team_sizes)[team]
+        most = arena.most_playing[team]
         for index, player in enumerate(self.players):
             if most < arena.team_sizes[team] and self.beside(index).keys() >= set(range(most)):
                 raise InputError(f"{player.name} would never play, as others have its slots: raise --max-{team}")
@@ -112,6 +112,6 @@ class Roster:
                 rest = np.ix_(games, np.setdiff1d(range(size), list(fixed))[1:])
                 seats[rest] = pool[(lots[rest] * len(pool)).astype(int)]
             for slot, seat in fixed.items():
-                seats[games, slot] = seat
+                seats[games, slot : slot + 1] = seat  # a smaller team than it trained in may lack the slot
         seats[drawn < 0] = -1
         return seats

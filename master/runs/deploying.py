@@ -22,7 +22,7 @@ from master.config.config import Config, canonical
 from master.config.trust import check_game_is_named
 from master.players.architectures import check_fits
 from master.players.policy import NetworkPolicy
-from master.players.roster import Player
+from master.players.roster import Player, Roster
 from master.runs.checkpoint import refused_as_damaged
 from master.runs.loading import AnyPlayer, load_player, trained_game
 
@@ -33,8 +33,8 @@ class Team:
     """One team of one game, with its memory. `load_team` makes it."""
 
     def __init__(self, player: Player, team: str, game: Any, rng: np.random.Generator, tosses: bool = True) -> None:
-        self._players: dict[int | None, Player] = {None: player}  # by slot. The first has all the others
-        self._players.update(player.teammates.items())
+        self._roster = Roster([player])
+        self._players = self._roster.everyone
         self._team, self._game, self._rng, self._tosses = team, game, rng, tosses
         self.reset()
 
@@ -42,10 +42,12 @@ class Team:
         """Forget the episode, and toss the team's coins anew. Call it whenever the game is reset."""
         self._sizes = dict(self._game.team_sizes)
         size = self._sizes[self._team]
-        listens = any(player.policy.takes_signal for player in self._players.values())
+        listens = any(player.policy.takes_signal for player in self._players)
         coins = toss(self._rng, 1) if listens and self._tosses else np.full((1, COINS), -1, np.float32)
         self._signal = {SIGNAL: coins} if listens else {}
-        self._memory = {slot: player.policy.blank_memory(1, size) for slot, player in self._players.items()}
+        self._memory = [player.policy.blank_memory(1, size) for player in self._players]
+        lots = self._rng.random((1, size)) if self._roster.has_pool else None
+        (self._seats,) = self._roster.seats(np.zeros(1, np.int64), size, lots)  # by slot: an index into the players
 
     def act(
         self,
@@ -62,17 +64,17 @@ class Team:
         living = {agent: seen for agent, seen in observations.items() if agents is None or agent in agents}
         obs = self._game.read(living, infos)
         if self._game.team_sizes != self._sizes:
-            for player in self._players.values():
+            for player in self._players:
                 check_fits(player.policy, player.name, self._game, self._team)
             self.reset()
         alive, space = obs["alive"], self._game.spaces[self._team].actions
         actions = np.zeros((*alive.shape, *space.shape), space.dtype)
-        for slot, player in self._players.items():
-            if alive.any():
-                decision = player.policy.act(obs | self._signal, self._memory[slot], self._rng)
-                slots = slice(None) if slot is None else slice(slot, slot + 1)
-                actions[:, slots], self._memory[slot] = decision.actions[:, slots], decision.memory
-            self._memory[slot] = np.where(alive[..., None], self._memory[slot], 0)
+        for seat, player in enumerate(self._players):
+            slots = self._seats == seat
+            if alive.any() and slots.any():
+                decision = player.policy.act(obs | self._signal, self._memory[seat], self._rng)
+                actions[:, slots], self._memory[seat] = decision.actions[:, slots], decision.memory
+            self._memory[seat] = np.where(alive[..., None], self._memory[seat], 0)
         moves = zip(self._game.write(actions).items(), alive[0], strict=True)
         return {agent: action for (agent, action), is_alive in moves if is_alive and agent in living}
 

@@ -9,13 +9,14 @@ import pytest
 import torch
 
 from eval import exploit, find_roles, knock_out, match, measure_behaviour, record, render, write_report
+from fortattack import parallel_env
 from fortattack.game.arena import FortVenue
 from fortattack.game.openness import Openness
 from fortattack.game.rules import ALIVE, HEADING, Action, Outcome, X, Y
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
-from master import Training, load_policy
+from master import Training, load_policy, load_team
 
 SMALL = {"num_games": 16, "width": 16, "threads": 1, "num_env_steps": 20}
 POOL = ["rest=bot:idle", "rest=bot:hunt"]
@@ -152,3 +153,12 @@ def test_settings_that_cannot_hold_are_refused(settings, cause, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=cause):
         Training(**settings, test=True)
+
+
+def test_a_deployed_team_draws_its_teammates_from_the_pool(tmp_path):
+    run = Training(**SMALL, guard_slots=["rest=bot:idle"], num_frames=16, save_dir=tmp_path / "run").run()
+    team, env, moved = load_team(run, "guards", seed=0), parallel_env(), set()
+    observations, _ = env.reset(seed=0)
+    for _ in range(20):
+        moved |= {agent for agent, action in team.act(observations).items() if action}
+    assert moved == {env.possible_agents[0]}

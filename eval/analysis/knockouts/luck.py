@@ -14,7 +14,7 @@ from fortattack.envs.arena import Arena, ArenaWrapper, Observation, Transition
 from fortattack.envs.entities import SIDES, visible
 from fortattack.envs.spaces import Actions
 from master.players.policy import Decision, Insight, NetworkPolicy, Policy
-from master.players.roster import Player, Roster
+from master.players.roster import Place, Player, Roster
 from master.players.scripted import FunctionPolicy
 from master.rollout.collector import Collector
 
@@ -80,7 +80,7 @@ def with_dealt_luck(matchup: Matchup) -> Matchup:
         policy = policy if isinstance(policy, NetworkPolicy | FunctionPolicy) else Dealt(policy, actions)
         return Player(player.name, policy, teammates=by_slot(player.teammates, team))
 
-    def by_slot(players: dict[int, Player], team: str) -> dict[int, Player]:
+    def by_slot(players: dict[Place, Player], team: str) -> dict[Place, Player]:
         return {slot: dealt(player, team) for slot, player in players.items()}
 
     rosters = {
