@@ -2,35 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from fortattack.envs.arena import Arena, Observation, Transition
+from fortattack.envs.arena import Arena, ArenaWrapper, Observation, Transition
 from fortattack.envs.entities import standard_obs
 from fortattack.utils import plugins
 from fortattack.utils.arrays import checked
 
 
-class ShapedArena:
+class ShapedArena(ArenaWrapper):
     """`arena`, with some teams paid by a function `(team, obs, reward, next_obs)` -> rewards [B, N].
 
     `next_obs` is from before any reset. An agent that was dead before the step keeps the game's own reward.
     """
 
     def __init__(self, arena: Arena, rewards: Mapping[str, str]) -> None:
-        self._arena, self._rewards = arena, {team: (name, plugins.load(name)) for team, name in rewards.items()}
+        super().__init__(arena)
+        self._rewards = {team: (name, plugins.load(name)) for team, name in rewards.items()}
         for team, (name, function) in self._rewards.items():
             obs = self._obs(team)
             plugins.check_takes(function, name, team, obs, obs["own"], obs)
             self._shaped(team, obs, np.zeros(obs["alive"].shape))  # so that a mistake shows before the run is made
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._arena, name)
-
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         before = {team: self._obs(team) for team in self._rewards}
-        transition = self._arena.step(actions)
+        transition = self.inner.step(actions)
         shaped = {
             team: replace(transition.teams[team], reward=self._shaped(team, obs, transition.teams[team].reward))
             for team, obs in before.items()
@@ -38,7 +35,7 @@ class ShapedArena:
         return replace(transition, teams=transition.teams | shaped)
 
     def _obs(self, team: str) -> Observation:
-        return standard_obs(self._arena.spaces[team], self._arena.observe(team))
+        return standard_obs(self.inner.spaces[team], self.inner.observe(team))
 
     def _shaped(self, team: str, obs: Observation, reward: np.ndarray) -> np.ndarray:
         (name, function), acted = self._rewards[team], obs["alive"].copy()
