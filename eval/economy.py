@@ -12,7 +12,6 @@ from typing import Any, Unpack
 import numpy as np
 from matplotlib.axes import Axes
 
-from eval.outputs import check_outputs
 from eval.play.matchup import Options, open_matchup
 from eval.play.waves import start_games, steps
 from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style
@@ -20,26 +19,27 @@ from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write
 from fortattack.utils.labels import short_names
+from fortattack.utils.outputs import Outputs
 
 GAME = "fortattack.adapters.economist"
 Log = dict[str, Any]
 _MOST_IN_A_LEGEND = 8
 
 
-def log_economy(out: Path, plot: Path | None = None, **options: Unpack[Options]) -> Log:
+def log_economy(out: Path, plot: Path | None = None, *, overwrite: bool = False, **options: Unpack[Options]) -> Log:
     """Play one episode, and save its log to `out`. The `options` are those of `match`, with one player a team."""
     if out.suffix.lower() != ".json":
         raise InputError(f"cannot save the log as {out}: name a file that ends in .json")
     if plot:
         check_plot_path(plot)
-    check_outputs(out, plot)
+    outputs = Outputs("economy", overwrite)
+    outputs.check(out, plot)
     log = _played(options)
-    with atomic_write(out) as draft:
-        draft.write_text(json.dumps(log, separators=(",", ":")), encoding="utf-8")
+    outputs.write_text(out, json.dumps(log, separators=(",", ":")))
     if plot:
-        plot_economy(log, plot)
+        with outputs.write(plot) as draft:
+            plot_economy(log, draft)
     return log
 
 

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from eval.outputs import check_outputs
 from eval.page import inline, standalone
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
@@ -18,7 +17,8 @@ from eval.replays.picking import Pick, search
 from eval.replays.retake import can_draw, has_own_replay, retake
 from eval.replays.window import Window
 from fortattack.utils.errors import GameError, InputError
-from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
 
 _PAGE = ".html"
@@ -50,6 +50,7 @@ def render(
     states_file: str | Path | None = None,
     attention_file: str | Path | None = None,
     window: Window | None = None,
+    overwrite: bool = False,
     **options: Unpack[Options],
 ) -> Rendering:
     """Draw `episodes` of each pairing into `out`: X.html, X.gif, X.mp4, a folder of PNGs, or None.
@@ -62,7 +63,8 @@ def render(
     """
     episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
     pick = Pick(pick) if isinstance(pick, str) else pick
-    is_page = _check_media(media)
+    outputs = Outputs("render", overwrite)
+    is_page = _check_media(media, outputs)
     pictures = None if is_page else media
     is_strip, steps = bool(media and media.suffix.lower() in filmstrip.SUFFIXES), filmstrip.checked_steps(steps)
     if steps and not is_strip:
@@ -76,7 +78,7 @@ def render(
         _check_game(matchup, agent, needs_frames=bool(pictures or window), needs_states=bool(states_file))
         state_files = _numbered(states_file, ".npy", len(matchup.pairings) * episodes)
         attention_files = _numbered(attention_file, ".npz", len(matchup.pairings) * episodes)
-        check_outputs(*state_files, *attention_files)
+        outputs.check(*state_files, *attention_files)
         replays, found = _played(matchup, episodes, pick)
     notes = matchup.conditions + found
     if isinstance(crash := matchup.envs.drawing_error, GameError):
@@ -85,20 +87,25 @@ def render(
     if attention_files and not all(replay.attention for replay in replays):
         raise InputError("scripts and MLPs have no attention to save: let a network with some play in every episode")
     if pictures and is_strip:
-        filmstrip.write_filmstrip(replays, agent, steps, pictures)
+        with outputs.write(pictures) as draft:
+            filmstrip.write_filmstrip(replays, agent, steps, draft)
     if pictures and not is_strip:
         frames = _frames(replays, agent)
-        write_frames(_shown(frames, window) if window else frames, pictures, replays[0].palette)
+        write_frames(_shown(frames, window) if window else frames, pictures, outputs, replays[0].palette)
     elif window:
         for frame in itertools.takewhile(lambda _: window.is_open, _frames(replays, agent)):
             window.show(frame)
     if media and is_page:
         page = standalone(replays, agents=[agent] + [None] * (len(replays) - 1), notes=notes, title=media.stem)
-        with atomic_write(media) as draft:
-            draft.write_text(page, encoding="utf-8", errors="replace")
+        outputs.write_text(media, page)
         notes += filter(None, [replays[0].for_page().lacks])
-    files = [replay.save_states(file) for replay, file in zip(replays, state_files, strict=False)]
-    files += [replay.save_attention(file) for replay, file in zip(replays, attention_files, strict=False)]
+    for replay, file in zip(replays, state_files, strict=False):
+        with outputs.write(file) as draft:
+            replay.save_states(draft)
+    for replay, file in zip(replays, attention_files, strict=False):
+        with outputs.write(file) as draft:
+            replay.save_attention(draft)
+    files = state_files[: len(replays)] + attention_files[: len(replays)]
     return Rendering(replays, [media, *files] if media else files, notes)
 
 
@@ -121,17 +128,18 @@ def _played(matchup: Matchup, episodes: int, pick: Pick | None) -> tuple[list[An
     return [replay for each in searches for replay in each.replays], list(map(str, searches))
 
 
-def _check_media(path: Path | None) -> bool:
+def _check_media(path: Path | None, outputs: Outputs) -> bool:
     """Refuse a path that cannot be written, and say whether it is a page's."""
     if path is None:
         return False
-    check_outputs(path, folders=True)
     if (suffix := path.suffix.lower()) not in (_PAGE, ".gif", ".mp4", *filmstrip.SUFFIXES, ""):
         raise InputError(
             f"cannot write {path}: end the name in .html, .gif, .mp4, .pdf or .svg, or in no suffix for PNGs"
         )
-    if suffix not in (_PAGE, *filmstrip.SUFFIXES):
-        check_media_path(path)
+    if suffix in (_PAGE, *filmstrip.SUFFIXES):
+        outputs.check(path)
+    else:
+        check_media_path(path, outputs)
     return suffix == _PAGE
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fortattack.utils.settings import declared
 from fortattack_cli.console import note
+from fortattack_cli.evaluation import add_overwrite_flag
 from fortattack_cli.flags import add_setting, flag, given_settings, parser_of
 from master.cloning.settings import OF_THE_NETWORK, CloneSettings
 from master.config.config import SETTINGS
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="demonstrations from fortattack record")
     parser.add_argument("--team", default="", metavar="NAME", help="the team to clone, if the game has several")
     add_setting(parser, SETTINGS["save_dir"])
+    add_overwrite_flag(parser)
     parser.add_argument("--json", action="store_true", help="print JSON in place of the text")
     fitting = parser.add_argument_group("fitting")
     for setting in declared(CloneSettings):
@@ -49,9 +51,9 @@ def run(arguments: argparse.Namespace) -> None:
     from master.runs.folder import Run
 
     save_dir = settings.pop("save_dir", "")
-    Run.vacant(save_dir)
+    Run.for_result(save_dir, "clone", arguments.overwrite)
     result = clone(arguments.files, arguments.team, progress=_Progress(), **settings)
-    folder = result.save(save_dir)
+    folder = result.save(save_dir, arguments.overwrite)
     print(json.dumps(result.as_dict() | {"run": str(folder.path)}) if arguments.json else _as_text(result))
     note(f"The clone is in {folder.path}")
 

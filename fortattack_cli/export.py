@@ -3,15 +3,16 @@
 import argparse
 
 from fortattack.utils.errors import InputError
-from fortattack_cli.evaluation import output_path
+from fortattack_cli.evaluation import add_overwrite_flag, output_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s PLAYER --out FILE [flags]"
     parser.add_argument("player", metavar="PLAYER", help="a checkpoint file, a run, RUN@N or zoo:NAME")
-    parser.add_argument("--out", type=output_path, required=True, metavar="FILE", help="a new .onnx or .pt file")
+    parser.add_argument("--out", type=output_path, required=True, metavar="FILE", help="X.onnx or X.pt")
     parser.add_argument("--team", metavar="NAME", help="for .onnx: the team to write, if the player has several")
     parser.add_argument("--attackers", metavar="PLAYER", help="for .pt: take the attackers from here instead")
+    add_overwrite_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -21,12 +22,11 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.team and not is_onnx:
         raise InputError("the original's layout holds both teams: drop --team, or end --out in .onnx")
 
-    from eval.outputs import check_outputs
     from master.runs.exporting import export, export_onnx
 
-    check_outputs(arguments.out.parent / ".draft")  # for the folder: other results may not be named .pt
     if is_onnx:
-        lines = export_onnx(arguments.player, arguments.out, arguments.team)
+        lines = export_onnx(arguments.player, arguments.out, arguments.team, overwrite=arguments.overwrite)
         print(f"Wrote {arguments.out}", *lines, sep="\n  ")
     else:
-        print(f"Wrote {export(arguments.player, arguments.out, arguments.attackers)}")
+        export(arguments.player, arguments.out, arguments.attackers, overwrite=arguments.overwrite)
+        print(f"Wrote {arguments.out}")

@@ -5,8 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from fortattack.utils.errors import InputError
+from fortattack.utils.outputs import fresh_path
 from fortattack_cli.console import note
-from fortattack_cli.evaluation import add_evaluation_flags, evaluating, evaluation_settings, output_path
+from fortattack_cli.evaluation import (
+    add_evaluation_flags,
+    add_overwrite_flag,
+    evaluating,
+    evaluation_settings,
+    output_path,
+)
 from fortattack_cli.flags import count
 from master.config.games import FORTATTACK, family_of
 
@@ -20,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pick", choices=("wins", "losses"), help="show only episodes that a team wins, or loses")
     add("--pick-team", metavar="TEAM", help="whose wins or losses (default: the game's first, such as guards)")
     add("--pick-among", type=count(1), metavar="N", help="the most to search (default: 2000; PettingZoo games: 200)")
-    add = parser.add_argument_group("results").add_argument
+    results = parser.add_argument_group("results")
+    add = results.add_argument
     add("--out", type=output_path, metavar="X", help="X.html, X.gif, X.mp4, a folder, or a filmstrip: X.pdf, X.svg")
     add("--steps", type=count(0), nargs="+", default=[], metavar="N", help="a filmstrip's frames (default: four)")
     add("--agent", type=count(0), metavar="N", help="whose attention to show, counting team by team from 0")
@@ -29,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--render", action="store_true", help="watch in a window, in place of a fresh file")
     add("--record", "--record-video", action="store_true", help="write a fresh file even with --render")
     add("--video-format", choices=_SUFFIXES, help="the format of a fresh file (default: gif)")
+    add_overwrite_flag(results)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -62,6 +71,7 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
             states_file=arguments.out_file,
             attention_file=arguments.save_attention,
             window=window,
+            overwrite=arguments.overwrite,
             **options,
         )
     finally:
@@ -74,8 +84,6 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
 
 
 def _media_path(arguments: argparse.Namespace, wanted: bool) -> Path | None:
-    from eval.outputs import fresh_path
-
     if arguments.out or not (wanted or arguments.record or arguments.video_format):
         return arguments.out
     return fresh_path("replay", _SUFFIXES[arguments.video_format or "gif"])

@@ -10,6 +10,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.threads import allowed_cores
 from fortattack_cli.compare import add_panel_flags
 from fortattack_cli.console import note
+from fortattack_cli.evaluation import add_overwrite_flag
 from fortattack_cli.flags import add_settings, count, given_settings, lead_with
 from fortattack_cli.train import check_not_varied, train_grid
 from master.config.files import overlaid, read_experiment, read_settings
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_panel_flags(parser, "the team whose score counts (default: all that learn, or with --against the first)")
     about = f"fresh seeds for the winner, and for the untuned settings (default: {_CHECK_SEEDS})"
     add("--check-seeds", type=count(0), default=_CHECK_SEEDS, metavar="N", help=about)
+    add_overwrite_flag(parser)
     add_settings(parser)
     lead_with(
         parser,
@@ -50,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     from master.runs.seeds import run_side_by_side
 
     folder = Run.place(settings.pop("save_dir", "") or dated_name("tune"))
-    plan = Plan(folder, settings, ranges, arguments.trials, arguments.team, arguments.against)
+    plan = Plan(folder, settings, ranges, arguments.trials, arguments.team, arguments.against, arguments.overwrite)
     search, cores = Search(plan), plan.settings.get("threads") or allowed_cores()
     for text in [*search.notes, f"The study is in {plan.folder}. To resume it or join it, give that as --save-dir."]:
         note(text)
@@ -73,8 +75,13 @@ def run(arguments: argparse.Namespace) -> int:
         if not (best := search.write_best()):
             note(f"fortattack: no trial came to an end; {search.summary(trials[-1])}")
             return 1
-        print(f"The best: {search.summary(best)}\nWrote {plan.folder / BEST}", flush=True)
-        return _check(search, best, arguments.check_seeds, cores) if arguments.check_seeds else 0
+        print(f"The best: {search.summary(best)}", flush=True)
+        if arguments.check_seeds and (status := _check(search, best, arguments.check_seeds, cores)):
+            return status
+    if search.trials.check_of(best):
+        print(search.verdict(best))
+    print(f"Wrote {plan.folder / BEST}, with {'the untuned' if search.lost_check(best) else 'the tuned'} settings.")
+    return 0
 
 
 def _settings_and_ranges(arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -103,5 +110,5 @@ def _check(search: "Search", best: Any, seeds: int, cores: int) -> int:
     note("The best of many noisy scores flatters, so the winner trains again on fresh seeds.")
     if status := train_grid(search.check_grid(best, seeds), cores, quiet=True):
         return status
-    print("\nOn fresh seeds:", *map(as_plain_text, search.checked(best)), sep="\n\n")
+    print("\nOn fresh seeds:", *map(as_plain_text, search.check(best)), sep="\n\n")
     return 0

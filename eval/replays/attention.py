@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
 from fortattack.utils.errors import InputError
+from fortattack.utils.files import atomic_write
 from fortattack.utils.settings import check_count
 
 
@@ -72,3 +75,9 @@ def check_attends(agent: int, attends: Sequence[bool]) -> int:
     if not attends[agent]:
         raise InputError(f"agent {agent} has no attention to show, as with a script or an MLP: name another, or none")
     return agent
+
+
+def save_arrays(path: Path, arrays: dict[str, Any]) -> Path:
+    with atomic_write(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+    return path

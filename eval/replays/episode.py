@@ -7,10 +7,9 @@ from pathlib import Path
 import imageio.v3 as imageio
 import numpy as np
 
-from eval.outputs import save_arrays
 from eval.page import inline
 from eval.page.content import PageEpisode, PageTeam, Rows
-from eval.replays.attention import Attention, attention_arrays, check_attends
+from eval.replays.attention import Attention, attention_arrays, check_attends, save_arrays
 from eval.replays.maps import Map, lay_out
 from fortattack.envs.arena import Observation, movers
 from fortattack.envs.entities import SIDES, visible

@@ -12,20 +12,18 @@ from typing import Any
 import imageio.v2 as imageio
 import numpy as np
 from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write
+from fortattack.utils.outputs import Outputs
 
 Palette = Sequence[Sequence[int]] | None  # red, green and blue for up to 256 colours
 
 FPS = 10  # steps a second, which is FortAttack's own pace
 _HOLD_SECONDS = 2  # on the last frame, to read the outcome
 _FRAME_NAME = re.compile(r"frame_\d{4,}\.png")
-_SIGNATURE = "fortattack"  # in each PNG, to tell earlier frames from a user's files of the same name
 
 
-def check_media_path(path: Path) -> None:
+def check_media_path(path: Path, outputs: Outputs) -> None:
     """Refuse a path that `write_frames` could not write to. Call it before playing the episode."""
     if path.suffix.lower() not in (".gif", ".mp4", ""):
         raise InputError(f"cannot write {path}: end the name in .gif or .mp4, or in no suffix for a folder of PNGs")
@@ -34,29 +32,26 @@ def check_media_path(path: Path) -> None:
     for folder in path.parents if path.suffix else (path, *path.parents):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"cannot write into {folder}, which is a file: choose another name")
-    if not path.suffix:
-        for file in _frame_files(path):
-            if not _is_ours(file):
-                raise InputError(f"{file} is not a frame that fortattack drew: move it, or choose another folder")
+    outputs.check(*([path] if path.suffix else _frame_files(path) or [path / "frame_0000.png"]))
 
 
-def write_frames(frames: Iterable[np.ndarray], path: Path, palette: Palette = None) -> None:
+def write_frames(frames: Iterable[np.ndarray], path: Path, outputs: Outputs, palette: Palette = None) -> None:
     """Write uint8 [H, W, 3] frames of one size to `X.gif`, `X.mp4` or, with no suffix, `X/frame_0000.png` and on.
 
     An earlier file or earlier frames are replaced, but only once every new frame has been drawn. `palette` is as in
     `as_gif`.
     """
-    check_media_path(path)
+    check_media_path(path, outputs)
     rest = iter(frames)
     if (first := next(rest, None)) is None:
         raise InputError(f"there are no frames to write to {path}")
     checked = _like(first, itertools.chain([first], rest))
     if path.suffix.lower() == ".gif":
-        gif = as_gif(checked, palette)
-        with atomic_write(path) as draft:
-            draft.write_bytes(gif)
+        outputs.write_bytes(path, as_gif(checked, palette))
+    elif path.suffix:
+        _write_mp4(checked, path, outputs)
     else:
-        (_write_mp4 if path.suffix else _write_pngs)(checked, path)
+        _write_pngs(checked, path, outputs)
 
 
 def as_gif(frames: Iterable[np.ndarray], palette: Palette = None) -> bytes:
@@ -79,11 +74,11 @@ def _like(first: np.ndarray, frames: Iterator[np.ndarray]) -> Iterator[np.ndarra
         yield np.ascontiguousarray(frame)
 
 
-def _write_mp4(frames: Iterator[np.ndarray], path: Path) -> None:
+def _write_mp4(frames: Iterator[np.ndarray], path: Path, outputs: Outputs) -> None:
     # H.264 needs even sizes. The colour matrix is named because players guess it otherwise, and shift the colours.
     filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709"
     options = ["-vf", filters, "-colorspace", "bt709", "-crf", "18", "-movflags", "+faststart"]
-    with atomic_write(path) as draft:
+    with outputs.write(path) as draft:
         settings: dict[str, Any] = {"fps": FPS, "quality": None, "macro_block_size": 1, "output_params": options}
         with closing(imageio.get_writer(draft.absolute(), **settings)) as video:  # its own exit ignores an error
             for frame in frames:
@@ -92,26 +87,17 @@ def _write_mp4(frames: Iterator[np.ndarray], path: Path) -> None:
             raise OSError(f"ffmpeg could not write {path}")
 
 
-def _write_pngs(frames: Iterator[np.ndarray], folder: Path) -> None:
-    signature = PngInfo()
-    signature.add_text("Software", _SIGNATURE)
+def _write_pngs(frames: Iterator[np.ndarray], folder: Path, outputs: Outputs) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as drafts:
         for index, frame in enumerate(frames):
-            Image.fromarray(frame).save(Path(drafts, f"frame_{index:04}.png"), pnginfo=signature, compress_level=3)
-        for earlier in _frame_files(folder):
+            Image.fromarray(frame).save(Path(drafts, f"frame_{index:04}.png"), compress_level=3)
+        for earlier in filter(outputs.may_write, _frame_files(folder)):
             earlier.unlink()
-        for draft in _frame_files(Path(drafts)):
-            draft.replace(folder / draft.name)
+        for drawn in _frame_files(Path(drafts)):
+            with outputs.write(folder / drawn.name) as draft:
+                drawn.replace(draft)
 
 
 def _frame_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("frame_*.png") if _FRAME_NAME.fullmatch(file.name))
-
-
-def _is_ours(file: Path) -> bool:
-    try:
-        with Image.open(file) as image:
-            return image.info.get("Software") == _SIGNATURE
-    except OSError:
-        return False

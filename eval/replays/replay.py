@@ -9,10 +9,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from eval.outputs import save_arrays
 from eval.page import inline
 from eval.page.content import PageEpisode, PageTeam
-from eval.replays.attention import Attention, attention_arrays, check_attends
+from eval.replays.attention import Attention, attention_arrays, check_attends, save_arrays
 from eval.replays.episode import Episode
 from eval.replays.kills import hitters
 from fortattack.envs.entities import OPPONENTS, SEES, TEAMMATES

@@ -39,9 +39,11 @@ class Objective:
         panels = [Panel.of(each, against, (), options) for each in teams]
         tables = [panel.play("bot:random", run.num_eval_episodes) for panel in panels]  # which loads the opponents
         opponents = {panel.team: panel.opponents(table) for panel, table in zip(panels, tables, strict=True)}
-        return cls(
-            panels, "return" if tables[0].record(teams[0]).is_all_draws else "score", run.num_eval_episodes, opponents
-        )
+        measure = "return" if tables[0].record(teams[0]).is_all_draws else "score"
+        return cls(panels, measure, run.num_eval_episodes, opponents)
+
+    def in_words(self, value: float) -> str:
+        return f"{value:.4g}" if self.measure == "return" else f"{value:.1%}"
 
     def score(self, master: Master) -> float:
         scores = []

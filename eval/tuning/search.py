@@ -1,9 +1,10 @@
 """A search from its config to its best.toml, and the check of that on fresh seeds."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import tomli_w
@@ -15,7 +16,7 @@ from eval.tuning.objective import STAGES, Judge, Objective
 from eval.tuning.ranges import distributions, ends_of, in_words, values_of
 from eval.tuning.trials import JOURNAL, Trials, pruner_of
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write
+from fortattack.utils.outputs import Outputs
 from master.callbacks.signals import StopOnSignal
 from master.cluster import using_threads
 from master.config.config import Config
@@ -39,6 +40,7 @@ class Plan:
     trials: int  # in the whole study
     team: str | None
     against: Sequence[str]
+    overwrite: bool = False  # a best.toml that the user has edited
 
 
 class Search:
@@ -58,6 +60,8 @@ class Search:
             self._check_ends()
         record = essence(plan.settings) | {"seed": self._seed, "tune": plan.ranges, "against": self.objective.opponents}
         self.trials = Trials(plan.folder, record, self._seed)
+        with self.trials.lock("study"):
+            self._outputs().check(plan.folder / BEST)
 
     def work(self, say: Callable[[str], None], threads: int) -> int:
         """Run trials until the study has enough. It returns an exit status, which is 0 unless a signal stopped it."""
@@ -68,30 +72,45 @@ class Search:
                 if status := self._run(trial, say, threads):
                     trial.set_user_attr("interrupted", True)
                     return status
-            with self.trials.lock("study"):
-                self.write_best()
+            self.write_best()
 
     def write_best(self) -> FrozenTrial | None:
-        if best := self.trials.best:
-            with atomic_write(self.plan.folder / BEST) as draft:
-                try:
-                    text = tomli_w.dumps(essence(self.settings_of(best)))
-                except TypeError as error:  # a null among a game's arguments
-                    raise InputError(f"the best settings cannot be written as TOML: {error}") from None
-                draft.write_text(f"# The best of its study: {self.summary(best)}\n{text}", encoding="utf-8")
+        """Write the best trial's settings, or the untuned ones if those beat it in its check."""
+        with self.trials.lock("study"):
+            if not (best := self.trials.best):
+                return None
+            if self.lost_check(best):
+                title, settings = f"The untuned settings. {self.verdict(best)}", self._settings
+            else:
+                title, settings = f"The best of its study: {self.summary(best)}", self.settings_of(best)
+            try:
+                text = _as_toml(settings)
+            except TypeError as error:  # a null among a game's arguments
+                raise InputError(f"the best settings cannot be written as TOML: {error}") from None
+            self._outputs().write_text(self.plan.folder / BEST, f"# {title}\n{text}")
         return best
+
+    def lost_check(self, trial: FrozenTrial) -> bool:
+        scores = self.trials.check_of(trial)
+        return scores is not None and scores[0] < scores[1]
+
+    def verdict(self, trial: FrozenTrial) -> str:
+        """A sentence on the check of a trial that has had one."""
+        tuned, untuned = map(self.objective.in_words, self.trials.check_of(trial) or ())
+        measure = self.objective.measure
+        return f"On fresh seeds, trial {trial.number} has a {measure} of {tuned}, and the untuned settings {untuned}."
 
     def settings_of(self, trial: Trial | FrozenTrial) -> dict[str, Any]:
         return assigned(self._settings, values_of(trial.params))
 
     def summary(self, trial: FrozenTrial) -> str:
-        style, measure = ".4g" if self.objective.measure == "return" else ".1%", self.objective.measure
         values = {name: f"{v:.4g}" if isinstance(v, float) else plain(v) for name, v in values_of(trial.params).items()}
         if trial.value is None:
             outcome = f"failed: {trial.user_attrs.get('error')}"
         else:
-            pruned = f", and was pruned at {(trial.last_step or 0) / STAGES:.0%}" * (trial.state.name == "PRUNED")
-            outcome = f"has a {measure.replace('_', ' ')} of {trial.value:{style}}{pruned}"
+            outcome = f"has a {self.objective.measure} of {self.objective.in_words(trial.value)}"
+            if trial.state.name == "PRUNED":
+                outcome += f", and was pruned at {(trial.last_step or 0) / STAGES:.0%}"
         return " ".join(f"trial {trial.number} ({', '.join(map('='.join, values.items()))}) {outcome}".split())
 
     def check_grid(self, best: FrozenTrial, seeds: int) -> Grid:
@@ -99,14 +118,28 @@ class Search:
         variants = {f"trial{best.number}": self.settings_of(best), "untuned": self._settings}
         return Grid(Run(self.plan.folder / "check"), variants, range(self._seed + 1, self._seed + 1 + seeds))
 
-    def checked(self, best: FrozenTrial) -> list[Comparison]:
-        """The runs of the `check_grid` against the trials' opponents, in episodes that no trial played."""
+    def check(self, best: FrozenTrial) -> list[Comparison]:
+        """Judge the runs of the `check_grid` in episodes that no trial played, and write the better settings."""
         groups = [self.plan.folder / "check" / name for name in (f"trial{best.number}", "untuned")]
-        episodes = _CHECK_EPISODES * self.objective.episodes
-        return [
-            compare(groups, self.plan.against, episodes, team=panel.team, **panel.options | {"seed": self._seed + 1})
-            for panel in self.objective.panels
-        ]
+        episodes, measure = _CHECK_EPISODES * self.objective.episodes, self.objective.measure
+        results = []
+        for panel in self.objective.panels:
+            options = panel.options | {"seed": self._seed + 1}
+            results.append(compare(groups, self.plan.against, episodes, team=panel.team, measure=measure, **options))
+        tuned, untuned = (fmean(result.groups[index].scores.mean for result in results) for index in (0, 1))
+        self.trials.record_check(best, tuned, untuned)
+        self.write_best()
+        return results
+
+    def _outputs(self) -> Outputs:
+        """A study may move between machines, so it knows its own best.toml by the settings in it."""
+        file, is_own = self.plan.folder / BEST, False
+        if file.is_file():
+            text = file.read_text("utf-8", "replace").partition("\n")[2]
+            for settings in (self._settings, *map(self.settings_of, self.trials.counted)):
+                with suppress(TypeError):
+                    is_own |= text == _as_toml(settings)
+        return Outputs(overwrite=self.plan.overwrite or is_own)
 
     def _run(self, trial: Trial, say: Callable[[str], None], threads: int) -> int:
         judge, stopper = Judge(self.objective, pruner_of(trial)), StopOnSignal()
@@ -146,3 +179,7 @@ class Search:
             return []
         searched = dict.fromkeys(self._ranges, ...)  # which is no setting's default
         return idle_notes(Config.of(**self._settings), searched, learning)
+
+
+def _as_toml(settings: dict[str, Any]) -> str:
+    return tomli_w.dumps(essence(settings))

@@ -9,9 +9,10 @@ from typing import Any
 import filelock
 import optuna
 from optuna.distributions import BaseDistribution
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal import JournalStorage
 from optuna.trial import FrozenTrial, Trial, TrialState
 
+from eval.tuning.journal import Journal
 from fortattack.utils.errors import InputError
 from master.runs.grids import changes_between
 
@@ -25,11 +26,11 @@ class Trials:
     def __init__(self, folder: Path, record: dict[str, Any], seed: int) -> None:
         """`record` says what is searched. A study that was begun with another is refused."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self._locks, self._seed = folder / ".locks", seed
+        self._locks, self._seed = folder.absolute() / ".locks", seed
         self._locks.mkdir(parents=True, exist_ok=True)
         with self.lock("study"):
             self._study = optuna.create_study(
-                storage=JournalStorage(JournalFileBackend(str(folder / JOURNAL))),
+                storage=JournalStorage(Journal(folder / JOURNAL, self.lock("journal"))),
                 pruner=optuna.pruners.MedianPruner(_UNPRUNED_TRIALS),
                 study_name=NAME,
                 direction="maximize",
@@ -54,6 +55,13 @@ class Trials:
         complete = [trial for trial in self.counted if trial.state == TrialState.COMPLETE]
         return max(complete, key=lambda trial: trial.values[0], default=None)
 
+    def record_check(self, trial: FrozenTrial, tuned: float, untuned: float) -> None:
+        self._study.set_user_attr(f"check {trial.number}", [tuned, untuned])
+
+    def check_of(self, trial: FrozenTrial) -> list[float] | None:
+        """The scores on fresh seeds of the trial's settings and of the untuned ones, if it has been checked."""
+        return self._study.user_attrs.get(f"check {trial.number}")
+
     @contextmanager
     def next(self, ranges: Mapping[str, BaseDistribution], most: int) -> Iterator[Trial | None]:
         """A trial for this process to run and `end`, unless the study has `most` already."""
@@ -75,7 +83,9 @@ class Trials:
                 own.release()
 
     def end(self, trial: Trial, score: float = math.nan, is_pruned: bool = False, error: str = "") -> FrozenTrial:
-        if error := error or "its score is not a number" * (not math.isfinite(score)):
+        if not (error or math.isfinite(score)):
+            error = "its score is not a number"
+        if error:
             trial.set_user_attr("error", error)
         if error or is_pruned:
             return self._study.tell(trial, state=TrialState.FAIL if error else TrialState.PRUNED)

@@ -42,10 +42,12 @@ class Clone:
         scores = {"held_out": asdict(self.held_out), "baseline": asdict(self.baseline)}
         return {"team": self.team, "episodes": self.episodes, **spent, **scores}
 
-    def save(self, save_dir: str | Path = "") -> Run:
+    def save(self, save_dir: str | Path = "", overwrite: bool = False) -> Run:
         """Make a new run, which is a PLAYER. With no name, it is named by the date."""
-        run = Run.create(str(save_dir), f"clone-{self.team}")
-        Checkpoint({self.team: self.policy.state_dict()}, self.game_and_network).save(run.path / "ep0.pt")
+        run = Run.create_for_result(str(save_dir), "clone", overwrite, label=f"clone-{self.team}")
+        Checkpoint({self.team: self.policy.state_dict()}, self.game_and_network).save(
+            run.path / "ep0.pt", replace=overwrite
+        )
         settings = self.game_and_network | msgspec.structs.asdict(self.settings)
         run.write("clone.json", self.as_dict() | {"settings": settings, "history": self.history})
         return run

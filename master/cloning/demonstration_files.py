@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
 
 FORMAT, VERSION = "fortattack-demonstrations", 1
@@ -28,8 +29,7 @@ class _Header:
 def check_vacant(path: Path, overwrite: bool) -> None:
     if path.suffix.lower() != ".npz":
         raise InputError(f"{path} is no name for demonstrations: end it in .npz")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists: choose another --out, or give --overwrite")
+    Outputs(overwrite=overwrite).check(path)
 
 
 def save_demonstrations(demonstrations: Demonstrations, path: str | Path, overwrite: bool = False) -> None:
@@ -39,7 +39,10 @@ def save_demonstrations(demonstrations: Demonstrations, path: str | Path, overwr
     arrays = {"header": np.array(msgspec.json.encode(header).decode()), "lengths": demonstrations.lengths}
     arrays |= {f"{team}/{name}": array for team, record in teams.items() for name, array in record.arrays().items()}
     # As numpy.savez_compressed does, which has no way to ask for the fast level.
-    with atomic_write(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with (
+        Outputs(overwrite=overwrite).write(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)

@@ -8,7 +8,8 @@ import torch
 from fortattack.game.rules import TEAMS
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import group_of
 from master.config.config import Config
 from master.players.files import save_tensors
@@ -19,11 +20,11 @@ from master.runs.checkpoint import Checkpoint, refused_as_damaged, stored_settin
 from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, trained_game
 
 
-def export_onnx(player: str | Path, out: str | Path, team: str | None = None) -> list[str]:
+def export_onnx(player: str | Path, out: str | Path, team: str | None = None, *, overwrite: bool = False) -> list[str]:
     """Write a team's network, which need not be named if `player` has only one. Returns lines that describe it."""
     out, source = expanded(out), checkpoint_of(player, team or "")
-    if out.exists():
-        raise InputError(f"{out} exists, and a model is never overwritten: choose another --out")
+    outputs = Outputs(overwrite=overwrite)
+    outputs.check(out)
     teams = [team] if team else list(Checkpoint.load(source).policies) if source else [""]
     if len(teams) != 1:
         raise InputError(f"{player} has the teams {', '.join(teams)}: name one with --team")
@@ -38,25 +39,27 @@ def export_onnx(player: str | Path, out: str | Path, team: str | None = None) ->
         sight = group_of(Sight, trained_game(player, teams[0]))
         slots = slots_in(stored_settings(source), teams[0])
     model = onnx_model(PolicyGraph(loaded.policy, sight.mask_names), player)
-    with atomic_write(out) as draft:
-        draft.write_bytes(model.SerializeToString())
+    outputs.write_bytes(out, model.SerializeToString())
     return signature(model) + [
         f"It trained beside {name} {place_of(slot)}, which is left out." for slot, name in slots.items()
     ]
 
 
-def export(player: str | Path, out: str | Path, attackers: str | Path | None = None) -> Path:
+def export(
+    player: str | Path, out: str | Path, attackers: str | Path | None = None, *, overwrite: bool = False
+) -> Path:
     """Write both teams of `player`, or its guards and other `attackers`. They must have the published network."""
     out, source = expanded(out), checkpoint_of(player)
-    if out.exists():
-        raise InputError(f"{out} exists, and a checkpoint is never overwritten: choose another --out")
+    outputs = Outputs(overwrite=overwrite)
+    outputs.check(out)
     weights = [_weights(who, team) for who, team in zip((player, attackers or player), TEAMS, strict=True)]
     assert source  # a script has no weights
     settings = stored_settings(source)
     with refused_as_damaged(source, "settings"):
         game = Config.of(**settings).game
     models = [weights[0]] * game.num_guards + [weights[1]] * game.num_attackers
-    save_tensors({"models": models, "ob_rms": (None, None)}, out, _use_new_zipfile_serialization=False)  # as in 2020
+    with outputs.write(out) as draft:  # in the format that torch had in 2020
+        save_tensors({"models": models, "ob_rms": (None, None)}, draft, _use_new_zipfile_serialization=False)
     return out
 
 

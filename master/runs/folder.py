@@ -6,7 +6,6 @@ import math
 import os
 import re
 import shlex
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ import filelock
 
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.outputs import check_writable
 from master.cluster import reads_disk
 from master.runs.checkpoint import update_of
 
@@ -105,6 +105,24 @@ class Run:
         return run
 
     @classmethod
+    @reads_disk
+    def for_result(cls, name: str, command: str, overwrite: bool) -> "Run":
+        """The place for the players that a `command` such as clone makes. A training run is never replaced."""
+        run = cls(cls.place(name))
+        if not (name and (run.path / f"{command}.json").exists()) or (run.path / "metrics.jsonl").exists():
+            return cls.vacant(name)
+        run.check_writable()
+        if not overwrite:
+            message = f"{run.path} exists: choose another --save-dir, or give --overwrite"
+            raise InputError(message, python={"--overwrite": "overwrite=True"})
+        return run
+
+    @classmethod
+    def create_for_result(cls, name: str, command: str, overwrite: bool, label: str) -> "Run":
+        run = cls.for_result(name, command, overwrite)
+        return run if name and not run.is_vacant else cls.create(name, label)
+
+    @classmethod
     def create(cls, name: str, label: str) -> "Run":
         """Make the folder. With no name, it is named by the date and `label`."""
         run = cls.vacant(name)
@@ -150,10 +168,9 @@ class Run:
 
     @reads_disk
     def check_writable(self) -> None:
-        """Refuse a place that cannot be written to. Permission bits miss read-only mounts, so it tries a file."""
+        """Refuse a place that cannot be written to."""
         try:
-            nearest = next(path for path in (self.path, *self.path.parents) if path.is_symlink() or path.exists())
-            tempfile.TemporaryFile(dir=nearest).close()
+            check_writable(self.path)
         except OSError as error:
             raise InputError(f"cannot write to {self.path}: {error.strerror}; choose another --save-dir") from None
 

@@ -7,6 +7,9 @@ from eval.replays.media import check_media_path, write_frames
 from fortattack import Game, InputError
 from fortattack.game.drawing import Focus, draw_frame
 from fortattack.game.drawing.palette import GIF_COLOURS
+from fortattack.utils.outputs import Outputs
+
+RENDER = Outputs("render")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +33,7 @@ def read_video(path):
 
 
 def test_a_gif_loops_holds_its_last_frame_and_does_not_flicker(frames, tmp_path):
-    write_frames(iter(frames), tmp_path / "new" / "x.gif", GIF_COLOURS)
+    write_frames(iter(frames), tmp_path / "new" / "x.gif", RENDER, GIF_COLOURS)
     with Image.open(tmp_path / "new" / "x.gif") as gif:
         assert gif.info["loop"] == 0
         durations = [frame.info["duration"] for frame in ImageSequence.Iterator(gif)]
@@ -42,22 +45,22 @@ def test_a_gif_loops_holds_its_last_frame_and_does_not_flicker(frames, tmp_path)
 
 
 def test_an_mp4_keeps_the_count_size_and_colours(frames, tmp_path):
-    write_frames(iter(frames), tmp_path / "x.MP4")
+    write_frames(iter(frames), tmp_path / "x.MP4", RENDER)
     read = read_video(tmp_path / "x.MP4")
     assert read.shape == frames.shape
     assert np.abs(read.astype(int) - frames).mean() < 3
 
 
 def test_an_mp4_pads_odd_sizes(frames, tmp_path):
-    write_frames(frames[:, :33, :65], tmp_path / "x.mp4")
+    write_frames(frames[:, :33, :65], tmp_path / "x.mp4", RENDER)
     assert read_video(tmp_path / "x.mp4").shape == (4, 34, 66, 3)
 
 
 def test_pngs_replace_a_longer_episode_and_spare_other_files(frames, tmp_path):
     for name in ("notes.txt", "frame_best.png"):
         (tmp_path / name).write_text("mine")
-    write_frames(frames, tmp_path)
-    write_frames(frames[2:], tmp_path)
+    write_frames(frames, tmp_path, RENDER)
+    write_frames(frames[2:], tmp_path, RENDER)
     names = sorted(path.name for path in tmp_path.iterdir())
     assert names == ["frame_0000.png", "frame_0001.png", "frame_best.png", "notes.txt"]
     with Image.open(tmp_path / "frame_0001.png") as image:
@@ -67,18 +70,18 @@ def test_pngs_replace_a_longer_episode_and_spare_other_files(frames, tmp_path):
 def test_a_users_picture_named_like_a_frame_is_not_replaced(frames, tmp_path):
     Image.new("RGB", (4, 4)).save(tmp_path / "frame_0000.png")
     before = contents(tmp_path)
-    with pytest.raises(InputError, match="not a frame that fortattack drew"):
-        write_frames(frames, tmp_path)
+    with pytest.raises(InputError, match=r"frame_0000\.png exists"):
+        write_frames(frames, tmp_path, RENDER)
     assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", ["x.gif", "x.mp4", "x"])
 def test_a_failure_halfway_leaves_the_earlier_result(frames, tmp_path, name):
     small = frames[:, :64, :64]
-    write_frames(small, tmp_path / name)
+    write_frames(small, tmp_path / name, RENDER)
     before = contents(tmp_path)
     with pytest.raises(InputError, match="every frame"):
-        write_frames([small[1] // 2, frames[0]], tmp_path / name)
+        write_frames([small[1] // 2, frames[0]], tmp_path / name, RENDER)
     assert contents(tmp_path) == before
 
 
@@ -90,10 +93,10 @@ def test_bad_paths_are_refused(tmp_path, name, message):
     (tmp_path / "folder.gif").mkdir()
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=message):
-        check_media_path(tmp_path / name)
+        check_media_path(tmp_path / name, RENDER)
 
 
 def test_no_frames_is_refused(tmp_path):
     with pytest.raises(InputError, match="no frames"):
-        write_frames([], tmp_path / "x")
+        write_frames([], tmp_path / "x", RENDER)
     assert not list(tmp_path.iterdir())

@@ -64,6 +64,36 @@ def test_sweep_names_a_checkpoint_once_if_it_is_both_best_and_last(fortattack):
     assert status == 0 and "The best and last checkpoint, 2, wins 100.0%" in out and out.count("checkpoint") == 1
 
 
+@pytest.mark.parametrize(
+    ("line", "file", "renews"),
+    [
+        (f"match {BOTS} --csv x.csv", "x.csv", True),
+        (f"match {BOTS} --over-seeds guards --summary-csv x.csv", "x.csv", True),
+        (f"match {BOTS} --heat-map x.svg", "x.svg", True),
+        ("compare a --against bot:rush --out x.tex", "x.tex", True),
+        ("compare a --against bot:rush --out x.svg", "x.svg.csv", True),
+        (f"render {BOTS} --out x.html", "x.html", True),
+        (f"render {BOTS} --out x", "x/frame_0000.png", True),
+        (f"render {BOTS} --out x.html --out-file x", "x.npy", True),
+        ("render --load-dir a --out x.html --save-attention x", "x.npz", True),
+        ("sweep a --ckpt 2 --attackers bot:rush --out x.npy", "x.png", False),
+        (f"record {BOTS} --out x.npz", "x.npz", False),
+        ("export a --out x.pt", "x.pt", False),
+    ],
+)
+def test_no_command_replaces_a_users_file_unasked(fortattack, line, file, renews):
+    if not line.startswith("export"):
+        line += " --num-eval-episodes 1 --num-env-steps 1"
+    (file := Path(file)).parent.mkdir(exist_ok=True)
+    file.write_text("mine")
+    before = sorted(Path().rglob("*"))
+    status, out, err = fortattack(line)
+    assert (status, out) == (2, "") and f"{file} exists" in err and "--overwrite" in err
+    assert file.read_text() == "mine" and sorted(Path().rglob("*")) == before
+    assert fortattack(f"{line} --overwrite")[0] == 0 and file.read_bytes() != b"mine"
+    assert fortattack(line)[0] == (0 if renews else 2)
+
+
 def test_render_picks_fresh_names_and_says_when_there_is_no_display(fortattack):
     line = "render --load-dir a --ckpt 1 --num-env-steps 2"
     assert "Wrote replay.gif" in fortattack(line)[1]

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 import shutil
 import tomllib
@@ -11,6 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from eval import compare, match
+from eval.panels import MEASURES
 from eval.tuning.ranges import distributions, ends_of
 from eval.tuning.search import Plan, Search
 from fortattack.utils.errors import InputError
@@ -165,6 +167,23 @@ def test_compare_tells_the_groups_apart_and_names_the_hardest_opponent(home, cap
     assert "Too few seeds" in result["notes"][0]
 
 
+def test_compare_counts_wins_as_wins_and_takes_a_measure(home, capsys):
+    line = "compare grid/lr=0.03 --config grid.toml --against bot:high --num-eval-episodes 100"  # nobody beats it
+    groups = {m: json.loads(printed(capsys, f"{line} --json --measure {m}"))["groups"][0] for m in MEASURES}
+    assert [group["mean"] for group in groups.values()] == pytest.approx([0, 0.5, 2], abs=0.05)
+    assert (groups["score"]["wins"], groups["score"]["draws"] + groups["score"]["losses"]) == (0, 200)
+    text = printed(capsys, line)
+    assert "The score of team red" in text and "win rate" not in text
+    assert re.search(r"wins +draws\n.* 0\.0% +(9\d|100)\.\d%", text)
+
+
+def test_the_default_measure_does_not_depend_on_who_is_listed(home):
+    game = {"game": {"env_name": "duel.py:Duel"}, "episodes": 50}
+    only_draws = compare("grid/lr=0.03/seed0", "bot:high", deterministic=True, **game)
+    assert only_draws.record.is_all_draws
+    assert only_draws.measure == compare("grid", "bot:low", **game).measure == "score"
+
+
 def test_one_seed_has_no_interval_and_a_run_is_not_its_own_rival(home, capsys):
     result = compare(["grid/lr=0.03/seed0", "grid/lr=1e-07"], "bot:low", 20, game={"env_name": "duel.py:Duel"})
     assert result.groups[0].scores.ci is None
@@ -235,6 +254,33 @@ def test_tune_finds_a_rate_that_learns_prunes_resumes_and_checks_it(home, capsys
     assert "against each of bot:low, bot:high" in text.partition("On fresh seeds")[2]
     assert command("train --config tuned/best.toml --test") == 0
     assert "another against.red" in refusal(capsys, "tune --config study.toml --save-dir ./tuned --against bot:low")
+
+
+def test_a_winner_that_loses_its_check_leaves_the_untuned_settings_as_the_best(home, capsys):
+    write("lr = 0.03\n[tune]\nlr = [1e-8, 1e-7]\n")
+    line = "tune --config study.toml --save-dir ./worse --trials 1 --team red --check-seeds"
+    for seeds in (1, 0):  # the verdict stands when the command is repeated with no check
+        assert "with the untuned settings" in printed(capsys, line, str(seeds))
+        text = Path("worse/best.toml").read_text()
+        assert tomllib.loads(text)["lr"] == 0.03 and text.startswith("# The untuned settings")
+    Path("worse/best.toml").write_text(f"{text}gamma = 0.5\n")
+    assert "best.toml exists" in refusal(capsys, f"{line} 0")
+    printed(capsys, f"{line} 0 --overwrite")
+    assert Path("worse/best.toml").read_text() == text
+
+
+@pytest.mark.parametrize("tail", [b'{"op_code":4,"wor', b'{"op_code":4,"wor{"op_code":0}\n{"op'])
+def test_a_study_resumes_after_a_torn_journal_and_a_lock_that_was_left(home, tail):
+    folder = f"torn{len(tail)}"
+    assert search(folder, 1).work(print, 1) == 0
+    with Path(folder, "study.log").open("ab") as journal:
+        journal.write(tail)
+    Path(folder, "study.log.lock").symlink_to(f"{folder}/study.log")
+    live = search(folder, 2)
+    with Path(folder, "study.log").open("ab") as journal:  # as another process of the study dies
+        journal.write(b'{"op_code"')
+    assert live.work(print, 1) == 0
+    assert [trial.state.name for trial in search(folder, 2).trials.counted] == ["COMPLETE"] * 2
 
 
 def test_a_failed_trial_loses_nothing_else(home, capsys):
