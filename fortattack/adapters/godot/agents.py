@@ -1,7 +1,6 @@
 """A Godot RL game's agents: their names, and which part of a message is whose."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from gymnasium import spaces
 
 from fortattack.adapters.godot.messages import EnvInfo, Nonsense, Reset, Step, parse
-from fortattack.adapters.godot.values import action_row, head_space, idle_row, read_observation, sensor_space
+from fortattack.adapters.godot.values import action_row, head_space, idle_row, is_camera, read_observation, sensor_space
 from fortattack.envs.pettingzoo.teams import form_teams
 from fortattack.utils.errors import InputError
 
@@ -24,9 +23,11 @@ class Agent:
 class AgentTable:
     """A game's agents, from its `env_info`. Replies list their values, or in B-ACE key them by the game's own names."""
 
-    def __init__(self, env_info: bytes, most_numbers: int, copies: int = 1) -> None:
+    def __init__(self, env_info: bytes, most_numbers: int, copies: int | None = None, cameras: bool = True) -> None:
         self.agents = _agents(parse(env_info, EnvInfo), most_numbers)
-        self.played = _first_copy(self.agents, copies)
+        self.played, self._knows_copies = _first_copy(self.agents, copies or 1), copies is not None
+        sensors = (part for agent in self.agents.values() for part in agent.observations.values())
+        self.has_cameras = cameras and any(map(is_camera, sensors))
         self._keys: list[str] = []  # those names, by index
         self._done, self._ended = set[str](), set[str]()  # at the last step, and at any of this episode
 
@@ -46,23 +47,28 @@ class AgentTable:
         rewards = self._by_agent(reply.reward, "reward", living)
         if not all(abs(reward) < 1e38 for reward in rewards.values()):
             raise Nonsense("a reward that is NaN or too large for a float32")
-        if isinstance(reply.done, list):  # a keyed reply may leave out the dead
-            self._watch_for_copies(self._by_agent(reply.done, "done", self.played))
+        if isinstance(reply.done, list) and not self._knows_copies:  # a keyed reply may leave out the dead
+            self._check_one_game(self._by_agent(reply.done, "done", self.played))
         return observations, rewards, self._by_agent(reply.done, "done", living), infos
 
-    def _watch_for_copies(self, done: dict[str, bool]) -> None:
+    def _check_one_game(self, done: dict[str, bool]) -> None:
         """The protocol does not say which agents play together. But in one game, none ends twice before all do."""
         if all(done.values()):
             return
         before, self._done = self._done, {name for name in done if done[name]}
         if (self._done - before) & self._ended:
-            cure = "if its scene holds several independent games, give their number as copies in env_args"
-            warnings.warn(f"agents of the Godot game start again while others play on: {cure}", stacklevel=1)
+            raise InputError(
+                "agents of the Godot game start again while others play on: if its scene holds several independent "
+                "games, give their number as copies in env_args, or else copies=1"
+            )
         self._ended |= self._done
 
     def _seen(self, reply: Reset, living: list[str]) -> tuple[dict, dict]:
         given = self._by_agent(reply.obs, "obs", living)
-        observations = {name: read_observation(name, given[name], self.agents[name].observations) for name in living}
+        observations = {
+            name: read_observation(name, given[name], self.agents[name].observations, self.has_cameras)
+            for name in living
+        }
         infos: Any = {key: {} for key in self._keys} | reply.info if isinstance(reply.info, dict) else reply.info
         return observations, self._by_agent(infos or [{} for _ in self.agents], "info", living)
 

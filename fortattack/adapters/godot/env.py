@@ -10,7 +10,7 @@ from fortattack.adapters.godot.agents import AgentTable
 from fortattack.adapters.godot.client import Client
 from fortattack.adapters.godot.messages import Call, parse
 from fortattack.adapters.godot.settings import GodotSettings, checked_settings, command_for
-from fortattack.utils.errors import InputError
+from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import check_count
 
 _HANDSHAKE = {"type": "handshake", "major_version": "0", "minor_version": "7"}
@@ -53,9 +53,7 @@ class GodotEnv(ParallelEnv):
         """The protocol seeds a game only at its start, so a first seed starts it anew. A game may ignore later ones."""
         seeded = {} if seed is None else {"seed": check_count("seed", seed, least=0, most=2**63 - 1)}
         if seeded and self._command and self._table and self._client.is_open and not self._episodes:
-            self._client.close()
-            self._client = Client(self._settings.game, self._settings.timeout, self._settings.max_message_bytes)
-            self._table = None
+            self._end_process()
         table = self._started(seeded.get("seed", 0))
         with self._client.asking({"type": "reset", **seeded}) as reply:
             self.agents, self._acting = list(table.played), table.played
@@ -104,13 +102,35 @@ class GodotEnv(ParallelEnv):
         return first
 
     def _started(self, seed: int = 0) -> AgentTable:
-        if not self._table:
-            given = self._settings
-            config = [b_ace.config_message(given, seed)] if given.b_ace else []
-            command = self._command and [*self._command, *b_ace.seed_words(given, seed), f"--env_seed={seed}"]
-            self._client.connect(command, given.host, given.port or 0, given.start_timeout)
-            with self._client.asking(_HANDSHAKE, *config, {"type": "env_info"}, timeout=given.start_timeout) as reply:
-                self._table = AgentTable(reply, given.max_message_bytes // 2, given.copies)  # a digit and a comma each
-            for agent in self._table.agents.values() if given.b_ace else ():
+        """Only a running game tells that it has cameras. It is then started again, with a window."""
+        if self._table:
+            return self._table
+        table = self._connect(seed)
+        if table.has_cameras and self._command and self._command != command_for(self._settings, draws=True):
+            self._end_process()
+            self._command = command_for(self._settings, draws=True)
+            try:
+                table = self._connect(seed)
+            except GameError as error:
+                cure = "Its cameras need a display: on a server, run under xvfb-run."
+                raise GameError(f"{error}\n{cure}") from None
+        self._table = table
+        return table
+
+    def _connect(self, seed: int) -> AgentTable:
+        given = self._settings
+        config = [b_ace.config_message(given, seed)] if given.b_ace else []
+        command = self._command and [*self._command, *b_ace.seed_words(given, seed), f"--env_seed={seed}"]
+        self._client.connect(command, given.host, given.port or 0, given.start_timeout)
+        most_numbers = given.max_message_bytes // 2  # a digit and a comma each
+        with self._client.asking(_HANDSHAKE, *config, {"type": "env_info"}, timeout=given.start_timeout) as reply:
+            table = AgentTable(reply, most_numbers, given.copies, given.cameras)
+        if given.b_ace:
+            for agent in table.agents.values():
                 b_ace.mend_actions(agent.actions)
-        return self._table
+        return table
+
+    def _end_process(self) -> None:
+        self._client.close()
+        self._client = Client(self._settings.game, self._settings.timeout, self._settings.max_message_bytes)
+        self._table = None

@@ -21,7 +21,8 @@ class GodotSettings(Settings, frozen=True, kw_only=True):
     game: Annotated[str, Meta(description="an exported game, or a project's folder")] = ""
     engine: Annotated[str, Meta(description="the program that runs a project's folder")] = _DEBIAN_ENGINE
     args: Annotated[tuple[str, ...], Meta(description="more words for the command line")] = ()
-    copies: Annotated[int, Meta(ge=1, description="independent games in the scene, of which the first is played")] = 1
+    copies: Annotated[int | None, Meta(description="independent games in the scene; the first is played")] = None
+    cameras: Annotated[bool, Meta(description="pictures of [3 or 4, height, width] are from camera sensors")] = True
     show_window: Annotated[bool, Meta(description="draw the game")] = False
     fixed_fps: Annotated[int, Meta(ge=0, description="frames in a simulated second (0: real time)")] = 60
     action_repeat: Annotated[int, Meta(ge=0, description="frames in a step (0: the game's own)")] = 0
@@ -42,6 +43,8 @@ def checked_settings(arguments: dict[str, Any]) -> GodotSettings:
     settings = GodotSettings(**arguments)
     if bool(settings.game) == (settings.port is not None):
         raise InputError("give either game, the path of a Godot game to start, or port, to wait for one that you start")
+    if settings.copies is not None:
+        check_count("copies", settings.copies)
     check_count("port", settings.port or 0, least=0, most=65535)
     try:
         ipaddress.IPv4Address(settings.host)
@@ -54,7 +57,8 @@ def checked_settings(arguments: dict[str, Any]) -> GodotSettings:
     return settings
 
 
-def command_for(settings: GodotSettings) -> list[str]:
+def command_for(settings: GodotSettings, draws: bool = False) -> list[str]:
+    """A game that `draws` opens a window, without which Godot renders no camera."""
     game = _program_in(expanded(settings.game).absolute())
     if (game / "project.godot").is_file():
         named = os.path.expanduser(settings.engine)  # noqa: PTH111  # a Path would drop ./
@@ -68,7 +72,7 @@ def command_for(settings: GodotSettings) -> list[str]:
         cure = "make it executable" if game.is_file() else "give an exported game, or a folder with a project.godot"
         raise InputError(f"{game} is no Godot game that can be started: {cure}")
     command += settings.args
-    command += [] if settings.show_window else ["--headless", "--disable-render-loop"]
+    command += [] if settings.show_window or draws else ["--headless", "--disable-render-loop"]
     command += ["--fixed-fps", str(settings.fixed_fps)] if settings.fixed_fps else []
     return command + ([f"--action_repeat={settings.action_repeat}"] if settings.action_repeat else [])
 

@@ -19,11 +19,17 @@ def sensor_space(name: str, sensor: Sensor) -> spaces.Space:
     return spaces.Box(-np.inf, np.inf, sensor.shape, np.float32)
 
 
+def is_camera(space: spaces.Space) -> bool:
+    """The plugin's camera sensors declare [3, height, width], or 4 channels if the background is transparent."""
+    return space.dtype == np.uint8 and len(shape := space.shape or ()) == 3 and shape[0] in (3, 4)
+
+
 def head_space(head: Head) -> spaces.Space:
     return spaces.Discrete(head.size) if head.action_type == "discrete" else spaces.Box(-1, 1, (head.size,), np.float32)
 
 
-def read_observation(agent: str, given: Any, space: spaces.Dict) -> dict[str, Any]:
+def read_observation(agent: str, given: Any, space: spaces.Dict, cameras: bool) -> dict[str, Any]:
+    """With `cameras`, their bytes come pixel by pixel, as Godot's `Image.get_data` has them, whatever is declared."""
     observation = {}
     for name, part in space.spaces.items():
         if not isinstance(given, Mapping) or name not in given:
@@ -32,6 +38,9 @@ def read_observation(agent: str, given: Any, space: spaces.Dict) -> dict[str, An
             observation[name] = _value(given[name], part)
         except (ValueError, TypeError, OverflowError) as error:
             raise Nonsense(f"an observation of {agent} whose {name!r} does not fit: {error!s:.200}") from None
+        if cameras and is_camera(part):
+            channels, height, width = observation[name].shape
+            observation[name] = observation[name].reshape(height, width, channels).transpose(2, 0, 1)
     return observation
 
 

@@ -162,6 +162,41 @@ def test_an_episode_can_really_end_at_its_first_step(stand_in, replies):
     assert play(env)[1] == {"red_0": 10, "blue_0": 11, "red_1": 12} and not env.agents
 
 
+def camera_replies(picture):
+    """As the plugin's RGBCameraSensor3D gives a picture [height, width, channels]."""
+    height, width, channels = picture.shape
+    space = {"camera_2d": {"space": "box", "size": [channels, height, width]}}
+    seen = [{"camera_2d": picture.tobytes().hex()}] * 3
+    return {"env_info": [INFO | {"observation_space": space}], "reset": [{"type": "reset", "obs": seen}]}
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_camera_is_rendered_and_gives_its_picture(stand_in, channels):
+    picture = np.zeros((5, 6, channels), np.uint8)
+    picture[1, 4, 0] = 255  # one red pixel
+    seen = stand_in.env(camera_replies(picture)).reset(seed=1)[0]["red_0"]["camera_2d"]
+    assert seen.shape == (channels, 5, 6) and np.argwhere(seen).tolist() == [[0, 1, 4]]
+    assert not {"--headless", "--disable-render-loop"} & set(stand_in.noted("words")[-1])
+
+
+def test_a_picture_that_is_no_cameras_is_read_as_declared_with_no_window(stand_in):
+    picture = np.arange(90, dtype=np.uint8).reshape(5, 6, 3)
+    seen = stand_in.env(camera_replies(picture), cameras=False).reset(seed=1)[0]["red_0"]["camera_2d"]
+    assert seen.ravel().tolist() == [*range(90)]
+    assert ["--headless" in words for words in stand_in.noted("words")] == [True]
+
+
+def test_an_agent_that_ends_twice_is_refused_unless_the_copies_are_given(stand_in):
+    def three_steps(**arguments):
+        env = stand_in.env({"action": [step(True, False, False), NONE_DONE, step(True, False, False)]}, **arguments)
+        env.reset()
+        return [play(env) for _ in range(3)][-1]
+
+    with pytest.raises(InputError, match="give their number as copies"):
+        three_steps()
+    assert three_steps(copies=1)[1] == {"blue_0": 11, "red_1": 12}
+
+
 @pytest.mark.parametrize("copies", [2, 3, 4])
 def test_copies_must_be_alike(stand_in, copies):
     with pytest.raises(InputError, match=f"3 agents do not make {copies} copies"):
@@ -422,8 +457,8 @@ def test_in_the_real_engine_the_first_of_several_copies_plays_whole_episodes(lan
 
 
 @pytest.mark.world
-def test_in_the_real_engine_copies_that_were_not_declared_are_noticed(lanes):
-    with closing(parallel_env(game=lanes)) as env, pytest.warns(UserWarning, match="give their number as copies"):
+def test_in_the_real_engine_copies_that_were_not_declared_are_refused(lanes):
+    with closing(parallel_env(game=lanes)) as env, pytest.raises(InputError, match="give their number as copies"):
         whole_episode(env)
 
 
