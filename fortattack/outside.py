@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,13 @@ class PettingZooVenue(Venue):
         if self.channels != "auto":
             sentences.append(f"Maps have their channels {self.channels}.")
         return sentences
+
+    def for_judging(self) -> "PettingZooVenue":
+        if self.name.partition(":")[0] != "fortattack.adapters.economist":
+            return self
+        from fortattack.adapters.economist import without_warm_ups  # no other game waits for this import
+
+        return replace(self, arguments=without_warm_ups(self.arguments))
 
     def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
         """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""

@@ -37,6 +37,7 @@ SMALL_WORLD: dict[str, Any] = {
     ],
 }
 _FORMAT = {"flatten_masks": True, "collate_agent_step_and_reset_data": False}  # these change nothing in the game
+_WARM_UPS = "energy_warmup_constant", "tax_annealing_schedule"
 _LOCKED_SCENARIO = "covidandeconomysimulation"
 
 
@@ -48,6 +49,17 @@ def parallel_env(dense_log: str | Path | None = None, seed: int | None = None, *
     if not isinstance(dense_log, str | Path | None):
         raise InputError(f"dense_log cannot be {dense_log!r}: expected the name of a file")
     return Economy(config if "scenario_name" in config else SMALL_WORLD | config, dense_log, seed)
+
+
+def without_warm_ups(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The game that a warm-up leads to. A new copy would start it again, with free labour and taxes that are capped."""
+
+    def strip(part: Any) -> Any:
+        if isinstance(part, Mapping):
+            return {key: strip(value) for key, value in part.items() if key not in _WARM_UPS}
+        return type(part)(map(strip, part)) if isinstance(part, list | tuple) else part
+
+    return strip(config)
 
 
 class Economy(ParallelEnv):

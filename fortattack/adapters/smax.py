@@ -13,6 +13,7 @@ from fortattack.adapters.extras import imported
 from fortattack.adapters.sketch import sketch
 from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
 from fortattack.utils.errors import InputError, did_you_mean
+from fortattack.utils.settings import check_count
 
 __all__ = ["Smax"]
 
@@ -118,13 +119,15 @@ class _Engine:
         smax = imported("jaxmarl", "SMAX", "smax").environments.smax
         self._jax = jax = imported("jax", "SMAX", "smax")
         maps, parameters = smax.smax_env.MAP_NAME_TO_SCENARIO, inspect.signature(smax.SMAX).parameters.values()
-        known = {each.name for each in parameters if isinstance(each.default, int | float)} - {*_OF_THE_MAP}
+        defaults = {each.name: each.default for each in parameters if isinstance(each.default, int | float)}
+        known = defaults.keys() - _OF_THE_MAP
         if map_name not in maps:
             raise InputError(f"SMAX has no map {map_name}: choose from {', '.join(maps)}")
         if attack_mode not in ("closest", "random"):
             raise InputError(f"attack_mode cannot be {attack_mode}: choose closest or random")
         if name := min(options.keys() - known, default=""):
             raise InputError(f"SMAX has no number or switch {name}{did_you_mean(name, known) or ': remove it'}")
+        options = {name: _as_type_of(defaults[name], name, value) for name, value in options.items()}
         self.env, self.tree = smax.SMAX(scenario=maps[map_name], **options), jax.tree
         self.names = {team: [name for name in self.env.agents if name.startswith(team)] for team in _TEAMS}
         self._blank = smax.heuristic_enemy.get_heuristic_policy_initial_state()
@@ -167,6 +170,17 @@ class _Engine:
             moves |= dict(zip(names, jax.numpy.where(scripted[side], chosen, actions[team]), strict=True))
         _, world, rewards, _, _ = self.env.step_env(key, game["world"], moves)
         return {"world": world} | memory, {team: rewards[names[0]] for team, names in self.names.items()}
+
+
+def _as_type_of(default: float, name: str, value: float) -> float:
+    """JAX is strict about types: a branch that gives 2 cannot stand beside one that gives 0.0."""
+    if isinstance(default, bool):
+        if value not in (True, False):
+            raise InputError(f"{name} cannot be {value!r}: expected true or false")
+        return bool(value)
+    if isinstance(default, float) or name in ("map_width", "map_height"):
+        return float(value)
+    return check_count(name, int(value) if float(value).is_integer() else value)
 
 
 _engine = functools.cache(_Engine)  # so that arenas share what is compiled

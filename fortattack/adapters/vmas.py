@@ -1,9 +1,9 @@
 """A scenario of VMAS as a batched game. See docs/benchmark-games.md."""
 
 import cmath
+import functools
 import itertools
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from gymnasium.spaces import Box, Discrete
 
 from fortattack.adapters.extras import cause_of, imported
 from fortattack.adapters.sketch import Disc, Line, sketch
+from fortattack.adapters.vmas_worlds import SeparateWorlds, Sharing, find_sharing, flatten
 from fortattack.envs.arena import Arena, Observation, TeamStep, Transition
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
@@ -20,6 +21,7 @@ __all__ = ["Vmas"]
 
 _OURS = "device", "dict_spaces", "multidiscrete_actions", "num_envs", "seed", "terminated_truncated", "wrapper"
 _SWITCHES = "yes", "no", "on", "off", "true", "false"  # as text, each would turn a scenario's switch on
+_sharing: dict[tuple[Any, str], Sharing] = {}  # by scenario and options, as an evaluation opens many arenas
 
 
 class Vmas(Arena):
@@ -44,7 +46,13 @@ class Vmas(Arena):
         if max_steps % check_count("repeat", repeat):
             raise InputError(f"max_steps is {max_steps}, which is no multiple of repeat, {repeat}: change one of them")
         self._repeat = repeat
-        self._env = env = _make(str(scenario), num_games, options)
+        source = _find_scenario(str(scenario), options)
+        make = functools.partial(_make_env, str(scenario), source, options)
+        if (key := (source, repr(options))) not in _sharing:
+            _sharing[key] = find_sharing(make)
+        self._sharing = _sharing[key]
+        self._games: Any = SeparateWorlds(make, num_games) if self._sharing is Sharing.THE_WORLD else make(num_games)
+        self._env = env = self._home_of(0)[0]  # for what all the games have alike
         homes = [_team_of(agent, env.world) for agent in env.agents]
         self._members = {team: [i for i, home in enumerate(homes) if home == team] for team in dict.fromkeys(homes)}
         self.team_sizes = {team: len(members) for team, members in self._members.items()}
@@ -59,17 +67,17 @@ class Vmas(Arena):
 
     def reset(self, mask: np.ndarray) -> None:
         self._reseed()
-        if mask.all():
-            self._env.reset(return_observations=False)
+        if mask.all() and self._sharing is Sharing.NOTHING:
+            self._games.reset(return_observations=False)
         else:
             for game in np.flatnonzero(mask).tolist():
-                self._env.reset_at(game, return_observations=False)
+                self._games.reset_at(game, return_observations=False)
         self._returns[mask], self._seen = 0, []
 
     def observe(self, team: str) -> Observation:
         """Agents who differ in what they see or do are padded with zeros, and told their slots."""
         members = self._members[team]
-        rows, sizes = [self._look()[member] for member in members], self._sizes[members]
+        rows, sizes = [self._observations()[member] for member in members], self._sizes[members]
         widest = max(row.shape[1] for row in rows)
         own = np.stack([np.pad(row, [(0, 0), (0, widest - row.shape[1])]) for row in rows], axis=1)
         obs = {"alive": np.ones(own.shape[:2], bool), "own": own}
@@ -80,21 +88,21 @@ class Vmas(Arena):
         return obs
 
     def state(self) -> np.ndarray:
-        return np.hstack(self._look())
+        return np.hstack(self._observations())
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         moves = {i: actions[team][:, slot] for team, own in self._members.items() for slot, i in enumerate(own)}
-        decoded = [self._decoded(moves[i], i) for i in sorted(moves)]
+        decoded = [self._decode(moves[i], i) for i in sorted(moves)]
         self._reseed()
         rewards, goals = np.zeros((self.num_games, len(moves)), np.float32), np.zeros((self.num_games, len(moves)))
         ended = np.zeros(self.num_games, bool)
         for _ in range(self._repeat):  # VMAS plays on in a game that has ended, and none of that may count
-            obs, paid, ends, late, infos = self._env.step(decoded)
-            rewards[~ended] += np.hstack([_flat(each) for each in paid])[~ended]
+            obs, paid, ends, late, infos = self._games.step(decoded)
+            rewards[~ended] += np.hstack([flatten(each) for each in paid])[~ended]
             if _is_football(self._env.world):
-                goals[~ended] = np.hstack([_flat(info["sparse_reward"]) for info in infos])[~ended]
+                goals[~ended] = np.hstack([flatten(info["sparse_reward"]) for info in infos])[~ended]
             ended |= ends.numpy()
-        self._seen, late, teams = [_flat(each) for each in obs], late.numpy(), {}
+        self._seen, late, teams = [flatten(each) for each in obs], late.numpy(), {}
         self._returns += np.stack([rewards[:, members].mean(axis=1) for members in self._members.values()], axis=1)
         for side, (team, members) in enumerate(self._members.items()):
             lead = self._returns[:, side] - self._returns[:, side - 1]  # none, for a lone team
@@ -103,7 +111,8 @@ class Vmas(Arena):
         return Transition(teams, ended | late)
 
     def frame(self, game: int) -> np.ndarray:
-        world = self._env.world
+        env, game = self._home_of(game)
+        world = env.world
         discs: list[Disc] = []
         lines: list[Line] = []
         for entity in world.entities:
@@ -114,18 +123,24 @@ class Vmas(Arena):
             if hasattr(shape, "radius"):
                 discs.append((centre, shape.radius, colour))
             else:
-                width = shape.width * hasattr(shape, "hollow")  # only a box's is a length. A line's is in pixels
+                width = shape.width if hasattr(shape, "hollow") else 0  # a box's is a length, a line's is in pixels
                 half, turn = complex(shape.length, width) / 2, cmath.exp(1j * float(entity.state.rot[game]))
                 corners = [centre + turn * each for each in (half, half.conjugate(), -half, -half.conjugate(), half)]
                 lines += [(start, end, colour) for start, end in itertools.pairwise(corners)]
         corner = 1.1 * complex(world.x_semidim or 1.2, world.y_semidim or 1.2)
         return sketch(-corner, corner, discs, lines)
 
-    def _look(self) -> list[np.ndarray]:
-        self._seen = self._seen or [_flat(each) for each in self._env.get_from_scenario(True, False, False, False)[0]]
+    def _home_of(self, game: int) -> tuple[Any, int]:
+        """The VMAS environment that plays a game, and the game's index there."""
+        return (self._games.envs[game], 0) if self._sharing is Sharing.THE_WORLD else (self._games, game)
+
+    def _observations(self) -> list[np.ndarray]:
+        self._seen = self._seen or [
+            flatten(each) for each in self._games.get_from_scenario(True, False, False, False)[0]
+        ]
         return self._seen
 
-    def _decoded(self, action: np.ndarray, agent: int) -> np.ndarray:
+    def _decode(self, action: np.ndarray, agent: int) -> np.ndarray:
         if not self._env.continuous_actions:
             return action
         low, high = self._env.action_space[agent].low, self._env.action_space[agent].high
@@ -133,10 +148,11 @@ class Vmas(Arena):
 
     def _reseed(self) -> None:
         """All of VMAS's games in a process draw from one generator."""
-        self._env.seed(int(self.rng.integers(2**32)))
+        self._games.seed(int(self.rng.integers(2**32)))
 
 
-def _make(name: str, num_games: int, options: dict[str, Any]) -> Any:
+def _find_scenario(name: str, options: dict[str, Any]) -> Any:
+    """The name of one of VMAS's own, or a user's class, once the `options` have been checked."""
     vmas = imported("vmas", "VMAS", "vmas")
     known = [*vmas.scenarios, *vmas.mpe_scenarios, *vmas.debug_scenarios]
     if not (name in known or plugins.is_plugin(name)):
@@ -149,7 +165,11 @@ def _make(name: str, num_games: int, options: dict[str, Any]) -> Any:
             raise InputError(f"{key} cannot be {value!r}: expected true or false, without quotes")
     if options.get("ai_blue_agents"):  # VMAS works out football's rewards only in the turn of a blue learner
         raise InputError("the script can play only red: give ai_red_agents=true, and play blue")
-    scenario = name if name in known else plugins.find(name)()  # the name may be a checkpoint's, so it imports nothing
+    return name if name in known else plugins.find(name)  # the name may be a checkpoint's, so it imports nothing
+
+
+def _make_env(name: str, source: Any, options: dict[str, Any], num_games: int) -> Any:
+    vmas, scenario = imported("vmas", "VMAS", "vmas"), source if isinstance(source, str) else source()
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Scenario kwargs")
         try:
@@ -171,10 +191,3 @@ def _team_of(agent: Any, world: Any) -> str:
     if _is_football(world):
         return "blue" if agent in world.blue_agents else "red"
     return "adversary" if agent.adversary else "agent"
-
-
-def _flat(seen: Any) -> np.ndarray:
-    """[B, size] from a tensor, or from nested dicts of them."""
-    if isinstance(seen, Mapping):
-        return np.hstack([_flat(part) for part in seen.values()])
-    return seen.numpy().reshape(len(seen), -1)

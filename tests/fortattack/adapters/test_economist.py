@@ -10,6 +10,7 @@ from pettingzoo.test import parallel_api_test
 
 from eval import match
 from eval.economy import GAME, coin, equality, log_economy
+from eval.play.matchup import chosen_venue
 from fortattack.adapters.economist import INSTALL, SMALL_WORLD, parallel_env
 from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
@@ -23,6 +24,13 @@ EXAMPLE = read_settings(ROOT / "examples" / "economist.toml")
 SHORT = {"episode_length": 20, "components": [*WORK, {"PeriodicBracketTax": {"period": 10}}]}
 RANDOM = {"worker": "bot:random", "planner": "bot:random"}
 world = pytest.mark.world
+
+
+def test_players_are_judged_at_the_full_cost_of_labour_and_with_every_tax_rate():
+    taxes = {"period": 10, "tax_annealing_schedule": [5, 0.1]}
+    trained = {"n_agents": 3, "energy_warmup_constant": 45, "components": [{"PeriodicBracketTax": taxes}]}
+    judged = chosen_venue({}, {"game": {"env_name": GAME, "env_args": trained}})
+    assert judged.arguments == {"n_agents": 3, "components": [{"PeriodicBracketTax": {"period": 10}}]}
 
 
 def moves(env, seed):
@@ -109,7 +117,8 @@ def test_starting_fetches_nothing_asks_nothing_and_prints_nothing():
     code = """if True:
         import os, sys
         sys.addaudithook(lambda event, _: event.startswith(("socket.", "urllib.", "builtins.input")) and os._exit(3))
-        from fortattack.adapters.economist import parallel_env
+        from eval.play.matchup import chosen_venue
+from fortattack.adapters.economist import parallel_env
         parallel_env().reset()"""
     result = subprocess.run([sys.executable, "-c", code], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")

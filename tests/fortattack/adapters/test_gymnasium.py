@@ -83,6 +83,24 @@ def test_it_plays_the_episode_that_the_package_does(id):
 
 
 @pytest.mark.world
+@pytest.mark.parametrize(("id", "limit"), [(IDS[0], "max_episode_steps"), (IDS[1], "max_steps")])
+@pytest.mark.parametrize("arguments", [{}, {"truncate": False}])
+def test_the_time_limit_is_a_truncation(id, limit, arguments):
+    game = parallel_env(id, **{limit: 2}, **arguments)
+    game.reset(seed=0)
+    ends = [[set(flags.values()) for flags in game.step({"agent_0": 0, "agent_1": 0})[2:4]] for _ in range(2)]
+    assert ends == [[{False}, {False}], [{True}, {False}] if arguments else [{False}, {True}]]
+
+
+@pytest.mark.world
+def test_foraging_terminates_when_the_food_is_gone_even_at_its_last_step():
+    game = parallel_env(IDS[0], max_episode_steps=1)
+    game.reset(seed=0)
+    game.unwrapped.field[:] = 0
+    assert [set(flags.values()) for flags in game.step({"agent_0": 0, "agent_1": 0})[2:4]] == [{True}, {False}]
+
+
+@pytest.mark.world
 def test_foraging_lasts_as_long_as_it_is_told():
     game, steps = parallel_env(IDS[0], max_episode_steps=70), 0
     game.reset(seed=0)

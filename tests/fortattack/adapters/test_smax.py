@@ -38,6 +38,8 @@ def test_a_missing_package_is_named(monkeypatch):
         ({"scenario": "3m"}, "map="),
         ({"smacv2_position_generation": True}, "map sets"),
         ({"unit_type_health": 100}, "no number or switch unit_type_health"),
+        ({"walls_cause_death": 2}, "walls_cause_death.*true or false"),
+        ({"world_steps_per_env_step": 2.5}, "world_steps_per_env_step"),
         ({"attack_mode": "nearest"}, "closest or random"),
     ],
 )
@@ -47,6 +49,15 @@ def test_wrong_arguments_are_named(arguments, message, capfd):
         Smax(1, np.random.default_rng(0), **arguments)
     assert (sys.stdout, sys.stderr) == streams
     assert not capfd.readouterr().out
+
+
+@world
+def test_a_whole_number_serves_where_smax_wants_a_float():
+    smax = Smax(1, np.random.default_rng(0), map="3m", won_battle_bonus=2, max_steps=50.0)
+    smax.reset(np.ones(1, bool))
+    smax._games["world"].unit_health[:, 3:] = 0  # the enemy's
+    played = smax.step({team: np.full((1, 3), 4) for team in ("ally", "enemy")})
+    assert played.teams["ally"].reward.tolist() == [2]
 
 
 @world

@@ -5,6 +5,7 @@ import pytest
 
 from eval import match
 from fortattack.adapters.vmas import Vmas
+from fortattack.adapters.vmas_worlds import Sharing
 from fortattack.envs.arena import random_actions
 from fortattack.envs.batched.venue import BatchedVenue
 from fortattack.utils.errors import InputError
@@ -52,6 +53,43 @@ def test_games_depend_on_their_own_seed_and_a_reset_leaves_the_others():
     first, other, again = (arena.observe("agent")["0/vector"] for arena in arenas)
     assert (first == again).all() and (first != other).any()
     assert (first != before).any(axis=(1, 2)).tolist() == [False, True, False, False]
+
+
+@world
+@pytest.mark.parametrize(
+    ("scenario", "draw"),
+    [
+        ("simple_speaker_listener", lambda env, _: env.world.agents[0].goal_b.name),
+        ("simple_reference", lambda env, _: env.world.agents[0].goal_b.name),
+        ("simple_adversary", lambda env, _: env.world.agents[0].goal.name),
+        ("simple_push", lambda env, _: env.world.agents[0].goal.name),
+        ("het_mass", lambda env, _: env.scenario.blue_agent.mass),
+        ("passage", lambda env, game: env.world.landmarks[-1].state.pos[game, 0].item()),
+    ],
+)
+def test_each_game_and_each_episode_has_a_draw_of_its_own(scenario, draw):
+    vmas = Vmas(12, np.random.default_rng(0), scenario)
+
+    def draws_after(mask):
+        vmas.reset(mask)
+        return [draw(*vmas._home_of(game)) for game in range(12)]
+
+    first, second = draws_after(np.ones(12, bool)), draws_after(np.arange(12) > 0)
+    assert len(set(first)) > 1 and second[0] == first[0] and second != first
+
+
+@world
+def test_games_in_worlds_of_their_own_each_get_their_own_actions():
+    vmas = Vmas(2, np.random.default_rng(0), "simple_push", continuous=False)
+    vmas.reset(np.ones(2, bool))
+    vmas.step({"adversary": np.array([[0], [0]]), "agent": np.array([[1], [2]])})
+    assert np.sign(vmas.observe("agent")["own"][:, 0, 1]).tolist() == [-1, 1]  # its speed along y
+
+
+@world
+@pytest.mark.parametrize("scenario", ["navigation", "football", "simple_crypto"])
+def test_a_scenario_that_shares_nothing_stays_one_batch(scenario):
+    assert Vmas(3, np.random.default_rng(0), scenario)._sharing is Sharing.NOTHING
 
 
 @world
