@@ -19,7 +19,7 @@ from eval import match, render, sweep
 from eval.play.matchup import chosen_venue
 from eval.scoring.tables import cells_text
 from fortattack.envs.pettingzoo import factory
-from fortattack.envs.pettingzoo.venue import PettingZooVenue
+from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Training

@@ -93,12 +93,12 @@ def unsupported(space: Any, agent: str, role: str, supported: str) -> InputError
 
 
 def _check_tables(result: Any, method: str, *names: str) -> None:
+    expected = f"the game's {method} must return {len(names)} dicts by agent"
     if not isinstance(result, tuple | list) or len(result) != len(names):
-        raise InputError(f"the game's {method} must return {len(names)} dicts by agent: {', '.join(names)}")
+        raise InputError(f"{expected}: {', '.join(names)}")
     for name, table in zip(names, result, strict=True):
-        if isinstance(table, Mapping):
-            continue
-        form, cure = f"a {type(table).__name__}", "return a dict by agent"
         if isinstance(table, bool | int | float | np.generic):
-            form, cure = f"one value for all, {table}", f"{cure}, such as dict.fromkeys(self.agents, value)"
-        raise InputError(f"the game's {method} returns its {name} as {form}: {cure}")
+            cure = "give dict.fromkeys(agents, value), for the agents that acted"
+            raise InputError(f"{expected}, but gave its {name} as one value for all, {table}: {cure}")
+        if not isinstance(table, Mapping):
+            raise InputError(f"{expected}, but gave its {name} as a {type(table).__name__}: key them by agent")

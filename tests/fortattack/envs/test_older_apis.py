@@ -17,7 +17,7 @@ GYM_BOX = type("Box", (), {"__module__": "gym.spaces.box", "shape": (1,)})()
         ({"reset": lambda seed: ({}, {})}, "no env.agents after reset"),
         ({"step": lambda actions: ({}, {}, {}, {})}, "4 values with dones, as in the older API: .*truncations"),
         ({"step": lambda actions: ({}, {}, True, {}, {})}, "its terminations as one value for all, True: .*fromkeys"),
-        ({"step": lambda actions: ({}, [0], {}, {}, {})}, "its rewards as a list: return a dict by agent"),
+        ({"step": lambda actions: ({}, [0], {}, {}, {})}, "its rewards as a list: key them by agent"),
         ({"seen": GYM_BOX}, "observation space of red_0 is a Box of the old gym.spaces: .* gymnasium.spaces"),
         ({"acts": GYM_BOX}, "action space of red_0 is a Box of the old gym.spaces"),
         ({"agent_iter": None, "dones": {}}, "has dones, as in the older API: .*terminations and truncations"),
