@@ -1,6 +1,6 @@
-"""These tests pin commit 7ddac02. They use only its public names, so no later change should need to edit them."""
+"""These tests hold the code to two releases: what 7ddac02 and a79b691 stored, and what the latter's manual shows."""
 
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))  # for released_runs and released_surface
+sys.path.insert(0, str(Path(__file__).parent))  # for the helpers, which the scripts that make the data import too

@@ -1,4 +1,4 @@
-"""Writes the runs, recordings and expected values in data/a79b691. It must be run on that commit:
+"""Writes the runs, recordings, expected values and manual in data/a79b691. It must be run on that commit:
 
     git worktree add ../released a79b691
     PYTHONPATH=../released python tests/release/make_second_runs.py
@@ -11,18 +11,22 @@ import dataclasses
 import gzip
 import io
 import json
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
+import manual
 import released_runs
 import second_runs as stored
+import tomli_w
 import torch
 from released_runs import LAST_UPDATE, STOPPED_AT, Recorder
 from second_runs import DATA, RECORDED, RUNS
 
 from fortattack_cli import main
 from master import Training, clone
+from master.config.config import SETTINGS
 from tests.inline import inline_workers
 
 SMALL = {"num_games": 4, "num_steps": 8, "num_frames": 32 * LAST_UPDATE, "threads": 1, "device": "cpu", "seed": 1}
@@ -71,8 +75,28 @@ def write_recording(file, name):
     write_expected(file, {"baseline": dataclasses.asdict(cloned.baseline), "episodes": cloned.episodes})
 
 
+def write_manual():
+    """Keep the code that the manual shows, without its prose, and the examples that it links to."""
+    release, kept = Path(fortattack.__file__).parents[1], DATA / "manual"
+    shutil.rmtree(kept, ignore_errors=True)
+    unwanted = shutil.ignore_patterns("__*", "godot", "*.ipynb")
+    shutil.copytree(release / "examples", kept / "examples", ignore=unwanted)
+    for page in manual.pages(release):
+        text = page.read_text(encoding="utf-8")
+        blocks = [f"```{language}\n{code}```" for language, code in manual.blocks(text)]
+        spans = [f"`{span}`" for span in manual.spans(text) if manual.flags(span) or manual.own_name(span)]
+        if page.name == "settings.md":  # whose table lists a flag's choices without marking them as code
+            for flag, choices in re.findall(r"^\| `(--[\w-]+)` \|[^|]*\| ([a-z0-9]+(?:, [a-z0-9]+)+) \|", text, re.M):
+                spans += [f"`fortattack train {flag} {choice}`" for choice in choices.split(", ")]
+        if page.name != "architecture.md" and (blocks or spans):  # that page says that its names may change
+            (kept / page.name).write_text("\n".join([*blocks, *dict.fromkeys(spans)]) + "\n", encoding="utf-8")
+    defaults = {name: setting.default for name, setting in SETTINGS.items()} | {"num_agents": 10}
+    (kept / "settings.toml").write_text(tomli_w.dumps(defaults), encoding="utf-8")
+
+
 if __name__ == "__main__":
     released_runs.require_release("a79b691", source_digest="4ed6ecdc6cc0e7e0")
+    write_manual()
     for folder in ("runs", "expected"):
         shutil.rmtree(DATA / folder, ignore_errors=True)
         (DATA / folder).mkdir()
