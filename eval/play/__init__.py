@@ -1,5 +1,6 @@
 """Playing frozen players against one another. `matchup.py` opens the game and loads them, and `waves.py` plays."""
 
-from fortattack.released import old_names
+import lazy_loader
 
-__getattr__ = old_names(__name__, "seat", "steps", "play")
+# The exports are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -149,7 +149,7 @@ def test_bad_input_is_refused(state, change, message):
 
 def test_drawing_needs_no_heavy_library():
     script = (
-        "import sys, numpy, fortattack.drawing as drawing; drawing.draw_frame(numpy.ones((2, 6)), 1);"
+        "import sys, numpy, fortattack.game.drawing as drawing; drawing.draw_frame(numpy.ones((2, 6)), 1);"
         "assert not {'torch', 'numba', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -19,7 +19,7 @@ def test_the_game_its_faces_and_the_bots_work_without_torch():
     code = """
 import sys
 sys.modules["torch"] = None
-import gymnasium, fortattack, fortattack.bots
+import gymnasium, fortattack, fortattack.game.bots
 env = gymnasium.make("FortAttack-v1", max_steps=1)
 env.reset(seed=0)
 print(env.step(0)[-1]["outcome"])

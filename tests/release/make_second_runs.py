@@ -24,6 +24,7 @@ import torch
 from released_runs import LAST_UPDATE, STOPPED_AT, Recorder
 from second_runs import DATA, RECORDED, RUNS
 
+import fortattack
 from fortattack_cli import main
 from master import Training, clone
 from master.config.config import SETTINGS

@@ -40,7 +40,7 @@ def own_name(span):
     """The dotted name with which a span starts, if that is in our packages. `load_team(...)` is `master.load_team`."""
     name = re.match(r"[\w.]*", span)[0]
     head = name.partition(".")[0]
-    if (name != span and span[len(name)] != "(") or name.endswith((".py", ".json", ".html")):
+    if (name != span and span[len(name)] != "(") or name.endswith((".py", ".json", ".html", ".png")):
         return None
     if head in PACKAGES:
         return name if "." in name else None

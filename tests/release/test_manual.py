@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import importlib.util
 import inspect
 import pkgutil
 import re
@@ -25,7 +26,9 @@ PAGES = {f"today/{page.name}": page.read_text(encoding="utf-8") for page in manu
 PAGES |= {f"released/{page.name}": page.read_text(encoding="utf-8") for page in sorted(RELEASED.glob("*.md"))}
 
 # Flags of pip, torchrun, Godot and the benchmarks, and the variables of a style sheet.
-NOT_OURS = re.compile(r"--(config-settings|node-rank|rdzv-backend|headless|disable-render-loop|fa-\w+)")
+NOT_OURS = re.compile(
+    r"--(config-settings|no-deps|node-rank|rdzv-backend|headless|disable-render-loop|speedup|reference|transfer|fa-\w+)"
+)
 TINY = {"num_games": 4, "num_steps": 8, "num_frames": 64, "save_interval": 1, "width": 16, "threads": 1}
 
 
@@ -50,7 +53,8 @@ def test_the_flags_exist(page):
     for span in manual.spans(PAGES[page]):
         command = "train" if page.endswith("settings.md") else span.removeprefix("fortattack ").partition(" ")[0]
         shown = {flag for flag in manual.flags(span) if not NOT_OURS.fullmatch(flag)}
-        assert not shown - known.get(command, set().union(*known.values())), span
+        unknown = shown - known.get(command, set().union(*known.values()))
+        assert not unknown, span
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -64,16 +68,13 @@ def test_the_names_resolve_and_take_their_keywords(page):
 
 def resolves(name):
     """Also true of an attribute that a class sets as it is made, and of an adapter whose engine is not installed."""
-    try:
-        pkgutil.resolve_name(name)
-    except AttributeError:
-        owner, _, attribute = name.rpartition(".")
-        if inspect.ismodule(found := pkgutil.resolve_name(owner)):
-            return owner == "fortattack.adapters" and attribute in {
-                m.name for m in pkgutil.iter_modules(found.__path__)
-            }
-        return bool(re.search(rf"self\.{attribute}\b[^=\n]*= |^    {attribute}: ", inspect.getsource(found), re.M))
-    return True
+    owner, _, last = name.rpartition(".")
+    found = pkgutil.resolve_name(owner)
+    if hasattr(found, last):
+        return True
+    if inspect.ismodule(found):
+        return importlib.util.find_spec(name) is not None
+    return bool(re.search(rf"self\.{last}\b[^=\n]*= |^    {last}: ", inspect.getsource(found), re.MULTILINE))
 
 
 def test_every_released_setting_is_a_keyword_of_training():

@@ -1,0 +1,14 @@
+from .analysis.fort.behaviour import measure_behaviour as measure_behaviour
+from .analysis.fort.roles import find_roles as find_roles
+from .analysis.knockouts.knockouts import knock_out as knock_out
+from .analysis.timeline.timeline import strategy_timeline as strategy_timeline
+from .comparisons import compare as compare
+from .exploits import exploit as exploit
+from .exploits import measure_gap as measure_gap
+from .matches import match as match
+from .recording import record as record
+from .rendering import render as render
+from .report.writing import write_report as write_report
+from .scoring.crossplay import CrossPlay as CrossPlay
+from .sweeps import sweep as sweep
+from .sweeps import sweep_seeds as sweep_seeds

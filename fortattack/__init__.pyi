@@ -1,0 +1,11 @@
+from .envs.arena import Arena as Arena
+from .envs.arena import TeamStep as TeamStep
+from .envs.arena import Transition as Transition
+from .game.arena import FortArena as FortArena
+from .game.batch import Game as Game
+from .game.pettingzoo_env import parallel_env as parallel_env
+from .game.rules import Action as Action
+from .game.rules import Outcome as Outcome
+from .game.rules import Rules as Rules
+from .outside import PettingZooVenue as PettingZooVenue
+from .utils.errors import InputError as InputError
