@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from eval.play.matchup import Matchup
-from eval.play.waves import start_games, steps
-from eval.replays.retake import retake
+from eval.play.waves import seat, steps
+from eval.retake import retake
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
@@ -83,7 +83,7 @@ def search(matchup: Matchup, pairing: tuple[int, ...], pick: Pick, wanted: int) 
         wave, pairings = played // size, np.tile(pairing, (min(size, limit - played), 1))
         if repeats:
             scores = np.empty(len(pairings))
-            for step in steps(start_games(matchup, pairings, wave)):
+            for step in steps(seat(matchup, pairings, wave)):
                 scores[step.ended.game] = step.ended.scores[pick.team]
         else:
             recorded = retake(matchup, pairings, wave, range(len(pairings)))

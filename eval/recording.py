@@ -10,7 +10,7 @@ import numpy as np
 
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.play.waves import Progress, Step, start_games, steps
+from eval.play.waves import Progress, Step, seat, steps
 from fortattack.envs.arena import Venue
 from fortattack.envs.signals import SIGNAL
 from fortattack.game.rules import REWARDS, Rules
@@ -54,7 +54,7 @@ def record(
         pairings, games, waves = np.repeat(matchup.pairings, episodes, axis=0), matchup.envs.games, []
         for wave, first in enumerate(range(0, len(pairings), games)):
             paired = pairings[first : first + games]
-            waves.append(_played(start_games(matchup, paired, wave), len(paired)))
+            waves.append(_played(seat(matchup, paired, wave), len(paired)))
             if progress:
                 progress(first + len(paired), len(pairings))
         lengths, arrays = zip(*waves, strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
-from eval.play.waves import Step, start_games, steps
+from eval.play.waves import Step, seat, steps
 from eval.replays.attention import Attention, merged
 from eval.replays.episode import Episode
 from eval.replays.replay import Replay
@@ -26,12 +26,12 @@ _OWN_REPLAYS: dict[type, Any] = {FortArena: Replay.of}
 
 
 def retake(lineup: Matchup, pairings: np.ndarray, wave: int, games: Sequence[int]) -> list[Any]:
-    """Record each of `games`, which are indices into the `pairings` [E, teams] of `start_games`'s `wave`.
+    """Record each of `games`, which are indices into the `pairings` [E, teams] of `seat`'s `wave`.
 
     Gives FortAttack's `Replay`s, or any other game's `Episode`s. Where the venue is `in_process`, they are the very
     episodes that this wave gave before. In any other they are new ones. Recording changes no move.
     """
-    collector = start_games(lineup, pairings, wave)
+    collector = seat(lineup, pairings, wave)
     recorders = {int(game): _Recorder(lineup, collector.arena, int(game), tuple(pairings[game])) for game in games}
     playing = steps(collector)
     while unfinished := [recorder for recorder in recorders.values() if recorder.replay is None]:
@@ -88,8 +88,8 @@ class _Recorder:
         probs = np.full((len(seats), space.actions.mask_size), np.nan, np.float32)
         values, attended = move.values[self._game].copy(), []
         beside = self._stand_ins(team, step)
-        for seat in dict.fromkeys(seats[slot] for slot in sorted(range(len(seats)), key=beside.__contains__)):
-            policy, slots = everyone[seat].policy, seats == seat
+        for player in dict.fromkeys(seats[slot] for slot in sorted(range(len(seats)), key=beside.__contains__)):
+            policy, slots = everyone[player].policy, seats == player
             values[slots] = np.where(policy.trained_values, values[slots], np.nan)
             if not policy.built_in:
                 insight = policy.explain(seen, step.memory[team][self._only, :, : policy.memory_size].copy())

@@ -8,25 +8,8 @@ from types import ModuleType
 from typing import Any
 
 # Each old module with its home now.
-_MODULES = {
-    "fortattack.arena": "fortattack.envs.arena",
-    "fortattack.bots": "fortattack.game.bots",
-    "fortattack.drawing": "fortattack.game.drawing",
-    "fortattack.errors": "fortattack.utils.errors",
-    "fortattack.fort_arena": "fortattack.game.arena",
-    "fortattack.game": "fortattack.game.batch",
-    "fortattack.gymnasium_env": "fortattack.game.gymnasium_env",
-    "fortattack.pettingzoo_env": "fortattack.game.pettingzoo_env",
-    "fortattack.rules": "fortattack.game.rules",
-    "fortattack.sight": "fortattack.game.sight",
-    "fortattack.spaces": "fortattack.envs.spaces",
-    "eval.lineup": "eval.play.matchup",
-    "eval.picking": "eval.replays.picking",
-    "eval.play": "eval.play.waves",
-    "eval.replay": "eval.replays.replay",
-    "eval.retake": "eval.replays.retake",
-}
-_NAMES = {"Lineup": "Matchup", "lined_up": "open_matchup", "seat": "start_games"}
+_MODULES = {"eval.replays.picking": "eval.picking", "eval.replays.retake": "eval.retake"}
+_NAMES: dict[str, str] = {}
 
 
 def old_names(module: str, *only: str) -> Callable[[str], Any]:

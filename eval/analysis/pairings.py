@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eval.play.matchup import Matchup
-from eval.play.waves import Progress, start_games
+from eval.play.waves import Progress, seat
 from fortattack.utils.errors import InputError
 from master.rollout.collector import Collector
 
@@ -24,7 +24,7 @@ def pairings_of(matchup: Matchup, team: str, index: int, episodes: int) -> np.nd
 
 
 def in_waves(pairings: np.ndarray, games: int, progress: Progress | None = None) -> Iterator[tuple[np.ndarray, int]]:
-    """The `pairings`, `games` at a time, each with the number of its wave: the arguments of `start_games`."""
+    """The `pairings`, `games` at a time, each with the number of its wave: the arguments of `seat`."""
     for wave, first in enumerate(range(0, len(pairings), games)):
         yield pairings[first : first + games], wave
         if progress:
@@ -32,7 +32,7 @@ def in_waves(pairings: np.ndarray, games: int, progress: Progress | None = None)
 
 
 def start_afresh(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
-    """As `start_games`, but a `wave` has the same starts each time, even in a game that stays open between waves."""
+    """As `seat`, but a `wave` has the same starts each time, even in a game that stays open between waves."""
     if not matchup.envs.venue.in_process:
         matchup.envs.arena.reseed([matchup.envs.seed, wave])
-    return start_games(matchup, pairings, wave)
+    return seat(matchup, pairings, wave)

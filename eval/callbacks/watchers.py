@@ -12,11 +12,11 @@ from eval.callbacks.held_out import is_due
 from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
 from eval.play.sides import frozen
-from eval.play.waves import start_games, steps
+from eval.play.waves import seat, steps
 from eval.rendering import watch
 from eval.replays.media import as_gif
-from eval.replays.retake import can_draw
 from eval.replays.window import Window
+from eval.retake import can_draw
 from fortattack.utils.errors import GameError, InputError
 from master.callbacks.logs import Camera
 from master.master import Callback, Master
@@ -106,5 +106,5 @@ class LiveView(Callback):
 def _endless_play(master: Master, envs: EvalEnvs) -> Iterator[np.ndarray]:
     for index in itertools.count():
         matchup = latest(master, envs)
-        for _ in steps(start_games(matchup, np.array(matchup.pairings), index)):
+        for _ in steps(seat(matchup, np.array(matchup.pairings), index)):
             yield envs.arena.frame(0)

@@ -50,7 +50,7 @@ def play(matchup: Matchup, episodes: int, progress: Progress | None = None, done
         if not len(numbers):
             return None
         # A wave that is done is started all the same, since that moves the game's seeds along.
-        collector = start_games(matchup, table[numbers // episodes], index)
+        collector = seat(matchup, table[numbers // episodes], index)
         return _batch(numbers, collector) if numbers[0] >= done else None
 
     for first in range(0, -(-total // games), cluster.size):
@@ -60,7 +60,7 @@ def play(matchup: Matchup, episodes: int, progress: Progress | None = None, done
             yield batch
 
 
-def start_games(lineup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
+def seat(lineup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
     """Start a game for each of `pairings` [E, teams]. They are the collector's first E: ignore any others.
 
     Spare games get players too, since a game that is stepped with nobody's actions may break its rules.
@@ -101,3 +101,6 @@ def _digest(arrays: Iterable[np.ndarray], weights: np.random.Generator) -> np.nd
     """Arrays [B, ...] -> [B]. A random projection, and no hash: a network's last digit can depend on its batch."""
     rows = (array.reshape(len(array), -1) for array in arrays)
     return np.sum([np.einsum("bi,i->b", row, weights.standard_normal(row.shape[1])) for row in rows], axis=0)
+
+
+start_games = seat

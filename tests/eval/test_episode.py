@@ -10,10 +10,10 @@ from PIL import Image
 
 from eval import render
 from eval.page import data
+from eval.picking import Pick, search
 from eval.play.matchup import open_matchup
 from eval.replays.attention import Attention, merged
-from eval.replays.picking import Pick, search
-from eval.replays.retake import retake
+from eval.retake import retake
 from fortattack import InputError, PettingZooVenue
 from fortattack.envs.positions import own_positions, row_positions
 from fortattack.game.drawing.palette import team_colours

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from eval import match, render
+from eval.picking import Pick, search
 from eval.play.matchup import open_matchup
-from eval.replays.picking import Pick, search
-from eval.replays.retake import retake
+from eval.retake import retake
 from fortattack import Game, InputError, Outcome
 from fortattack.game.arena import FortVenue
 from fortattack.game.sight import Sight
@@ -61,7 +61,7 @@ def test_picks_have_the_result_that_was_asked_for(pick, taken):
 
 
 def test_a_search_takes_the_first_in_order_and_stops_when_it_has_enough(monkeypatch):
-    monkeypatch.setattr("eval.replays.picking._WAVE", 4)
+    monkeypatch.setattr("eval.picking._WAVE", 4)
     with open_matchup(**EVEN) as matchup:
         found = search(matchup, (0, 0), Pick("losses"), 5)
         waves = [retake(matchup, np.zeros((4, 2), int), wave, range(4)) for wave in range(found.played // 4)]

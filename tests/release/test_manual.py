@@ -27,7 +27,8 @@ PAGES |= {f"released/{page.name}": page.read_text(encoding="utf-8") for page in 
 
 # Flags of pip, torchrun, Godot and the benchmarks, and the variables of a style sheet.
 NOT_OURS = re.compile(
-    r"--(config-settings|no-deps|node-rank|rdzv-backend|headless|disable-render-loop|speedup|reference|transfer|fa-\w+)"
+    "--(config-settings|no-deps|node-rank|rdzv-backend|headless|disable-render-loop|speedup"
+    "|reference|seconds|transfer|fa-[a-z]+)"
 )
 TINY = {"num_games": 4, "num_steps": 8, "num_frames": 64, "save_interval": 1, "width": 16, "threads": 1}
 
@@ -86,7 +87,9 @@ def test_every_released_setting_is_a_keyword_of_training():
 
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("examples/**/*.toml")), ids=lambda file: file.name)
 def test_a_released_config_is_read(file):
-    assert read_settings(file)["env_name"] == tomllib.loads(file.read_text(encoding="utf-8"))["env_name"]
+    written = tomllib.loads(file.read_text(encoding="utf-8"))
+    numbers = {name: value for name, value in written.items() if isinstance(value, int | float)}
+    assert numbers.items() <= read_settings(file).items()
 
 
 @pytest.mark.parametrize(

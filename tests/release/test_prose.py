@@ -1,13 +1,13 @@
 """Programs that the released manual describes in words, with no example to run."""
 
 import numpy as np
-from eval.picking import Pick
-from eval.retake import retake
 
 import eval
 from eval.page import base_css, fragment, standalone
+from eval.picking import Pick
 from eval.play import open_matchup, seat
 from eval.replays.replay import Replay
+from eval.retake import retake
 from fortattack import Outcome, Rules
 from master import Callback, Training
 

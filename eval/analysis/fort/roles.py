@@ -17,7 +17,7 @@ from eval.play.matchup import Matchup, Options
 from eval.play.sides import Side
 from eval.play.waves import Progress
 from eval.replays.replay import Replay
-from eval.replays.retake import retake
+from eval.retake import retake
 from fortattack.game.rules import X, Y
 from fortattack.utils.outputs import Outputs
 

@@ -10,7 +10,7 @@ from eval.analysis import MOST_EPISODES
 from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.play.waves import Progress, start_games, steps
+from eval.play.waves import Progress, seat, steps
 from fortattack.envs.arena import Venue
 from fortattack.game.arena import FortArena, FortVenue
 from fortattack.game.rules import GUARDS, Rules
@@ -73,7 +73,7 @@ def games_per_wave(matchup: Matchup) -> int:
 
 def track(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = None) -> Iterator[Tracks]:
     """An episode for each of `pairings` [episodes, teams], in order, a wave at a time."""
-    return (_followed(start_games(matchup, *wave)) for wave in in_waves(pairings, games_per_wave(matchup), progress))
+    return (_followed(seat(matchup, *wave)) for wave in in_waves(pairings, games_per_wave(matchup), progress))
 
 
 def _followed(collector: Collector) -> Tracks:
