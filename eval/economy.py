@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from eval.play.matchup import Options, open_matchup
-from eval.play.waves import start_games, steps
+from eval.play.waves import seat, steps
 from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style
 from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.venue import PettingZooVenue
@@ -99,7 +99,7 @@ def _played(options: Options) -> Log:
         with open_matchup(shard=False, watched=True, adapt=lambda venue: _logging(venue, file), **options) as matchup:
             if len(matchup.pairings) > 1:
                 raise InputError("a log is of one episode: name one player for each team")
-            length = sum(1 for _ in steps(start_games(matchup, np.array(matchup.pairings), wave=0)))
+            length = sum(1 for _ in steps(seat(matchup, np.array(matchup.pairings), wave=0)))
         if not file.exists():
             raise InputError(
                 f"the episode was cut at step {length}, before its log was complete: raise --num-env-steps"

@@ -9,13 +9,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from eval.page import inline, standalone
+from eval.picking import Pick, search
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.replays import filmstrip
 from eval.replays.media import check_media_path, write_frames
-from eval.replays.picking import Pick, search
-from eval.replays.retake import can_draw, has_own_replay, retake
 from eval.replays.window import Window
+from eval.retake import can_draw, has_own_replay, retake
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs

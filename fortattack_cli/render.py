@@ -52,8 +52,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
+    from eval.picking import Pick
     from eval.rendering import render
-    from eval.replays.picking import Pick
     from eval.replays.window import open_window
     from fortattack_cli.players import match_options
 

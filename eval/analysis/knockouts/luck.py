@@ -91,7 +91,7 @@ def with_dealt_luck(matchup: Matchup) -> Matchup:
 
 
 def start_paired(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
-    """As `start_games`. Whoever plays, a `wave` has the same starts, the same chance events and the same luck."""
+    """As `seat`. Whoever plays, a `wave` has the same starts, the same chance events and the same luck."""
     collector = start_afresh(matchup, pairings, wave)
     collector.arena = DealingArena(collector.arena, collector.rng.spawn(1)[0])
     return collector
