@@ -5,18 +5,23 @@ A player is judged in the game that it trained in, unless the user says otherwis
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from eval.play.origins import Origin, origin_of, played
 from eval.play.sides import Side, listed
 from fortattack.envs.venue import BaseVenue
 from fortattack.game.rules import PHYSICS
+from fortattack.utils import sources
 from fortattack.utils.errors import InputError
-from fortattack.utils.plugins import is_same
 from master.config.config import Config, game_settings
 from master.config.games import family_of
 from master.config.trust import check_game_is_named, import_named, with_game
-from master.players.roster import Place, Roster, numbered, pooled
+from master.players.policy import Policy
+from master.players.roster import Place, Player, Roster, numbered, pooled
+from master.runs.checkpoint import Checkpoint, stored_header
+from master.runs.edits import Digests, find_edits, players_by_version, plugins_in_use
+from master.runs.loading import checkpoint_of
 
 _MOST_NAMES = 3  # in one sentence
 
@@ -85,13 +90,49 @@ def conditions_of(
             f"Team {team} has {words} beside {_some(names)}, as in training." for words, names in bringers.items()
         ]
     lines += [f"{_some(names)} trained in another game, with {words}." for words, names in strangers.items()]
-    return lines + ["Networks take their likeliest actions."] * deterministic
+    if deterministic:
+        lines.append("Networks take their likeliest actions.")
+    in_use = plugins_in_use(venue.settings(), rosters.values())
+    return [*lines, *_plugin_lines(in_use), *_edit_lines(in_use, _checkpoints(sides, rosters))]
+
+
+def _plugin_lines(in_use: Digests) -> Iterator[str]:
+    """Each of the user's own files that is played, with the digest of its source."""
+    files = {name: sources.file_of(sources.parse(name).source) for name in in_use}
+    if own := [name for name, file in files.items() if file and not sources.is_installed(file)]:
+        yield "Plug-ins: " + ", ".join(f"{_shown(name)}@{in_use[name]}" for name in own) + "."
+
+
+def _edit_lines(in_use: Digests, checkpoints: Sequence[tuple[str, Checkpoint]]) -> Iterator[str]:
+    """A sentence on each plug-in of which the players' trainings and this result have used more than one version."""
+    for name, versions in players_by_version(checkpoints).items():
+        phrases = [f"{_some(players)} trained with {digest}" for digest, players in versions.items()]
+        edits = [find_edits({name: digest}, in_use) for digest in versions]
+        if used := next((each[name] for each in edits if each), None):
+            phrases.append(f"this result used {used}")
+        if len(phrases) > 1:
+            yield f"This mixes versions of {_shown(name)}: {'; '.join(phrases)}."
+
+
+def _shown(name: str) -> str:
+    """Results get published, so a path from the root is cut to its file's name."""
+    return Path(name).name if Path(name).is_absolute() else name
+
+
+def _checkpoints(sides: Mapping[str, Side], rosters: Mapping[str, Roster]) -> list[tuple[str, Checkpoint]]:
+    """The name and the header of each player that has a file."""
+    found = []
+    for team, roster in rosters.items():
+        for given, player in zip(listed(sides[team]), roster.players, strict=True):
+            if not isinstance(given, Player | Policy) and (path := checkpoint_of(given, team)):
+                found.append((player.name, stored_header(path)))
+    return found
 
 
 def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[Place, str]) -> Iterator[str]:
     """A phrase for each thing that a player had in training and has not now."""
-    if not is_same(origin.game["env_name"], game["env_name"]):
-        yield f"env_name {origin.game['env_name']}"
+    if not sources.is_same(origin.game["env_name"], game["env_name"]):
+        yield f"env_name {sources.unpinned(origin.game['env_name'])}"
     for name, value in origin.game.items():
         if name not in ("env_name", "env_args", "teams") and value != game.get(name, value):
             yield f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"

@@ -11,6 +11,7 @@ from eval.play.matchup import Matchup
 from eval.play.waves import Batch
 from fortattack.utils.files import atomic_write
 from master.players.policy import NetworkPolicy
+from master.runs.edits import plugins_in_use
 
 _SECONDS_BETWEEN_SAVES = 2
 _MOST_EPISODES = 10**8
@@ -63,6 +64,7 @@ def _fingerprint(matchup: Matchup, episodes: int, team: str) -> str:
     """Of all that decides the results. Players count by their weights, so a run may have moved."""
     envs = matchup.envs
     digest = hashlib.sha256(repr((envs.venue, envs.seed, envs.games, episodes, team, matchup.deterministic)).encode())
+    digest.update(repr([*plugins_in_use(envs.venue.settings(), matchup.rosters.values()).values()]).encode())
     for roster in matchup.rosters.values():
         digest.update(repr(([*roster.stand_ins], [[*player.teammates] for player in roster.players])).encode())
         for player in roster.everyone:

@@ -24,6 +24,7 @@ _OUR_FOLDERS = [Path(__file__).resolve().parents[2] / package for package in OUR
 _LIBRARY_FOLDERS = {Path(sysconfig.get_path(place)).resolve() for place in ("stdlib", "purelib", "platlib")}
 _PLUGIN = re.compile(r"(.+\.py|\w+(?:\.\w+)*):([\w.<>#]+)")
 _PINNED = re.compile(r"(?s)(.+)@([0-9a-f]{16}(?:\+[0-9a-f]{8})?)")
+_ARGUMENTS = "env_args", "network_args"  # which go to users' code as they were given
 
 # Where the user has said that a file is now, with --plugin OLD.py=NEW.py, by its name in stored runs.
 moved_files: dict[str, Path] = {}
@@ -65,7 +66,7 @@ def pin(name: str, digest: str) -> str:
 def pin_all(value: Any, digests: Mapping[str, str]) -> Any:
     """Stored settings, or any part of them, with `pin` applied to the names in `digests`, also in bot:NAME."""
     if isinstance(value, dict):
-        return {key: pin_all(item, digests) for key, item in value.items()}
+        return {key: item if key in _ARGUMENTS else pin_all(item, digests) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return type(value)(pin_all(item, digests) for item in value)
     for name, digest in digests.items() if isinstance(value, str) else ():

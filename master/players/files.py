@@ -9,7 +9,7 @@ import torch
 
 from fortattack.utils.files import atomic_write
 from fortattack.utils.plugins import PluginError
-from fortattack.utils.sources import digest_of
+from fortattack.utils.sources import digest_of, is_plugin, unpinned
 from master.config.trust import plugins_in
 from master.players.encoding import encode
 
@@ -37,16 +37,17 @@ def save_checkpoint(
         "policies": policies,
         "settings": _with_lists(settings),
         "training": training,
-        "plugins": plugin_digests(settings, architectures) | dict(plugins or {}),
+        "plugins": plugin_digests(settings, [each.get("plugin") for each in architectures]) | dict(plugins or {}),
         "earlier_plugins": list(earlier_plugins),
     }
     save_tensors(encode(content), path)
 
 
-def plugin_digests(settings: Mapping[str, Any], architectures: Iterable[Mapping[str, Any]] = ()) -> dict[str, str]:
-    """By name, the digest of the game and of each plug-in that these use, where it has a file of source."""
-    names = [settings.get("env_name"), *plugins_in(settings), *(each.get("plugin") for each in architectures)]
-    return {name: digest for name in filter(None, names) if (digest := digest_of(name))}
+def plugin_digests(settings: Mapping[str, Any], others: Iterable[str | None] = ()) -> dict[str, str]:
+    """By name, the digest of the game, of each plug-in in `settings` and of `others`, where it has a file of source."""
+    scenarios = [value for value in settings.get("env_args", {}).values() if is_plugin(value) and ".py:" in value]
+    names = [settings.get("env_name"), *scenarios, *plugins_in(settings), *others]
+    return {unpinned(name): digest for name in filter(None, names) if (digest := digest_of(name))}
 
 
 def _with_lists(value: Any) -> Any:

@@ -19,7 +19,7 @@ from fortattack.envs.arena import Arena
 from fortattack.game.arena import SPACE, FortVenue
 from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, Rules, check_team
-from fortattack.utils import plugins
+from fortattack.utils import plugins, sources
 from fortattack.utils.errors import InputError, did_you_mean
 from master.cluster import reads_disk
 from master.config.config import game_settings
@@ -30,6 +30,7 @@ from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Place, Player, Pooled, Roster, numbered, place_of, pooled
 from master.players.scripted import FunctionPolicy, scripts_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy, stored_settings
+from master.runs.edits import stored_digests
 from master.runs.folder import RUNS, Run, as_typed, locate, portable
 from master.runs.migrate import migrate_place
 
@@ -275,6 +276,8 @@ def stored_players(run: Run, key: str) -> dict[str, str]:
         entries = {migrate_place(place): kept for place, kept in entries.items()}
         if not all(map(_PLACE.fullmatch, entries)):
             raise InputError(f"{run.path / _OPPONENTS} is damaged: it should number the {key}")
+    if any(sources.is_plugin(kept.removeprefix("bot:")) for kept in entries.values()):
+        entries = sources.pin_all(entries, stored_digests(run))
     return {
         name: vouched_player(kept) if kept.startswith("bot:") else str(run.path.resolve() / kept)
         for name, kept in entries.items()

@@ -102,7 +102,7 @@ def test_a_class_from_python_trains_and_plays():
     game = variant()
     run = Training(env_name=game, env_args={"limit": 2}, save_dir="./run", **SMALL).run()
     table = match(teams={"red": [run.path, "bot:homing"], "blue": "bot:idle"}, game={"env_name": game}, episodes=50)
-    assert table.conditions == ["Arguments: limit=2."]
+    assert table.conditions[0] == "Arguments: limit=2." and "chase.py:" in table.conditions[1]
     assert table.scores("red")[1] > table.scores("red")[0]
 
 

@@ -1,5 +1,6 @@
 """A plug-in is known by its file or by its source. A namesake is never taken for it."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -117,3 +118,29 @@ def test_a_digest_follows_the_files_that_a_plug_in_imports_and_no_others():
     edit("a/parts/deeper.py")
     assert not sources.is_same_digest(sources.digest_of("a/net.py:Body"), before)
     assert sources.is_same_digest(before.partition("+")[0], before)  # as released checkpoints have it
+
+
+def test_a_frozen_script_is_told_from_its_namesake(cli):
+    cli(f"train {SMALL} --team attackers bot:a/net.py:script --save-dir run")
+    shutil.move("a", "c")
+    assert cli(f"{MATCH} --load-dir run --plugin b/net.py").returncode == 2
+    assert cli(f"{MATCH} --load-dir run --plugin c/net.py").returncode == 0
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_result_names_its_plug_ins_and_says_if_one_was_edited_since_the_training(cli, use):
+    cli(f"train {SMALL} {use} --save-dir run")
+    name, judge = use.split()[1], f"{MATCH} --load-dir run --plugin a/net.py --json"
+    before = sources.digest_of(name)
+    assert json.loads(cli(judge).stdout)["conditions"][1:] == [f"Plug-ins: {name}@{before}."]
+    edit("a/signs.py")
+    after, lines = sources.digest_of(name), json.loads(cli(judge).stdout)["conditions"]
+    assert lines[-1] == f"This mixes versions of {name}: run trained with {before}; this result used {after}."
+
+
+def test_a_comparison_says_in_its_file_that_a_reward_was_edited_between_seeds(cli):
+    for seed in (0, 1):
+        cli(f"train {SMALL} --reward a/net.py:pay --seed {seed} --save-dir ./study/seed{seed}")
+        edit("a/net.py")
+    assert cli("compare ./study --against bot:idle --num-eval-episodes 1 --out table.md").returncode == 0
+    assert "This mixes versions of a/net.py:pay" in Path("table.md").read_text()

@@ -15,6 +15,7 @@ from fortattack.envs.arena import Venue
 from fortattack.game.arena import FortVenue
 from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
+from fortattack.utils.sources import digest_of
 from fortattack_cli import main
 from master import NetworkPolicy, Player
 from master.config.settings import NetworkSettings
@@ -51,7 +52,8 @@ def test_both_sides_are_tested_by_row_and_the_plot_states_the_game(tmp_path):
         assert min(most.variation, least.variation, random.variation, uniform.variation) > 0
     assert found.skipped == ["bot:random, of the blue, is a script and has no attention to knock out"]
     found.plot(tmp_path / "effects.svg")
-    assert found.conditions == ["Arguments: steps=4."] and "steps=4" in (tmp_path / "effects.svg").read_text()
+    assert found.conditions == ["Arguments: steps=4.", f"Plug-ins: skirmish.py@{digest_of(venue.name)}."]
+    assert "steps=4" in (tmp_path / "effects.svg").read_text()
 
 
 def test_among_three_teams_a_knock_out_that_changes_no_action_changes_no_episode():
