@@ -1,13 +1,14 @@
 """Every checkpoint of one team of a run against an ensemble of opponents, in the original's layout."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
+from eval.play.conditions import headline
 from eval.play.matchup import (
     Matchup,
     Options,
@@ -92,15 +93,76 @@ def sweep(
     goes to `out`, by default the run's reward_data_ensemble.npy, and its plot beside it. Under torchrun every rank
     must make this call, and the first one writes. If it is interrupted, the same call goes on where it was.
     """
-    folder, named = Run.find(run), named_sides((), attackers, options)
+    folder = Run.find(run)
+    arrays = {folder: expanded(out or folder.path / SWEEP_FILE)}
+    return _sweep_all(arrays, attackers, episodes, team, checkpoints, overwrite, progress, options)[0]
+
+
+def sweep_seeds(
+    folder: str | Path,
+    attackers: Side = (),
+    episodes: int = 10,
+    *,
+    team: str | None = None,
+    checkpoints: Sequence[str | int] = (),
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> list[Sweep]:
+    """`sweep` each run of a folder of seeds. An `out` of X.npy stands for X-seed0.npy, X-seed1.npy and so on."""
+    if not (runs := Run.find(folder).seeds()):
+        raise InputError(f"{folder} holds no seed<N> run: name a folder of seeds")
+    named = expanded(out) if out else None
+    arrays = {Run(run): named.with_stem(f"{named.stem}-{run.name}") if named else run / SWEEP_FILE for run in runs}
+    return _sweep_all(arrays, attackers, episodes, team, checkpoints, overwrite, progress, options)
+
+
+def _sweep_all(
+    arrays: Mapping[Run, Path],
+    attackers: Side,
+    episodes: int,
+    team: str | None,
+    checkpoints: Sequence[str | int],
+    overwrite: bool,
+    progress: Progress | None,
+    options: Options,
+) -> list[Sweep]:
+    """Check every run, play them all, and only then write. So a repeated command finds no file in its way."""
+    outputs, cluster = Outputs(overwrite=overwrite), Cluster.current()
+    for run, array in arrays.items():
+        _swept_checkpoints(run, team, checkpoints)
+        if array.suffix != ".npy":
+            raise InputError(f"cannot save a sweep as {array}: name a file that ends in .npy")
+    cluster.from_first(lambda: outputs.check(*arrays.values(), *map(_plot_of, arrays.values())))
+    played = [
+        _sweep_run(run, array, attackers, episodes, team, checkpoints, progress, options)
+        for run, array in arrays.items()
+    ]
+    for result, _ in played if cluster.leads else ():
+        _save(result, outputs)
+    for _, journal in played:
+        journal.discard()
+    return [result for result, _ in played]
+
+
+def _sweep_run(
+    folder: Run,
+    array_file: Path,
+    attackers: Side,
+    episodes: int,
+    team: str | None,
+    checkpoints: Sequence[str | int],
+    progress: Progress | None,
+    options: Options,
+) -> tuple[Sweep, Journal]:
+    named = named_sides((), attackers, options)
     team, files, learned = _swept_checkpoints(folder, team, checkpoints)
     if team in named:
         raise InputError(
             f"team {team} is swept, so it takes no other players: drop them, or give --sweep-team",
             python={"--sweep-team": "team="},
         )
-    outputs = Outputs(overwrite=overwrite)
-    array_file, plot_file = _output_files(expanded(out or folder.path / SWEEP_FILE), outputs)
     unnamed = for_every_team(others := options.get("others", ()))
     # The run's first checkpoint decides the game. Its last is asked too, since resuming may have changed the physics.
     venue = chosen_venue({team: [files[min(files)], files[max(files)]], **named, "": unnamed}, options)
@@ -114,38 +176,37 @@ def sweep(
         journal = Journal(array_file, matchup, episodes, team)
         returns, scores = _play(matchup, team, episodes, progress, journal)
         rivals = {rival: names for rival, names in matchup.players.items() if rival != team}
-        first = sum(matchup.sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, matchup.sizes))
-        size = matchup.sizes[team]
+        first, size = _first_agent(matchup.sizes, team), matchup.sizes[team]
 
     opponents = [" + ".join(names) for names in itertools.product(*rivals.values())]
     data = np.insert(returns.reshape(len(files), -1, returns.shape[-1]), 0, np.array(list(files))[:, None], axis=2)
-    if Cluster.current().leads:
-        heading = [matchup.headline, *matchup.conditions]
-        # If the plot fails, an earlier array keeps its own.
-        with outputs.write(array_file) as array, outputs.write(plot_file) as plot:
-            np.save(array, data, allow_pickle=False)
-            plot_sweep(data, opponents, size, plot, first=first, teams=[team, *rivals], conditions=heading)
-    journal.discard()
     own = returns[..., first : first + size].mean(axis=(2, 3))
     about = venue.name, dict(matchup.sizes), matchup.conditions
-    return Sweep(team, list(files), opponents, data, records_of(scores), own, array_file, plot_file, *about)
+    result = Sweep(
+        team, list(files), opponents, data, records_of(scores), own, array_file, _plot_of(array_file), *about
+    )
+    return result, journal
 
 
-def sweep_seeds(
-    folder: str | Path, *arguments: Any, out: str | Path | None = None, overwrite: bool = False, **keywords: Any
-) -> list[Sweep]:
-    """`sweep` each run of a folder of seeds. An `out` of X.npy stands for X-seed0.npy, X-seed1.npy and so on."""
-    if not (runs := Run.find(folder).seeds()):
-        raise InputError(f"{folder} holds no seed<N> run: name a folder of seeds")
-    named = expanded(out) if out else None
-    arrays = [named.with_stem(f"{named.stem}-{run.name}") if named else run / SWEEP_FILE for run in runs]
-    for run, array in zip(runs, arrays, strict=True):  # so that none is refused after others have played
-        _swept_checkpoints(Run(run), keywords.get("team"), keywords.get("checkpoints", ()))
-        _output_files(array, Outputs(overwrite=overwrite))
-    return [
-        sweep(run, *arguments, out=array, overwrite=overwrite, **keywords)
-        for run, array in zip(runs, arrays, strict=True)
-    ]
+def _save(result: Sweep, outputs: Outputs) -> None:
+    """If the plot fails, an earlier array keeps its own."""
+    team, sizes = result.team, result.sizes
+    teams, heading = (
+        [team, *(rival for rival in sizes if rival != team)],
+        [headline(result.game, sizes), *result.conditions],
+    )
+    with outputs.write(result.array_file) as array, outputs.write(result.plot_file) as plot:
+        np.save(array, result.data, allow_pickle=False)
+        first = _first_agent(sizes, team)
+        plot_sweep(result.data, result.opponents, sizes[team], plot, first=first, teams=teams, conditions=heading)
+
+
+def _plot_of(array: Path) -> Path:
+    return array.with_suffix(".png")
+
+
+def _first_agent(sizes: Mapping[str, int], team: str) -> int:
+    return sum(sizes[earlier] for earlier in itertools.takewhile(lambda each: each != team, sizes))
 
 
 def _swept_checkpoints(
@@ -169,20 +230,11 @@ def _play(
     try:
         for batch in play(matchup, episodes, progress, journal.done):
             journal.add(batch)
-    except (KeyboardInterrupt, SystemError):  # Numba turns the first into the second
+    finally:
         journal.save()
-        raise
     table = np.moveaxis(journal.rows.reshape(*counts, episodes, -1), list(matchup.rosters).index(team), 0)
     table = table.reshape(len(table), -1, *table.shape[-2:])
     return table[..., :-1], table[..., -1]
-
-
-def _output_files(array: Path, outputs: Outputs) -> tuple[Path, Path]:
-    if array.suffix != ".npy":
-        raise InputError(f"cannot save a sweep as {array}: name a file that ends in .npy")
-    files = array, array.with_suffix(".png")
-    Cluster.current().from_first(lambda: outputs.check(*files))
-    return files
 
 
 def _training_opponents(run: Run, team: str, learned: list[str]) -> Side:

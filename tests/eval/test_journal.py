@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eval import sweep, sweeps
+from eval import sweep, sweep_seeds, sweeps
 from eval.play import envs
 from eval.play import waves as play
 from fortattack import PettingZooVenue
@@ -46,6 +46,21 @@ def test_an_interrupted_sweep_goes_on_where_it_was_to_the_same_result(make_run, 
     assert np.array_equal(sweep(run, episodes=10, **options).data, whole.data)
     assert sum(waves) == 12
     assert not list(run.glob(".*partial*"))
+
+
+def test_a_sweep_of_seeds_goes_on_without_playing_a_finished_seed_again(make_run, waves):
+    make_run("study/seed0")
+    study = make_run("study/seed1").parent
+
+    def stop_in_the_second_seed(done, total):
+        if sum(waves) > 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sweep_seeds(study, "bot:rush", 8, max_steps=2, progress=stop_in_the_second_seed)
+    waves.clear()
+    assert all(result.array_file.exists() for result in sweep_seeds(study, "bot:rush", 8, max_steps=2))
+    assert sum(waves) == 8 and not list(study.rglob(".*partial*"))
 
 
 def test_the_journal_of_the_other_teams_sweep_is_not_used(make_run):

@@ -159,4 +159,5 @@ def test_failures_have_no_traceback(fortattack, monkeypatch, error, status, said
 
     monkeypatch.setattr("eval.sweeps.plot_sweep", fail)
     assert fortattack("sweep a --num-env-steps 1") == (status, "", said)
-    assert sorted(file.name for file in Path("marlsave/a").iterdir()) == ["ep1.pt", "ep2.pt"]
+    kept = [".reward_data_ensemble.partial.npz", "ep1.pt", "ep2.pt"]  # the episodes need not be played again
+    assert sorted(file.name for file in Path("marlsave/a").iterdir()) == kept
