@@ -53,6 +53,7 @@ def score_interval(wins: float, draws: float, losses: float) -> Interval:
     games = wins + draws + losses
     if not draws:
         return wilson_interval(wins, games)
+    from scipy.optimize import bisect  # slow to import
 
     def is_plausible(lead: float) -> bool:
         linear = (2 * games - wins + losses) * lead - wins - losses
@@ -61,11 +62,9 @@ def score_interval(wins: float, draws: float, losses: float) -> Interval:
         return (wins - losses - games * lead) ** 2 <= _Z**2 * games * (2 * loss_rate + lead * (1 - lead))
 
     def end(outside: float) -> float:
-        inside = (wins - losses) / games
-        for _ in range(50):
-            middle = (inside + outside) / 2
-            inside, outside = (middle, outside) if is_plausible(middle) else (inside, middle)
-        return (1 + inside) / 2
+        """Bisect between the observed lead, which is plausible, and a lead of -1 or 1, which a draw rules out."""
+        lead = bisect(lambda lead: 1 if is_plausible(lead) else -1, (wins - losses) / games, outside)
+        return (1 + lead) / 2
 
     return end(-1), end(1)
 
@@ -104,11 +103,12 @@ def rating_intervals(
 
 def interquartile_mean(values: ArrayLike) -> float:
     """The mean of all entries but the lowest and highest quarters, each rounded down to whole entries."""
-    ordered = np.sort(np.asarray(values, dtype=np.float64), axis=None)
-    if ordered.size == 0 or not np.isfinite(ordered).all():
+    from scipy.stats import trim_mean  # slow to import
+
+    scores = np.asarray(values, dtype=np.float64)
+    if scores.size == 0 or not np.isfinite(scores).all():
         raise InputError("the scores are empty or hold NaN or infinity; give at least one, and only numbers")
-    quarter = ordered.size // 4
-    return float(ordered[quarter : ordered.size - quarter].mean())
+    return float(trim_mean(scores.ravel(), 0.25))
 
 
 def improvement_chance(scores: np.ndarray, others: np.ndarray) -> tuple[float, Interval]:
@@ -130,12 +130,14 @@ def bootstrap_interval(scores: np.ndarray, rng: np.random.Generator) -> Interval
     with the bootstrap's standard error. It is symmetric: clip it if the scores are bounded.
     """
     from scipy.special import stdtrit  # slow to import
+    from scipy.stats import trim_mean
 
     scores = np.asarray(scores)
     seeds = len(scores)
     if seeds < 2:
         return None
     centre = interquartile_mean(scores)
-    draws = [interquartile_mean(scores[rows]) for rows in rng.integers(seeds, size=(_SEED_DRAWS, seeds))]
+    resamples = scores[rng.integers(seeds, size=(_SEED_DRAWS, seeds))].reshape(_SEED_DRAWS, -1)
+    draws = trim_mean(resamples, 0.25, axis=1)
     radius = float(stdtrit(seeds - 1, 0.975) * np.std(draws) * math.sqrt(seeds / (seeds - 1)))
     return centre - radius, centre + radius
