@@ -18,13 +18,13 @@ def players_of(matchup: Matchup, team: str | None) -> list[tuple[str, int]]:
 
 
 def pairings_of(matchup: Matchup, team: str, index: int, episodes: int) -> np.ndarray:
-    """One player against each of its opponents in turn, `episodes` times round."""
+    """The pairings [E, teams] in which one player meets each of its opponents in turn, `episodes` times over."""
     table = np.array(matchup.pairings)
     return np.tile(table[table[:, list(matchup.rosters).index(team)] == index], (episodes, 1))
 
 
 def in_waves(pairings: np.ndarray, games: int, progress: Progress | None = None) -> Iterator[tuple[np.ndarray, int]]:
-    """The `pairings`, `games` at a time, each with the number of its wave: the arguments of `seat`."""
+    """Cut the `pairings` into waves of `games`. Yield each with its number, as `seat` takes them."""
     for wave, first in enumerate(range(0, len(pairings), games)):
         yield pairings[first : first + games], wave
         if progress:
@@ -32,7 +32,7 @@ def in_waves(pairings: np.ndarray, games: int, progress: Progress | None = None)
 
 
 def start_afresh(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
-    """As `seat`, but a `wave` has the same starts each time, even in a game that stays open between waves."""
+    """Start games as `seat` does, with the same starts for the same `wave` even where the game stays open between."""
     if not matchup.envs.venue.in_process:
         matchup.envs.arena.reseed([matchup.envs.seed, wave])
     return seat(matchup, pairings, wave)

@@ -23,7 +23,7 @@ _REPLAY_TAG = "evaluation/replay"
 
 
 class MetricsFile(Callback):
-    """A line of JSON for each update. It starts with the lines of `history` up to the update that training is at."""
+    """Writes a line of JSON for each update. A resumed run first copies the lines of `history` up to its checkpoint."""
 
     def __init__(self, path: Path, history: Path) -> None:
         self._path, self._history = path, history
@@ -40,6 +40,7 @@ class MetricsFile(Callback):
 
 
 def _update_in(line: str) -> int:
+    """The update that a line of metrics.jsonl is about, or 0 if it cannot be read."""
     try:
         return int(json.loads(line)["update"])
     except (KeyError, TypeError, ValueError):  # cut off by a crash
@@ -95,7 +96,7 @@ class TensorBoard(Board):
         self._write(step=update, summary={"value": [{"tag": tag, "simple_value": x} for tag, x in metrics.items()]})
 
     def add_replay(self, gif: bytes, update: int) -> None:
-        """As an image, which TensorBoard plays. tensorboardX's own `add_video` writes nothing without moviepy."""
+        """Log the GIF as an image, which TensorBoard plays. tensorboardX's `add_video` would need moviepy."""
         width, height = struct.unpack_from("<HH", gif, 6)
         image = {"height": height, "width": width, "colorspace": 3, "encoded_image_string": gif}
         self._write(step=update, summary={"value": [{"tag": _REPLAY_TAG, "image": image}]})
@@ -111,7 +112,7 @@ class TensorBoard(Board):
 
 
 class WeightsAndBiases(Board):
-    """One launch of a run, under the name of its `folder`. WANDB_MODE and wandb's other variables hold."""
+    """Logs one launch of a run, under the name of its `folder`. WANDB_MODE and wandb's other variables apply."""
 
     def __init__(self, project: str, folder: Path, settings: dict[str, Any], interval: int) -> None:
         super().__init__(interval)
@@ -121,13 +122,13 @@ class WeightsAndBiases(Board):
     @staticmethod
     def check(project: str) -> None:
         """Refuse what would fail at the start, while nothing is written yet."""
-        with _wandb() as wandb:
+        with _using_wandb() as wandb:
             wandb.Settings(project=project)
             if wandb.setup().settings.mode in ("online", "shared"):
                 wandb.login()
 
     def on_start(self, master: Master) -> None:
-        with _wandb() as wandb:
+        with _using_wandb() as wandb:
             # Left to itself, it would take over standard output and error, and the progress bar with them.
             options = {"name": self._folder.name, "dir": self._folder, "settings": wandb.Settings(console="off")}
             self._run = wandb.init(project=self._project, config=self._settings, **options)
@@ -136,7 +137,7 @@ class WeightsAndBiases(Board):
         self._run.log(metrics, step=update, commit=True)
 
     def add_replay(self, gif: bytes, update: int) -> None:
-        with _wandb() as wandb:
+        with _using_wandb() as wandb:
             self._run.log({_REPLAY_TAG: wandb.Video(io.BytesIO(gif), format="gif")}, step=update)
 
     def close(self) -> None:
@@ -145,7 +146,8 @@ class WeightsAndBiases(Board):
 
 
 @contextmanager
-def _wandb() -> Iterator[Any]:
+def _using_wandb() -> Iterator[Any]:
+    """Import wandb, and turn its errors into one line for the user."""
     try:
         import wandb
         from wandb.errors import Error  # a bare folder named wandb/ passes the line above

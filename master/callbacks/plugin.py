@@ -12,7 +12,7 @@ _HOOKS = "on_start", "on_step", "on_update", "on_end", "close"
 
 
 def as_callback(given: Any) -> Callback:
-    """From a `Callback`, its class, a function of `(metrics)` or `(master, metrics)`, or the name of any of those."""
+    """Make a callback from a `Callback`, its class, a function of `(metrics)` or `(master, metrics)`, or its name."""
     name = given if isinstance(given, str) else getattr(given, "__qualname__", type(given).__name__)
     plugin = plugins.load(given) if isinstance(given, str) else given
     plugin = plugins.make(plugin, name) if isinstance(plugin, type) else plugin
@@ -25,11 +25,18 @@ def as_callback(given: Any) -> Callback:
 
 
 class _OnUpdate(Callback):
+    """Calls a user's function after each update."""
+
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         parameters = inspect.signature(function).parameters.values() if callable(function) else ()
         positional = (each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD))
-        self._function, self._takes_master = function, sum(each.default is each.empty for each in positional) > 1
-        plugins.check_takes(function, name, *[None] * self._takes_master, {})
+        self._function = function
+        self._takes_master = sum(each.default is each.empty for each in positional) > 1
+        arguments: tuple[Any, ...] = (None, {}) if self._takes_master else ({},)
+        plugins.check_takes(function, name, *arguments)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
-        self._function(*[master] * self._takes_master, metrics)
+        if self._takes_master:
+            self._function(master, metrics)
+        else:
+            self._function(metrics)

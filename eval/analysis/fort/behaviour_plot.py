@@ -12,12 +12,13 @@ from fortattack.game.drawing import palette
 
 
 def plot_behaviour(features: dict[str, np.ndarray], conditions: list[str], out: Path) -> Figure:
-    """`features` are [..., FEATURES] by team."""
+    """Draw a histogram of each feature for each team. `features` are [..., FEATURES] by team."""
     with saved_figure(out, 12, 5.6, conditions) as figure:
         grid = figure.subplots(2, len(FEATURES) // 2, gridspec_kw={"hspace": 0.08, "wspace": 0.06})
         for index, (axes, (name, meaning)) in enumerate(zip(grid.flat, FEATURES.items(), strict=True)):
             values = {team: own[..., index].ravel() for team, own in features.items()}
-            edges = np.histogram_bin_edges(np.concatenate([*values.values(), [-(name == "x"), 1]]), 24)
+            usual_range = [-1, 1] if name == "x" else [0, 1]
+            edges = np.histogram_bin_edges(np.concatenate([*values.values(), usual_range]), 24)
             for team, column in values.items():
                 shares, colour = np.histogram(column, edges)[0] / len(column), palette.TEAM[team]
                 axes.stairs(shares, edges, color=colour, fill=True, alpha=0.25)

@@ -69,8 +69,10 @@ class HabitCut(Cut):
 def cluster(
     values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarray, np.ndarray] | None = None
 ) -> tuple[np.ndarray, Cut | None]:
-    """From what `stepwise` and `situations` give: each agent's role, int [E, N] with 0 the commonest, and the whole
-    team's cut.
+    """Split a team in two at its clearest gap, and each part again, until no gap separates roles.
+
+    `values` and `playing` are from `stepwise`, and `choices` from `situations`. Returns each agent's role, int [E, N]
+    with 0 the commonest, and the first cut, which is that of the whole team.
     """
     rates = np.diff(values[..., :3], axis=1, prepend=values[:, :1, :, :3])  # a path turns before it is far from another
     values = np.concatenate([values, rates], axis=-1)
@@ -78,8 +80,8 @@ def cluster(
     while pending:
         members = pending.pop()
         own = playing & members[:, None]
-        cut, side = _cut(values, own)
-        if cut and not cut.parts_roles and choices and (by_habit := _habit_cut(values, own, choices)):
+        cut, side = _find_cut(values, own)
+        if cut and not cut.parts_roles and choices and (by_habit := _find_habit_cut(values, own, choices)):
             cut, side = by_habit, by_habit.offsets > 0
         cuts.append(cut)
         if cut and cut.parts_roles:
@@ -90,7 +92,8 @@ def cluster(
     return np.where(playing[:, 0], labels, -1), cuts[0]
 
 
-def _habit_cut(values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarray, np.ndarray]) -> Cut | None:
+def _find_habit_cut(values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarray, np.ndarray]) -> Cut | None:
+    """Split the group between two policies, if two explain its actions clearly better than one."""
     if not (habits := two_habits(*choices, playing)):
         return None
     sides = habits.odds > 0, habits.odds <= 0
@@ -101,31 +104,35 @@ def _habit_cut(values: np.ndarray, playing: np.ndarray, choices: tuple[np.ndarra
     return HabitCut(habits.odds, sure, habits.evidence, _distance(values * _APART, playing, *sides))
 
 
-def _cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarray]:
+def _find_cut(values: np.ndarray, playing: np.ndarray) -> tuple[Cut | None, np.ndarray]:
     """The group's clearest gap, if it has teammates to compare, and the side that each agent is on, bool [E, N]."""
     members = playing[:, 0]
-    steps = _lifetime(playing, members)
+    steps = _median_lifetime(playing, members)
     values, playing = values[:, :steps], playing[:, :steps]
     compared = playing & (playing.sum(axis=2, keepdims=True) > 1)
     if not compared.any():
         return None, members
-    found = list(_cuts(values, playing, compared, from_one_start=True))
+    found = list(_candidate_cuts(values, playing, compared, from_one_start=True))
     if not any(cut.parts_roles for cut, _ in found):
-        found += [each for each in _cuts(values, playing, compared, False) if each[0].depth >= LEAST_DEPTH_BY_START]
+        found += [
+            each for each in _candidate_cuts(values, playing, compared, False) if each[0].depth >= LEAST_DEPTH_BY_START
+        ]
     return max((each for each in found if each[0].parts_roles), key=lambda each: each[0].evidence, default=found[0])
 
 
-def _cuts(
+def _candidate_cuts(
     values: np.ndarray, playing: np.ndarray, compared: np.ndarray, from_one_start: bool
 ) -> Iterator[tuple[Cut, np.ndarray]]:
-    """`from_one_start` takes out what the place of the start explains, which shows fainter gaps. Without it a gap shows
-    where the start decides the role. Then left and right are left out, as they part every path from its mirror image.
+    """Yield the clearest gap in each view of the features, with each agent's side of it, bool [E, N].
+
+    `from_one_start` takes out what the starting place explains, which shows fainter gaps. Without it a gap shows where
+    the start decides the role. Left and right are then left out, as they separate every path from its mirror image.
     """
-    residuals, variances = _unexplained(values, playing, _KNOTS if from_one_start else (1, 1))
+    residuals, variances = _regress_on_start(values, playing, _KNOTS if from_one_start else (1, 1))
     scores = residuals / np.sqrt(variances + _NEGLIGIBLE**2)
     # Taking off the team's mean removes what an episode does to all alike, but blurs roles whose numbers vary.
-    own = _mean(scores, playing, axis=1)
-    contrasts = _mean(scores - _mean(scores, playing, axis=2)[:, :, None], compared, axis=1)
+    own = _masked_mean(scores, playing, axis=1)
+    contrasts = _masked_mean(scores - _masked_mean(scores, playing, axis=2)[:, :, None], compared, axis=1)
     for points, view in itertools.product((contrasts, own), _VIEWS if from_one_start else _VIEWS[:1]):
         gap = clearest_gap(points[..., view], compared[:, 0], _BLUR[view])
         above, below = sides = gap.offsets > 0, gap.offsets <= 0
@@ -138,26 +145,29 @@ def _cuts(
 
 
 def _distance(values: np.ndarray, playing: np.ndarray, *sides: np.ndarray) -> float:
-    """Between two sides' mean `values` [E, T, N, F], in the middle or last third of the time that both last."""
+    """The distance between two sides' mean `values` [E, T, N, F], in the middle or last third of their lifetime."""
 
     def over(steps: np.ndarray) -> float:
         first, second = (_centre(values[:, steps], playing[:, steps] & side[:, None]) for side in sides)
         return float(np.linalg.norm(first - second))
 
-    thirds = np.array_split(np.arange(min(_lifetime(playing, side) for side in sides)), 3)
+    thirds = np.array_split(np.arange(min(_median_lifetime(playing, side) for side in sides)), 3)
     return max(map(over, thirds[1:]))  # in the first, a crowd jostles apart
 
 
-def _lifetime(playing: np.ndarray, members: np.ndarray) -> int:
-    """The median, in steps. After it, who is left is mostly a matter of luck."""
+def _median_lifetime(playing: np.ndarray, members: np.ndarray) -> int:
+    """How many steps half of the `members` live. After that, who is left is mostly a matter of luck."""
     return int(np.median(playing.sum(axis=1)[members])) if members.any() else 0
 
 
-def _unexplained(values: np.ndarray, playing: np.ndarray, knots: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """How far `values` [E, T, N, F] are from what is usual at that step, among the living who started where that agent
-    did, and the usual square of that.
+def _regress_on_start(values: np.ndarray, playing: np.ndarray, knots: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Regress `values` [E, T, N, F] on the starting place, step by step among the living.
+
+    Returns the residuals, and their variance among agents who started nearby, both [E, T, N, F].
     """
-    across, inward = (_hats(values[:, 0, :, column], count) for column, count in zip((0, 2), knots, strict=True))
+    across, inward = (
+        _linear_basis(values[:, 0, :, column], count) for column, count in zip((0, 2), knots, strict=True)
+    )
     residuals, variances = np.zeros_like(values), np.zeros_like(values)
     for step in range(values.shape[1]):
         living = playing[:, step]
@@ -169,17 +179,17 @@ def _unexplained(values: np.ndarray, playing: np.ndarray, knots: tuple[int, int]
     return residuals, variances
 
 
-def _hats(x: np.ndarray, knots: int) -> np.ndarray:
-    """[...] -> [..., knots]: a basis for broken lines over the range of `x`."""
+def _linear_basis(x: np.ndarray, knots: int) -> np.ndarray:
+    """A basis of piecewise linear functions over the range of `x`: [...] -> [..., knots]."""
     place = (x - x.min()) / (np.ptp(x) or 1) * (knots - 1)
     return (1 - np.abs(place[..., None] - np.arange(knots))).clip(0)
 
 
-def _mean(values: np.ndarray, where: np.ndarray, axis: int) -> np.ndarray:
-    """Of `values` [..., F] where `where` [...] holds, and zero where it never does."""
+def _masked_mean(values: np.ndarray, where: np.ndarray, axis: int) -> np.ndarray:
+    """The mean of `values` [..., F] along `axis` where `where` [...] holds, and zero where it never does."""
     return (values * where[..., None]).sum(axis) / where.sum(axis).clip(1)[..., None]
 
 
 def _centre(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """[..., F] -> [F]"""
-    return _mean(values.reshape(-1, values.shape[-1]), where.ravel(), axis=0)
+    """The mean of `values` [..., F] over all places where `where` holds, [F]."""
+    return _masked_mean(values.reshape(-1, values.shape[-1]), where.ravel(), axis=0)

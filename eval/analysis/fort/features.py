@@ -21,7 +21,7 @@ _SPEED_STEPS = 20  # pushing all the way, an agent covers 1.5 fields in these
 
 
 def features_of(tracks: Tracks, team: str) -> np.ndarray:
-    """float32 [E, N, FEATURES], with NaN for the empty slots of an open team."""
+    """Each agent's features in each episode, float32 [E, N, FEATURES]. Empty slots of an open team have NaN."""
     values, playing = stepwise(tracks, team)
     lived = np.where(playing[:, 0], playing.sum(axis=1), np.nan)
     means = np.einsum("etnf,etn->enf", values, playing) / lived[..., None]
@@ -43,4 +43,5 @@ def stepwise(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _advance(rows: np.ndarray, tracks: Tracks, team: str) -> np.ndarray:
+    """How far each row is from its team's own wall (0) towards the far one (1)."""
     return 0.5 + rows[..., Y] / (2 * tracks.rules.half_height) * (-1 if team == GUARDS else 1)

@@ -57,6 +57,7 @@ def measure(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = 
 
 
 def scenes(matchup: Matchup, pairings: np.ndarray, teams: Sequence[str]) -> list[Scene]:
+    """Play the `pairings`, and show a typical episode for each of `teams`."""
     tracks = Tracks.joined(list(track(matchup, pairings)))
     features = {team: np.nanmean(features_of(tracks, team), axis=1) for team in TEAMS}
     return [_scene(tracks, typical(features[team], scene), team) for scene, team in enumerate(teams)]
@@ -66,7 +67,7 @@ FORT = Lens(measure, scenes, "at its middle kill")
 
 
 def _scene(tracks: Tracks, episode: int, team: str) -> FieldScene:
-    """As the middle one of its kills is made, or else at its last move."""
+    """Show the episode at the middle one of its kills, or at its last move if nobody dies."""
     states = tracks.states[episode]
     kills, _ = np.nonzero(np.diff(states[..., ALIVE], axis=0) < 0)
     step = kills[(len(kills) - 1) // 2] if len(kills) else tracks.episodes.length[episode] - 1

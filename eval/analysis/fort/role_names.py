@@ -30,13 +30,16 @@ def role_names(team: str, roles: Sequence[Mapping[str, float]]) -> list[str]:
 
 
 def _noun(team: str, role: Mapping[str, float]) -> str:
-    """The first that fits."""
-    guards = team == GUARDS
-    fits = {
-        "gunner": role["shooting"] > 0.5,
-        "flanker": role["width"] > 0.58,  # attackers start at 0.5, on average
-        "keeper": guards and role["advance"] < 0.15 and role["width"] < 0.25,
-        "sentry" if guards else "lurker": role["speed"] < 0.2,
-        "chaser" if guards else "rusher": role["advance"] > 0.25 if guards else role["speed"] > 0.8,
-    }
-    return next((noun for noun, fit in fits.items() if fit), "rover" if guards else "skirmisher")
+    if role["shooting"] > 0.5:
+        return "gunner"
+    if role["width"] > 0.58:  # attackers start at 0.5, on average
+        return "flanker"
+    if team == GUARDS:
+        if role["advance"] < 0.15 and role["width"] < 0.25:
+            return "keeper"
+        if role["speed"] < 0.2:
+            return "sentry"
+        return "chaser" if role["advance"] > 0.25 else "rover"
+    if role["speed"] < 0.2:
+        return "lurker"
+    return "rusher" if role["speed"] > 0.8 else "skirmisher"

@@ -37,11 +37,13 @@ class Tracks:
 
     @staticmethod
     def joined(parts: Sequence["Tracks"]) -> "Tracks":
-        def lengthened(arrays: list[np.ndarray]) -> np.ndarray:
+        """Concatenate episodes. The shorter are padded with their last step."""
+
+        def pad_and_join(arrays: list[np.ndarray]) -> np.ndarray:
             longest = np.arange(max(array.shape[1] for array in arrays))
             return np.concatenate([array.take(longest, axis=1, mode="clip") for array in arrays])
 
-        states, actions = lengthened([part.states for part in parts]), lengthened([part.actions for part in parts])
+        states, actions = pad_and_join([part.states for part in parts]), pad_and_join([part.actions for part in parts])
         return replace(parts[0], states=states, actions=actions, episodes=Episodes.joined([p.episodes for p in parts]))
 
 
@@ -55,28 +57,29 @@ def open_at_the_fort(
 ) -> Iterator[Matchup]:
     """As `open_matchup`, for an `analysis` that no other game can have. Such a game is refused unopened."""
 
-    def checked(venue: Venue) -> Venue:
+    def require_fort(venue: Venue) -> Venue:
         if not has_fort(venue):
             raise InputError(f"{analysis} are about the fort and its field, so for FortAttack alone, not {venue.name}")
         return venue
 
     check_count("episodes", episodes, most=MOST_EPISODES)
-    with open_matchup(guards, attackers, episodes, shard=False, adapt=checked, **options) as matchup:
+    with open_matchup(guards, attackers, episodes, shard=False, adapt=require_fort, **options) as matchup:
         yield matchup
 
 
 def games_per_wave(matchup: Matchup) -> int:
-    """No more than can be kept whole."""
+    """How many games to play at once, so that all their states fit in memory."""
     rows = matchup.envs.arena.game.max_steps * sum(matchup.sizes.values())
     return max(1, min(matchup.envs.games, _ROWS_PER_WAVE // rows))
 
 
 def track(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = None) -> Iterator[Tracks]:
-    """An episode for each of `pairings` [episodes, teams], in order, a wave at a time."""
-    return (_followed(seat(matchup, *wave)) for wave in in_waves(pairings, games_per_wave(matchup), progress))
+    """Play an episode for each of `pairings` [episodes, teams], in order, and yield them a wave at a time."""
+    for paired, wave in in_waves(pairings, games_per_wave(matchup), progress):
+        yield _play_wave(seat(matchup, paired, wave))
 
 
-def _followed(collector: Collector) -> Tracks:
+def _play_wave(collector: Collector) -> Tracks:
     assert isinstance(collector.arena, FortArena)
     game = collector.arena.game
     states, actions, ended = [game.state.astype(np.float32)], [], []

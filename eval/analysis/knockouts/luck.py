@@ -47,7 +47,7 @@ class DealingArena(ArenaWrapper):
         self._noise = {team: self._rng.random(shape, np.float32) for team, shape in shapes.items()}
 
 
-class Dealt(Policy):
+class NoiseDrivenScript(Policy):
     """A script that draws from its probabilities by the "noise" that it is dealt, as a network does by itself."""
 
     def __init__(self, policy: Policy, actions: Actions) -> None:
@@ -68,16 +68,19 @@ class Dealt(Policy):
 
 
 def by_part(probs: np.ndarray, actions: Actions) -> list[np.ndarray]:
-    """`Insight.probs`, cut into each choice's probabilities, and last the means of all the numbers."""
+    """Split `Insight.probs` into each choice's probabilities, and last the means of all the continuous numbers."""
     return np.split(probs, np.cumsum(actions.choices, dtype=int), axis=-1)
 
 
 def with_dealt_luck(matchup: Matchup) -> Matchup:
-    """The same players, ready for `start_paired`. A user's function tells no probabilities, so it draws for itself."""
+    """Make every script draw its actions from the dealt noise, for `start_paired`.
+
+    A user's function gives no probabilities, so it goes on drawing for itself.
+    """
 
     def dealt(player: Player, team: str) -> Player:
         policy, actions = player.policy, matchup.envs.arena.spaces[team].actions
-        policy = policy if isinstance(policy, NetworkPolicy | FunctionPolicy) else Dealt(policy, actions)
+        policy = policy if isinstance(policy, NetworkPolicy | FunctionPolicy) else NoiseDrivenScript(policy, actions)
         return Player(player.name, policy, teammates=by_slot(player.teammates, team))
 
     def by_slot(players: dict[Place, Player], team: str) -> dict[Place, Player]:
@@ -91,7 +94,7 @@ def with_dealt_luck(matchup: Matchup) -> Matchup:
 
 
 def start_paired(matchup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
-    """As `seat`. Whoever plays, a `wave` has the same starts, the same chance events and the same luck."""
+    """Start games as `seat` does. Whoever plays, a `wave` has the same starts, chance events and noise."""
     collector = start_afresh(matchup, pairings, wave)
     collector.arena = DealingArena(collector.arena, collector.rng.spawn(1)[0])
     return collector

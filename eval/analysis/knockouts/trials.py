@@ -28,7 +28,7 @@ class Shift:
 
 
 def results(matchup: Matchup, pairings: np.ndarray, team: str) -> np.ndarray:
-    """[2, E]: the team's score and its return, in an episode of each of `pairings` [E, teams]."""
+    """Play an episode of each of `pairings` [E, teams], and return the team's scores and returns, [2, E]."""
     parts = []
     for paired, wave in in_waves(pairings, matchup.envs.games):
         collector = start_paired(matchup, paired, wave)
@@ -40,7 +40,10 @@ def results(matchup: Matchup, pairings: np.ndarray, team: str) -> np.ndarray:
 
 
 def shifts(matchup: Matchup, pairings: np.ndarray, team: str, index: int, others: Sequence[KnockedOut]) -> list[Shift]:
-    """Let the team's player `index` play intact, while the `others` look on with memories of their own."""
+    """Measure how each knocked-out policy in `others` would act in the states that the intact player reaches.
+
+    The team's player `index` makes every move. Each of the others keeps a memory of its own.
+    """
     roster, parts = matchup.rosters[team], []
     intact, size = roster.players[index].policy, matchup.sizes[team]
     own = ~np.isin(np.arange(size), list(roster.names_beside(index, size)))
@@ -62,7 +65,7 @@ def shifts(matchup: Matchup, pairings: np.ndarray, team: str, index: int, others
 def _compare(
     other: KnockedOut, seen: Observation, memory: np.ndarray, intact: Insight
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What one step adds to each field of `Shift`, [5, B, N], and the onlooker's new memory."""
+    """Return what one step adds to each field of `Shift`, [5, B, N], and the knocked-out policy's next memory."""
     among, weights = visible(other.space, seen, other.side), attention(intact)[other.side]
     hidden, counts = other.hidden(seen, among, weights), (among.sum(axis=-1) > 1) & movers(seen)
     view = other.without(seen, hidden)

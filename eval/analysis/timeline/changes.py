@@ -1,4 +1,4 @@
-"""Where a sequence of players changes, told from sampling noise. Arrays in and indices out.
+"""Finds the points at which a sequence of players changes by more than sampling noise.
 
 `samples` are [players, opponents, episodes, features]: the same measures of independent episodes, for each player in
 order against each of the same opponents. A player's profile is its means, [opponents, features].
@@ -16,13 +16,13 @@ _LEAST_SPREAD = 0.05  # of a feature's range of about 1, or one that hardly vari
 
 
 def standardised(samples: np.ndarray) -> np.ndarray:
-    """In units of how much each feature varies between the episodes of one pairing."""
+    """Centre each feature, and divide it by its deviation between the episodes of one pairing."""
     spread = np.sqrt(samples.var(axis=2, ddof=1).mean(axis=(0, 1)))
     return (samples - samples.mean(axis=(0, 2), keepdims=True)) / np.maximum(spread, _LEAST_SPREAD)
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
-    """Between the mean profiles of two groups of players: over the features, for an average opponent.
+    """The distance between the mean profiles of two groups of players, against an average opponent.
 
     Noise alone would keep equal players apart, so its share is taken out.
     """
@@ -32,13 +32,13 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def find_cuts(samples: np.ndarray, rng: np.random.Generator) -> Iterator[int]:
-    """The players at which a new stretch begins, by binary segmentation: always next the cut that explains most."""
-    offers = [_best_split(samples, 0, len(samples), rng)]
-    while best := max(filter(None, offers), default=None):
+    """Yield the players at which a new stretch begins, by binary segmentation. The cut that explains most is first."""
+    splits = [_best_split(samples, 0, len(samples), rng)]
+    while best := max(filter(None, splits), default=None):
         _, edges = best
         yield from edges[1:-1]
-        offers.remove(best)
-        offers += [_best_split(samples, start, stop, rng) for start, stop in itertools.pairwise(edges)]
+        splits.remove(best)
+        splits += [_best_split(samples, start, stop, rng) for start, stop in itertools.pairwise(edges)]
 
 
 def stretches(cuts: Sequence[int], length: int) -> list[range]:
@@ -53,7 +53,7 @@ def most_typical(samples: np.ndarray, stretch: range, allowed: Sequence[int]) ->
 
 
 def distinct(samples: np.ndarray, candidates: Sequence[int]) -> list[int]:
-    """`candidates`, less each that plays like a later one: a strategy that comes back counts once."""
+    """Drop each of `candidates` that plays like a later one, so that a strategy that comes back counts once."""
     kept: list[int] = []
     for player in reversed(candidates):
         if all(distance(samples[[player]], samples[[other]]) >= LEAST_DISTANCE for other in kept):
@@ -62,7 +62,7 @@ def distinct(samples: np.ndarray, candidates: Sequence[int]) -> list[int]:
 
 
 def _best_split(samples: np.ndarray, start: int, stop: int, rng: np.random.Generator) -> tuple[float, list[int]] | None:
-    """Its gain, and its edges from `start` to `stop`, if those players can be split by much and beyond chance.
+    """Split the players from `start` to `stop`. Return the gain and the edges, or None if no split is large and sure.
 
     One cut is tried first. A brief spell between two of another kind would drown in that, so then it tries two.
     """
@@ -73,11 +73,11 @@ def _best_split(samples: np.ndarray, start: int, stop: int, rng: np.random.Gener
     large = ((i, j) for i, j in ranked if distance(part[i:j], np.delete(part, slice(i, j), axis=0)) >= LEAST_DISTANCE)
     if (spell := next(large, None)) is None:
         return None
-    # Were the players all alike, their episodes could be dealt out anew. Each deal is searched for its own best spell.
+    # A permutation test: the split must beat the best one in each shuffle of the episodes among the players.
     episodes = part.swapaxes(1, 2).reshape(-1, part.shape[1], part.shape[3])
     for _ in range(_SHUFFLES):
-        dealt = rng.permutation(episodes).reshape(count, -1, *episodes.shape[1:])
-        if _gains(dealt.mean(axis=1)).max() >= gains[spell]:
+        shuffled = rng.permutation(episodes).reshape(count, -1, *episodes.shape[1:])
+        if _gains(shuffled.mean(axis=1)).max() >= gains[spell]:
             return None
     return float(gains[spell]), [start + edge for edge in sorted({0, *spell, count})]
 
