@@ -92,7 +92,7 @@ def _write_files(
     if arguments.csv:
         outputs.write_text(arguments.csv, cells_csv(table))
     if arguments.summary_csv:
-        outputs.write_text(arguments.summary_csv, summary_csv(summaries))
+        outputs.write_text(arguments.summary_csv, summary_csv(summaries, table.conditions))
     if arguments.heat_map:
         from eval.play.conditions import headline
         from eval.plots.charts import plot_cross_play

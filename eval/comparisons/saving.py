@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eval.comparisons.results import Comparison
-from eval.play.conditions import headline
+from eval.play.conditions import headline, mixed_versions_column
 from eval.plots.bands import draw_bands
 from eval.plots.figures import percent_axis, saved_figure, series_style
 from eval.scoring.markup import Grid, aligned, as_csv, as_latex, as_markdown, latex_text, markdown_text, one_line
@@ -51,6 +51,7 @@ def save_comparison(result: Comparison, file: Path, outputs: Outputs) -> list[Pa
     points = [
         {"group": group.name, "measure": result.measure, "axis": axis}
         | {key: row[key] for key in row if key != "unsmoothed"}
+        | mixed_versions_column(result.conditions)
         for group in result.groups
         for axis, band in group.curves.items()
         for row in band.rows("x")
@@ -120,7 +121,7 @@ def _csv(result: Comparison) -> str:
         row |= {"worst": own.worst, "worst_low": worst_low, "worst_high": worst_high, "hardest": own.hardest}
         row |= {"measure": result.measure, **group.record.row()}
         row |= {f"chance over {each.over}": each.chance for each in result.chances if each.group == group.name}
-        rows.append(row)
+        rows.append(row | mixed_versions_column(result.conditions))
     return as_csv(rows).decode()
 
 

@@ -24,6 +24,7 @@ from master.runs.edits import Digests, find_edits, players_by_version, plugins_i
 from master.runs.loading import checkpoint_of
 
 _MOST_NAMES = 3  # in one sentence
+_MIXED = "This mixes versions of"
 
 
 def game_config(
@@ -96,6 +97,12 @@ def conditions_of(
     return [*lines, *_plugin_lines(in_use), *_edit_lines(in_use, _checkpoints(sides, rosters))]
 
 
+def mixed_versions_column(conditions: Sequence[str]) -> dict[str, str]:
+    """For each row of a CSV file, which has no heading: the `conditions` that say that versions are mixed, if any."""
+    lines = [line for line in conditions if line.startswith(_MIXED)]
+    return {"mixed_versions": " ".join(lines)} if lines else {}
+
+
 def _plugin_lines(in_use: Digests) -> Iterator[str]:
     """Each of the user's own files that is played, with the digest of its source."""
     files = {name: sources.file_of(sources.parse(name).source) for name in in_use}
@@ -111,7 +118,7 @@ def _edit_lines(in_use: Digests, checkpoints: Sequence[tuple[str, Checkpoint]]) 
         if used := next((each[name] for each in edits if each), None):
             phrases.append(f"this result used {used}")
         if len(phrases) > 1:
-            yield f"This mixes versions of {_shown(name)}: {'; '.join(phrases)}."
+            yield f"{_MIXED} {_shown(name)}: {'; '.join(phrases)}."
 
 
 def _shown(name: str) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from eval.play.conditions import headline
+from eval.play.conditions import headline, mixed_versions_column
 from eval.scoring.cells import Cell, FortCell
 from eval.scoring.crossplay import CrossPlay
 from eval.scoring.markup import aligned, as_text
@@ -114,7 +114,7 @@ def cells_csv(table: CrossPlay) -> str:
     """A row for each cell. FortAttack's are the original's, with no header and two decimals."""
     if isinstance(table.cells[0], FortCell):
         return _as_csv([f"{getattr(cell, name):.2f}" for name in _ORIGINAL_COLUMNS] for cell in table.cells)
-    rows = [_named_figures(cell) for cell in table.cells]
+    rows = [_named_figures(cell) | mixed_versions_column(table.conditions) for cell in table.cells]
     return _as_csv([list(map(as_text, rows[0])), *(list(row.values()) for row in rows)])
 
 
@@ -129,14 +129,15 @@ def _named_figures(cell: Cell) -> dict[str, object]:
     return row
 
 
-def summary_csv(summaries: Sequence[Summary]) -> str:
+def summary_csv(summaries: Sequence[Summary], conditions: Sequence[str] = ()) -> str:
     """With the wins, draws and losses in three more columns, if there are draws."""
     counts = ["wins", "draws", "losses"] if summaries[-1].record.draws else []
-    rows: list[Sequence[object]] = [["team", "opponent", "seeds", "episodes", "iqm", "low", "high", *counts]]
+    mixed = mixed_versions_column(conditions)
+    rows: list[Sequence[object]] = [["team", "opponent", "seeds", "episodes", "iqm", "low", "high", *counts, *mixed]]
     for row in summaries:
         ends = [f"{end:.4f}" for end in row.iqm_ci] if row.iqm_ci else ["", ""]
         figures = [row.seeds, row.episodes, f"{row.iqm:.4f}", *ends, *(getattr(row.record, name) for name in counts)]
-        rows.append([as_text(row.team), as_text(row.opponent), *figures])
+        rows.append([as_text(row.team), as_text(row.opponent), *figures, *mixed.values()])
     return _as_csv(rows)
 
 

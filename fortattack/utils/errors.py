@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-# Quoted text is the user's. So is the rest of a clause after a slash, as a path may hold spaces, or after a program.
-_KEPT = r"""(?<!\w)'[^']*'|(?<!\w)"[^"]*"|(?:[/\\]|\bpip install |\bfortattack \w+ ).*?(?=[:;,] |$)"""
+# Text in which no flag is rewritten: quotations, and the rest of a clause from a path or a command on.
+_VERBATIM = r"""(?<!\w)'[^']*'|(?<!\w)"[^"]*"|(?:[/\\]|\bpip install |\bfortattack \w+ ).*?(?=[:;,] |$)"""
 _FLAG = (
     r"(?<![^ (])--(?P<flag>[a-z]+(?:-[a-z]+)*)(?: (?P<value>\d+|[A-Z][\w.]*|cpu|cuda|paper|state|team))?(?![^ :;,)])"
 )
 _in_command = False
 
 
-class _NamesSettings(Exception):
-    """Its message is written with flags, and Python sees keywords in their place.
+class _FlagError(Exception):
+    """An error whose message names flags, such as --save-dir. Raised from Python, it names keywords, such as save_dir=.
 
-    `python` has other words for any part of the message that does not follow that rule.
+    `python` maps any other words of the message to what a Python user should read in their place.
     """
 
     def __init__(self, *args: object, python: Mapping[str, str] | None = None) -> None:
@@ -29,10 +29,10 @@ class _NamesSettings(Exception):
             return message
         for words, others in self._python.items():
             message = others.join(message.rsplit(words, 1))  # the cure comes last
-        return re.sub(f"{_KEPT}|{_FLAG}", _as_keyword, message)
+        return re.sub(f"{_VERBATIM}|{_FLAG}", _as_keyword, message)
 
 
-class InputError(_NamesSettings, ValueError):
+class InputError(_FlagError, ValueError):
     """Bad input. The message is one line that names the cause and, where there is one, the cure."""
 
 
@@ -40,13 +40,13 @@ class GameError(RuntimeError):
     """An outside game crashed, hung or broke its API. The message may end in the game's own traceback."""
 
 
-class DivergedError(_NamesSettings, RuntimeError):
+class DivergedError(_FlagError, RuntimeError):
     """An update gave a loss or a gradient that is not finite."""
 
 
 @contextmanager
 def flags_in_errors() -> Iterator[None]:
-    """Meanwhile errors keep their flags, in every thread."""
+    """Inside this, errors name flags and not keywords, in every thread."""
     global _in_command
     before, _in_command = _in_command, True
     try:
@@ -64,7 +64,7 @@ def _as_keyword(found: re.Match[str]) -> str:
 
 
 def is_gpu_full(error: BaseException) -> bool:
-    """Only torch's allocator has a class for that. The driver, cuBLAS and cuDNN say it in their own words."""
+    """Torch has a class for that. The driver, cuBLAS and cuDNN have only a message."""
     signs = "CUDA out of memory", "CUDA error: out of memory", "_ALLOC_FAILED"
     return type(error).__name__ == "OutOfMemoryError" or any(sign in str(error) for sign in signs)
 

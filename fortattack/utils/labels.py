@@ -12,17 +12,18 @@ Word = tuple[str, int]  # its text, and how often that came before in the name
 
 
 def short_names(names: Iterable[str], most: int = 32) -> list[str]:
-    """Names in about `most` characters. Words that they have in common give way to "…", those at the start first.
+    """Shorten names to about `most` characters, by putting "…" for words that they share, from the start on.
 
     A name keeps its last word, and whatever tells it from the others, even if it is then longer than `most`.
     """
     names = list(names)
     words = {name: _words(name) for name in names}
-    sets, labels = [set(each) for each in words.values()], {}
-    for (name, own), mine in zip(words.items(), sets, strict=True):
+    word_sets = {name: set(own) for name, own in words.items()}
+    labels = {}
+    for name, own in words.items():
         kept, longest = set(own[-1:]), len(name)
-        for other, theirs in zip(words, sets, strict=True):
-            differing = mine - theirs
+        for other in words:
+            differing = word_sets[name] - word_sets[other]
             if 2 * (len(name) - _length(differing)) >= max(len(name), len(other)):
                 # They are mostly alike. Both lose as many words as the longer must, so their labels are alike too.
                 kept, longest = kept | differing, max(longest, len(other))

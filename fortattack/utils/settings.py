@@ -14,6 +14,7 @@ import msgspec
 
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
+from fortattack.utils.sources import is_plugin
 
 
 @dataclass(frozen=True)
@@ -47,22 +48,22 @@ class Setting:
 
     def parse(self, value: Any) -> Any:
         """`value` in this setting's type. Text such as "1e6" or "1_000" counts as a number where one is due."""
-        if value is self.default and type(value) is self.kind:  # as most are
+        if value is self.default and type(value) is self.kind:  # the usual case, which needs no check
             return value
         if hasattr(value, "tolist"):  # a NumPy value would make checkpoints unreadable with weights_only
             value = value.tolist()
         if self.is_list and isinstance(value, Mapping) and all(isinstance(slot, numbers.Integral) for slot in value):
-            value = [f"{slot}={self._named(player)}" for slot, player in value.items()]
+            value = [f"{slot}={self._to_name(player)}" for slot, player in value.items()]
         if self.is_list:
-            value = [_text(self._named(item)) for item in (value if isinstance(value, list | tuple) else [value])]
-        elif self.takes_plugins and plugins.is_plugin(value := self._named(value)):
+            value = [_as_text(self._to_name(item)) for item in (value if isinstance(value, list | tuple) else [value])]
+        elif self.takes_plugins and is_plugin(value := self._to_name(value)):
             return value
         if self.is_table:
-            value = _table(self.name, value)
+            value = _parse_table(self.name, value)
         if self.kind is str:
-            value = _text(value)
+            value = _as_text(value)
         if self.kind in (int, float) and isinstance(value, str):
-            value = _number(value)
+            value = _parse_number(value)
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"{self.name} cannot be {value}: expected a finite number")
         try:
@@ -70,8 +71,8 @@ class Setting:
         except msgspec.ValidationError as error:
             raise InputError(f"{self.name} cannot be {value!r}: {self._expected(error)}") from None
 
-    def _named(self, value: Any) -> Any:
-        """A plug-in from Python by its name. In any other list, a function is a script."""
+    def _to_name(self, value: Any) -> Any:
+        """Replace a plug-in that was passed as an object by its name. In a list of players, a function is a script."""
         if value is None or isinstance(value, str | numbers.Number | os.PathLike):
             return value
         if self.takes_plugins:
@@ -108,7 +109,7 @@ def names_of(*groups: type[Settings]) -> set[str]:
 
 
 def group_of(group: Any, values: Mapping[str, Any]) -> Any:
-    """A group of settings, from those among `values` that are its own."""
+    """Make a group of settings from the entries of `values` that it declares."""
     return group(**{name: values[name] for name in names_of(group) if name in values})
 
 
@@ -125,13 +126,14 @@ def _default(field: msgspec.structs.FieldInfo) -> Any:
     return field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
 
 
-def _table(name: str, value: Any) -> Any:
+def _parse_table(name: str, value: Any) -> Any:
     """Plain values by name, from a mapping or from ["KEY=VALUE", ...], where a VALUE that is not JSON is text."""
     if isinstance(value, str | list | tuple):
         entries = [str(entry).partition("=") for entry in ([value] if isinstance(value, str) else value)]
         if bad := [key for key, sign, _ in entries if not (key and sign)]:
             raise InputError(f"{name} cannot be {bad[0]!r}: expected KEY=VALUE")
-        value = {key: _literal(text) for key, _, text in entries}
+        value = {key: _parse_literal(text) for key, _, text in entries}
+    _check_keys(name, value)
     try:
         return json.loads(
             json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else os.fspath(item))
@@ -140,19 +142,29 @@ def _table(name: str, value: Any) -> Any:
         raise InputError(f"{name} must hold only numbers, text, lists and tables: make the rest in a factory") from None
 
 
-def _literal(text: str) -> Any:
+def _check_keys(name: str, value: Any) -> None:
+    """JSON would turn the key 0 into "0", and the game would then look for it in vain."""
+    if isinstance(value, Mapping):
+        if others := [key for key in value if not isinstance(key, str)]:
+            raise InputError(f"{name} cannot have the key {others[0]!r}: expected text, or make the table in a factory")
+        value = list(value.values())
+    for item in value if isinstance(value, list | tuple) else ():
+        _check_keys(name, item)
+
+
+def _parse_literal(text: str) -> Any:
     try:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except ValueError:
-        return _number(text)
+        return _parse_number(text)
 
 
-def _text(value: Any) -> Any:
+def _as_text(value: Any) -> Any:
     """Paths and checkpoint numbers count as text."""
     return str(value) if isinstance(value, os.PathLike | numbers.Integral) and not isinstance(value, bool) else value
 
 
-def _number(text: str) -> int | float | str:
+def _parse_number(text: str) -> int | float | str:
     for read in (int, float):
         try:
             return read(text)

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pytest
@@ -43,6 +43,15 @@ def test_a_list_may_be_given_as_one_value_or_many():
 def test_bad_values_get_one_line_with_the_name_and_the_cure(group, name, value, cure):
     with pytest.raises(InputError, match=f"^{name} cannot be .*{cure}.*$"):
         group(**{name: value})
+
+
+def test_a_table_refuses_a_key_that_would_reach_the_game_as_text():
+    class Game(Settings, frozen=True, kw_only=True):
+        arguments: Annotated[dict[str, Any], Meta(description="a table")] = {}  # noqa: RUF012
+
+    assert Game(arguments={"pay": [{"0": 1.0}]}).arguments == {"pay": [{"0": 1.0}]}
+    with pytest.raises(InputError, match="arguments cannot have the key 0"):
+        Game(arguments={"pay": [{0: 1.0}]})
 
 
 def test_nested_groups_are_not_among_a_groups_own_settings():

@@ -142,5 +142,7 @@ def test_a_comparison_says_in_its_file_that_a_reward_was_edited_between_seeds(cl
     for seed in (0, 1):
         cli(f"train {SMALL} --reward a/net.py:pay --seed {seed} --save-dir ./study/seed{seed}")
         edit("a/net.py")
-    assert cli("compare ./study --against bot:idle --num-eval-episodes 1 --out table.md").returncode == 0
-    assert "This mixes versions of a/net.py:pay" in Path("table.md").read_text()
+    assert cli("compare ./study --against bot:idle --num-eval-episodes 1 --out a.md a.csv").returncode == 0
+    assert cli(f"{MATCH} --guards ./study --attackers bot:idle --summary-csv b.csv").returncode == 0
+    for file in ("a.md", "a.csv", "b.csv"):
+        assert "This mixes versions of a/net.py:pay" in Path(file).read_text()
