@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -69,8 +69,8 @@ class Arena:
 
     # What a user's game declares. `BatchedArena` reads these into `spaces` and `mirrors`.
     action_space: Any = None  # one agent's Gymnasium space, or a dict of them by team
-    positions: Any = None  # the columns of x and y in its rows, for a replay's map
-    mirror: Any = None  # a symmetry: the image of each of its "actions", and by part the columns that change sign
+    positions: ClassVar[Any] = None  # the columns of x and y in its rows, for a replay's map
+    mirror: ClassVar[Any] = None  # the image of each of its "actions", and by part the columns that change sign
     points_at: Any = None  # "opponents" or "teammates", if its last actions each choose one of those rows
     bots: Any = None  # by team, the names of players that the game runs itself
 
@@ -79,6 +79,10 @@ class Arena:
     mirrors: Mapping[str, Any] = {}  # by team, a `Mirror` under which the game is the same
     roles = ""  # in words, why its teams cannot swap players even though their spaces are the same
     notes: Sequence[str] = ()  # how the game was read, its teams first. Training warns of any added during play
+
+    # From a team to its scripts by name, each a `Script` or a function `(obs, rng)`: the PLAYER bot:NAME.
+    # A user's game may give one dict for all teams instead.
+    scripts: ClassVar[Any] = staticmethod(lambda team: {})
 
     _built_in = False  # our own arenas take other arguments, so only their venues can make them
 
@@ -91,8 +95,8 @@ class Arena:
     def __init__(self, num_games: int = 1, rng: Any = None) -> None:
         """`__new__` has set both."""
 
-    def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
-        """Start anew the games where `mask` (bool [B]) is true. A game with no `bots` may leave that argument out."""
+    def reset(self, mask: np.ndarray, *args: Any, **kwargs: Any) -> None:
+        """Start anew the games where `mask` (bool [B]) is true. A game that has `bots` also takes `bots: Bots`."""
         raise NotImplementedError
 
     def observe(self, team: str) -> Observation:
@@ -116,10 +120,6 @@ class Arena:
     @cached_property
     def handicaps(self) -> dict[str, float]:
         """By team, the share of new games that it starts short of agents. Training changes these in place."""
-        return {}
-
-    def scripts(self, team: str) -> Mapping[str, Any]:
-        """By name, a `Script` or a function `(obs, rng)` for the PLAYER bot:NAME. One dict may serve all teams."""
         return {}
 
     def state(self) -> np.ndarray:
