@@ -16,8 +16,8 @@ from eval.play.matchup import Options, open_matchup
 from eval.play.waves import seat, steps
 from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style
 from fortattack.envs.arena import Venue
-from fortattack.envs.pettingzoo.venue import PettingZooVenue
 from fortattack.game.drawing import palette
+from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack.utils.labels import short_names
 from fortattack.utils.outputs import Outputs

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from eval.play.sides import Side
 from eval.play.waves import Progress, Step, seat, steps
 from fortattack.envs.arena import Venue
 from fortattack.envs.signals import SIGNAL
+from fortattack.game.arena import FortVenue
 from fortattack.game.rules import REWARDS, Rules
 from fortattack.utils.errors import InputError
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
@@ -113,9 +114,9 @@ def _stand_ins(roster: Roster, size: int) -> dict[int, str]:
     return names
 
 
-def _paying(venue: Any, rewards: str | None) -> Venue:
+def _paying(venue: Venue, rewards: str | None) -> Venue:
     """The game with the rewards that training would give it."""
-    if not hasattr(venue, "rules"):
+    if not isinstance(venue, FortVenue):
         if rewards:
             raise InputError(f"rewards is a setting of FortAttack, not of {venue.name}: drop it")
         return venue

@@ -10,7 +10,7 @@ from typing import Any
 
 from eval.play.origins import Origin, origin_of, played
 from eval.play.sides import Side, listed
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue
 from fortattack.game.rules import PHYSICS
 from fortattack.utils import sources
 from fortattack.utils.errors import InputError
@@ -71,7 +71,7 @@ def headline(game: str, sizes: Mapping[str, int]) -> str:
 
 
 def conditions_of(
-    venue: BaseVenue, sides: Mapping[str, Side], rosters: Mapping[str, Roster], deterministic: bool
+    venue: Venue, sides: Mapping[str, Side], rosters: Mapping[str, Roster], deterministic: bool
 ) -> list[str]:
     """A sentence on each thing that is not the default. `rosters` are the `sides`, loaded."""
     game, lines = played(venue), venue.conditions()
