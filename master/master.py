@@ -15,6 +15,7 @@ from fortattack.utils.settings import check_count
 from fortattack.utils.threads import parallel_map
 from master.cluster import Cluster
 from master.league.matchmaker import Matchmaker
+from master.learner.backlog import Backlog
 from master.learner.moments import update_normalisers
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
@@ -115,6 +116,8 @@ class Master:
         self._restart(np.ones(arena.num_games, bool))
         self._set_exploration()
         for trainee in self._trainees():
+            if isinstance(backlog := getattr(trainee.player.learner, "backlog", None), Backlog):
+                backlog.rows = {}  # of another Master's games
             check_joinable(trainee.player.policy, arena, list(trainee.seats))
         self.rollouts = {team: self._new_rollout(team) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each

@@ -8,6 +8,7 @@ from torch import nn
 
 from master.cluster import Cluster
 from master.config.settings import LearnerSettings
+from master.learner.backlog import Backlog
 from master.learner.optimiser import Optimiser
 from master.learner.replay_buffer import ReplayBuffer
 from master.players.policy import NetworkPolicy
@@ -19,6 +20,8 @@ class Learner(Protocol):
 
     # The experience that it keeps, which is saved apart from the rest.
     replay: ReplayBuffer | None = None
+    # The moves that it holds over to a later rollout, which are saved with the games in progress.
+    backlog: Backlog | None = None
     # Whether the rollout's observations must hold the game's global "state". It is read from the class.
     needs_state: bool = False
     # None if the policy is to sample its actions. Otherwise it takes the best, or with this chance any.
@@ -42,10 +45,12 @@ class GradientLearner(Learner):
     They are its attributes that are a `torch.nn.Module` or `Parameter`.
     """
 
+    backlog: Backlog
     _saved_apart: tuple[str, ...] = ()  # the names of modules that a built-in learner looks after itself
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         self.policy, self.settings = policy, settings or LearnerSettings()
+        self.backlog = Backlog()
         self._cluster = Cluster.current()
         self._rng = np.random.default_rng(seed)  # the same on every rank, as their batches differ anyway
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from torch import Tensor
 
 from fortattack.utils.errors import InputError
 from master.config.settings import LearnerSettings
+from master.learner.backlog import Rows, join_rows, select_moves
 from master.learner.base import GradientLearner
 from master.learner.optimiser import mean_report
 from master.learner.replay_buffer import ReplayBuffer
-from master.learner.returns import discounts, n_step_returns
+from master.learner.returns import Stream, n_step_returns, own_stream, skip_idle
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.layers.actions import masked
@@ -44,23 +46,30 @@ class DQN(GradientLearner):
         self._new_rows = 0  # that the last rollout added to the replay
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
-        settings, weight, waits = self.settings, rollout.acting & played, rollout.waits
-        win = settings.win_reward * (rollout.score * rollout.done)[..., None]  # only for those who live to see it
+        settings, moves = self.settings, rollout.acting & played
+        self.backlog.notice_late_pay(rollout, played)
+        stream = own_stream(rollout, settings.gamma, self.backlog.pays_dead)
+        win = settings.win_reward * (rollout.score * rollout.done)[..., None] * rollout.alive  # if it lives to see it
         reward = ((1 - settings.team_reward) * rollout.reward + settings.team_reward * win).astype(np.float32)
-        discount, cut = discounts(rollout, settings.gamma), rollout.done | rollout.truncated.any(axis=-1)
-        returns, discount, last = n_step_returns(reward, discount, cut, settings.n_step, (weight, waits))
-        weight = weight & ~np.take_along_axis(waits, last[..., None], axis=0)  # out of turn there is no Q to go on from
-        steps, games = weight.any(axis=-1).nonzero()
-        own = {
-            "weight": weight.astype(np.float32),
-            "actions": rollout.actions,
-            "returns": returns,
-            "discount": discount,
-        }
-        rows = {key: array[steps, games] for key, array in (rollout.observations | own).items()}
-        rows |= {_NEXT + key: array[last[steps, games], games] for key, array in rollout.following().items()}
+        cut = rollout.done | rollout.truncated.any(axis=-1)
+        returns, discount, last = n_step_returns(reward, stream.discount, cut, settings.n_step, (moves, rollout.waits))
+
+        steps, games = moves.any(axis=-1).nonzero()
+        end, next_obs = (last[steps, games], games), rollout.following()
+        rows = rollout.batch(moves, returns=returns, discount=discount)
+        rows |= {_NEXT + key: array[end] for key, array in next_obs.items()}
+        carry = rows["discount"]
+        rows["discount"] = carry * (rollout.alive & ~rollout.terminated)[end]
+
+        # Where the n steps end on an idle one, there is no Q to go on from. Such a move is followed further.
+        is_idle = moves[steps, games] & stream.idle[end]
+        if is_idle.any() or self.backlog.rows:
+            followed = {"game": games, "start": end[0] + 1, "carry": carry, "waits": rollout.waits[end]}
+            held = join_rows(select_moves(rows | followed, is_idle), self.backlog.rows)
+            settled, self.backlog.rows = _follow(held, rollout, replace(stream, reward=reward), next_obs)
+            rows = join_rows(select_moves(rows, moves[steps, games] & ~is_idle), settled)
         self.replay.add(rows)
-        self._new_rows = len(steps)
+        self._new_rows = len(rows["weight"])
 
     def update(self, progress: float) -> dict[str, float]:
         settings = self.settings
@@ -112,6 +121,28 @@ class DQN(GradientLearner):
         super().load_state_dict(state)
         self._target.load_state_dict(state["target"])
         self._steps, self.greedy_epsilon = state["steps"], state["epsilon"]
+
+
+def _follow(rows: Rows, rollout: Rollout, stream: Stream, next_obs: Rows) -> tuple[Rows, Rows]:
+    """Carry `rows`, in place, over the idle steps from their "start". Returns those that are settled, and the rest."""
+    start, num_steps, is_held = (rows["start"], rows["game"]), len(rollout.done), rows["weight"] > 0
+
+    # A wait ends in the observation to bootstrap from. Only one agent moves in a row of a turn-based game.
+    _, discount, last = (array[start] for array in skip_idle(stream.reward, stream.discount, rollout.waits))
+    woken, slots = (is_held & rows["waits"] & (last < num_steps)).nonzero()
+    end = last[woken, slots], rows["game"][woken]
+    lives_on = ~rollout.terminated[*end, slots]
+    rows["discount"][woken, slots] = (rows["carry"] * discount)[woken, slots] * lives_on
+    rows["waits"][woken, slots] = False
+    for key, array in next_obs.items():
+        rows[_NEXT + key][woken] = array[end]
+
+    pay, discount, last = (array[start] for array in skip_idle(stream.reward, stream.discount, stream.idle))
+    rows["returns"] += rows["carry"] * pay
+    rows["carry"] *= discount
+    rows["start"][:] = 0
+    stays = is_held & (last == num_steps)
+    return select_moves(rows, is_held & ~stays), select_moves(rows, stays) if stays.any() else {}
 
 
 def _q(network: Network, inputs: Inputs) -> Tensor:

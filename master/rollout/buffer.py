@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from fortattack.envs.arena import Observation, TeamStep
+from fortattack.envs.arena import Observation, TeamStep, movers
 from fortattack.envs.spaces import Actions
 from fortattack.utils.arrays import team_sum
 from master.rollout.collector import Move
@@ -24,6 +24,8 @@ class Rollout:
         self.reward = np.zeros(shape, np.float32)
         self.terminated = np.zeros(shape, bool)
         self.truncated = np.zeros(shape, bool)
+        self.alive_after = np.zeros(shape, bool)  # at the next step, which may be in a new life or episode
+        self.waits = np.zeros(shape, bool)  # lives on, but is out of turn at the next step
         self.done = np.zeros(shape[:2], bool)
         self.score = np.zeros(shape[:2], np.float32)
         self.first_memory = np.zeros((*shape[1:], 0), np.float32)  # [B, N, width], before the first step
@@ -35,27 +37,13 @@ class Rollout:
         return self.observations["alive"]
 
     @property
-    def waiting(self) -> np.ndarray:
-        """bool [T, B, N], before each step: alive, but out of turn in a turn-based game."""
-        return self.observations.get("waiting", np.zeros(self.alive.shape, bool))
-
-    @property
-    def waits(self) -> np.ndarray:
-        """bool [T, B, N], after each step: whether an agent is left waiting for its turn."""
-        if "waiting" not in self.observations:
-            return self.waiting
-        after = np.concatenate([self.waiting[1:], self.final_obs[len(self.done) - 1]["waiting"][None]])
-        return after & ~(self.terminated | self.truncated)
-
-    @property
-    def pending(self) -> np.ndarray:
-        """bool [T, B, N]: from this step an agent waits past the rollout's edge, so what it came to is not known."""
-        return np.logical_and.accumulate(self.waits[::-1])[::-1] if "waiting" in self.observations else self.waiting
+    def takes_turns(self) -> bool:
+        return "waiting" in self.observations
 
     @property
     def acting(self) -> np.ndarray:
-        """bool [T, B, N]: the moves that can be learnt from."""
-        return self.alive & ~(self.waiting | self.pending) if "waiting" in self.observations else self.alive
+        """bool [T, B, N]: who made a move at each step. That is the living, less those out of turn."""
+        return movers(self.observations)
 
     @property
     def remembers(self) -> np.ndarray:
@@ -107,8 +95,13 @@ class Rollout:
         self.next_values[step], self.final_obs[step] = move.values, move.seen
 
     def close(self, last: Move) -> None:
-        """Fill `next_values`, given the move that would follow the last step. Truncated steps have theirs already."""
+        """Fill in what each step led to, given the move that would follow the last."""
+        self.alive_after[:-1], self.alive_after[-1] = self.alive[1:], last.seen["alive"]
+        self.terminated |= self.alive & ~self.alive_after & ~self.truncated  # a game may leave a death unmarked
+        if self.takes_turns:
+            self.waits[:-1], self.waits[-1] = self.observations["waiting"][1:], last.seen["waiting"]
+            self.waits &= self.alive & ~(self.terminated | self.truncated)
         self.final_obs.setdefault(len(self.values) - 1, last.seen)
         final = self.next_values[truncated := np.unravel_index(np.flatnonzero(self.truncated), self.truncated.shape)]
         self.next_values[:-1], self.next_values[-1] = self.values[1:], last.values
-        self.next_values[truncated] = final
+        self.next_values[truncated] = final  # from `store_final`

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from master.config.config import Config
+from master.learner.backlog import Backlog
 from master.master import Budget, Master
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
@@ -38,6 +39,7 @@ def capture(
                     others[f"{team}/{player.name}"] = state_of(player.policy)
     kept = {str(index): each.state_dict() for index, each in enumerate(callbacks) if hasattr(each, "state_dict")}
     collector = master.collector.state_dict() if games else {}
+    backlogs = {key: backlog.state_dict() for key, backlog in _backlogs(master).items()}
     training = {
         "clock": asdict(master.clock),
         "budget": asdict(budget),
@@ -46,6 +48,7 @@ def capture(
         "callbacks": kept,
         "matchmaker": master.matchmaker.state_dict(),
         "collectors": master.cluster.gather(collector) if collector.get("arena") else [],
+        "backlogs": master.cluster.gather(backlogs) if collector.get("arena") else [],
     }
     return Checkpoint(policies, config.flat(), training)
 
@@ -72,8 +75,21 @@ def restore(master: Master, training: dict[str, Any], same_players: bool, same_g
     if same_players and same_games and len(training["collectors"]) == master.cluster.size:
         _load(master.collector, training["collectors"][master.cluster.rank])
         _check_drawn(master, master.collector.drawn)
+        if kept := training.get("backlogs"):
+            for key, backlog in _backlogs(master).items():
+                backlog.load_state_dict(kept[master.cluster.rank][key])
         restored.append("games in progress")
     return restored
+
+
+def _backlogs(master: Master) -> dict[str, Backlog]:
+    """Each learner's once, though it may play for several teams."""
+    found: dict[int, tuple[str, Backlog]] = {}
+    for team, roster in master.rosters.items():
+        for player in roster.players:
+            if isinstance(backlog := getattr(player.learner, "backlog", None), Backlog):
+                found.setdefault(id(backlog), (f"{team}/{player.name}", backlog))
+    return dict(found.values())
 
 
 def _load(part: Any, state: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
 from fortattack.envs.pettingzoo import memory
+from fortattack.envs.pettingzoo.env_copy import shared_fields
 from fortattack.envs.pettingzoo.factory import Recipe
 from fortattack.envs.pettingzoo.pool import WorkerPool
 from fortattack.envs.pettingzoo.teams import TeamCheck, in_words
@@ -57,7 +58,7 @@ class PettingZooArena(Arena):
             if any(other != layout for other in others):
                 raise InputError(f"the copies of {job.recipe.name} differ: give all the same agents and spaces")
             winner.check(list(layout.spaces))
-            self._arrays = memory.attach(self._pool.memory, layout.fields(job.num_games))
+            self._arrays = memory.attach(self._pool.memory, shared_fields(layout, job.num_games))
             self._pool.ask(dict.fromkeys(range(workers), ("begin", self._pool.memory)), time_limit)
         except BaseException:
             self.close()
@@ -85,12 +86,14 @@ class PettingZooArena(Arena):
             arrays[team, "actions"][:] = self._checks[team].rows(actions.get(team), acted[:, slots])
         arrays["reward"].fill(0)
         arrays["truncated"].fill(False)
+        arrays["reborn"].fill(False)
         playing = acted.any(axis=1)
         self._pool.ask({self._worker_of[game]: ("step",) for game in np.flatnonzero(playing).tolist()})
 
         reward, truncated = arrays["reward"].copy(), arrays["truncated"].copy()
         done = np.all(~arrays["alive"], axis=1)
-        terminated = ~(acted & arrays["alive"] | truncated)
+        lives_on = acted & arrays["alive"] & ~arrays["reborn"]
+        terminated = ~(lives_on | truncated)
         self._returns += reward
         if len(ended := np.flatnonzero(done & playing)):
             self._judge(ended)

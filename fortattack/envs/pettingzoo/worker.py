@@ -21,7 +21,7 @@ from fortattack.envs.arena import is_arena
 from fortattack.envs.pettingzoo import api, memory, reaper, views
 from fortattack.envs.pettingzoo.actions import own_mask
 from fortattack.envs.pettingzoo.agent_rows import AgentRows
-from fortattack.envs.pettingzoo.env_copy import EnvCopy
+from fortattack.envs.pettingzoo.env_copy import EnvCopy, shared_fields
 from fortattack.envs.pettingzoo.factory import Recipe, prefer_folder
 from fortattack.envs.pettingzoo.layout import Layout, survey
 from fortattack.envs.pettingzoo.randomness import GlobalGenerators
@@ -56,6 +56,7 @@ class Batch:
     def __init__(self, beat: Callable[[], None]) -> None:
         self._beat = beat
         self._envs: dict[int, Any] = {}
+        self._games: dict[int, EnvCopy] = {}
 
     def is_batched(self, recipe: Recipe) -> bool:
         """Import the game, to see whether it is a `fortattack.Arena`."""
@@ -80,9 +81,8 @@ class Batch:
 
     def begin(self, handle: memory.Handle) -> None:
         """Show the first observations, now that there is memory for them."""
-        self._arrays = memory.attach(handle, self._layout.fields(self._job.num_games))
+        self._arrays = memory.attach(handle, shared_fields(self._layout, self._job.num_games))
         self._floats = [array for array in self._arrays.values() if array.dtype == np.float32]
-        self._games = {}
         for index in self._each_game(self._share):
             env, job = self._envs[index], self._job
             self._games[index] = EnvCopy(env, self._agent_rows(index), self._arrays, index, job.max_steps, job.scores)
@@ -92,6 +92,8 @@ class Batch:
     def reseed(self, seed: int) -> None:
         self._seeds = {index: np.random.default_rng([seed, index, 0]) for index in self._share}
         self._generators = {index: GlobalGenerators([seed, index, 1]) for index in self._share}
+        for game in self._games.values():
+            game.revives = None
 
     def step(self) -> None:
         actions = []

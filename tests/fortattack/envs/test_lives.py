@@ -42,8 +42,22 @@ def test_agents_join_late_and_are_born_again(story):
 
 def test_an_ended_agent_that_stays_listed_is_dead_for_as_long_as_the_game_flags_or_ignores_it(story):
     flagged, ignored = {"terminated": ["a_0"], "agents": TEAM}, {"observations": {"a_0": None}}
-    script = {1: flagged, 2: flagged, 3: ignored, 5: {"terminated": TEAM, "agents": TEAM}}
-    assert story(script, 5) == ["1T 1+ 1+", "0T 2+ 2+", "0T 3+ 3+", "4+T 4+ 4+", "5T 5T 5T done"]
+    script = {1: flagged, 2: flagged, 3: ignored, 5: flagged, 6: flagged, 7: {"terminated": TEAM, "agents": TEAM}}
+    assert story(script, 7) == [
+        "1+T 1+ 1+",  # until the game shows that it lists its dead, this may be a new life
+        "2T 2+ 2+",
+        "0T 3+ 3+",
+        "4+T 4+ 4+",
+        "5T 5+ 5+",
+        "0T 6+ 6+",
+        "0T 7T 7T done",
+    ]
+
+
+def test_an_ended_agent_that_stays_listed_and_goes_on_is_born_again_at_once(story):
+    flagged = {"terminated": ["a_0"], "agents": TEAM}
+    script = {1: flagged, 3: flagged, 4: flagged, 5: {"truncated": ["a_1"], "agents": TEAM}}
+    assert story(script, 5) == ["1+T 1+ 1+", "2+ 2+ 2+", "3+T 3+ 3+", "4+T 4+ 4+", "5+ 5+C 5+"]
 
 
 def test_max_steps_truncates_those_who_acted_and_still_live(story):

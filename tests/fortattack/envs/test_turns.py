@@ -7,8 +7,6 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from master.config.presets import TURN_BASED
-from master.config.settings import LearnerSettings
-from master.learner.returns import estimate_targets
 
 TICTACTOE = "pettingzoo.classic.tictactoe_v3"
 
@@ -120,16 +118,13 @@ def filled(run):
     return master.rollouts["a"], master.rosters["a"].players[0].learner
 
 
-def test_a_move_and_its_wait_are_one_step_of_the_return(training):
-    """a moves at steps 0, 3 and, in the next episode, 5. Its turn does not come again within the 7 steps."""
-    pays = {1: {"a": 1}, 3: {"a": 2}, 5: {"a": -8}}
-    rollout, learner = filled(training(lambda: Rounds("abbab", pays), num_games=1, num_steps=7))
-    assert np.flatnonzero(rollout.acting).tolist() == [0, 3] and len(learner.batch["weight"]) == 2
-    values = np.float32([10, 77, 88, 20, 99, 10, 66, 55])  # those out of turn must not matter
-    rollout.values[:, 0, 0, 0], rollout.next_values[:, 0, 0, 0] = values[:-1], values[1:]
-    advantages, _ = estimate_targets(rollout, rollout.alive, LearnerSettings(gamma=0.5, gae_lambda=0.5, team_reward=0))
-    last = -8 - 20
-    assert advantages[[0, 3, 5], 0, 0].tolist() == [1 + 2 + 0.5 * 20 - 10 + 0.25 * last, last, 0]
+def test_what_reset_pays_comes_with_the_first_step(inline):
+    class Ante(Rounds):
+        def reset(self, seed=None, options=None):
+            super().reset()
+            self._cumulative_rewards = {"a": -1, "b": -1}
+
+    assert story(inline(Ante, {"order": "aba", "pays": {3: {"a": 2}}}), 3) == ["1.-1 2!-1", "3! 2.", "4T+2 4T"]
 
 
 def test_dqn_counts_an_agents_own_turns(training):
@@ -161,11 +156,6 @@ def test_a_loss_on_the_others_turn_teaches_the_last_move(training, settings):
 def test_turn_based_games_explore_more_unless_told_otherwise(training, toy):
     runs = training(toy), training(Trap), training(Trap, entropy_coef=0.01)
     assert [run.config.learner.entropy_coef for run in runs] == [0.01, TURN_BASED["entropy_coef"], 0.01]
-
-
-def test_turns_that_come_too_seldom_for_the_rollout_are_warned_of(training):
-    with pytest.warns(UserWarning, match="most moves of a are not learnt from.*raise --num-steps"):
-        training(lambda: Rounds("a" + "b" * 9), num_steps=4, num_frames=32).run()
 
 
 @pytest.mark.parametrize("game", [TICTACTOE, f"{TICTACTOE}:raw_env", "pettingzoo.classic.connect_four_v3"])
