@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=0)
     add_reference_flag(parser)
     given = parser.parse_args()
-    named = Config.of(preset="gpl").players.attackers
+    named = Config.of(preset="gpl").table("attackers").players
     pool = [name if name.startswith("bot:") else str(given.reference / "marlsave" / name) for name in named]
     players = {"attackers": pool, "guard_slots": [f"rest={name}" for name in pool]}
 

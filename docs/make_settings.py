@@ -5,17 +5,20 @@ from typing import Any, get_args
 
 from fortattack.utils.settings import Setting, declared
 from fortattack_cli.flags import flag
-from master.config.config import ALIASES, GROUPS, NUM_AGENTS
-from master.config.games import FAMILIES
-from master.config.presets import OF_ANY_GAME, TURN_BASED
-from master.config.settings import TeamSettings
+from master.config import defaults
+from master.config.config import ALIASES, NUM_AGENTS
+from master.config.files import dotted
+from master.config.settings import GROUPS, TeamSettings
 
 _HEAD = """# Settings
 
-<!-- Written by make_settings.py. Edit master/config/settings.py or fortattack/game/rules.py, then run it. -->
+<!-- Written by make_settings.py. Edit master/config/ or fortattack/game/rules.py, then run it. -->
 
 Each setting is a flag of `fortattack train`, a key of a [config file](training.md#config-files) and a keyword of
 `master.Training`, the last two with underscores. `--no-NAME` turns a switch off.
+"""
+_DEFAULTS = f"""A later row overrides an earlier one. Unless `num_games` is set, a batch is
+{defaults.MOVES_PER_UPDATE:,} moves of agents, where a game of fewer than 10 agents counts as 10.
 """
 _LIMITS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
@@ -28,13 +31,16 @@ def page() -> str:
         parts += [f"## {name}\n", group.__doc__.splitlines()[0] + "\n", "\n".join(table) + "\n"]
     keys = (f"| `{setting.name}` | {setting.meta.description} |" for setting in declared(TeamSettings))
     parts += ["## teams.NAME\n", f"{TeamSettings.__doc__}\n", "| Key | Meaning |", "|---|---|", *keys, ""]
-    presets = *(preset for family in FAMILIES for preset in family.presets), *OF_ANY_GAME
-    changes = [
-        f"| {when} | " + ", ".join(f"`{name}` {_shown(value)}" for name, value in values.items()) + " |"
-        for when, _, values in (*presets, ("A turn-based game", None, TURN_BASED))
-    ]
-    parts += ["## Defaults that depend on the kind of run\n", "A later row overrides an earlier one.\n"]
-    return "\n".join([*parts, "| With | The defaults are |", "|---|---|", *changes, ""])
+    rows = (_defaults_row(each) for each in vars(defaults).values() if isinstance(each, defaults.Defaults))
+    parts += ["## Defaults that depend on the kind of run\n", _DEFAULTS]
+    return "\n".join([*parts, "| With | The defaults are |", "|---|---|", *rows, ""])
+
+
+def _defaults_row(row: defaults.Defaults) -> str:
+    entries = [f"`{name}` {_shown(value)}" for name, value in dotted(row.values).items()]
+    if row.batch != 1:
+        entries.append(f"{row.batch} times the batch")
+    return f"| {row.when} | {', '.join(entries)} |"
 
 
 def _row(setting: Setting) -> str:

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 from fortattack.utils.errors import DivergedError, GameError, InputError
 from fortattack.utils.plugins import raised_inside
 from fortattack_cli.console import note
-from fortattack_cli.flags import add_settings, add_team_flag, given_settings
-from master.config.files import overlaid, read_settings
+from fortattack_cli.flags import add_settings, add_team_flag, flags_over_file, given_settings
+from master.config.files import read_settings
 
 if TYPE_CHECKING:
     from eval.checks.findings import Findings
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings = overlaid(read_settings(arguments.config) if arguments.config else {}, given_settings(arguments))
+    settings = flags_over_file(read_settings(arguments.config) if arguments.config else {}, given_settings(arguments))
     from eval.checks.trial import run_checks
     from master.cluster import using_threads
 

@@ -1,4 +1,4 @@
-"""Flags made from declared settings. Only those that were given reach `given_settings`, so presets fill the rest."""
+"""Flags made from declared settings. Only those that were given reach `given_settings`, so defaults fill the rest."""
 
 import argparse
 from collections.abc import Callable
@@ -7,8 +7,12 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from msgspec import Meta
 
 from fortattack.utils.errors import InputError
-from fortattack.utils.settings import Setting, declared
-from master.config.config import ALIASES, GROUPS, INERT, NUM_AGENTS, SWITCHES, canonical
+from fortattack.utils.settings import Setting, declared, names_of
+from master.config.config import ALIASES, INERT, NUM_AGENTS, SWITCHES, canonical
+from master.config.files import is_full_record
+from master.config.resolve import merge_settings
+from master.config.settings import GROUPS, TEAM_FLAGS, TeamSettings
+from master.config.team_flags import flags_to_tables
 
 Flags = argparse._ActionsContainer  # a parser, or a group in one
 
@@ -114,6 +118,18 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
             if given.get(name, value) != value:
                 raise InputError(f"{flag(switch)} contradicts {flag(name)} {given[name]}: drop one")
     return canonical(given)
+
+
+def flags_over_file(filed: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A training's settings: those of its config file, overridden by those on the command line."""
+    if is_full_record(filed):
+        from master.runs.resume import repeat_run  # --help must not wait for torch
+
+        return repeat_run(filed, given)
+    tables_say_who_plays = any(table.keys() & names_of(TeamSettings) for table in filed.get("teams", {}).values())
+    if tables_say_who_plays and not filed.keys() & TEAM_FLAGS:  # or else the tables would override the flags
+        given = flags_to_tables(given, filed)
+    return merge_settings(filed, given)
 
 
 def flag(name: str) -> str:

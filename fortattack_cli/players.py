@@ -11,8 +11,8 @@ from eval.play.origins import origins_of
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from master.config.config import game_settings
-from master.config.files import overlaid
 from master.config.games import family_of
+from master.config.resolve import merge_settings
 from master.config.team_flags import FLAGS, TeamFlags, listed_for, spelled
 from master.config.trust import with_game
 from master.runs.loading import ensemble_players, seeds_in, slot_entries, slots_in, starting_player
@@ -33,7 +33,7 @@ def over_file(given: Mapping[str, Any], file: Mapping[str, Any]) -> dict[str, An
         }
         if any(kept.values()):
             tables[team] = {key: names for key, names in kept.items() if names}
-    return overlaid(game | {"teams": tables}, dict(given))
+    return merge_settings(game | {"teams": tables}, dict(given))
 
 
 def match_options(given: Mapping[str, Any]) -> Options:

@@ -13,9 +13,9 @@ from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from fortattack_cli.console import note
-from fortattack_cli.flags import add_settings, add_team_flag, count, flag, given_settings, lead_with
+from fortattack_cli.flags import add_settings, add_team_flag, count, flag, flags_over_file, given_settings, lead_with
 from master.config.config import Config
-from master.config.files import dotted, names_set_by, overlaid, read_experiment, read_settings
+from master.config.files import dotted, names_set_by, read_experiment, read_settings
 from master.config.trust import plugin_flags, plugins_in
 
 if TYPE_CHECKING:
@@ -47,10 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
         check_count("a seed", seed, 0) for seed in experiment.get("seeds", ()) if "seed" not in given
     ]
     if experiment.keys() & {"grid", "variants"}:
-        return _train_variants(overlaid(filed, given), given, experiment, seeds, arguments.config)
+        return _train_variants(flags_over_file(filed, given), given, experiment, seeds, arguments.config)
     if given.get("continue_training"):  # the file's budget is the one that the run has, not a further one
         filed = {name: value for name, value in filed.items() if name not in ("num_frames", "time_limit")}
-    settings = overlaid(filed, given)
+    settings = flags_over_file(filed, given)
     if not settings.get("continue_training"):
         Config.of(**settings)  # most mistakes show here, before torch has loaded
     return _train_seeds(settings, seeds) if seeds else _train(settings)
@@ -75,7 +75,7 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
             training.watchers()  # which may add to the notes
             for text in [*training.notes, *_path_notes(training.paths)] if cluster.leads else ():
                 note(text)
-            progress = [TrainingProgress(training.venue, note, label)] * cluster.leads
+            progress = [TrainingProgress(training.venue, note, label)] if cluster.leads else []
             folder = training.run([stopper, *progress], progress=False)
     if cluster.leads:  # alone by now, so that drawing waits for no other rank
         with using_threads(threads):
@@ -129,8 +129,8 @@ def _train_seeds(settings: dict[str, Any], seeds: list[int]) -> int:
     from master.runs.seeds import run_side_by_side
     from master.training import Study
 
-    runs = Study(seeds, settings).settings
-    codes = run_side_by_side(_train_in_child, runs, settings.get("threads", 0))
+    study = Study(seeds, settings)
+    codes = run_side_by_side(_train_in_child, study.settings, settings.get("threads", 0), study.on_gpu)
     if failed := [str(seed) for seed, code in zip(seeds, codes, strict=True) if code]:
         note(f"fortattack: training failed for seed {', '.join(failed)}")
     return int(bool(failed))
@@ -150,11 +150,13 @@ def _train_variants(settings: dict, given: dict, experiment: dict, seeds: list[i
         check_not_varied(given, table, title)
     grid = Grid(folder, variants, seeds or [settings.get("seed", 0)])
     if not (status := train_grid(grid, settings.get("threads", 0))):
-        game = ["--config", str(config)] * ("env_name" in settings)
+        game = ["--config", str(config)] if "env_name" in settings else []
         game += ["--env-name", given["env_name"]] if "env_name" in given else []
         plugins = plugin_flags(name for each in variants.values() for name in plugins_in(each | {"env_name": NAME}))
         words = ["fortattack", "compare", as_typed(folder.path), *game, *plugins]
-        print(f"The grid is complete. Next: {shlex.join(words)}")
+        short = sum(map(len, grid.pending().values()))  # as when a callback has stopped them
+        state = f"{short} of the grid's runs stopped short of their budget" if short else "The grid is complete"
+        print(f"{state}. Next: {shlex.join(words)}")
     return status
 
 
@@ -163,18 +165,19 @@ def train_grid(grid: "Grid", cores: int, quiet: bool = False) -> int:
     from master.runs.seeds import run_side_by_side
     from master.training import Training
 
-    pending = grid.pending()
-    for name, own in pending.items():
+    on_gpu = False
+    for name, own in grid.pending().items():
         try:
             for settings in own[:1]:
                 with closing(Training(**settings)) as training:
                     training.watchers()
+                    on_gpu |= training.device.type == "cuda"
         except InputError as error:
             raise InputError(f"variant {name}: {error}") from None
-    grid.begin()
-    runs = sorted((run for own in pending.values() for run in own), key=lambda run: run["seed"])
-    note(f"Runs to train: {len(runs)}, in {grid.folder.path}. With that as --save-dir, the same command goes on.")
-    codes = run_side_by_side(partial(_train_in_child, is_variant=True, quiet=quiet), runs, cores)
+    with grid.training():
+        runs = sorted((run for own in grid.pending().values() for run in own), key=lambda run: run["seed"])
+        note(f"Runs to train: {len(runs)}, in {grid.folder.path}. With that as --save-dir, the same command goes on.")
+        codes = run_side_by_side(partial(_train_in_child, is_variant=True, quiet=quiet), runs, cores, on_gpu)
     if failed := [_label(run, True) for run, code in zip(runs, codes, strict=True) if code]:
         note(f"fortattack: training failed for {'; '.join(failed)}")
     return int(bool(failed))

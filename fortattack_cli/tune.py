@@ -11,9 +11,9 @@ from fortattack.utils.threads import allowed_cores
 from fortattack_cli.compare import add_panel_flags
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import add_overwrite_flag
-from fortattack_cli.flags import add_settings, count, given_settings, lead_with
+from fortattack_cli.flags import add_settings, count, flags_over_file, given_settings, lead_with
 from fortattack_cli.train import check_not_varied, train_grid
-from master.config.files import overlaid, read_experiment, read_settings
+from master.config.files import read_experiment, read_settings
 
 if TYPE_CHECKING:
     from eval.tuning.search import Search
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         note(text)
     left = plan.trials - sum(trial.state.is_finished() for trial in search.trials.counted)
     if min(cores, left) > 1:
-        statuses = run_side_by_side(_work_in_child, [{"plan": plan}] * min(cores, left), cores)
+        statuses = run_side_by_side(_work_in_child, [{"plan": plan}] * min(cores, left), cores, search.on_gpu)
     else:
         statuses = [search.work(note, cores)]
     if any(statuses):
@@ -89,7 +89,7 @@ def _settings_and_ranges(arguments: argparse.Namespace) -> tuple[dict[str, Any],
     if others := experiment.keys() - {"tune"}:
         raise InputError(f"tune searches [tune], and {arguments.config} has {min(others)} too: drop that")
     check_not_varied(given, experiment.get("tune", {}), "tune")
-    settings = overlaid(read_settings(arguments.config), given)
+    settings = flags_over_file(read_settings(arguments.config), given)
     if refused := [name for name in ("test", "render", "continue_training") if settings.get(name)]:
         raise InputError(
             f"tune takes no --{refused[0].replace('_', '-')}: drop it. The same --save-dir resumes a study"

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,21 @@ from fortattack.envs.arena import Arena, Venue
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from fortattack.utils.limits import allowed_memory
-from fortattack.utils.settings import check_count
+from fortattack.utils.settings import check_count, names_of
+from fortattack.utils.sources import is_plugin, is_same
 from master.cluster import Cluster
-from master.config.config import Config
-from master.config.presets import DOUBLED_MINIBATCHES
-from master.config.settings import LeagueSettings, TeamSettings
+from master.config.config import Config, facts_by_name
+from master.config.defaults import GameFacts, Kind, Values
+from master.config.games import Factory, venue_of
+from master.config.resolve import Stored, resolve, resolve_values
+from master.config.settings import LeagueSettings, NetworkSettings, TeamSettings
 from master.league.league import League
 from master.league.matchmaker import Matchmaker
 from master.league.plugin import Drawing, is_matchmaker
 from master.learner.a2c import A2C
 from master.learner.base import Learner
 from master.learner.dqn import DQN
-from master.learner.plugin import plugin_learner
+from master.learner.plugin import needs_state, plugin_learner
 from master.learner.ppo import PPO
 from master.master import Master
 from master.players.architectures import architecture_for, check_fits, settings_of
@@ -38,51 +41,75 @@ from master.runs.loading import load_player, parse_slots, stored_players
 from models.build import architecture_of, build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
-_AGENT_STEPS_PER_UPDATE = 40_960  # on every device, so that schedules in updates mean the same on each
-_WORKER_GAMES, _MOST_WORKER_GAMES = 64, 4096
+_MOST_WORKER_GAMES = 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
-_BYTES_PER_AGENT_STEP = 400  # of a rollout, the batches made from it, and their temporaries
+_BYTES_PER_MOVE = 400  # of a rollout, the batches made from it, and their temporaries
 
 
-def implied_settings(starts: list[NetworkPolicy], given: dict[str, Any], any_fresh: bool) -> dict[str, Any]:
-    """The network settings that loaded starts imply. Those `given` may differ only for a fresh team."""
-    if not starts:
-        return {}
-    # A published network comes first, because it needs the paper's learner.
-    implied = max((settings_of(architecture_of(s.network)) for s in starts), key=lambda s: s["network"] == "published")
-    for name, value in implied.items():
-        differs = (
-            not plugins.is_same(given.get(name, value), value) if name == "network" else given.get(name, value) != value
-        )
-        if differs and not any_fresh:
-            raise InputError(f"--{name.replace('_', '-')} cannot change a trained network, which has {value}: drop it")
-    if given.get("network") == "published":  # for the fresh team, and it has no shape to set
-        return {}
-    return {name: value for name, value in implied.items() if name not in given}
+def open_game(
+    given: Values, stored: Stored | None, factory: Factory = None, update: int = 0, state: bool = False
+) -> tuple[Config, Venue, Arena]:
+    """Resolve a run's settings with what its game shows, and open the games that it trains in.
+
+    Games that cannot be resumed are seeded by `update` too, so as not to repeat episodes. `state` asks for the global
+    state even where no setting does.
+    """
+    unopened = facts_by_name((stored.settings if stored else {}) | given)
+    values = resolve_values(given, stored, unopened)  # what is played never depends on what the game shows
+    venue, seed = venue_of(values, factory), [_seeds(values["seed"], 0)[0], Cluster.current().rank]
+    for table in (values, *values["teams"].values()):
+        state |= table.get("critic") == "state" or needs_state(table.get("algo", ""))
+
+    if not venue.in_process:  # workers are slow to start, so the training's own games are the sample
+        num_games = check_count("num_games of an outside game", values["num_games"], most=_MOST_WORKER_GAMES)
+        with ExitStack() as on_error:
+            arena = on_error.enter_context(closing(venue.open(num_games, [*seed, update], state=state)))
+            config = resolve(given, stored, _facts_of(arena, unopened.kind))
+            on_error.pop_all()
+        return config, venue, arena
+
+    with closing(venue.open(1)) as sample:
+        facts, resumes = _facts_of(sample, unopened.kind), bool(sample.state_dict())
+    config = resolve(given, stored, facts)
+    moves = config.run.num_games * config.run.num_steps * facts.agents
+    _check_memory(moves * _BYTES_PER_MOVE, "--num-games or --num-steps")
+    return config, venue, venue.open(config.run.num_games, seed if resumes else [*seed, update], state=state)
 
 
-def load_start(player: str, team: str, arena: Arena, device: torch.device) -> NetworkPolicy:
-    policy = load_player(player, team, arena, device=device).policy
-    if not isinstance(policy, NetworkPolicy):
+def _facts_of(arena: Arena, kind: Kind) -> GameFacts:
+    turn_based = "waiting" in arena.observe(next(iter(arena.team_sizes)))
+    return GameFacts(kind, agents=sum(arena.team_sizes.values()), turn_based=turn_based)
+
+
+def load_start(player: str, team: str, arena: Arena | None = None, device: Any = "cpu") -> NetworkPolicy:
+    if player.startswith("bot:") or not isinstance(
+        policy := load_player(player, team, arena, device=device).policy, NetworkPolicy
+    ):
         raise InputError(f"{player} is a script, so the {team} cannot start from it: name a checkpoint")
     return policy
 
 
-def open_arena(config: Config, venue: Venue, update: int, state: bool = False) -> Arena:
-    """Open training's games. Those that cannot be resumed are seeded by `update` too, so as not to repeat episodes."""
-    run, seed = config.run, [_seeds(config, 0)[0], Cluster.current().rank]
-    if venue.in_process:  # enough to fill a batch of the usual number of agents, so that memory does not grow with them
-        with closing(venue.open(1)) as sample:
-            agents, resumes = sum(sample.team_sizes.values()), bool(sample.state_dict())
-        batch = _AGENT_STEPS_PER_UPDATE * (2 if config.league.league else 1)  # a league shares it out
-        batch *= 2 if config.learner.num_mini_batch == DOUBLED_MINIBATCHES else 1
-        num_games = run.num_games or max(1, batch // (max(agents, 10) * run.num_steps))
-        _check_memory(num_games * run.num_steps * agents * _BYTES_PER_AGENT_STEP, "--num-games or --num-steps")
-    else:
-        num_games = check_count("num_games of an outside game", run.num_games or _WORKER_GAMES, most=_MOST_WORKER_GAMES)
-        resumes = False
-    state |= any(each.network.critic == "state" for each in (config, *map(config.for_team, config.teams)))
-    return venue.open(num_games, seed if resumes else [*seed, update], state=state)
+def network_settings(policy: NetworkPolicy) -> Values:
+    """The settings that would build a network like this one."""
+    return settings_of(architecture_of(policy.network))
+
+
+def settings_of_starts(starts: dict[str, Values], given: Values) -> Values:
+    """What the run's network settings take from trained `starts`, so that a fresh team beside them is built alike."""
+    tables = given.get("teams", {})
+    shared = [own for team, own in starts.items() if not tables.get(team, {}).keys() & names_of(NetworkSettings)]
+    if not shared or given.get("network") == "published":  # which has no shape to set
+        return {}
+    published = [own for own in shared if own["network"] == "published"]  # these need the paper's learner
+    return (published or shared)[0]
+
+
+def check_keeps_network(trained: Values, given: Values) -> None:
+    """Refuse settings that contradict a `trained` network's."""
+    for name in trained.keys() & given.keys():
+        if not (is_same(given[name], trained[name]) if name == "network" else given[name] == trained[name]):
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag} cannot change a trained network, which has {trained[name]}: drop it")
 
 
 def build_master(
@@ -91,11 +118,11 @@ def build_master(
     tables: dict[str, TeamSettings],
     starts: dict[str, NetworkPolicy],
     device: torch.device,
-    copies: Run | None,
+    copies: dict[str, Run],
 ) -> Master:
     """Fill each team's roster from its table, and put the rosters, the rewards and a matchmaker into a Master.
 
-    A learning team with no entry in `starts` gets a fresh network. `copies` is a run that kept frozen players.
+    A learning team with no entry in `starts` gets a fresh network. `copies` has, by team, a run that kept its players.
     """
     if all(table.players for table in tables.values()):
         raise InputError("every team is frozen, which leaves nobody to train: to watch them play, use fortattack match")
@@ -104,7 +131,7 @@ def build_master(
         _check_symmetric(config, arena, tables, starts)
         pool = tuple(name for table in tables.values() for name in table.pool)
         tables = {team: replace(table, pool=pool) for team, table in tables.items()}
-    _, master_seed, league_seed, *team_seeds = _seeds(config, len(tables))
+    _, master_seed, league_seed, *team_seeds = _seeds(config.run.seed, len(tables))
 
     def new_learner(team: str, policy: NetworkPolicy, seed: int) -> Learner:
         settings = config.for_team(team).learner
@@ -120,7 +147,7 @@ def build_master(
         return Player("learner", policy, new_learner(team, policy, seed))
 
     def roster(team: str) -> Roster:
-        table, kept = tables[team], stored_players(copies, team) if copies else {}
+        table, kept = tables[team], stored_players(copies[team], team) if team in copies else {}
 
         def frozen(name: str) -> Player:
             return Player(name, load_player(kept.get(name, name), team, arena, device=device).policy)
@@ -176,16 +203,16 @@ def _differ_in_mirror(arena: Arena, *teams: str) -> bool:
 
 def _matchmaker(settings: LeagueSettings, league: Callable[[LeagueSettings], League]) -> Matchmaker:
     name = settings.matchmaker
-    if plugins.is_plugin(name) and is_matchmaker(plugins.load(name)):
+    if is_plugin(name) and is_matchmaker(plugins.load(name)):
         return Drawing(name, league(replace(settings, matchmaker="uniform")) if settings.league else Matchmaker())
-    if plugins.is_plugin(name) and not settings.league:
+    if is_plugin(name) and not settings.league:
         raise InputError(f"{name} is no Matchmaker, so it can only weigh a league's pools: add --league")
     return league(settings) if settings.league else Matchmaker()
 
 
-def _seeds(config: Config, teams: int) -> list[int]:
+def _seeds(seed: int, teams: int) -> list[int]:
     """For the games, the Master, the league, and each team."""
-    return np.random.SeedSequence(config.run.seed).generate_state(3 + teams).tolist()
+    return np.random.SeedSequence(seed).generate_state(3 + teams).tolist()
 
 
 def _check_storage(config: Config, arena: Arena) -> None:
@@ -198,7 +225,9 @@ def _check_storage(config: Config, arena: Arena) -> None:
 
 def _fresh_policy(config: Config, arena: Arena, team: str, seed: int, device: torch.device) -> NetworkPolicy:
     architecture = architecture_for(config.for_team(team).network, arena, team)
-    copies = _COPIES_IN_TRAINING * (1 + config.league.league) + config.league.league * config.league.pool_size
+    copies = _COPIES_IN_TRAINING
+    if config.league.league:  # an exploiter trains too, and the pool holds snapshots
+        copies += _COPIES_IN_TRAINING + config.league.pool_size
     _check_memory(4 * copies * count_weights(architecture), "--width, --heads or --rounds")
     return NetworkPolicy(build_network(architecture, seed), device)
 

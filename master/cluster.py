@@ -135,15 +135,24 @@ def joined_cluster() -> Iterator[Cluster]:
         distributed.destroy_process_group()
 
 
-def choose_device(name: str) -> torch.device:
-    """The device for auto, cpu or cuda. Each rank on a machine takes a GPU of its own."""
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+def choose_device(name: str, kernels_apply: bool = False) -> torch.device:
+    """The device for auto, cpu or cuda. Each rank on a machine takes a GPU of its own.
+
+    auto is the CPU where the CPU `kernels_apply` to every network, and where some rank would be left without a GPU.
+    """
+    if name == "auto":
+        ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        has_gpus = torch.cuda.is_available() and ranks <= torch.cuda.device_count()
+        name = "cuda" if has_gpus and not kernels_apply else "cpu"
+    if name == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():
         raise InputError("--device cuda needs a GPU, and torch finds none: use --device cpu")
     index = int(os.environ.get("LOCAL_RANK", 0))
     if index >= torch.cuda.device_count():
-        raise InputError(f"more ranks than this machine's {torch.cuda.device_count()} GPUs: start fewer")
+        raise InputError(
+            f"more ranks than this machine's {torch.cuda.device_count()} GPUs: start fewer, or use --device cpu"
+        )
     torch.cuda.set_device(index)
     return torch.device("cuda", index)
 

@@ -15,7 +15,7 @@ from fortattack.envs.pettingzoo.factory import check_factory, name_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import NO_ROOM
 from fortattack.utils.settings import check_count
-from master.build import build_master, implied_settings, load_start, open_arena
+from master.build import build_master, check_keeps_network, load_start, network_settings, open_game, settings_of_starts
 from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
@@ -24,24 +24,25 @@ from master.callbacks.plugin import as_callback
 from master.callbacks.progress import TrainingProgress
 from master.callbacks.warm_up import WarmUp, try_plugins
 from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
-from master.config.config import Config, canonical
+from master.config.config import canonical
+from master.config.defaults import Values, is_frozen
 from master.config.games import Factory
 from master.config.notes import idle_notes, schedule_notes, start_notes
-from master.config.presets import TURN_BASED
-from master.config.settings import TeamSettings
-from master.config.team_flags import FLAGS, TeamFlags
+from master.config.resolve import merge_settings
+from master.config.team_flags import TeamFlags
 from master.config.trust import import_named
 from master.learner.ppo import PPO
 from master.master import Budget, Callback, Master
+from master.players.files import ANY_TEAM
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
 from master.players.route import Route
 from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
-from master.runs.resume import Resumption, relaunched, shared_by_ranks
+from master.runs.resume import Resumption, restart_unsaved, shared_by_ranks
 from master.runs.seeds import settings_for_seeds
-from master.runs.team_tables import team_table
+from master.runs.team_tables import full_table, read_team_flags
 
 Callbacks = Callback | Callable[..., Any] | Iterable[Callback | Callable[..., Any]]
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")
@@ -63,78 +64,100 @@ class Training:
 
     @first_rank_reads()
     def __init__(self, **settings: Any) -> None:
-        given, factory = by_name(settings)
+        typed, factory = by_name(settings)
+        Cluster.current().check_same(shared_by_ranks(typed))
+        import_named(typed)
+        typed = self._typed = restart_unsaved(typed)
+        source = self._from = Resumption.find(typed) if typed.get("continue_training") else None
+        given, stored = (source.given, source.stored) if source else (read_team_flags(typed), None)
+
+        trained = self._trained_networks(given)
+        implied = {} if source and source.budget else settings_of_starts(trained, given)  # a whole run has stored them
+        needs_state = any(own.get("critic") == "state" for own in trained.values())
+        update = source.clock.update if source else 0
+        self.config, self.venue, arena = open_game(implied | given, stored, factory, update, needs_state)
         self._watchers: Sequence[Callback] | None = None
-        Cluster.current().check_same(shared_by_ranks(given))
-        import_named(given)
-        given = self._given = relaunched(given)
-        self._from = Resumption.find(given) if given.get("continue_training") else None
-        settings = self._from.settings(given) if self._from else given
-        asked = Config.of(**settings)
-        _check_folders(asked)
-        self.venue, device = asked.venue(factory), choose_device(asked.run.device)
-        Cluster.current().check_same({"device": device.type})
         with ExitStack() as on_error:
-
-            def opened(state: bool = False) -> Arena:
-                on_error.close()
-                arena = open_arena(asked, self.venue, self._from.clock.update if self._from else 0, state)
-                return on_error.enter_context(closing(arena))
-
-            self._prepare(opened, settings, device)
+            on_error.callback(arena.close)
+            self._prepare(arena, given, trained)
             on_error.pop_all()
 
-    def _prepare(self, opened: Callable[..., Arena], settings: dict[str, Any], device: torch.device) -> None:
-        arena, given = opened(), self._given
-        takes_turns = "waiting" in arena.observe(next(iter(arena.team_sizes)))
-        settings = (TURN_BASED if takes_turns else {}) | settings | {"num_games": arena.num_games}
-        asked, teams = Config.of(**settings), list(arena.team_sizes)
-        if unknown := asked.teams.keys() - set(teams):
-            raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
-        same = self._from if self._from and self._from.has_same_players(asked) else None
-        tables = self.tables = {team: (same.stored_table if same else team_table)(asked, team) for team in teams}
-        starts = {team: start for team in teams if (start := self._start(tables[team], team, arena, device))}
-        learning = [team for team in teams if not tables[team].players]
-        fresh = [team for team in learning if team not in starts and not (asked.run.symmetric and starts)]
-        for team, start in starts.items():
-            implied_settings([start], asked.teams.get(team, {}), any_fresh=False)  # which refuses a table that differs
-            if start.network.architecture.get("state_size") and not arena.spaces[team].state_size:
-                arena = opened(state=True)  # its critic reads the state, which no setting had asked for
+    def _trained_networks(self, given: Values) -> dict[str, Values]:
+        """By team, the network settings of the checkpoint that it starts from. Defaults depend on them."""
+        source = self._from
+        tables = merge_settings(source.stored.settings if source else {}, given).get("teams", {})
+        teams = [*(source.checkpoint.policies if source else ()), *tables]
+        starts = {team: self._start(team, tables.get(team, {})) for team in dict.fromkeys(teams)}
+        return {team: network_settings(start) for team, start in starts.items() if start}
 
-        # A team whose table shapes its network says nothing of the others'.
-        common = [start for team, start in starts.items() if asked.for_team(team).network == asked.network]
-        self.config = Config.of(**settings | implied_settings(common, given, bool(fresh)))
-        self.master: Master = build_master(self.config, arena, tables, starts, device, same.run if same else None)
-        self.callbacks = [as_callback(name) for name in self.config.run.callback]  # those that the settings name
+    def _prepare(self, arena: Arena, given: Values, trained: dict[str, Values]) -> None:
+        config, source, teams = self.config, self._from, list(arena.team_sizes)
+        if unknown := config.teams.keys() - set(teams):
+            raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
+        if not config.run.eval_interval and any(TeamFlags.of(self._typed, team).held_out for team in teams):
+            raise InputError("held-out players are played only with --eval-interval: give one")
+        _check_log_dir(config.run.log_dir)
+        if source:
+            source.check_algorithms(config)
+
+        copies = {team: source.run for team in teams if source and source.keeps_team(config, team)}
+        self.tables = {
+            team: source.stored_table(config, team) if source and team in copies else full_table(config, team)
+            for team in teams
+        }
+        learning = [team for team in teams if not self.tables[team].players]
+        everyone_has_a_start = ANY_TEAM in trained or (config.run.symmetric and trained)
+        fresh = [] if everyone_has_a_start else [team for team in learning if team not in trained]
+        _check_keeps_networks(trained, given, bool(fresh))
+
+        self.master: Master = self._build(arena, copies)
+        self.callbacks = [as_callback(name) for name in config.run.callback]  # those that the settings name
         try_plugins(self.master)
-        self.budget = Budget(self.config.run.num_frames, self.config.run.time_limit)
+        self.budget = Budget(config.run.num_frames, config.run.time_limit)
         self.notes = list(arena.notes)
         self._advice = Advice(said=len(self.notes))
-        self.notes += start_notes(asked, self.config, fresh) + idle_notes(self.config, given, learning)
+        self.notes += start_notes(self._typed, config, fresh) + idle_notes(config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
         # The run that this goes on with, in its own folder. A new run and a fork have none.
-        self.home = self._from.run if self._from and self._from.is_in_place(self.config) else None
+        self.home = source.run if source and source.is_in_place(config) else None
 
-        if self._from:
-            self.budget = self._from.further_budget(self.config, given)
-            restored = ", ".join(["weights", *self._from.restore(self.master, self.config, self.callbacks)])
-            self.notes.append(f"{'Resuming' if self.home else 'Forking'} {self._from.path}, with {restored}.")
+        if source:
+            self.budget = source.further_budget(config)
+            restored = ", ".join(["weights", *source.restore(self.master, config, self.callbacks)])
+            self.notes.append(f"{'Resuming' if self.home else 'Forking'} {source.path}, with {restored}.")
             if not arena.state_dict():
                 self.notes.append("The game has no state_dict, so new episodes start, from new seeds.")
         if not self.budget.seconds:
-            steps = arena.num_games * self.config.run.num_steps * self.master.cluster.size
+            steps = arena.num_games * config.run.num_steps * self.master.cluster.size
             updates = self.master.clock.update + math.ceil((self.budget.steps - self.master.clock.env_steps) / steps)
-            self.notes[:0] = schedule_notes(self.config, updates, len(learning))
-        if not self.config.run.test:
-            (self.home or Run.vacant(self.config.run.save_dir)).check_writable()
+            self.notes[:0] = schedule_notes(config, updates, len(learning))
+        if not config.run.test:
+            (self.home or Run.vacant(config.run.save_dir)).check_writable()
+
+    def _build(self, arena: Arena, copies: dict[str, Run]) -> Master:
+        """Make the Master, and set `device`. Only built learners show whether the CPU kernels apply to them."""
+
+        def build_on(device: torch.device) -> Master:
+            self.device = device
+            starts = {team: self._start(team, self.config.teams.get(team, {}), arena, device) for team in self.tables}
+            trained = {team: start for team, start in starts.items() if start}
+            return build_master(self.config, arena, self.tables, trained, device, copies)
+
+        name = self.config.run.device
+        master = build_on(choose_device("cpu" if name == "auto" else name))
+        kernels_apply = not any(route.obstacle for route in _routes(master).values())
+        if (device := choose_device(name, kernels_apply)) != self.device:
+            master = build_on(device)
+        master.cluster.check_same({"device": self.device.type})
+        return master
 
     def run(self, callbacks: Callbacks = (), *, progress: bool = True) -> Run | None:
         """Train until the budget is spent or `master.stop()` is called. Returns the run, or None under `test`.
 
         With `progress`, a terminal or a notebook shows a bar.
         """
-        settings, handicap = self.config.run, Handicap(self.config.players.handicap)
+        settings, handicap = self.config.run, Handicap(self.config.handicap)
         with closing(self), using_threads(settings.threads):
             bar = [TrainingProgress(self.venue)] if progress and self.master.cluster.leads else []
             given = callbacks if isinstance(callbacks, Iterable) else [callbacks]
@@ -159,18 +182,19 @@ class Training:
     @property
     def paths(self) -> dict[str, str]:
         """For each team that learns, in words: whether it does so on the tuned path, and if not, why."""
-        learners = {team: roster.players[0].learner for team, roster in self.master.rosters.items()}
-        other = Route("the learner is neither PPO nor A2C")
-        return {team: str(each.route() if isinstance(each, PPO) else other) for team, each in learners.items() if each}
+        return {team: str(route) for team, route in _routes(self.master).items()}
 
     @property
     def is_finished(self) -> bool:
         return self.budget.spent(self.master.clock) >= 1
 
-    def _start(self, table: TeamSettings, team: str, arena: Arena, device: torch.device) -> NetworkPolicy | None:
-        if not table.players and self._from and self._from.checkpoint.policy_of(team):
+    def _start(self, team: str, table: Values, arena: Arena | None = None, device: Any = "cpu") -> NetworkPolicy | None:
+        """The trained policy that a team's learner starts from, if there is one."""
+        if is_frozen(table):
+            return None
+        if self._from and self._from.checkpoint.policy_of(team):
             return restore_policy(self._from.checkpoint, team, self._from.path, device)
-        return load_start(table.start, team, arena, device) if table.start else None
+        return load_start(table["start"], team, arena, device) if table.get("start") else None
 
     @contextmanager
     def _folder(self) -> Iterator[Run]:
@@ -186,20 +210,15 @@ class Training:
                 raise InputError(f"{run.path} has been trained in meanwhile: resume it, or choose another --save-dir")
             run.clear_drafts()
             if not self.home:
-                run.write(LAUNCH, self._given)
+                run.write(LAUNCH, self._typed)
                 store_players(run, self._outsiders)
-            run.write("params.json", self._params(run))
+            run.write("params.json", self._params())
             yield cluster.gather(run)[0]
 
-    def _params(self, run: Run) -> dict[str, Any]:
+    def _params(self) -> dict[str, Any]:
         """The settings as those of a new run, so that `--config` can repeat it."""
-        params = self.config.flat() | {"save_dir": "", "continue_training": False, "ckpt": ""}
-        if self._from:
-            totals = {"num_frames": self.budget.steps, "time_limit": self.budget.seconds}
-            froze_a_team = any(TeamFlags.of(params, team).frozen for team in FLAGS)  # which load_dir may have supplied
-            load_dir = run.read("params.json").get("load_dir", self.config.run.load_dir if froze_a_team else "")
-            params |= totals | {"load_dir": load_dir}
-        return params
+        params = self.config.flat() | {"save_dir": "", "continue_training": False, "load_dir": "", "ckpt": ""}
+        return params | {"num_frames": self.budget.steps, "time_limit": self.budget.seconds}
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
@@ -229,9 +248,11 @@ class Study:
         self.settings = [
             each | ({"env_name": factory} if factory else {}) for each in settings_for_seeds(given, numbers)
         ]
+        self.on_gpu = False
         for each in self.settings:
             with closing(training(**each)) as checked:
                 checked.watchers()
+                self.on_gpu |= checked.device.type == "cuda"
 
     def run(self, callbacks: Callbacks = (), *, progress: bool = True) -> list[Run | None]:
         return [self._training(**each).run(callbacks, progress=progress) for each in self.settings]
@@ -270,17 +291,25 @@ def _resumable(run: Run) -> Iterator[None]:
         raise
 
 
-def _check_folders(config: Config) -> None:
-    run, logs = config.run, Path(config.run.log_dir)
+def _check_log_dir(name: str) -> None:
+    logs = Path(name)
     if logs.anchor or ".." in logs.parts or any(part.endswith(_SUFFIXES_OF_A_RUN) for part in logs.parts):
         raise InputError(f"--log-dir cannot be {logs}: name a folder inside the run, such as logs")
-    if run.continue_training:
-        return
-    if run.ckpt:
-        raise InputError("--ckpt needs --continue-training; for one team, use --guard-ckpt or --attacker-ckpts")
-    flags = [TeamFlags.of(config.flat(), team) for team in FLAGS]
-    if run.load_dir and not any(each.frozen or each.pretrained for each in flags):
-        raise InputError("--load-dir needs --continue-training, or a setting that says what to take from it")
+
+
+def _check_keeps_networks(trained: dict[str, Values], given: Values, any_fresh: bool) -> None:
+    """A setting of the whole run may differ from a trained network's only where it has a fresh one to build."""
+    for team, own in trained.items():
+        check_keeps_network(own, given.get("teams", {}).get(team, {}))
+    if not any_fresh:
+        check_keeps_network(settings_of_starts(trained, {"teams": given.get("teams", {})}), given)
+
+
+def _routes(master: Master) -> dict[str, Route]:
+    """How each team that learns computes its updates."""
+    learners = {team: roster.players[0].learner for team, roster in master.rosters.items()}
+    other = Route("the learner is neither PPO nor A2C")
+    return {team: each.route() if isinstance(each, PPO) else other for team, each in learners.items() if each}
 
 
 def _frozen_part(roster: Roster) -> Roster:

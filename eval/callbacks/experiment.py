@@ -11,7 +11,6 @@ from eval.callbacks.watchers import LiveView, Replays, episodes_as_gif, latest, 
 from eval.replays.retake import has_own_replay
 from eval.replays.window import open_window
 from fortattack.envs.arena import random_actions
-from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write
 from master.master import Callback
 from master.runs.folder import Run
@@ -23,8 +22,6 @@ def watchers(training: Training) -> Sequence[Callback]:
     config, callbacks = training.config, list[Callback]()
     if config.run.eval_interval:
         callbacks += [HeldOut(training), Replays(training)]
-    elif config.players.eval_guards or config.players.eval_attackers:
-        raise InputError("held-out players are played only with --eval-interval: give one")
     elif any(table.held_out for table in training.tables.values()):
         training.notes.append("Held-out players are played only with --eval-interval, and there is none.")
     if config.run.render and training.master.cluster.leads:

@@ -11,12 +11,12 @@ from eval.matches import match
 from fortattack.envs.arena import Venue
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
-from master.build import open_arena
-from master.config.config import Config
+from master.build import open_game
 from master.config.trust import import_named, plugins_in
 from master.league.plugin import is_matchmaker
 from master.players.scripted import FunctionPolicy, scripts_of
 from master.runs.resume import Resumption
+from master.runs.team_tables import read_team_flags
 from master.training import Training
 
 _EPISODES = 8
@@ -27,11 +27,10 @@ def run_checks(settings: dict[str, Any], names: Sequence[str] = ()) -> Findings:
     """`names` are of more plug-ins, of any kind. A mistake that leaves nothing to measure is raised."""
     import_named(settings)
     settings, scripts = _with_named(settings, names)
-    config = Config.of(
-        **Resumption.find(settings).settings(settings) if settings.get("continue_training") else settings
-    )
-    venue = config.venue()
-    with closing(open_arena(config, venue, update=0)) as arena:
+    source = Resumption.find(settings) if settings.get("continue_training") else None
+    given, stored = (source.given, source.stored) if source else (read_team_flags(settings), None)
+    config, venue, arena = open_game(given, stored)
+    with closing(arena):
         teams, speed = teams_of(arena), steps_per_second(arena)
         own = {team: [n for n, p in scripts_of(arena, team).items() if isinstance(p, FunctionPolicy)] for team in teams}
     checks = check_game(venue, config.run.seed)

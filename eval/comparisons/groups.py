@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from eval.sources import INCIDENTAL, Source, find_sources
 from fortattack.utils.errors import InputError
-from master.config.config import GAME_SETTINGS, Config, completed
-from master.config.files import KIND_OF_RUN, dotted, plain
+from master.config.config import GAME_SETTINGS
+from master.config.files import dotted, plain
+from master.config.resolve import Stored
 from master.runs.folder import Run
+from master.runs.old_settings import migrate_settings
 
 _MOST_IN_A_NAME = 4
 
@@ -48,9 +49,14 @@ def find_groups(names: Sequence[str | os.PathLike]) -> list[Group]:
 
 def differences(records: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """Of each run's settings, those that somebody chose for at least one of the runs, and that are not all alike."""
-    records = [completed(dict(record)) for record in records]
-    flat = [dotted(record) for record in records]
-    named = dict.fromkeys(key for record in records for key in _chosen(record) if key not in INCIDENTAL)
+    stored = [_stored(dict(record)) for record in records]
+    flat = [dotted(each.settings) for each in stored]
+    named = dict.fromkeys(
+        key
+        for each, own in zip(stored, flat, strict=True)
+        for key in own
+        if key not in INCIDENTAL and any(f"{key}.".startswith(f"{name}.") for name in each.given)
+    )
     chosen = sorted(named, key=lambda key: key.partition(".")[0] not in GAME_SETTINGS)  # a label shows only the first
     known = [own for own in flat if own]  # the original's runs may have no settings
 
@@ -61,10 +67,8 @@ def differences(records: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     return [{key: own[key] for key in chosen if key in own and varies(key)} for own in flat]
 
 
-def _chosen(record: dict[str, Any]) -> list[str]:
-    """The names of the settings that are not at the defaults of this kind of run."""
-    kind = {name: record[name] for name in ("env_name", *KIND_OF_RUN) if name in record}
-    defaults: dict[str, Any] = {}
-    with suppress(InputError):  # the original's records, or a damaged one
-        defaults = Config.of(**kind).flat()
-    return [*kind, *(key for key, value in dotted(record).items() if plain(value) != plain(defaults.get(key)))]
+def _stored(record: dict[str, Any]) -> Stored:
+    try:
+        return migrate_settings(record)
+    except InputError:  # the original's record, or a damaged one
+        return Stored(record, frozenset(record))

@@ -10,13 +10,12 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from eval.play.conditions import conditions_of, game_config, headline
 from eval.play.envs import EvalEnvs
 from eval.play.origins import origins_of
-from eval.play.sides import Others, Side, Slots, by_slot, for_every_team, listed, load_roster
+from eval.play.sides import Others, Side, Slots, by_slot, for_every_team, listed, load_rosters
 from fortattack.envs.arena import Venue
 from fortattack.envs.pettingzoo.factory import name_of
 from fortattack.game.rules import PHYSICS, TEAMS, Rules
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
-from master.cluster import choose_device
 from master.config.config import GAME_SETTINGS
 from master.config.settings import MOST_EPISODES
 from master.players.roster import Roster
@@ -121,7 +120,6 @@ def open_matchup(
         len(listed(side)) for side in sides.values()
     )
     device, deterministic = options.get("device", "cpu"), options.get("deterministic", False)
-    device = choose_device(device) if device in ("auto", "cuda") else device
 
     envs = EvalEnvs(
         adapt(venue), 1 if watched else total, options.get("seed", 0), shard=shard, frames=frames, state=state
@@ -135,10 +133,7 @@ def open_matchup(
                 "--load-dir would not be used, as every team is named: drop it", python={"--load-dir": "others="}
             )
         sides = {team: sides.get(team) or unnamed or (others(team) if callable(others) else ()) for team in teams}
-        rosters = {
-            team: load_roster(team, side, slots.get(team, ()), envs.arena, device, deterministic, is_alone(options))
-            for team, side in sides.items()
-        }
+        rosters = load_rosters(sides, slots, envs.arena, device, deterministic, is_alone(options))
         yield Matchup(envs, rosters, deterministic, conditions_of(venue, sides, rosters, deterministic))
 
 

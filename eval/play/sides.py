@@ -9,6 +9,7 @@ from typing import Any
 
 from fortattack.envs.arena import Arena
 from fortattack.utils.errors import InputError
+from master.cluster import choose_device
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Place, Player, Roster, numbered
 from master.runs.loading import AnyPlayer, load_player, parse_slots, seeds_in
@@ -42,6 +43,25 @@ def for_every_team(others: Others) -> Any:
 
 def by_slot(slots: Slots) -> Mapping[Place, AnyPlayer]:
     return slots if isinstance(slots, Mapping) else parse_slots(slots)
+
+
+def load_rosters(
+    sides: Mapping[str, Side], slots: Mapping[str, Slots], arena: Arena, device: Any, deterministic: bool, alone: bool
+) -> dict[str, Roster]:
+    """`load_roster` for each team. Under the device "auto", networks that all have CPU kernels stay on the CPU."""
+
+    def load_on(place: Any) -> dict[str, Roster]:
+        return {
+            t: load_roster(t, side, slots.get(t, ()), arena, place, deterministic, alone) for t, side in sides.items()
+        }
+
+    if device != "auto":
+        return load_on(choose_device(device) if device == "cuda" else device)
+    rosters = load_on("cpu")
+    policies = [player.policy for roster in rosters.values() for player in roster.everyone]
+    kernels_apply = all(each.route().kernels for each in policies if isinstance(each, NetworkPolicy))
+    device = choose_device("auto", kernels_apply)
+    return rosters if device.type == "cpu" else load_on(device)
 
 
 def load_roster(

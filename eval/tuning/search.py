@@ -54,6 +54,7 @@ class Search:
             raise InputError(f"{plan.folder} exists, and holds no study: choose another --save-dir")
         training = Training(**plan.settings | {"test": True})
         self.objective, self._seed = Objective.of(training, plan.team, plan.against), training.config.run.seed
+        self.on_gpu = training.device.type == "cuda"
         self.notes = [*training.notes, *self._idle_notes(list(training.paths))]
         self.notes.append(f"Searching {'; '.join(in_words(*entry) for entry in self._ranges.items())}.")
         if not (plan.folder / JOURNAL).exists():

@@ -9,8 +9,9 @@ from fortattack.utils.files import expanded
 from fortattack.utils.settings import names_of
 from master.cloning.demonstration_files import load_demonstrations
 from master.cloning.demonstrations import Demonstrations
-from master.config.config import GROUPS, Config, canonical
+from master.config.config import Config, canonical
 from master.config.games import family_of
+from master.config.settings import GROUPS
 
 Source = str | Path | Demonstrations
 

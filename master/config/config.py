@@ -1,31 +1,36 @@
-"""A run's settings as a whole: from names and presets, and back to a flat record."""
+"""A run's settings as a whole: from what people type to proper names, and from those to typed groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Any, get_args
 
 import msgspec
+from msgspec.structs import asdict
 
-from fortattack.envs.base import is_arena
-from fortattack.envs.venue import BaseVenue
+from fortattack.envs.arena import Venue, is_arena
 from fortattack.game.openness import Openness
 from fortattack.game.rules import MAX_TEAM_SIZE, NAME, PHYSICS, Rules
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError, did_you_mean
-from fortattack.utils.plugins import is_plugin, name_of
+from fortattack.utils.plugins import name_of
 from fortattack.utils.settings import Setting, declared, group_of, names_of
+from fortattack.utils.sources import is_plugin
+from master.config.defaults import GameFacts, Kind, Values, fill_defaults, is_frozen
 from master.config.games import BATCHED_ADAPTERS, FAMILIES, Factory, family_of
-from master.config.presets import OF_ANY_GAME, under_presets
 from master.config.settings import (
+    DEFAULTS,
+    GROUPS,
+    PER_TEAM,
+    SETTINGS,
     GameSettings,
     LeagueSettings,
     LearnerSettings,
     NetworkSettings,
     OutsideSettings,
-    PlayerSettings,
     RunSettings,
     TeamSettings,
 )
+from master.config.team_flags import flags_to_tables, foreign_setting_error
 
 # The original's spellings.
 ALIASES = {
@@ -52,103 +57,130 @@ NUM_AGENTS = Setting(
     ],
     10,
 )
+# The settings that say what is played and how it is run. A team's table adds its `agents`.
+GAME_SETTINGS = {
+    *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
+    *PHYSICS,
+    *names_of(Sight, Openness, OutsideSettings),
+}
+_SHAPE = {"width", "heads", "rounds", "unshared"}  # which the published network does not have
+
+
+@dataclass(frozen=True)
+class TeamConfig:
+    """The network and the learner of one team."""
+
+    network: NetworkSettings
+    learner: LearnerSettings
 
 
 @dataclass(frozen=True)
 class Config:
-    """All the settings of a run. Names are unique across the groups, so `Config.of(lr=1e-3, seed=1)` is enough."""
+    """Every setting of a run, checked. `resolve` makes one for a training, and `of` from keywords alone."""
 
-    run: RunSettings = field(default_factory=RunSettings)
-    game: GameSettings = field(default_factory=GameSettings)
-    outside: OutsideSettings = field(default_factory=OutsideSettings)
-    players: PlayerSettings = field(default_factory=PlayerSettings)
-    league: LeagueSettings = field(default_factory=LeagueSettings)
-    network: NetworkSettings = field(default_factory=NetworkSettings)
-    learner: LearnerSettings = field(default_factory=LearnerSettings)
-    sight: Sight = field(default_factory=Sight)
-    rules: Rules = field(default_factory=Rules)
-    openness: Openness = field(default_factory=Openness)
-    teams: dict[str, dict[str, Any]] = field(default_factory=dict)  # each one's table, with the defaults it implies
-
-    def __post_init__(self) -> None:
-        network, game, foreign = self.network, self.game.env_name, self._foreign()
-        if network.network == "published" and "preset" in foreign:
-            raise InputError(f"the published network reads FortAttack's rows, so it cannot play {game}")
-        for name, value in self._values().items():
-            if name in foreign and value != SETTINGS[name].default:
-                raise InputError(f"{name} is a setting of {foreign[name]}, not of {game}: drop it")
-        for name, value in msgspec.structs.asdict(network).items() if network.network == "published" else ():
-            if name != "network" and value != SETTINGS[name].default:
-                raise InputError(f"the published network has a fixed shape: drop --{name.replace('_', '-')}")
-        if "agents" in foreign and any(table.get("agents") for table in self.teams.values()):
-            raise InputError(
-                f"{'FortAttack' if game == NAME else game}'s teams are fixed: drop agents from their tables"
-            )
-        if self.game.rewards == "team" and not (self.learner.team_reward or "rewards" in foreign):
-            raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
-        self.openness.in_words((self.game.num_guards, self.game.num_attackers))  # which checks the sizes
-        if self.players.handicap and self.openness != Openness():
-            raise InputError("open teams choose who plays, as a handicap would: give --handicap 0")
-        if self.league.pool_share + self.league.exploiter_share > 1:
-            raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
+    kind: Kind
+    run: RunSettings
+    game: GameSettings
+    outside: OutsideSettings
+    league: LeagueSettings
+    network: NetworkSettings
+    learner: LearnerSettings
+    sight: Sight
+    rules: Rules
+    openness: Openness
+    handicap: float
+    teams: dict[str, Values]  # each team's table, with the defaults in which the team differs from the run
+    given: frozenset[str] = field(compare=False)  # the `names_in` what the user chose
 
     @classmethod
     def of(cls, **settings: Any) -> "Config":
-        """The given settings over their preset, over the defaults."""
-        given = canonical(settings)
-        tables, values = given.get("teams", {}), with_presets(given)
-        common = cls(**{name: group_of(group, values) for name, group in GROUPS.items()})
-        teams = {team: _with_implied(team, table, given) for team, table in tables.items()}
-        config = replace(common, teams=teams)
-        for team in teams:
-            config.for_team(team)  # which checks it
-        return config
+        """The settings, in any spelling, over the defaults of a game that has not been opened."""
+        given, game = flags_to_tables(canonical(settings)), facts_by_name(settings)
+        return cls.from_values(with_defaults(given, game), game.kind, names_in(given) - {"env_name"})
 
-    def venue(self, factory: Factory = None) -> BaseVenue:
+    @classmethod
+    def from_values(cls, values: Values, kind: Kind, given: frozenset[str]) -> "Config":
+        """`values` are as `with_defaults` gives them."""
+        _check_game_reads(values, kind)
+        groups = {name: group_of(group, values) for name, group in GROUPS.items() if name != "players"}
+        return cls(kind, **groups, handicap=values["handicap"], teams=values["teams"], given=given)
+
+    def __post_init__(self) -> None:
+        self.openness.in_words((self.game.num_guards, self.game.num_attackers))  # which checks the sizes
+        if self.handicap and self.openness != Openness():
+            raise InputError("open teams choose who plays, as a handicap would: give --handicap 0")
+        if self.league.pool_share + self.league.exploiter_share > 1:
+            raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
+        self._check_network_and_learner(TeamConfig(self.network, self.learner))
+        for team, table in self.teams.items():
+            self._check_network_and_learner(self.for_team(team))
+            _check_table(team, table, self.league.league)
+
+    def venue(self, factory: Factory = None) -> Venue:
         """The game that these settings name. A `factory` from Python stands in for the module of `env_name`."""
-        values = self._values() | {"teams": self.teams}
-        return family_of(values).venue(values, factory)
+        return FAMILIES[self.kind].venue(self._values() | {"teams": self.teams}, factory)
 
     def table(self, team: str) -> TeamSettings:
+        """Who plays for the team."""
         return group_of(TeamSettings, self.teams.get(team, {}))
 
-    def for_team(self, team: str) -> "Config":
-        """With the network and the learner as that team's table has them."""
-        values = self._values() | self.teams.get(team, {})
-        return replace(self, network=group_of(NetworkSettings, values), learner=group_of(LearnerSettings, values))
+    def for_team(self, team: str) -> TeamConfig:
+        values = asdict(self.network) | asdict(self.learner) | self.teams.get(team, {})
+        return TeamConfig(group_of(NetworkSettings, values), group_of(LearnerSettings, values))
 
-    def flat(self) -> dict[str, Any]:
-        """Plain values by name, which `Config.of` reads back."""
-        unused = self._foreign().keys() | (
-            {"width", "heads", "rounds", "unshared"} if self.network.network == "published" else set()
-        )
+    def flat(self) -> Values:
+        """Plain values by name, as a run stores them and `Config.of` reads them back."""
+        unused = set(_foreign_settings(self.kind))
+        if self.network.network == "published":
+            unused |= _SHAPE
         values = {name: value for name, value in self._values().items() if name not in unused}
         return values | ({"teams": self.teams} if self.teams else {})
 
-    def _values(self) -> dict[str, Any]:
-        return {key: value for name in GROUPS for key, value in msgspec.structs.asdict(getattr(self, name)).items()}
+    def _values(self) -> Values:
+        values: Values = {}
+        for name in GROUPS:
+            values |= {"handicap": self.handicap} if name == "players" else asdict(getattr(self, name))
+        return values
 
-    def _foreign(self) -> dict[str, str]:
-        """The settings that mean nothing in this game, each with the games that it is for."""
-        own = family_of({"env_name": self.game.env_name})
-        return {name: family.title for family in FAMILIES[::-1] for name in family.settings - own.settings}
-
-
-def with_presets(given: dict[str, Any]) -> dict[str, Any]:
-    return under_presets(given, family_of(given).presets + OF_ANY_GAME)
-
-
-def completed(record: dict[str, Any]) -> dict[str, Any]:
-    """A run's full record, with the settings that are newer than it as they were then, whatever the presets say now."""
-    is_full = record.keys() >= {"algo", "league", "lr_schedule", "win_reward", "replay_size"}
-    newer = "mirror", "optimiser", "kl_coef", "entropy_decay"
-    return {name: SETTINGS[name].default for name in newer if is_full} | record
+    def _check_network_and_learner(self, team: TeamConfig) -> None:
+        if team.network.network == "published":
+            if self.kind != "fortattack":
+                game = self.game.env_name
+                raise InputError(f"the published network reads FortAttack's rows, so it cannot play {game}")
+            for name, value in asdict(team.network).items():
+                if name != "network" and value != DEFAULTS[name]:
+                    raise InputError(f"the published network has a fixed shape: drop --{name.replace('_', '-')}")
+        if self.kind == "fortattack" and self.game.rewards == "team" and not team.learner.team_reward:
+            raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
 
 
-def learner_values(given: dict[str, Any]) -> dict[str, Any]:
-    """Every setting that a team may have of its own, after the presets."""
-    values = with_presets(given)
-    return {name: values.get(name, SETTINGS[name].default) for name in sorted(OF_A_LEARNER)}
+def facts_by_name(settings: Mapping[str, Any]) -> GameFacts:
+    """What is known of a game that has not been opened."""
+    return GameFacts(family_of(canonical({"env_name": settings.get("env_name")})).kind)
+
+
+def with_defaults(given: Values, game: GameFacts) -> Values:
+    """Every setting of the run. A team's table gains the defaults that its own algorithm and network bring."""
+    values = fill_defaults(given, game)
+    for team, table in values["teams"].items():
+        if not table.keys() & PER_TEAM:
+            continue
+        own = fill_defaults(given | {"rewards": values["rewards"]} | table, game)  # all teams play one game
+        for name in sorted(PER_TEAM):
+            if name in table and not reads(own["algo"], name):
+                readers = " or ".join(algorithms_of(name))
+                raise InputError(
+                    f"team {team} learns by {own['algo']}, and {name} is for {readers}: drop it, or change algo"
+                )
+            if own[name] != values[name] and reads(own["algo"], name):
+                table[name] = own[name]
+    return values
+
+
+def names_in(settings: Values) -> frozenset[str]:
+    """Such as lr and teams.red.algo."""
+    in_tables = (f"teams.{team}.{name}" for team, table in settings.get("teams", {}).items() for name in table)
+    return frozenset({*settings, *in_tables} - {"teams"})
 
 
 def algorithms_of(name: str) -> Sequence[str]:
@@ -161,25 +193,35 @@ def reads(algo: str, name: str) -> bool:
     return is_plugin(algo) or algo in algorithms_of(name)
 
 
-def _with_implied(team: str, table: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """A team's table, with the defaults in which its algorithm and network differ from the run's."""
-    own, shared = learner_values(given | table), learner_values(given)
-    idle = {name for name in OF_A_LEARNER if not reads(own["algo"], name)}
-    if name := min(idle & table.keys(), default=""):
-        readers = " or ".join(algorithms_of(name))
-        raise InputError(f"team {team} learns by {own['algo']}, and {name} is for {readers}: drop it, or change algo")
-    return table | {name: value for name, value in own.items() if value != shared[name] and name not in idle}
+def _foreign_settings(kind: Kind) -> dict[str, str]:
+    """The settings that mean nothing in this kind of game, each with the games that it is for."""
+    own = FAMILIES[kind].settings
+    return {name: family.title for family in reversed(FAMILIES.values()) for name in family.settings - own}
 
 
-GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Config) if group.name != "teams"}
-SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
-OF_A_LEARNER = names_of(NetworkSettings, LearnerSettings)
-# The settings that say what is played and how it is run. A team's table adds its `agents`.
-GAME_SETTINGS = {
-    *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
-    *PHYSICS,
-    *names_of(Sight, Openness, OutsideSettings),
-}
+def _check_game_reads(values: Values, kind: Kind) -> None:
+    foreign, game = _foreign_settings(kind), values["env_name"]
+    for table in (values, *values["teams"].values()):
+        for name, value in table.items():
+            if name in foreign and name in DEFAULTS and value != DEFAULTS[name]:
+                raise foreign_setting_error(name, foreign[name], game)
+        if "agents" in foreign and table.get("agents"):
+            title = "FortAttack" if game == NAME else game
+            raise InputError(f"{title}'s teams are fixed: drop agents from their tables")
+
+
+def _check_table(team: str, table: Values, league: bool) -> None:
+    frozen = is_frozen(table)
+    if frozen and table.get("start"):
+        raise InputError(f"team {team} is frozen, so it cannot start learning from {table['start']}: drop one")
+    if frozen and (idle := [name for name in table if name in PER_TEAM]):
+        raise InputError(
+            f"team {team} is frozen, so its {idle[0]} would have no effect: drop it, or let the team learn"
+        )
+    if table.get("pool") and (frozen or not league):
+        raise InputError(
+            f"only a team that learns in a league has a pool: add --league, or give {team} players instead"
+        )
 
 
 def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -226,7 +268,7 @@ def _proper_name(key: object) -> str:
 def _team_tables(tables: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(tables, Mapping) or not all(isinstance(table, Mapping) for table in tables.values()):
         raise InputError("teams must hold a table for each team, such as [teams.red]")
-    known = {s.name: s for s in declared(TeamSettings)} | {name: SETTINGS[name] for name in sorted(OF_A_LEARNER)}
+    known = {s.name: s for s in declared(TeamSettings)} | {name: SETTINGS[name] for name in sorted(PER_TEAM)}
     result: dict[str, dict[str, Any]] = {str(team): {} for team in tables}
     for team, table in tables.items():
         for key, value in table.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from fortattack.game.sight import Sight
 from fortattack.utils import plugins
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import group_of, names_of
-from master.config.presets import EXPLOITER, OF_BATCHED, OF_FORTATTACK, OF_PETTINGZOO, Preset, Values
+from master.config.defaults import Kind, Values
 from master.config.settings import OutsideSettings, PlayerSettings
 
 Factory = Callable[..., Any] | None
@@ -21,11 +21,10 @@ Factory = Callable[..., Any] | None
 
 @dataclass(frozen=True)
 class Family:
+    kind: Kind
     title: str
     settings: set[str]  # those that some other family does not read
-    presets: list[Preset]
     venue: Callable[[Values, Factory], Venue]  # from all the settings by name
-    exploiter: Values = field(default_factory=dict)  # the defaults of a PPO learner under `exploit`
 
 
 def _fortattack(values: Values, factory: Factory) -> Venue:
@@ -57,20 +56,19 @@ def _batched(values: Values, factory: Factory) -> Venue:
 
 
 FORTATTACK = Family(
+    "fortattack",
     "FortAttack",
     names_of(PlayerSettings, Sight, Openness, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
-    OF_FORTATTACK,
     _fortattack,
-    EXPLOITER,
 )
 PETTINGZOO = Family(
+    "pettingzoo",
     "an outside game in worker processes",
     names_of(OutsideSettings) | {"normalize_observations", "agents"},
-    OF_PETTINGZOO,
     _pettingzoo,
 )
-BATCHED = Family("an outside game", {"env_args", "normalize_observations"}, OF_BATCHED, _batched)
-FAMILIES = FORTATTACK, BATCHED, PETTINGZOO
+BATCHED = Family("batched", "an outside game", {"env_args", "normalize_observations"}, _batched)
+FAMILIES = {family.kind: family for family in (FORTATTACK, BATCHED, PETTINGZOO)}
 # The class for which an adapter's module stands, as a PettingZoo module stands for its factory.
 BATCHED_ADAPTERS = {"fortattack.adapters.smax": "Smax", "fortattack.adapters.vmas": "Vmas"}
 _not_batched: set[tuple[str, Path]] = set()  # names, each with the folder from which a worker has imported it

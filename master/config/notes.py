@@ -1,25 +1,27 @@
 """Notes on settings that are allowed, but may not do what was meant."""
 
-from typing import Any
+from collections.abc import Collection
 
-from fortattack.utils.plugins import is_plugin
 from fortattack.utils.settings import declared
-from master.config.config import Config, reads, with_presets
+from fortattack.utils.sources import is_plugin
+from master.config.config import Config, reads
+from master.config.defaults import GameFacts, Values, fill_defaults
 from master.config.settings import LeagueSettings, LearnerSettings
 from master.config.team_flags import TeamFlags, spelled
 
 
-def start_notes(asked: Config, settled: Config, fresh: list[str]) -> list[str]:
-    """Notes on how teams start. `settled` is `asked` with what their checkpoints imply, and `fresh` teams have none."""
+def start_notes(typed: Values, config: Config, fresh: Collection[str]) -> list[str]:
+    """`typed` are the user's settings, with their team flags. The `fresh` teams start from no checkpoint."""
     notes = []
     for team in fresh:
-        flags = TeamFlags.of(asked.flat(), team)
+        flags = TeamFlags.of(typed, team)
         if flags.run or flags.ckpts:
-            pool = f", and --{team} RUN@N would put one in their pool" if asked.league.league else ""
+            pool = f", and --{team} RUN@N would put one in their pool" if config.league.league else ""
             notes.append(
                 f"The {team} start fresh. {spelled(team, 'pretrained')} would start them from a checkpoint{pool}."
             )
-    if settled.network.network == "published" and settled.learner != asked.learner:
+    asked_for = "network" in typed or config.run.preset == "paper" or config.run.continue_training
+    if config.network.network == "published" and not asked_for:
         notes.append("The start is a published network, so the learner's defaults are the paper's.")
     return notes
 
@@ -37,23 +39,19 @@ def schedule_notes(config: Config, updates: int, learners: int) -> list[str]:
     return [f"The budget's {updates:,} updates are too few for any {' or '.join(late)} to join a pool: {cure}."]
 
 
-def idle_notes(config: Config, given: dict[str, Any], learning: list[str]) -> list[str]:
+def idle_notes(config: Config, given: Values, learning: list[str]) -> list[str]:
     """Settings of the whole run that nothing reads. They are not refused, so that one file serves several runs."""
-    algorithms = {config.for_team(team).learner.algo for team in learning}
-    idle = {
-        f"with {' and '.join(sorted(algorithms))}": [
-            setting
-            for setting in declared(LearnerSettings)
-            if not any(reads(algo, setting.name) for algo in algorithms)
-        ],
-        "without --league": []
-        if config.league.league
-        else [s for s in declared(LeagueSettings) if not is_plugin(given.get(s.name))],
-    }
-    notes = []
-    for when, settings in idle.items():
-        names = {setting.name for setting in settings}
-        usual = with_presets({name: value for name, value in given.items() if name not in names})
-        if chosen := [s.name for s in settings if s.name in given and given[s.name] != usual.get(s.name, s.default)]:
-            notes.append(f"Of no effect {when}: {', '.join('--' + name.replace('_', '-') for name in chosen)}.")
+    algorithms = sorted({config.for_team(team).learner.algo for team in learning})
+    unread = [s.name for s in declared(LearnerSettings) if not any(reads(algo, s.name) for algo in algorithms)]
+    notes = _no_effect(f"with {' and '.join(algorithms)}", unread, given, config)
+    if not config.league.league:  # a matchmaker of the user's own draws players without one
+        unread = [s.name for s in declared(LeagueSettings) if not is_plugin(given.get(s.name))]
+        notes += _no_effect("without --league", unread, given, config)
     return notes
+
+
+def _no_effect(when: str, names: list[str], given: Values, config: Config) -> list[str]:
+    """A params.json gives every setting, so those at their defaults are passed over."""
+    usual = fill_defaults({name: value for name, value in given.items() if name not in names}, GameFacts(config.kind))
+    flags = ["--" + name.replace("_", "-") for name in names if name in given and given[name] != usual[name]]
+    return [f"Of no effect {when}: {', '.join(flags)}."] if flags else []

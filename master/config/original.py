@@ -18,7 +18,7 @@ def is_original(params: dict[str, Any]) -> bool:
     return {"num_updates", "num_processes"} <= params.keys()
 
 
-def translated(params: dict[str, Any]) -> dict[str, Any]:
+def translate_original(params: dict[str, Any]) -> dict[str, Any]:
     """Settings for a new run that does what that one really did: 5 against 5, with the published network."""
     unused = set(_IGNORED)
     if not params.get("train_guards_only"):

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from fortattack.envs.signals import COINS
-from fortattack.game.rules import MAX_TEAM_SIZE, NAME
-from fortattack.utils.settings import Settings
+from fortattack.game.openness import Openness
+from fortattack.game.rules import MAX_TEAM_SIZE, NAME, Rules
+from fortattack.game.sight import Sight
+from fortattack.utils.settings import Settings, declared, names_of
 
 Names = tuple[str, ...]
 MOST_EPISODES = 10**7  # of one pairing
@@ -29,17 +31,21 @@ class RunSettings(Settings, frozen=True, kw_only=True):
         Literal["default", "paper", "gpl"],
         Meta(description="paper: the published network and its settings; gpl: the open teams of GPL"),
     ] = "default"
-    seed: Annotated[int, Meta(ge=0, lt=2**62, description="every random number descends from it")] = 0
+    seed: Annotated[int, Meta(ge=0, lt=2**62, description="the seed of every random number")] = 0
     num_frames: Annotated[int, Meta(ge=1, le=10**15, description="steps to train for; further steps when resuming")] = (
         4_000_000
     )
     symmetric: Annotated[bool, Meta(description="one policy, learner and pool play every team")] = False
     time_limit: Annotated[float, Meta(ge=0, description="seconds to train for, in place of steps (0: off)")] = 0.0
     num_games: Annotated[
-        int, Meta(ge=0, le=2**24, description="games at once, in each process (0: to suit the game and the learner)")
+        int,
+        Meta(ge=0, le=2**24, description="games played at once, in each process (0: enough to fill a batch)"),
     ] = 0
     num_steps: Annotated[int, Meta(ge=1, le=10**6, description="steps of each game between updates")] = 8
-    device: Annotated[Literal["auto", "cpu", "cuda"], Meta(description="where the networks run")] = "auto"
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"],
+        Meta(description="where networks run; auto is any GPU, unless CPU kernels apply"),
+    ] = "auto"
     threads: Annotated[int, Meta(ge=0, le=1024, description="CPU threads (0: the cores that are allowed)")] = 0
     save_dir: Annotated[str, Meta(description="a new run: a name under marlsave/ or a path (default: by date)")] = ""
     log_dir: Annotated[str, Meta(min_length=1, description="TensorBoard's folder, inside the run")] = "logs"
@@ -50,7 +56,9 @@ class RunSettings(Settings, frozen=True, kw_only=True):
         int, Meta(ge=1, le=MOST_EPISODES, description="episodes against each held-out opponent")
     ] = 100
     wandb: Annotated[str, Meta(description="a Weights & Biases project to log to as well")] = ""
-    callback: Annotated[Names, _or_plugin("your own: each a Callback, or a function of an update's metrics")] = ()
+    callback: Annotated[
+        Names, _or_plugin("your own callbacks: each a Callback, or a function of an update's metrics")
+    ] = ()
     plugin: Annotated[Names, Meta(description="files or modules to import, for the plug-ins that checkpoints use")] = ()
     test: Annotated[bool, Meta(description="save nothing")] = False
     render: Annotated[bool, Meta(description="watch one game in a window while training")] = False
@@ -75,7 +83,12 @@ class GameSettings(Settings, frozen=True, kw_only=True):
     num_guards: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="guards in a game")] = 5
     num_attackers: Annotated[int, Meta(ge=1, le=MAX_TEAM_SIZE, description="attackers in a game")] = 5
     num_env_steps: Annotated[
-        int, Meta(ge=1, le=10**9, description="an episode's limit: the guards win, and an outside game is truncated")
+        int,
+        Meta(
+            ge=1,
+            le=10**9,
+            description="an episode's most steps; then guards win, or it is truncated",
+        ),
     ] = 100
 
 
@@ -103,6 +116,7 @@ class TeamSettings(Settings, frozen=True, kw_only=True):
 
     agents: Annotated[Names, Meta(description="its agents' names, with * as a wildcard (default: by their names)")] = ()
     players: Annotated[Names, Meta(description="frozen PLAYERs that play in place of a learner")] = ()
+    ensemble: Annotated[str, Meta(description="a RUN, five of whose checkpoints join those players")] = ""
     pool: Annotated[Names, Meta(description="frozen PLAYERs that join its pool in a league")] = ()
     start: Annotated[str, Meta(description="the PLAYER that its learner starts from")] = ""
     slots: Annotated[Names, Meta(description="SLOT=PLAYER: frozen teammates; rest=PLAYER joins a pool")] = ()
@@ -122,28 +136,21 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
     width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
     heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
     rounds: Annotated[
-        int,
-        Meta(
-            ge=0,
-            le=16,
-            description="rounds of teammate attention; all pass messages, but a first over the game's rows of them",
-        ),
+        int, Meta(ge=0, le=16, description="rounds of attention among teammates in a step (0: each acts alone)")
     ] = 1
     unshared: Annotated[bool, Meta(description="give each agent weights of its own")] = False
     recurrent: Annotated[bool, Meta(description="give agents memory, trained on sequences of num_steps")] = False
     critic: Annotated[
         Literal["own", "state"],
-        Meta(description="state is a critic of its own that sees the global state, as in MAPPO"),
+        Meta(description="state: a separate critic that sees the global state, as in MAPPO"),
     ] = "own"
     normalize_observations: Annotated[
         bool, Meta(description="standardise an outside game's observations by their running moments")
     ] = False
-    mirror: Annotated[
-        bool, Meta(description="the team sees the game's mirror image, on a coin tossed for each episode")
-    ] = False
+    mirror: Annotated[bool, Meta(description="show the team the game's mirror image in half of its episodes")] = False
     signal: Annotated[
         int,
-        Meta(ge=0, le=COINS - 1, description="coins that the team tosses for each episode, and all its agents read"),
+        Meta(ge=0, le=COINS - 1, description="random bits, new for each episode, that all of a team's agents see"),
     ] = 0
 
 
@@ -163,24 +170,18 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     entropy_coef: Annotated[float, _only("ppo, a2c", "weight of the entropy bonus", ge=0)] = 0.01
     entropy_decay: Annotated[
         float,
-        _only("ppo, a2c", "share of that weight that is gone, evenly, by the budget's end (2: all by halfway)", ge=0),
+        _only("ppo, a2c", "that weight falls linearly by this share over the budget (2: to zero by halfway)", ge=0),
     ] = 0.0
     entropy_floor: Annotated[
-        float,
-        _only(
-            "ppo, a2c",
-            "below this entropy the bonus grows (in a run, 0 unless the rewards are the paper's)",
-            ge=0,
-            le=2,
-        ),
-    ] = 1.0
-    kl_coef: Annotated[float, _only("ppo, a2c", "weight of the pull towards a reference policy", ge=0)] = 0.0
+        float, _only("ppo, a2c", "the entropy bonus grows while the entropy is below this (0: off)", ge=0, le=2)
+    ] = 0.0
+    kl_coef: Annotated[float, _only("ppo, a2c", "weight of the KL penalty towards a reference policy", ge=0)] = 0.0
     kl_interval: Annotated[int, _only("ppo, a2c", "updates before the policy replaces that reference", ge=1)] = 100
     value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
     ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1, le=1000)] = 1
     num_mini_batch: Annotated[int, _only("ppo", "minibatches in a pass", ge=1)] = 4
-    clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's move as the policy's is")] = False
+    clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's update, as the policy's is")] = False
     normalize_values: Annotated[bool, _only("ppo, a2c", "let the critic predict standardised returns")] = True
     advantage_norm: Annotated[
         Literal["team", "agent"], _only("ppo, a2c", "standardise advantages over a team, or for each agent")
@@ -198,7 +199,9 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     replay_ratio: Annotated[float, _only("dqn", "how often a step is replayed, on average", gt=0, le=1000)] = 4.0
     priority_exponent: Annotated[float, _only("dqn", "how far replay favours errors", ge=0, le=1)] = 0.6
     target_interval: Annotated[int, _only("dqn", "minibatches between copies to the target", ge=1)] = 100
-    final_epsilon: Annotated[float, _only("dqn", "the last chance of a random action", ge=0, le=1)] = 0.05
+    final_epsilon: Annotated[
+        float, _only("dqn", "the chance of a random action once exploration has fallen", ge=0, le=1)
+    ] = 0.05
     exploration_share: Annotated[
         float, _only("dqn", "share of the budget over which that chance falls from 1", gt=0, le=1)
     ] = 0.3
@@ -214,7 +217,10 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
 
 
 class PlayerSettings(Settings, frozen=True, kw_only=True):
-    """Who learns, from what start, and against whom."""
+    """Who learns in FortAttack, from what start, and against whom.
+
+    All but `handicap` are other spellings of the teams' tables, into which team_flags.py turns them.
+    """
 
     train_guards_only: Annotated[bool, Meta(description="freeze the attackers: one is drawn for each episode")] = False
     train_attackers_only: Annotated[bool, Meta(description="freeze the guards: one is drawn for each episode")] = False
@@ -237,7 +243,7 @@ class PlayerSettings(Settings, frozen=True, kw_only=True):
     ] = ()
     eval_attackers: Annotated[Names, Meta(description="the same for the attackers")] = ()
     handicap: Annotated[
-        float, Meta(ge=0, lt=1, description="the most of its games that a dominant team starts short of agents")
+        float, Meta(ge=0, lt=1, description="the largest share of games that a dominant team starts short of agents")
     ] = 0.0
 
 
@@ -256,3 +262,22 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
     ] = 0.1
     exploiter_interval: Annotated[int, Meta(ge=1, description="updates before an exploiter joins its pool")] = 200
+
+
+# A config file may sort its settings into tables of these names. No setting's name is in two groups.
+GROUPS: dict[str, Any] = {
+    "run": RunSettings,
+    "game": GameSettings,
+    "outside": OutsideSettings,
+    "players": PlayerSettings,
+    "league": LeagueSettings,
+    "network": NetworkSettings,
+    "learner": LearnerSettings,
+    "sight": Sight,
+    "rules": Rules,
+    "openness": Openness,
+}
+SETTINGS = {setting.name: setting for group in GROUPS.values() for setting in declared(group)}
+TEAM_FLAGS = names_of(PlayerSettings) - {"handicap"}
+DEFAULTS = {name: setting.default for name, setting in SETTINGS.items() if name not in TEAM_FLAGS}
+PER_TEAM = names_of(NetworkSettings, LearnerSettings)  # a team's table may override these

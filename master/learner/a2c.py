@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from master.config.defaults import default_learner
 from master.config.settings import LearnerSettings
 from master.learner.ppo import PPO
 from master.players.policy import NetworkPolicy
@@ -15,5 +16,5 @@ class A2C(PPO):
     _is_clipped = False
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
-        one_step = replace(settings or LearnerSettings(), ppo_epoch=1, num_mini_batch=1, clipped_value_loss=False)
+        one_step = replace(settings or default_learner("a2c"), ppo_epoch=1, num_mini_batch=1, clipped_value_loss=False)
         super().__init__(policy, one_step, seed)

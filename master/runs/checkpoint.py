@@ -161,6 +161,17 @@ def _migrated(training: dict[str, Any], version: int) -> dict[str, Any]:
     return training
 
 
+def _cure_for_damage(path: Path) -> str:
+    """Names the run's checkpoint before this one, if there is one."""
+    update = update_of(path) or 0
+    earlier = [
+        other for file in path.parent.glob("ep*.pt") if (other := update_of(file)) is not None and other < update
+    ]
+    if not earlier:
+        return ": copy it again from its source"
+    return f": delete it, or name the one before it with --ckpt {max(earlier)} or as {path.parent}@{max(earlier)}"
+
+
 def _checked_head(path: Path) -> bytes:
     """A file's first bytes, if they may be a checkpoint's."""
     try:
@@ -169,7 +180,7 @@ def _checked_head(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"cannot read the checkpoint {path}: {error.strerror}") from None
     if not head:
-        raise InputError(f"{path} is empty")
+        raise InputError(f"{path} is empty{_cure_for_damage(path)}")
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer: fetch the checkpoint with git lfs pull")
     if not head.startswith((b"PK", b"\x80")):
@@ -185,7 +196,7 @@ def _read(path: Path) -> Any:
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # torch has no one error for a file that it cannot parse
         if not ("GLOBAL" in str(error) or _is_foreign(path, head)):
-            raise InputError(f"{path} is cut off or damaged") from None
+            raise InputError(f"{path} is cut off or damaged{_cure_for_damage(path)}") from None
         why = ", which holds code or objects and so is not loaded" * ("GLOBAL" in str(error))
         raise InputError(f"{path} is another program's file{why}: name a checkpoint of fortattack train") from None
 

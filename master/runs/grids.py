@@ -4,14 +4,15 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from fortattack.utils.errors import InputError
 from master.config.config import Config
-from master.config.files import assigned, dotted, plain, unsorted
+from master.config.files import assigned, dotted, plain, ungroup
+from master.config.resolve import PER_LAUNCH
 from master.runs.folder import GRID, Run, as_typed
-from master.runs.resume import OF_A_LAUNCH
 from master.runs.seeds import settings_for_seeds
 
 Settings = dict[str, Any]
@@ -27,7 +28,7 @@ def variants_of(settings: Settings, grid: Mapping[str, Any], named: Mapping[str,
             raise InputError(f"{key} in [grid] cannot be {values!r}: expected a list of values, such as [1, 2]")
     if not all(isinstance(table, Mapping) for table in named.values()):
         raise InputError("[variants] must hold a table of settings for each variant, such as [variants.wide]")
-    tables = {name: dotted(unsorted(table)) for name, table in named.items()} or {"": {}}
+    tables = {name: dotted(ungroup(table)) for name, table in named.items()} or {"": {}}
     if (count := len(tables) * math.prod(map(len, axes.values()))) > MOST_VARIANTS:
         raise InputError(f"a grid has at most {MOST_VARIANTS:,} variants, not {count:,}: use fortattack tune")
 
@@ -36,7 +37,8 @@ def variants_of(settings: Settings, grid: Mapping[str, Any], named: Mapping[str,
         if both := table.keys() & axes.keys():
             raise InputError(f"{min(both)} is in both [grid] and [variants.{name}]: keep one")
         chosen = dict(zip(axes, values, strict=True))
-        folder = _folder([name] * bool(name) + [f"{key}={plain(value)}" for key, value in chosen.items()])
+        words = [f"{key}={plain(value)}" for key, value in chosen.items()]
+        folder = _folder([name, *words] if name else words)
         if folder.casefold() in map(str.casefold, variants):
             raise InputError(f"two variants would share the folder {folder}: drop one, or name them under [variants]")
         try:
@@ -48,10 +50,9 @@ def variants_of(settings: Settings, grid: Mapping[str, Any], named: Mapping[str,
 
 
 def check_varies(changes: Mapping[str, Any]) -> None:
-    if fixed := {key.replace("-", "_") for key in changes} & {"seed", "seeds", *OF_A_LAUNCH} - {"device"}:
-        raise InputError(
-            f"{min(fixed)} cannot vary" + ": give seeds = [0, 1, 2] above the tables" * ("seed" in min(fixed))
-        )
+    if fixed := {key.replace("-", "_") for key in changes} & {"seed", "seeds", *PER_LAUNCH} - {"device"}:
+        cure = ": give seeds = [0, 1, 2] above the tables" if "seed" in min(fixed) else ""
+        raise InputError(f"{min(fixed)} cannot vary{cure}")
 
 
 class Grid:
@@ -60,16 +61,7 @@ class Grid:
     def __init__(self, folder: Run, variants: Mapping[str, Settings], seeds: Sequence[int]) -> None:
         self.folder, self._variants, self._seeds = folder, variants, seeds
         folder.check_writable()
-        stored = folder.read(GRID)
-        if not (stored or folder.is_vacant):
-            raise InputError(f"{folder.path} exists, and is no grid's: choose another --save-dir")
-        self._record = stored | {name: essence(settings) for name, settings in variants.items()}
-        for name, before in stored.items():
-            if (changed := changes_between(before, self._record[name])) and Run(folder.path / name).seeds():
-                raise InputError(
-                    f"{folder.path / name} began with another {', '.join(changed)}: "
-                    "put that back, or choose another --save-dir"
-                )
+        self._checked_record()
 
     def pending(self) -> dict[str, list[Settings]]:
         """By variant, the settings that start or resume each of its runs that has not ended."""
@@ -77,16 +69,35 @@ class Grid:
             name: settings_for_seeds(settings | {"save_dir": as_typed(self.folder.path / name)}, self._seeds)
             for name, settings in self._variants.items()
         }
-        return {name: [going_on for run in own if (going_on := _going_on(run))] for name, own in runs.items()}
+        return {name: [*filter(None, map(_start_or_resume, own))] for name, own in runs.items()}
 
-    def begin(self) -> None:
-        self.folder.write(GRID, self._record)
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Record the variants, and keep other commands out of the folder meanwhile."""
+        self.folder.path.mkdir(parents=True, exist_ok=True)
+        with self.folder.locked():
+            self.folder.write(GRID, self._checked_record())  # read again, as another command may have just ended
+            yield
+
+    def _checked_record(self) -> dict[str, Settings]:
+        """The folder's variants, with ours added."""
+        folder, stored = self.folder, self.folder.read(GRID)
+        if not (stored or folder.is_vacant):
+            raise InputError(f"{folder.path} exists, and is no grid's: choose another --save-dir")
+        record = stored | {name: essence(settings) for name, settings in self._variants.items()}
+        for name, before in stored.items():
+            if (changed := changes_between(before, record[name])) and Run(folder.path / name).seeds():
+                raise InputError(
+                    f"{folder.path / name} began with another {', '.join(changed)}: "
+                    "put that back, or choose another --save-dir"
+                )
+        return record
 
 
 def essence(settings: Settings) -> Settings:
     """What makes runs the same experiment, as JSON holds it."""
     return json.loads(
-        json.dumps({name: value for name, value in settings.items() if name not in ("seed", *OF_A_LAUNCH)})
+        json.dumps({name: value for name, value in settings.items() if name not in ("seed", *PER_LAUNCH)})
     )
 
 
@@ -95,7 +106,7 @@ def changes_between(before: Any, now: Settings) -> list[str]:
     return [key for key in old | new if old.get(key) != new.get(key)]
 
 
-def _going_on(settings: Settings) -> Settings | None:
+def _start_or_resume(settings: Settings) -> Settings | None:
     run = Run(Run.place(settings["save_dir"]))
     if run.is_vacant:
         return settings

@@ -63,7 +63,7 @@ def write(text, name="study.toml"):
     Path(name).write_text(BASE + text)
 
 
-def in_turn(train, runs, cores):
+def in_turn(train, runs, cores=0, on_gpu=False):
     """In place of a process for each."""
     codes = []
     for run in runs:

@@ -5,7 +5,7 @@ import pytest
 
 from fortattack.utils.errors import InputError
 from master.config.config import Config, canonical
-from master.config.files import overlaid, read_settings
+from master.config.files import read_settings
 
 
 @pytest.mark.parametrize(
@@ -91,39 +91,10 @@ def test_a_bad_file_is_named(tmp_path, name, text):
         read_settings(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    ("before", "change"),
-    [
-        ({}, {"rewards": "paper"}),
-        ({}, {"preset": "paper"}),
-        ({}, {"league": True}),
-        ({"preset": "paper"}, {"preset": "default"}),
-        ({"league": True}, {"league": False}),
-        ({"league": True}, {"train_guards_only": True}),
-    ],
-)
-def test_a_new_kind_of_run_over_a_full_record_gets_its_own_defaults(before, change):
-    record = Config.of(**before, gamma=0.5).flat()
-    assert Config.of(**overlaid(record, change)) == Config.of(**before | change, gamma=0.5)
-
-
-def test_freezing_the_other_team_lets_go_of_the_old_ensemble():
-    record = Config.of(train_guards_only=True, attackers=["bot:rush"]).flat()
-    change = {"train_attackers_only": True, "guards": ("bot:hold",)}
-    assert Config.of(**overlaid(record, change)) == Config.of(**change)
-
-
 def test_something_always_pays_for_the_outcome():
     assert Config.of(team_reward=0).rules.fort_reward == 10
     with pytest.raises(InputError, match="rewards='paper'"):
         Config.of(preset="paper", rewards="team")
-
-
-def test_a_teams_algorithm_brings_its_own_defaults_which_a_later_flag_overrides():
-    record = Config.of(algo="dqn", teams={"guards": {"algo": "ppo"}, "attackers": {"algo": "a2c", "lr": 0.5}})
-    assert record.for_team("guards").learner == Config.of(num_mini_batch=4).learner
-    later = Config.of(**overlaid(record.flat(), {"lr": 1e-5}))
-    assert [later.for_team(team).learner.lr for team in ("guards", "attackers")] == [1e-5, 0.5]
 
 
 def test_a_record_holds_no_default_that_its_teams_algorithm_would_refuse():

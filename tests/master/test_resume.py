@@ -294,3 +294,33 @@ def test_a_game_may_move_or_be_named_another_way(stored, given):
 def test_another_game_is_not_taken_for_the_one_that_was_trained_on(stored, given):
     with pytest.raises(InputError, match="was trained on"):
         check_game_is_named({"env_name": stored}, {"env_name": given}, "run")
+
+
+@pytest.mark.parametrize("kept", [0, 2000])
+def test_a_cut_off_newest_checkpoint_names_the_one_before_and_each_cure_works(kept):
+    run = tiny(save_dir="run").run()
+    whole, newest = outcome(run), run.checkpoint()
+    newest.write_bytes(newest.read_bytes()[:kept])
+    for attempt in (lambda: resumed("run"), lambda: load_policy("run", "guards")):
+        with pytest.raises(InputError, match=r"ep2\.pt is .*: delete it, .* with ckpt=1 or as marlsave.run@1"):
+            attempt()
+    assert outcome(resumed("run", ckpt=1).run()) == whole
+    newest.unlink()
+    assert outcome(resumed("run").run()) == whole
+
+
+def test_repeating_the_team_flags_resumes_in_place_whatever_became_of_their_source():
+    tiny(save_dir="source").run()
+    flags = {"train_guards_only": True, "attacker_load_dir": "source", "pretrained_guard": True}
+    run = tiny(**flags, guard_load_dir="source", save_dir="run").run([StopAt(1)])
+    shutil.rmtree("marlsave/source")
+    assert resumed("run", **flags).home == resumed("run", train_guards_only=True).home == run
+
+
+def test_a_self_play_run_forks_into_a_league_with_its_network_and_the_settings_that_were_given():
+    tiny(save_dir="run", value_loss_coef=0.2).run()
+    training = resumed("run", league=True, num_frames=1)
+    training.run()
+    config = training.config
+    assert (config.network.heads, config.network.mirror) == (2, False)
+    assert (config.learner.value_loss_coef, config.learner.entropy_coef, config.run.num_games) == (0.2, 0.03, 8)

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from eval import sweep
 from fortattack.utils.errors import InputError
 from master import Callback, Training, load_policy
-from master.config.files import overlaid
+from master.config.resolve import merge_settings
 
 TINY = {"num_games": 8, "num_steps": 4, "num_frames": 128, "num_agents": 4, "num_env_steps": 3, "threads": 1}
 TINY |= {"device": "cpu", "handicap": 0}
@@ -128,7 +128,7 @@ def test_a_frozen_team_takes_no_settings_of_a_learner_unless_a_flag_froze_it(fre
     table = {"algo": "a2c"}
     with pytest.raises(InputError, match="attackers is frozen, so its algo would have no effect"):
         tiny(**freezing | {"teams": {"attackers": freezing.get("teams", {}).get("attackers", {}) | table}})
-    assert names(tiny(**overlaid({"teams": {"attackers": table}}, freezing)), "attackers") == ["bot:rush"]
+    assert names(tiny(**merge_settings({"teams": {"attackers": table}}, freezing)), "attackers") == ["bot:rush"]
 
 
 def test_settings_of_the_run_that_nothing_reads_are_noted():

@@ -58,7 +58,7 @@ def test_a_report_asks_once_for_a_plug_in_that_is_missing(cli):
 def test_exploit_says_when_it_leaves_out_a_rival_whose_plug_in_is_missing(cli, monkeypatch):
     monkeypatch.setattr("eval.exploits.search.zoo_for", lambda *_: [])
     monkeypatch.setattr("eval.exploits.search.SELECTION_EPISODES", 2)
-    monkeypatch.setattr("master.build._AGENT_STEPS_PER_UPDATE", 320)
+    monkeypatch.setattr("master.config.defaults.MOVES_PER_UPDATE", 320)
     cli(f"train {SMALL} --team attackers bot:scripts.py:turret --save-dir run")
     result = cli("exploit --guards run --num-frames 1 --num-eval-episodes 2 --test")
     assert result.returncode == 0 and "left out" in result.stderr and "add --plugin scripts.py" in result.stderr

@@ -22,6 +22,7 @@ from fortattack_cli import main
 from master import load_demonstrations, load_policy, save_demonstrations
 from master.config.config import Config
 from master.config.files import read_settings
+from master.runs.resume import repeat_run
 
 
 @functools.cache
@@ -64,7 +65,7 @@ def test_a_run_resumes_in_place_as_it_would_have(name, tmp_path):
 
 def test_a_league_and_its_settings_take_no_part_of_a_newer_recipe(tmp_path):
     run, _ = stored.resume("team-league", stored.unpack("team-league", tmp_path))
-    as_config = Config.of(**read_settings(DATA / "runs" / "team-league" / "params.json")).flat()
+    as_config = Config.of(**repeat_run(read_settings(DATA / "runs" / "team-league" / "params.json"), {})).flat()
     for settings in (json.loads((run.path / "params.json").read_text()), as_config):
         assert [settings[name] for name in ("mirror", "optimiser", "kl_coef")] == [False, "adam", 0]
 

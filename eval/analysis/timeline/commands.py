@@ -12,7 +12,7 @@ from master.config.config import Config
 from master.config.files import read_settings
 from master.config.games import family_of
 from master.config.team_flags import FLAGS, spelled
-from master.config.trust import check_game_is_named, plugin_flags, vouched
+from master.config.trust import check_game_is_named, check_trusted, plugin_flags
 from master.players.architectures import plugins_of
 from master.runs.folder import Run, portable
 from master.runs.loading import slot_entries
@@ -42,7 +42,7 @@ def ensemble_commands(series: Series, team: str, ensemble: Sequence[str]) -> lis
 
 
 def naming_flags(settings: Mapping[str, Any]) -> list[str]:
-    """The flags by which a user vouches for the game in `settings`. The default game needs none."""
+    """The flags that name the game in `settings`. The default game needs none."""
     name, arguments = str(settings.get("env_name", NAME)), settings.get("env_args") or {}
     words = [f"{key}={json.dumps(value, default=str)}" for key, value in arguments.items()]
     return ["--env-name", name] * (name != NAME) + ["--env-args", *words] * bool(words)
@@ -54,17 +54,17 @@ def _game_flags(series: Series) -> list[str]:
     usual, words = Config.of(env_name=settings["env_name"]).venue().for_judging().settings(), naming_flags(settings)
     for name, value in settings.items():
         if name == "teams":  # only a file can group agents into teams
-            words += ["--config", _vouched_params(series)]
+            words += ["--config", _trusted_params(series)]
         elif name != "env_args" and value != usual.get(name):
             words += ["--" + name.replace("_", "-"), *[str(value)] * (value is not True)]
     return words
 
 
-def _vouched_params(series: Series) -> str:
+def _trusted_params(series: Series) -> str:
     """The run's params.json. Giving it as --config trusts it, so it must import nothing that the user has not named."""
     file = Run.find(series.name).path / "params.json"
     stored = read_settings(file)
-    check_game_is_named(vouched(stored), series.venue.settings(), file)
+    check_game_is_named(check_trusted(stored), series.venue.settings(), file)
     if stored.get("plugin"):
         raise InputError(
             f"{file} would import {stored['plugin'][0]}, so no command is suggested: use your own --config"

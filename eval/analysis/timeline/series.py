@@ -10,14 +10,14 @@ import numpy as np
 
 from eval.play.conditions import conditions_of
 from eval.play.matchup import Matchup, Options, chosen_venue, is_alone, named_slots, open_matchup, with_venue
-from eval.play.sides import load_roster
+from eval.play.sides import load_rosters
 from fortattack.envs.arena import Venue
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import PluginError
 from fortattack.utils.settings import check_count
-from master.cluster import choose_device
 from master.config.config import GAME_SETTINGS, game_settings
-from master.config.files import overlaid, read_settings
+from master.config.files import read_settings
+from master.config.resolve import merge_settings
 from master.config.team_flags import TeamFlags
 from master.players.roster import Player
 from master.players.scripted import strategies_of
@@ -69,7 +69,7 @@ def run_options(keywords: Mapping[str, Any]) -> Options:
     loose = keywords.keys() & (GAME_SETTINGS - Options.__annotations__.keys())
     game = {**keywords.get("game", {}), **{name: keywords[name] for name in loose if keywords[name] is not None}}
     if keywords.get("config"):
-        game = overlaid(game_settings(read_settings(Path(keywords["config"]))), game)
+        game = merge_settings(game_settings(read_settings(Path(keywords["config"]))), game)
     return cast(Options, {name: keywords[name] for name in keywords.keys() - loose - {"config"}} | {"game": game})
 
 
@@ -81,7 +81,6 @@ def load_series(run: str | Path, most: int, options: Options) -> Series:
     folder, most = Run.find(run), check_count("the number of checkpoints", most, least=2)
     name, paths, (held, damaged) = as_typed(folder.path), folder.checkpoints(), _teams_held(folder)
     updates, device = evenly(list(held), most), options.get("device", "cpu")
-    device = choose_device(device) if device in ("auto", "cuda") else device
     venue = chosen_venue({"": paths[updates[-1]]}, options)
 
     with closing(venue.open(1)) as arena:
@@ -90,10 +89,7 @@ def load_series(run: str | Path, most: int, options: Options) -> Series:
         learned = [team for team, own in files.items() if len(own) == len(updates) and not _was_frozen(folder, team)]
         sides = {t: own if t in learned else _opponents(folder, t, own, scripts[t]) for t, own in files.items()}
         slots, greedy = named_slots(options), options.get("deterministic", False)
-        rosters = {
-            team: load_roster(team, side, slots.get(team, ()), arena, device, greedy, is_alone(options))
-            for team, side in sides.items()
-        }
+        rosters = load_rosters(sides, slots, arena, device, greedy, is_alone(options))
     return Series(
         name,
         venue,

@@ -1,0 +1,275 @@
+"""Every default that depends on the game or on the kind of run. The others are declared in settings.py.
+
+A setting that the user gives overrides them all.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fortattack.envs.arena import MAX_STEPS
+from fortattack.game.openness import Openness
+from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
+from fortattack.utils.settings import group_of, names_of
+from fortattack.utils.sources import is_plugin
+from master.config.settings import DEFAULTS, PER_TEAM, LearnerSettings
+
+Values = dict[str, Any]  # settings by name, with each team's table under "teams"
+Kind = Literal["fortattack", "batched", "pettingzoo"]
+
+# Agents' moves in a rollout. It is the same on every device, so that an interval of updates means the same on each.
+MOVES_PER_UPDATE = 40_960
+_FEWEST_AGENTS = 10  # a smaller game counts as this large, so that its updates come as often in steps
+
+
+@dataclass(frozen=True)
+class GameFacts:
+    """What the defaults need to know of the game. All but `kind` come from the open game, and may be left out."""
+
+    kind: Kind = "fortattack"
+    agents: int = 0  # in all teams together
+    turn_based: bool = False
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """A row of the table in docs/settings.md."""
+
+    when: str
+    values: Values
+    batch: int = 1  # multiplies MOVES_PER_UPDATE
+
+
+BATCHED = Defaults("A batched game", {"num_env_steps": MAX_STEPS, "team_reward": 0.0})
+# Steps are dear in a game written in Python, so each is learnt from more often.
+PETTINGZOO = Defaults(
+    "A PettingZoo game",
+    {
+        "num_frames": 500_000,
+        "num_games": 64,
+        "num_steps": 32,
+        "num_env_steps": MAX_STEPS,
+        "lr": 2e-3,
+        "ppo_epoch": 4,
+        "gae_lambda": 0.95,
+        "value_loss_coef": 0.5,
+        "team_reward": 0.0,
+    },
+)
+# The setting of Rahman and others (2021), with the published checkpoints where the original keeps them. Random play
+# stands in for their untrained network.
+_GPL_POOL = "bot:random", *(f"tmp_1@{update}" for update in (220, 650, 1240, 1600, 2520)), "tmp_2@5050"
+GPL = Defaults(
+    "`--preset gpl`",
+    {
+        "ad_hoc": True,
+        "respawn_steps": 80,
+        "max_guards": 3,
+        "max_attackers": 3,
+        "rewards": "paper",
+        "post_reward": 0.0,
+        "teams": {GUARDS: {"slots": tuple(f"rest={name}" for name in _GPL_POOL)}, ATTACKERS: {"players": _GPL_POOL}},
+    },
+)
+FORT_LEAGUE = Defaults("FortAttack with `--league`", {"num_frames": 15_000_000, "save_interval": 100})
+# Four heads are slower by the step, but stronger after a few minutes.
+LEAGUE_NETWORK = Defaults("The same, with any network but the published one", {"heads": 4})
+# Scripts bring strategies that self-play does not find by itself.
+LEAGUE_SCRIPTS = Defaults(
+    "FortAttack with `--league`, both teams learning",
+    {
+        "teams": {
+            GUARDS: {"pool": ("bot:hold", "bot:patrol", "bot:hunt")},
+            ATTACKERS: {"pool": ("bot:rush", "bot:flank", "bot:decoy", "bot:snipe")},
+        }
+    },
+)
+# Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
+# The intervals are halved, to come as often in steps.
+PPO_SELF_PLAY = Defaults("FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25}, batch=2)
+# The recipe, which docs/performance.md weighs part by part.
+PPO_LEAGUE = Defaults(
+    "The same, with `--league`",
+    {
+        "save_interval": 50,
+        "snapshot_interval": 20,
+        "exploiter_interval": 100,
+        "mirror": True,
+        "optimiser": "muon",
+        "entropy_coef": 0.03,
+        "entropy_decay": 1.0,
+        "value_loss_coef": 1.0,
+        "pool_share": 0.15,
+        "exploiter_share": 0.03,
+    },
+)
+# Attackers who are paid well for kills keep to shoot-outs, and their guards never learn to watch the door.
+PPO_LEAGUE_REWARDS = Defaults("The same, with `--rewards team`", {"kill_reward": 1.0, "team_reward": 0.5})
+PAPER = Defaults(
+    "`--preset paper`",
+    {"network": "published", "num_games": 1, "num_steps": 1000, "num_frames": 2_600_000, "save_interval": 10},
+)
+# The published network reads raw rows, and stays stable only under the paper's gentle learner.
+PAPER_LEARNER = Defaults(
+    "`--preset paper`, or the published network",
+    {
+        "team_reward": 0.0,
+        "lr": 1e-4,
+        "lr_schedule": "constant",
+        "gamma": 0.99,
+        "gae_lambda": 0.95,
+        "clip_param": 0.2,
+        "entropy_coef": 0.01,
+        "value_loss_coef": 0.5,
+        "max_grad_norm": 0.5,
+        "ppo_epoch": 4,
+        "num_mini_batch": 32,
+        "normalize_values": False,
+        "advantage_norm": "agent",
+        "clipped_value_loss": True,
+    },
+)
+# The paper pays for an episode's end to survivors alone, so its agents learn to save themselves, and its attackers
+# never to shoot. Here the end is left to `team_reward`, and an agent's own reward says what it did towards it.
+TEAM_REWARDS = Defaults(
+    "`--rewards team`",
+    {"wipeout_reward": 0.0, "fort_reward": 0.0, "post_reward": 0.0, "death_cost": 2.0, "attacker_shot_cost": 0.1},
+)
+PAPER_REWARDS = Defaults("`--rewards paper`, or `--team-reward 0`", {"rewards": "paper", "team_reward": 0.0})
+# Under the paper's rewards these keep attackers from giving up. Under any others they have shown no benefit.
+AGAINST_COLLAPSE = Defaults(
+    "The same, with both teams learning, closed teams and any network but the published one",
+    {"entropy_floor": 1.0, "handicap": 0.5},
+)
+# Self-play soon settles on one line of play, and then knows nothing of the positions off it.
+TURN_BASED = Defaults("A turn-based game", {"entropy_coef": 0.14})
+# Its learners and exploiters share the batch out.
+LEAGUE = Defaults("`--league`", {}, batch=2)
+A2C = Defaults("`--algo a2c`", {"lr": 3e-3})
+DQN = Defaults("`--algo dqn`", {"lr": 1e-3, "max_grad_norm": 10.0})
+# A trained start needs the entropy to leave its strategy. Pay for kills draws attackers into shoot-outs, and then they
+# never find out that the door can be reached without one.
+EXPLOITER = Defaults(
+    "`fortattack exploit` in FortAttack, by PPO",
+    {
+        "kill_reward": 0.0,
+        "team_reward": 0.7,
+        "optimiser": "muon",
+        "lr": 4e-3,
+        "entropy_coef": 0.03,
+        "entropy_decay": 1.0,
+        "value_loss_coef": 0.5,
+        "num_mini_batch": 8,
+    },
+    batch=2,
+)
+
+
+def defaults_for(given: Values, game: GameFacts) -> list[Defaults]:
+    """The rows that apply. A later one overrides an earlier one."""
+    if game.kind == "fortattack":
+        rows = _fortattack_defaults(given)
+    else:
+        rows = [BATCHED if game.kind == "batched" else PETTINGZOO]
+    if game.turn_based:
+        rows.append(TURN_BASED)
+    if given.get("league"):
+        rows.append(LEAGUE)
+    if given.get("algo") == "a2c":
+        rows.append(A2C)
+    if given.get("algo") == "dqn":
+        rows.append(DQN)
+    return rows
+
+
+def _fortattack_defaults(given: Values) -> list[Defaults]:
+    preset, league = given.get("preset"), given.get("league")
+    tables = [(preset_tables(given).get(team, {}) | given.get("teams", {}).get(team, {})) for team in TEAMS]
+    published = preset == "paper" or given.get("network") == "published"
+    both_learn = not any(is_frozen(table) for table in tables)
+    by_ppo = both_learn and not published and all(is_like_ppo((given | table).get("algo", "ppo")) for table in tables)
+    is_open = preset == "gpl" or any(given.get(name) for name in names_of(Openness))
+    pays_no_win = given["team_reward"] == 0 if "team_reward" in given else published
+    paper_rewards = given["rewards"] == "paper" if "rewards" in given else pays_no_win or preset == "gpl"
+
+    rows = []
+    if preset == "gpl":
+        rows.append(GPL)
+    if league:
+        rows.append(FORT_LEAGUE)
+    if league and not published:
+        rows.append(LEAGUE_NETWORK)
+    if league and both_learn:
+        rows.append(LEAGUE_SCRIPTS)
+    if by_ppo:
+        rows.append(PPO_SELF_PLAY)
+    if by_ppo and league:
+        rows.append(PPO_LEAGUE)
+    if by_ppo and league and not paper_rewards:
+        rows.append(PPO_LEAGUE_REWARDS)
+    if preset == "paper":
+        rows.append(PAPER)
+    if published:
+        rows.append(PAPER_LEARNER)
+    rows.append(PAPER_REWARDS if paper_rewards else TEAM_REWARDS)
+    if paper_rewards and both_learn and not published and not is_open:
+        rows.append(AGAINST_COLLAPSE)
+    return rows
+
+
+def fill_defaults(given: Values, game: GameFacts) -> Values:
+    """Every setting of the run: as it was given, or else as the rows that apply have it, or else as it is declared."""
+    values, batch = dict(DEFAULTS), 1
+    tables: dict[str, Values] = {}
+    for row in defaults_for(given, game):
+        values |= row.values
+        batch *= row.batch
+        tables = merge_tables(tables, row.values.get("teams", {}))
+    usual_games = values["num_games"]
+    values |= given
+    agents = values["num_guards"] + values["num_attackers"] if game.kind == "fortattack" else game.agents
+    values["num_games"] = values["num_games"] or usual_games or _games_in(batch, agents, values["num_steps"])
+    return values | {"teams": merge_tables(tables, _without_blanks(given.get("teams", {}), tables))}
+
+
+def _without_blanks(given: dict[str, Values], defaults: dict[str, Values]) -> dict[str, Values]:
+    """Leave out the entries that name nobody, unless they override a default that does."""
+    tables: dict[str, Values] = {}
+    for team, table in given.items():
+        for name, value in table.items():
+            if value or name in PER_TEAM or name in defaults.get(team, {}):
+                tables.setdefault(team, {})[name] = value
+    return tables
+
+
+def default_learner(algo: str) -> LearnerSettings:
+    """For a learner made by hand: what a training gives this algorithm in FortAttack, against frozen players."""
+    given = {"algo": algo, "teams": {ATTACKERS: {"players": ("bot:random",)}}}
+    return group_of(LearnerSettings, fill_defaults(given, GameFacts()))
+
+
+def exploiter_settings(agents: int, num_steps: int) -> Values:
+    """`EXPLOITER`, as settings to give to a training."""
+    return EXPLOITER.values | {"num_games": _games_in(EXPLOITER.batch, agents, num_steps)}
+
+
+def _games_in(batch: int, agents: int, num_steps: int) -> int:
+    """How many games fill a batch. Larger teams get fewer, so that memory does not grow with them."""
+    return max(1, batch * MOVES_PER_UPDATE // (max(agents, _FEWEST_AGENTS) * num_steps))
+
+
+def preset_tables(given: Values) -> dict[str, Values]:
+    """The teams' tables that come with the preset."""
+    return GPL.values["teams"] if given.get("preset") == "gpl" else {}
+
+
+def merge_tables(earlier: dict[str, Values], later: dict[str, Values]) -> dict[str, Values]:
+    return {team: earlier.get(team, {}) | later.get(team, {}) for team in earlier | later}
+
+
+def is_frozen(table: Values) -> bool:
+    return bool(table.get("players") or table.get("ensemble"))
+
+
+def is_like_ppo(algo: str) -> bool:
+    """A user's learner has PPO's defaults, so that an idea is compared with PPO on equal terms."""
+    return algo == "ppo" or is_plugin(algo)
