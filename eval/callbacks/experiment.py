@@ -8,8 +8,8 @@ import numpy as np
 
 from eval.callbacks.held_out import HeldOut
 from eval.callbacks.watchers import LiveView, Replays, episodes_as_gif, latest, open_to_draw
-from eval.replays.retake import has_own_replay
 from eval.replays.window import open_window
+from eval.retake import has_own_replay
 from fortattack.envs.arena import random_actions
 from fortattack.utils.files import atomic_write
 from master.master import Callback

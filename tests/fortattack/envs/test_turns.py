@@ -6,8 +6,6 @@ from gymnasium.spaces import Box, Discrete
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
-from master.config.presets import TURN_BASED
-
 TICTACTOE = "pettingzoo.classic.tictactoe_v3"
 
 
@@ -155,7 +153,7 @@ def test_a_loss_on_the_others_turn_teaches_the_last_move(training, settings):
 
 def test_turn_based_games_explore_more_unless_told_otherwise(training, toy):
     runs = training(toy), training(Trap), training(Trap, entropy_coef=0.01)
-    assert [run.config.learner.entropy_coef for run in runs] == [0.01, TURN_BASED["entropy_coef"], 0.01]
+    assert [run.config.learner.entropy_coef for run in runs] == [0.01, 0.14, 0.01]
 
 
 @pytest.mark.parametrize("game", [TICTACTOE, f"{TICTACTOE}:raw_env", "pettingzoo.classic.connect_four_v3"])
