@@ -1,7 +1,6 @@
 """A panel: the fixed opponents against which several players of one team are all judged."""
 
 import itertools
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -62,9 +61,3 @@ class Panel:
         """
         scripts = Panel.of(self.team, (), (), {"venue": self.options["venue"]})
         return "return" if scripts.play("bot:random", _SAMPLE_EPISODES).record(self.team).is_all_draws else "score"
-
-
-def measure_of(tables: Sequence[CrossPlay], team: str) -> str:
-    """What tells the team's players apart: "win_rate", or "return" where every episode is a draw."""
-    decided = any(cell.draws[team] < cell.episodes for table in tables for cell in table.cells)
-    return "win_rate" if decided else "return"

@@ -8,6 +8,7 @@ import numpy as np
 from eval.play.matchup import Matchup
 from eval.play.waves import seat, steps
 from eval.retake import retake
+from eval.wording import team_phrase
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
@@ -41,7 +42,7 @@ class Pick:
 
     @property
     def whose(self) -> str:
-        return f"the {self.team}" if self.team.endswith("s") else f"team {self.team}"
+        return team_phrase(self.team)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,10 @@ class Band:
     high: np.ndarray
     unsmoothed: np.ndarray  # NaN, unless there is just one run
 
+    @classmethod
+    def of_one_run(cls, x: np.ndarray, smoothed: np.ndarray, unsmoothed: np.ndarray) -> "Band":
+        return cls(x, np.ones(len(x)), smoothed, smoothed, smoothed, unsmoothed)
+
     def outlined(self) -> "Band":
         """With only the points that it takes to draw it."""
         kept = np.union1d(outline(self.mean), outline(self.unsmoothed))
@@ -49,7 +53,7 @@ def band_of(histories: Sequence[Mapping[str, np.ndarray]], x_name: str, name: st
         return None
     if len(curves) == 1:
         x, raw, smoothed = curves[0]
-        return Band(x, np.ones(len(x)), smoothed, smoothed, smoothed, raw)
+        return Band.of_one_run(x, smoothed, raw)
     grid = np.unique(np.concatenate([x for x, *_ in curves]))
     grid = grid if len(grid) <= _POINTS else np.linspace(grid[0], grid[-1], _POINTS)
     lines = np.array([np.interp(grid, x, smoothed, left=np.nan, right=np.nan) for x, _, smoothed in curves])
@@ -66,7 +70,7 @@ def draw_bands(axes: Axes, bands: Iterable[Band], looks: Sequence[dict], x_label
             axes.fill_between(band.x, band.low, band.high, color=look["color"], alpha=0.22, linewidth=0)
         axes.plot(band.x, band.mean, linewidth=0.9, color=look["color"])  # shows alone where some seeds had stopped
         whole = np.where(band.runs == band.runs.max(), band.mean, np.nan)
-        lines += axes.plot(band.x, whole, linewidth=2, marker="o" * (len(band.x) <= 12), markersize=4, **look)
+        lines += axes.plot(band.x, whole, linewidth=2, marker="o" if len(band.x) <= 12 else "", markersize=4, **look)
     axes.set_xlabel(x_label)
     axes.set_xlim(left=0)
     if axes.get_xlim()[1] > 1000:  # or half a second would read 500m

@@ -80,7 +80,7 @@ def saved_figure(out: Path, width: float, height: float, conditions: Sequence[st
         if figure.axes and (engine := figure.get_layout_engine()):
             engine.execute(figure)
             figure.set_layout_engine(None)
-        if conditions:
+        if conditions and not is_narrow():  # they would widen it and shrink its type, and its page states them
             _write_below(figure, conditions)
         with atomic_write(out) as draft:
             figure.savefig(draft, dpi=150, bbox_inches=figure.get_tightbbox().padded(0.2))

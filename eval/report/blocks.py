@@ -29,6 +29,9 @@ class Answer:
     text: str
     is_headline: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.lead}. {self.text}" if self.is_headline else f"{self.lead} {self.text}"
+
 
 @dataclass(frozen=True)
 class Problem:

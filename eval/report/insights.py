@@ -12,7 +12,8 @@ from eval.play.matchup import open_matchup
 from eval.replays.picking import Pick, search
 from eval.replays.retake import retake
 from eval.report.blocks import Block, Chart, Problem, Replays, Text, chart
-from eval.report.subject import Subject
+from eval.report.subject import EPISODES, Subject
+from eval.wording import listed, team_phrase
 
 _ROLE_EPISODES, _SEARCHED_EPISODES = 400, 200
 _RECORDED_EPISODES = 32  # of a game that is searched by recording it
@@ -25,7 +26,7 @@ def knock_outs(subject: Subject) -> Iterator[Block]:
         "Is the attention used? One agent is hidden from each player, or its attention is made uniform. If the weights "
         "mean something, hiding the most attended does more than hiding the least."
     )
-    caption = "The newest players. Every knock-out is played on the same seeds."
+    caption = f"{_pairing(subject)}. Every knock-out is played on the same seeds."
     yield chart("knock-outs", caption, found.plot, rows=found.rows())
     yield from map(Problem, found.skipped)
 
@@ -33,7 +34,8 @@ def knock_outs(subject: Subject) -> Iterator[Block]:
 def roles(subject: Subject) -> Iterator[Block]:
     found = find_roles(episodes=subject.episodes or _ROLE_EPISODES, **subject.options)
     yield Text(
-        "Do teammates that share one network divide the work? A role belongs to an agent's episode, not its slot."
+        "Do teammates that share one network divide the work? A role belongs to an agent's episode, not its slot. "
+        f"{_pairing(subject)}."
     )
     yield from (_roles_chart(player, found) for player in found.casts)
     shown = [(f"{player.team.capitalize()}: {role.name}", role) for player in found.casts for role in player.roles]
@@ -74,7 +76,28 @@ def replays(subject: Subject) -> Iterator[Block]:
         searches = [search(matchup, pairing, Pick("wins", team, among), _REPLAYS) for team in teams]
         won = [replay for each in searches for replay in each.replays]
         shown = won or retake(matchup, np.array([pairing] * _REPLAYS), 0, range(_REPLAYS))
-    rates = ", and ".join(f"{each.pick.whose} won {each.matching:,} of {each.played:,}" for each in searches)
-    which = f"These are the first episodes that each team won: {rates}." if won else "Nobody won: these came first."
-    yield Text(f"{which} Click an agent to see its attention, its action probabilities and its value.")
+    which = (
+        "These are the first episodes that each team won in a search." if won else "No win was found: these came first."
+    )
+    yield Text(
+        f"{_pairing(subject)}. {_results(subject)} {which} "
+        "Click an agent to see its attention, its action probabilities and its value."
+    )
     yield Replays(fragment(shown, notes=matchup.conditions))
+
+
+def _pairing(subject: Subject) -> str:
+    players = (f"{name} plays for {team_phrase(team)}" for team, side in subject.newest.items() for name in side)
+    return f"Here {listed(players)}"
+
+
+def _results(subject: Subject) -> str:
+    """Of the newest players, so that nobody takes a rare episode for a typical one."""
+    newest = tuple(name for side in subject.newest.values() for name in side)
+    cell = subject.played.get(newest) or subject.play(subject.newest, subject.episodes or EPISODES)[0]
+    if len(cell.records) == 1:
+        return ""
+    counts = [f"{team_phrase(team)} won {record.wins:,}" for team, record in cell.records.items()]
+    if draws := next(iter(cell.records.values())).draws:
+        counts.append(f"{draws:,} ended in a draw")
+    return f"Of {cell.episodes:,} episodes, {listed(counts)}."

@@ -13,8 +13,8 @@ from urllib.parse import quote
 import jinja2
 
 from eval.analysis import MOST_EPISODES
+from eval.analysis.fort.tracks import has_fort
 from eval.analysis.timeline.series import run_options
-from eval.outputs import check_outputs
 from eval.page import base_css
 from eval.play.conditions import headline
 from eval.report import answers, contests, curves, insights, records
@@ -22,7 +22,8 @@ from eval.report.blocks import Answer, Block, Chart, Commands, Problem, Section,
 from eval.report.subject import Subject, playable
 from eval.sources import Source, experiments, find_sources
 from fortattack.utils.errors import InputError
-from fortattack.utils.files import atomic_write, expanded
+from fortattack.utils.files import expanded
+from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
 from master.cluster import choose_device
 from master.runs.folder import SWEEP_FILE
@@ -36,6 +37,7 @@ _PLAYED = {
     "Roles": insights.roles,
     "Replays": insights.replays,
 }
+_FIGURE = re.compile(r"(curve-.+|sweep|cross-play.*|timeline.*|knock-outs|roles-.+|settings)\.(pdf|svg|csv)")
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def write_report(
     episodes: int | None = None,
     seed: int = 0,
     device: Any = "cpu",
+    overwrite: bool = False,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Report:
@@ -63,7 +66,8 @@ def write_report(
 
     `episodes` for each pairing replaces every section's own number. `progress` is told each section's title.
     Games are those that the first run trained in, unless `options` change them as they do for `match`. Any game but
-    FortAttack is played only if `env_name`, `config` or `venue` names it.
+    FortAttack is played only if `env_name`, `config` or `venue` names it. Without `overwrite`, the only files that are
+    replaced are those of an earlier report.
     """
     page, seed = expanded(out), check_count("seed", seed, least=0)
     episodes = None if episodes is None else check_count("episodes", episodes, 2, MOST_EPISODES)
@@ -71,7 +75,8 @@ def write_report(
     if page.suffix.lower() != ".html":
         raise InputError(f"cannot save a report as {page}: name a file that ends in .html")
     folder = page.with_name(f"{page.stem}-figures")
-    check_outputs(page, folder / "settings.csv")
+    outputs = Outputs("report", overwrite)
+    outputs.check(page, *{folder / "settings.csv", *_figures_in(folder)})
     sources = find_sources([runs] if isinstance(runs, str | PathLike) else runs)
     chosen = run_options(options | {"device": device})
     named, unnamed = playable(sources, chosen)
@@ -88,7 +93,7 @@ def write_report(
     files = {
         name: data for _, block in blocks if isinstance(block, Chart | Table) for name, data in block.files.items()
     }
-    _write(page, _html(sources, sections, conditions, notices, folder, seed), folder, files)
+    _write(outputs, page, _html(sources, sections, conditions, notices, folder, seed), folder, files)
     return Report(
         page,
         folder,
@@ -96,7 +101,7 @@ def write_report(
         {block.title: list(block.lines) for _, block in blocks if isinstance(block, Commands)},
         notices + [f"{title}: {block.text}" for title, block in blocks if isinstance(block, Problem)],
         conditions,
-        [f"{block.lead}{'.' * block.is_headline} {block.text}" for _, block in blocks if isinstance(block, Answer)],
+        [str(block) for _, block in blocks if isinstance(block, Answer)],
     )
 
 
@@ -117,6 +122,8 @@ def _plan(sources: list[Source], named: list[Source], subject: Subject) -> dict[
         plan["Saved sweep"] = partial(records.saved_sweep, swept, series)
     if named:
         plan |= {title: partial(make, subject) for title, make in _PLAYED.items()}
+    if subject.runs and not has_fort(subject.first[1].venue):
+        plan.pop("Roles", None)  # which are about the fort's field
     return plan | {"Settings": partial(records.settings, sources)}
 
 
@@ -152,18 +159,19 @@ def _html(
     )
 
 
-def _write(page: Path, html: str, folder: Path, files: dict[str, bytes]) -> None:
-    """Figures of the page that this one replaces would pass for new ones, so those that it links to are removed."""
-    earlier = page.read_text("utf-8", "replace") if page.exists() else ""
+def _figures_in(folder: Path) -> list[Path]:
+    """The files there whose names a report might use."""
+    return [file for file in folder.glob("*") if _FIGURE.fullmatch(file.name)]
+
+
+def _write(outputs: Outputs, page: Path, html: str, folder: Path, files: dict[str, bytes]) -> None:
+    """An earlier report's other figures would pass for new ones, so they are removed."""
     for name, data in files.items():
-        with atomic_write(folder / name) as draft:
-            draft.write_bytes(data)
-    with atomic_write(page) as draft:
-        draft.write_text(html, "utf-8", "replace")
-    for name in (
-        set(re.findall(rf'href="{re.escape(_link(folder))}/([\w-]+\.(?:pdf|svg|csv))"', earlier)) - files.keys()
-    ):
-        (folder / name).unlink(missing_ok=True)
+        outputs.write_bytes(folder / name, data)
+    outputs.write_text(page, html)
+    for file in _figures_in(folder):
+        if file.name not in files and outputs.is_own(file):
+            file.unlink()
 
 
 def _link(folder: Path) -> str:

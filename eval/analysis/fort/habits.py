@@ -17,7 +17,8 @@ from fortattack.game.rules import ATTACKERS, GUARDS, Action
 from master.learner.adam import Adam
 
 STEPS = 12  # from the start. A policy shows at once, and later steps are those of the lucky few
-_FEWEST_AGENTS, _HELD_OUT = 200, 0.2
+FEWEST_AGENTS = 200  # counted once for each episode
+_HELD_OUT = 0.2
 _WIDTH, _BATCH, _UPDATES, _LR = 64, 64, 400, 0.02
 
 
@@ -46,7 +47,7 @@ def situations(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:
 def two_habits(seen: np.ndarray, actions: np.ndarray, playing: np.ndarray) -> Habits | None:
     """From `situations`, among the steps that are `playing` [E, T, N]. None if there are too few to learn from."""
     playing, members = playing[:, :STEPS], playing[:, 0]
-    if members.sum() < _FEWEST_AGENTS:
+    if members.sum() < FEWEST_AGENTS:
         return None
     seen = (seen - seen[playing].mean(axis=0)) / (seen[playing].std(axis=0) + 1e-3)
     lives = [torch.from_numpy(each.swapaxes(1, 2)[members]) for each in (seen, actions.astype(np.int64), playing)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eval.analysis.fort.clusters import Cut
+from eval.analysis.fort.habits import FEWEST_AGENTS
 from eval.replays.replay import Replay
 
 
@@ -33,3 +34,10 @@ class PlayerRoles:
     # any episodes. Teammates that divide the work differ more than any two. A team of one has neither.
     spread: dict[str, tuple[float, float]]
     cut: Cut | None  # the clearest gap between teammates, if there were any to compare
+
+    @property
+    def needs_more_episodes(self) -> bool:
+        """Whether no second role was found, but one might be with more episodes. `roles` then has all the agents."""
+        if len(self.roles) > 1 or not self.cut:
+            return False
+        return self.cut.may_be_chance or np.count_nonzero(self.labels >= 0) < FEWEST_AGENTS

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter
 from eval.analysis.fort.clusters import HabitCut
 from eval.analysis.fort.player_roles import PlayerRoles, Role
 from eval.plots.figures import NARROW, heading, is_narrow, saved_figure
+from eval.scoring.tables import counted
 from fortattack.game.drawing import palette
 from fortattack.game.rules import ALIVE, X, Y
 from fortattack.utils.labels import short_names
@@ -33,10 +34,7 @@ def plot_roles(players: list[PlayerRoles], conditions: list[str], out: Path) -> 
         rows = figure.subfigures(len(players), squeeze=False, hspace=0.06)[:, 0]
         for row, found, name in zip(rows, players, short_names([found.player for found in players], 44), strict=True):
             count = len(found.roles)
-            verdict = f"{count} roles" if count > 1 else "one role"
-            name += " with stand-ins" * found.has_stand_ins
-            title = f"{found.team.capitalize()}: {name} has {verdict} in {len(found.labels):,} episodes"
-            heading(row, title)
+            heading(row, _verdict(found, name))
             grid = row.add_gridspec(*shape, wspace=0.05, **ratios)
             colours = [palette.TEAM[found.team], *(_SPARE * count)][:count]
             for column, (role, colour) in enumerate(zip(found.roles, colours, strict=True)):
@@ -46,6 +44,15 @@ def plot_roles(players: list[PlayerRoles], conditions: list[str], out: Path) -> 
             if found.spread:
                 _spread(row.add_subplot(grid[0]), found)
     return figure
+
+
+def _verdict(found: PlayerRoles, name: str) -> str:
+    team, episodes = found.team.capitalize(), counted(len(found.labels), "episode")
+    player = f"{name} with stand-ins" if found.has_stand_ins else name
+    if found.needs_more_episodes:
+        return f"{team}: the roles of {player} cannot be counted from {episodes}"
+    roles = f"{len(found.roles)} roles" if len(found.roles) > 1 else "one role"
+    return f"{team}: {player} has {roles} in {episodes}"
 
 
 def _map(axes: Axes, role: Role, colour: str, team_size: int) -> None:

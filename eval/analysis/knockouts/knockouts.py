@@ -15,6 +15,7 @@ from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.play.waves import Progress
 from eval.scoring.records import Record
+from eval.wording import team_phrase
 from fortattack.utils.errors import InputError
 from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
@@ -77,15 +78,16 @@ def _tested(matchup: Matchup, team: str, index: int, episodes: int) -> Iterator[
     """Each knock-out of one player, or a sentence on why there is none."""
     roster, arena, pairings = matchup.rosters[team], matchup.envs.arena, pairings_of(matchup, team, index, episodes)
     player = roster.players[index]
+    who = f"{player.name}, of {team_phrase(team)},"
     others, lacks = knock_outs_of(player.policy, arena.spaces[team], arena.observe(team))
-    yield from (f"{player.name}, of the {team}, {lack}" for lack in lacks)
+    yield from (f"{who} {lack}" for lack in lacks)
     if not others:
         return
     intact_scores, intact_returns = results(matchup, pairings, team)
     compared = pairings[: _COMPARED_EPISODES * len(pairings) // episodes]
     for other, shift in zip(others, shifts(matchup, compared, team, index, others), strict=True):
         if shift.ignored.any():
-            yield f'{player.name}, of the {team}, has a network that ignores "{KINDS[other.kind]}" among {other.side}'
+            yield f'{who} has a network that ignores "{KINDS[other.kind]}" among {other.side}'
             continue
         players = [replace(each, policy=other) if each is player else each for each in roster.players]
         changed = replace(matchup, rosters=matchup.rosters | {team: replace(roster, players=players)})

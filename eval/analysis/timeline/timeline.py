@@ -19,6 +19,7 @@ from eval.analysis.timeline.series import MOST_CHECKPOINTS, Series, load_series,
 from eval.analysis.timeline.strategies import Strategy, strategies_of
 from eval.play.waves import Progress
 from eval.scoring.records import figures_of, records_of
+from eval.wording import listed, sentence_case, team_phrase
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.outputs import Outputs
@@ -27,6 +28,8 @@ from master.runs.folder import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from eval.plots.bands import Band
 
 MOST_STRATEGIES = 5
 _ALL_EPISODES, _ALL_WORKER_EPISODES = 9000, 2000  # by default, which the pairings share
@@ -77,19 +80,22 @@ class Timeline:
         return {team: list(itertools.islice(scenes, len(own))) for team, own in self.strategies.items()}
 
     @cached_property
-    def curves(self) -> tuple[str, dict[str, tuple[np.ndarray, np.ndarray]]]:
-        """What is plotted, and each team's updates and values: rewards in training, or else the results here."""
+    def curves(self) -> tuple[str, dict[str, "Band"]]:
+        """What is plotted, and each team's curve by update: its learning curve, or else its results here."""
+        from eval.plots.bands import Band, band_of  # matplotlib is slow to import
+
         series = self.series
         try:
             history = read_history(Run.find(series.name).path)
         except InputError:
             history = {}
         for kind in ("return", "reward"):
-            if all(f"{team}/{kind}" in history for team in series.players):
-                return kind, {team: (history["update"], history[f"{team}/{kind}"]) for team in series.players}
+            bands = {team: band for team in series.players if (band := band_of([history], "update", f"{team}/{kind}"))}
+            if len(bands) == len(series.players):
+                return kind, bands
         has_draws = any(record.draws for records in self.records.values() for record in records.flat)
-        kind = "score" if has_draws else "win_rate"
-        return kind, {t: (np.array(series.updates, float), self.scores[t].mean(axis=1)) for t in series.learned}
+        updates, means = np.array(series.updates, float), {t: self.scores[t].mean(axis=1) for t in series.learned}
+        return "score" if has_draws else "win_rate", {t: Band.of_one_run(updates, y, y) for t, y in means.items()}
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each strategy."""
@@ -108,7 +114,8 @@ class Timeline:
 
     def _of(self, team: str) -> list[Strategy]:
         if team not in self.strategies:
-            raise InputError(f"the {team} did not learn in {self.series.name}: choose {' or '.join(self.strategies)}")
+            choices = " or ".join(self.strategies)
+            raise InputError(f"{team_phrase(team)} did not learn in {self.series.name}: choose {choices}")
         return self.strategies[team]
 
 
@@ -178,7 +185,10 @@ def _scores(measures: dict[str, Measure]) -> np.ndarray:
 
 
 def _notes(series: Series, restless: list[str]) -> list[str]:
-    kept = len(series.updates)
-    thinned = f"Thinned to {kept} of {series.readable} checkpoints, evenly spread."
-    capped = f"The {' and the '.join(restless)} changed more often: only the largest changes are kept."
-    return [thinned] * (kept < series.readable) + [capped] * bool(restless)
+    notes = []
+    if len(series.updates) < series.readable:
+        notes.append(f"Thinned to {len(series.updates)} of {series.readable} checkpoints, evenly spread.")
+    if restless:
+        teams = sentence_case(listed(map(team_phrase, restless)))
+        notes.append(f"{teams} changed more often: only the largest changes are kept.")
+    return notes

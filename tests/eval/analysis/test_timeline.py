@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from matplotlib.text import Text
 from PIL import Image
 
 from eval import strategy_timeline
+from eval.plots.bands import band_of
+from eval.plots.figures import narrow_figures
 from fortattack.game.rules import Action
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
@@ -117,6 +120,29 @@ def test_a_frozen_team_has_no_timeline_and_the_figure_needs_no_log(splice):
     assert [(span.get_x(), span.get_x() + span.get_width()) for span in curve.patches if span.get_hatch()] == [(10, 20)]
     assert not [line for line in curve.lines if 15 in line.get_xdata()]  # halfway, where nothing was measured
     assert np.asarray(Image.open("timeline.png")).std() > 10
+
+
+def test_the_figure_has_the_learning_curve_and_no_mark_at_a_height(splice):
+    run, rng = splice(first=0, guards=[LEFT, RIGHT], attackers=[UP] * 2), np.random.default_rng(0)
+    logs = {"update": np.arange(3, 203), "episodes": rng.integers(1, 99, 200)}
+    logs |= {f"{team}/return": rng.normal(size=200) for team in ("guards", "attackers")}
+    lines = (json.dumps({name: values[i].item() for name, values in logs.items()}) for i in range(200))
+    (run / "metrics.jsonl").write_text("\n".join(lines) + "\n")
+    figure = strategy_timeline(run, 10).plot("timeline.png")
+    curve = figure.axes[0]
+    np.testing.assert_allclose(curve.lines[2].get_ydata(), band_of([logs], "update", "guards/return").mean)
+    first, second = (text.get_bbox_patch().get_window_extent() for text in curve.texts if text.get_text().isdigit())
+    assert first.y0 > curve.get_window_extent().y1 and not first.overlaps(second)  # nothing was logged at update 0
+
+
+def test_on_a_phone_the_frames_and_the_type_are_large_enough(splice):
+    timeline = strategy_timeline(splice(guards=[LEFT, RIGHT, UP], attackers=[UP] * 3), 10)
+    with narrow_figures():
+        figure = timeline.plot("timeline.png")
+    pixels = 328 / (Image.open("timeline.png").width / 150)  # to an inch, on a screen 360 wide
+    frames = [axes.get_window_extent().width / figure.dpi for axes in figure.axes if axes.images]
+    assert len(frames) == 4 and min(frames) * pixels > 135
+    assert min(text.get_size() for text in figure.findobj(Text) if text.get_text()) / 72 * pixels > 10
 
 
 def test_what_has_no_timeline_is_refused(splice):

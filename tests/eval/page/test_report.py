@@ -70,7 +70,13 @@ def check_page(made, page):
     replays.get_by_label("Step forward").click()
     assert [player.locator("input").input_value() for player in (replays, roles)] == ["1", "0"]
 
+    page.reload()
+    assert [player.wait_for() or player.locator("input").input_value() for player in (replays, roles)] == ["1", "0"]
+
     page.set_viewport_size({"width": 360, "height": 700})
+    page.evaluate("scrollTo(0, 0); document.querySelector('.problem').remove()")
+    ends = page.locator(".answer").evaluate_all("all => all.map(answer => answer.getBoundingClientRect().bottom)")
+    assert len(ends) == 4 and max(ends) < 700
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     # Nothing scrolls sideways, and no figure is shrunk until its type cannot be read.
     page.wait_for_function("() => [...document.images].every(i => i.complete && i.width > 0.55 * i.naturalWidth)")

@@ -20,7 +20,7 @@ def sweep(x, y):
 
 
 def timeline(x, y):
-    return partial(plot_timeline, {}, {}, "return", {"red": (x, y)}, [])
+    return partial(plot_timeline, {}, {}, "return", {"red": band_of([{"x": x, "y": y}], "x", "y")}, [])
 
 
 @pytest.mark.parametrize("plot", [learning_curve, sweep, timeline])

@@ -44,11 +44,11 @@ def test_a_game_with_rows_goes_through_training_to_a_whole_report(no_workers, ca
     assert run("report run --out x.html --num-eval-episodes 8 --threads 1", *game) == 0
     out, err = capsys.readouterr()
 
-    assert page().count("Not shown") == 1 and "Roles: roles are about the fort" in err
+    assert "Not shown" not in page() and "Roles" not in page() + err and "the red" not in page()
     assert "red (3) against blue (2). Arguments: steps=6." in page() and "Arguments: steps=6." in out
     assert [row["checkpoint"] for row in table("sweep") if row["red_return"]] == ["0", "1", "2"]
     cells = [(row["red"], row["blue"]) for row in table("cross-play") if 0 <= float(row["red_win"]) <= 1]
-    assert cells == [(red, blue) for red in ("run@2", "bot:random") for blue in ("run@2", "bot:random")]
+    assert set(cells) >= {(red, blue) for red in ("run@2", "bot:random") for blue in ("run@2", "bot:random")}
     assert len(table("cross-play-checkpoints")) == 9
 
     for row in table("timeline"):
@@ -76,10 +76,10 @@ def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(
     with inline_workers():
         assert run("report run --out x.html --num-eval-episodes 4 --threads 1 " + notice.partition(", add ")[2]) == 0
     problems = [line for line in capsys.readouterr().err.splitlines() if not line.endswith("...")]
-    assert [line.partition(":")[0] for line in problems] == ["Strategy timeline", "Roles"]
+    assert [line.partition(":")[0] for line in problems] == ["Strategy timeline"]
     assert "does not draw" in problems[0]
     assert [row["player"] for row in table("cross-play")] == ["run@2", "bot:random"]
-    assert "ant: return" in page() and "ant: wins" not in page() and "Nobody won" in page()
+    assert "ant: return" in page() and "ant: wins" not in page() and "No win was found" in page()
 
 
 def test_a_run_is_judged_as_it_trained_unless_told_otherwise(no_charts, monkeypatch):

@@ -111,6 +111,28 @@ def test_a_new_report_removes_the_old_ones_figures_and_nothing_else():
     assert {file.name for file in Path("x-figures").iterdir()} == {"mine.pdf", "settings.csv"}
 
 
+@pytest.mark.parametrize("name", ["x.html", "x-figures/curve-return.csv"])
+def test_a_users_own_file_is_replaced_only_on_request(name, capsys):
+    logged("run")
+    Path("x-figures").mkdir()
+    Path(name).write_text("mine")
+    assert main(["report", "run", "--out", "x.html"]) == 2
+    assert "--overwrite" in capsys.readouterr().err and Path(name).read_text() == "mine"
+    assert main(["report", "run", "--out", "x.html", "--overwrite"]) == 0 and Path(name).read_text() != "mine"
+
+
+def test_curves_show_draws_and_say_which_games_they_count():
+    run = logged("run", league=True)
+    rates = {"red": {"win_rate": 0.1, "draw_rate": 0.6, "score": 0.4}, "blue": {"win_rate": 0.3, "draw_rate": 0.6}}
+    line = {"update": 1, "env_steps": 9} | {f"{t}/{name}": rate for t in rates for name, rate in rates[t].items()}
+    Path(run, "metrics.jsonl").write_text(json.dumps(line) + "\n")
+    report = write_report(run, "x.html")
+    assert [row["mean"] for row in table(report, "curve-win-rate.csv")] == ["0.1", "0.3"]
+    assert [row["mean"] for row in table(report, "curve-draw-rate.csv")] == ["0.6", "0.6"]
+    page = report.page.read_text(encoding="utf-8")
+    assert "self-play" in page and "earlier players and exploiters are left out" in page and "curve-score" not in page
+
+
 def test_text_stays_text_in_a_csv_and_numbers_stay_numbers():
     rows = [{"=a": "\t=1", "b": -1.5}, {"=a": "x\r=1", "b": float("nan"), "c": "@x"}]
     read = list(csv.reader(io.StringIO(blocks.as_csv(rows).decode(), newline="")))
