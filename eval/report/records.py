@@ -9,17 +9,17 @@ import numpy as np
 
 from eval.analysis.timeline.series import Series
 from eval.plots.charts import plot_sweep
-from eval.report.blocks import Block, Problem, Table, Text, chart
+from eval.report.blocks import Block, Chart, Problem, Table, Text, chart
 from eval.scoring.markup import as_csv
 from eval.sources import Source
 from fortattack.game.rules import ATTACKERS, GUARDS, NAME
 from fortattack.utils.errors import InputError
 from master.config.config import Config
-from master.runs.folder import SWEEP_FILE
+from master.runs.folder import SWEEP_FILE, portable
 
 
 def saved_sweep(source: Source, series: Series | None) -> Iterator[Block]:
-    """The array records neither its opponents nor its team, so it is read as `sweep` writes it by default."""
+    """The array records neither its opponents nor its team, so each team that may have been swept is shown."""
     file = source.run.path / SWEEP_FILE
     try:
         data = np.load(file, allow_pickle=False).astype(float)
@@ -30,7 +30,20 @@ def saved_sweep(source: Source, series: Series | None) -> Iterator[Block]:
     listed = source.settings.get("attacker_ckpts")
     is_known = source.is_original and isinstance(listed, list) and listed and data.shape[1] % len(listed) == 0
     opponents = [str(each) for each in listed or ()] if is_known else ["all"]
-    team, sizes = _swept(source, series, data.shape[2] - 1)
+    teams, sizes = _swept(source, series, data.shape[2] - 1)
+    guess = "are named after params.json" if is_known else "are pooled"
+    caption = f"From the {SWEEP_FILE} of {source.name}. It does not record who played, so the opponents {guess}."
+    if len(teams) > 1:
+        caption += " The checkpoints are of whichever team was swept, and every chart is of the same games."
+    for index, team in enumerate(teams):
+        name = f"sweep-{index}-{portable(team)}" if index else "sweep"
+        yield _sweep_chart(name, caption, data, opponents, team, sizes)
+
+
+def _sweep_chart(
+    name: str, caption: str, data: np.ndarray, opponents: list[str], team: str, sizes: dict[str, int]
+) -> Chart:
+    """`data` is [checkpoints, opponents × episodes, 1 + agents]."""
     first, rivals = sum(list(sizes.values())[: list(sizes).index(team)]), [each for each in sizes if each != team]
     plot = functools.partial(plot_sweep, data, opponents, sizes[team], first=first, teams=[team, *rivals])
     returns = data[..., 1 + first : 1 + first + sizes[team]].reshape(len(data), len(opponents), -1).mean(axis=2)
@@ -39,19 +52,17 @@ def saved_sweep(source: Source, series: Series | None) -> Iterator[Block]:
         {"checkpoint": data[row, 0, 0], against: opponents[column], earned: mean}
         for (row, column), mean in np.ndenumerate(returns)
     ]
-    guess = "are named after params.json" if is_known else "are pooled"
-    caption = f"From the {SWEEP_FILE} of {source.name}. It does not record who played, so the opponents {guess}."
-    yield chart("sweep", caption, plot, rows=rows)
+    return chart(name, caption, plot, rows=rows)
 
 
-def _swept(source: Source, series: Series | None, agents: int) -> tuple[str, dict[str, int]]:
-    """The first team that learned, and each team's size in a sweep of so many `agents`."""
+def _swept(source: Source, series: Series | None, agents: int) -> tuple[list[str], dict[str, int]]:
+    """The teams that may have been swept, and each team's size in a sweep of so many `agents`."""
     if series and series.learned and sum(series.sizes.values()) == agents:
-        return series.learned[0], series.sizes
+        return series.learned[:1] if source.is_original else series.learned, series.sizes  # the original sweeps guards
     if source.game != NAME:
         raise InputError(f"the {SWEEP_FILE} of {source.name} has {agents} agents, and their teams are unknown")
     guards = source.settings.get("num_guards", (agents + 1) // 2)
-    return GUARDS, {GUARDS: guards, ATTACKERS: agents - guards}
+    return [GUARDS], {GUARDS: guards, ATTACKERS: agents - guards}
 
 
 def settings(sources: Sequence[Source]) -> Iterator[Block]:

@@ -37,7 +37,7 @@ _PLAYED = {
     "Roles": insights.roles,
     "Replays": insights.replays,
 }
-_FIGURE = re.compile(r"(curve-.+|sweep|cross-play.*|timeline.*|knock-outs|roles-.+|settings)\.(pdf|svg|csv)")
+_FIGURE = re.compile(r"(curve-.+|sweep.*|cross-play.*|timeline.*|knock-outs|roles-.+|settings)\.(pdf|svg|csv)")
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def test_both_sides_are_tested_by_row_and_the_plot_states_the_game(tmp_path):
     for most, least, random, uniform in (found.effects[:4], found.effects[4:]):
         assert most.weight > 0.5 > least.weight and most.weight + least.weight == pytest.approx(1)  # there are two rows
         assert min(most.variation, least.variation, random.variation, uniform.variation) > 0
-    assert found.skipped == ["bot:random, of the blue, is a script and has no attention to knock out"]
+    assert found.skipped == ["bot:random, of team blue, is a script and has no attention to knock out"]
     found.plot(tmp_path / "effects.svg")
     assert found.conditions == ["Arguments: steps=4.", f"Plug-ins: skirmish.py@{digest_of(venue.name)}."]
     assert "steps=4" in (tmp_path / "effects.svg").read_text()

@@ -128,8 +128,18 @@ def test_a_deep_gap_that_may_be_chance_is_claimed_nowhere(distance, tmp_path):
     (cast,) = found.casts
     found = replace(found, casts=[replace(cast, cut=replace(cast.cut, depth=0.8, evidence=2.0, distance=distance))])
     assert [row["gap_verdict"] for row in found.rows()] == ["No gap beyond chance"]
-    (panel,) = (axes for axes in found.plot(tmp_path / "roles.svg").axes if "gap" in axes.get_title("left"))
+    figure = found.plot(tmp_path / "roles.svg")
+    (panel,) = (axes for axes in figure.axes if "gap" in axes.get_title("left"))
     assert panel.get_title("left") == "No gap beyond chance" and not panel.patches
+    assert figure.subfigs[0].get_suptitle() == "Attackers: the roles of bot:rush cannot be counted from 4 episodes"
+
+
+def test_one_role_is_claimed_only_from_enough_episodes():
+    (cast,) = find_roles("bot:idle", "bot:rush", 4, team="attackers", max_steps=5).casts
+    few = replace(cast, cut=replace(cast.cut, depth=0.1))
+    many = replace(few, labels=np.zeros((40, 5), int))
+    doubtful = replace(many, cut=replace(cast.cut, depth=0.8, evidence=2.0))
+    assert [each.needs_more_episodes for each in (few, many, doubtful)] == [True, False, True]
 
 
 def test_roles_that_share_a_noun_get_different_names():

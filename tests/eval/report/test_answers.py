@@ -4,7 +4,6 @@ import csv
 import html
 import re
 from contextlib import chdir
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -46,7 +45,6 @@ class Dice(fortattack.Arena):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("dice")), pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_STATE_HOME", str(Path.cwd()))
         patch.setattr(blocks, "_drawn", lambda plot: (b"%PDF", b'<svg id="a" width="100pt"/>'))
         sizes = {"width": 16, "num_games": 8, "num_steps": 4, "num_frames": 64, "num_mini_batch": 1}
         Training(env_name=Dice, **sizes, save_interval=1, threads=1, save_dir="./run").run()

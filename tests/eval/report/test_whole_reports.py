@@ -5,6 +5,7 @@ import io
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from eval import write_report
@@ -47,6 +48,8 @@ def test_a_game_with_rows_goes_through_training_to_a_whole_report(no_workers, ca
     assert "Not shown" not in page() and "Roles" not in page() + err and "the red" not in page()
     assert "red (3) against blue (2). Arguments: steps=6." in page() and "Arguments: steps=6." in out
     assert [row["checkpoint"] for row in table("sweep") if row["red_return"]] == ["0", "1", "2"]
+    blue = np.load("marlsave/run/reward_data_ensemble.npy")[..., 4:].mean(axis=(1, 2))  # had it been the one swept
+    assert [float(row["blue_return"]) for row in table("sweep-1-blue")] == pytest.approx(blue, abs=1e-4)
     cells = [(row["red"], row["blue"]) for row in table("cross-play") if 0 <= float(row["red_win"]) <= 1]
     assert set(cells) >= {(red, blue) for red in ("run@2", "bot:random") for blue in ("run@2", "bot:random")}
     assert len(table("cross-play-checkpoints")) == 9
