@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -22,6 +22,7 @@ from eval.play.matchup import (
 from eval.play.sides import Side, Slots, for_every_team
 from eval.play.waves import Progress, play
 from eval.plots.charts import plot_sweep
+from eval.scoring.cells import differ
 from eval.scoring.journal import Journal
 from eval.scoring.records import figures_of, records_of
 from fortattack.game.rules import GUARDS
@@ -174,7 +175,7 @@ def _sweep_run(
             options["slots"] = {**options.get("slots", {}), **kept}
     with open_matchup(episodes=episodes, **options) as matchup:
         journal = Journal(array_file, matchup, episodes, team)
-        returns, scores = _play(matchup, team, episodes, progress, journal)
+        returns, records = _play(matchup, team, episodes, progress, journal)
         rivals = {rival: names for rival, names in matchup.players.items() if rival != team}
         first, size = _first_agent(matchup.sizes, team), matchup.sizes[team]
 
@@ -182,9 +183,7 @@ def _sweep_run(
     data = np.insert(returns.reshape(len(files), -1, returns.shape[-1]), 0, np.array(list(files))[:, None], axis=2)
     own = returns[..., first : first + size].mean(axis=(2, 3))
     about = venue.name, dict(matchup.sizes), matchup.conditions
-    result = Sweep(
-        team, list(files), opponents, data, records_of(scores), own, array_file, _plot_of(array_file), *about
-    )
+    result = Sweep(team, list(files), opponents, data, records, own, array_file, _plot_of(array_file), *about)
     return result, journal
 
 
@@ -225,7 +224,7 @@ def _swept_checkpoints(
 def _play(
     matchup: Matchup, team: str, episodes: int, progress: Progress | None, journal: Journal
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each agent's returns [checkpoints, opponents, episodes, agents], and the team's scores without the last axis."""
+    """Each agent's returns [checkpoints, opponents, episodes, agents], and the team's `Record` in each pairing."""
     counts = [len(names) for names in matchup.players.values()]
     try:
         for batch in play(matchup, episodes, progress, journal.done):
@@ -234,7 +233,10 @@ def _play(
         journal.save()
     table = np.moveaxis(journal.rows.reshape(*counts, episodes, -1), list(matchup.rosters).index(team), 0)
     table = table.reshape(len(table), -1, *table.shape[-2:])
-    return table[..., :-1], table[..., -1]
+    records = records_of(table[..., -1])
+    is_one_game = ~differ(table.min(axis=2), table.max(axis=2)).any(axis=-1)
+    records[is_one_game] = [replace(record, independent=1) for record in records[is_one_game]]
+    return table[..., :-3], records
 
 
 def _training_opponents(run: Run, team: str, learned: list[str]) -> Side:

@@ -8,6 +8,7 @@ import numpy as np
 from eval.plots.curves import read_metrics
 from fortattack.game.rules import ATTACKERS, GUARDS
 from fortattack.utils.errors import InputError
+from master.runs.migrate import migrate_metrics
 
 Curves = dict[str, np.ndarray]  # each [updates], with NaN where it was not logged
 
@@ -31,7 +32,7 @@ def _from_events(run: Path) -> Curves:
     curves = {tag: np.array([points.get(update, np.nan) for update in updates]) for tag, points in scalars.items()}
     if "env_steps" not in curves:  # which ours log, and the original's do not
         curves = _renamed(curves)
-    return curves | {"update": np.array(updates, float)}
+    return migrate_metrics([curves])[0] | {"update": np.array(updates, float)}
 
 
 def _renamed(curves: Curves) -> Curves:

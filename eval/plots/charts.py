@@ -6,6 +6,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from eval.plots.curves import read_metrics, team_names, wins_tell
+from eval.plots.curves import read_metrics, team_names
 from eval.plots.figures import (
     NARROW,
     heading,
@@ -34,49 +35,67 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.labels import short_names
 from fortattack.utils.settings import check_count
 
-Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # by an exploiter's start: seconds or steps, and win rates
+Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # by an exploiter's start: seconds or steps, and scores
 
 _LEAST_CELL = 0.33  # inches across, to hold a number
 
 
 def plot_learning_curve(run: Path, out: Path) -> Figure:
-    """Each team's win rate and return against steps, in training and, where logged, in held-out matches."""
+    """Each team's wins, draws and return against steps, in training and, where logged, in held-out matches."""
     metrics = read_metrics(run)
     if "env_steps" not in metrics:
         raise InputError(f"{run} has logged no update yet: train for at least one")
     steps, missing = metrics["env_steps"], np.full(len(metrics["env_steps"]), np.nan)
     episodes = np.fmax(metrics.get("episodes", missing), 1)  # an update with more episodes says more
     teams = team_names(metrics)
-    # Each one's title, and its curves in training and in held-out matches. A lone team's held_out is a return.
-    panels = [
-        ("Win rate", "win_rate", "held_out" if len(teams) > 1 else ""),
-        ("An agent's mean return", "return", "held_out_return"),
-    ]
-    if teams and not wins_tell(metrics.get(f"{team}/{name}", missing) for team in teams for name in panels[0][1:]):
-        del panels[0]
+    panels = _learning_panels(metrics, teams)
 
     with saved_figure(out, 3.5 + 3.5 * len(panels), 4.2) as figure:
         (row,) = figure.subplots(1, len(panels), sharex=True, squeeze=False, gridspec_kw={"wspace": 0.06})
         legend = {}
-        for team, colour in zip(teams, team_colours(teams), strict=True):
-            for axes, (_, trained, judged) in zip(row, panels, strict=True):
-                legend[team] = noisy_line(
-                    axes, steps, metrics.get(f"{team}/{trained}", missing), episodes, color=colour
-                )
-                held_out = metrics.get(f"{team}/{judged}", missing)
+        for axes, panel in zip(row, panels, strict=True):
+            for team, colour in zip(teams, team_colours(teams), strict=True):
+                trained = metrics.get(f"{team}/{panel.trained}", missing)
+                legend[team] = noisy_line(axes, steps, trained, episodes, color=colour)
+                held_out = metrics.get(f"{team}/{panel.held_out}", missing)
                 if (known := np.isfinite(held_out)).any():
                     name = f"{team} against held-out opponents" if len(teams) > 1 else f"{team} in evaluation"
                     look = {"color": colour, "linewidth": 1, "markersize": 5, "mfc": palette.PAPER}
                     legend[name] = axes.plot(*thinned(steps[known], held_out[known]), "D--", **look)[0]
-        if len(panels) > 1:
-            percent_axis(row[0])
-        for axes, (title, *_) in zip(row, panels, strict=True):
-            axes.set(title=title, xlabel="steps")
+            if panel.trained != "return":
+                percent_axis(axes)
+            axes.set(title=panel.title, xlabel="steps")
             axes.set_xlim(left=0)
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         if legend:
             figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=min(len(legend), 4))
     return figure
+
+
+class _Panel(NamedTuple):
+    """A panel of a learning curve, and the names of a team's metrics in it."""
+
+    title: str
+    trained: str
+    held_out: str
+
+
+def _learning_panels(metrics: Mapping[str, np.ndarray], teams: Sequence[str]) -> list[_Panel]:
+    """A game that has only draws gets only the returns. Updates that logged a score alone get a panel for it."""
+
+    def logged(*names: str) -> np.ndarray:
+        values = np.concatenate([[], *(metrics.get(f"{team}/{name}", []) for team in teams for name in names)])
+        return values[np.isfinite(values)]
+
+    wins, draws = logged("win_rate", "held_out_win_rate"), logged("draw_rate", "held_out_draw_rate")
+    panels = []
+    if wins.size and not (draws.size and (draws == 1).all()):
+        panels.append(_Panel("Win rate", "win_rate", "held_out_win_rate"))
+        if draws.any():
+            panels.append(_Panel("Draws", "draw_rate", "held_out_draw_rate"))
+    if logged("score").size > logged("win_rate").size and (logged("score") != 0.5).any():
+        panels.append(_Panel("Score (a draw is half)", "score", "held_out" if len(teams) > 1 else ""))
+    return [*panels, _Panel("An agent's mean return", "return", "held_out_return")]
 
 
 def plot_sweep(
@@ -198,32 +217,39 @@ def plot_cross_play(
     return figure
 
 
-def plot_exploit(curves: Curves, out: Path, conditions: Sequence[str] = (), unit: str = "seconds") -> Figure:
+def plot_exploit(
+    curves: Curves, out: Path, conditions: Sequence[str] = (), unit: str = "seconds", measure: str = "score"
+) -> Figure:
     """A line for each start of an exploiter, against the seconds or the steps that it has trained for."""
     with saved_figure(out, 8.5, 4.4, conditions) as figure:
         axes = figure.subplots()
-        axes.set_title("The exploiter's win rate in training")
+        axes.set_title(f"The exploiter's {measure} in training")
         side_legend(axes, _draw_starts(axes, curves, unit), short_names(list(curves)), "Start")
     return figure
 
 
 def plot_gap(
-    curves: Mapping[str, Curves], wins: Mapping[str, float], out: Path, conditions: Sequence[str], unit: str
+    curves: Mapping[str, Curves],
+    scores: Mapping[str, float],
+    out: Path,
+    conditions: Sequence[str],
+    unit: str,
+    measure: str,
 ) -> Figure:
-    """A panel for each side's exploiter, with its result as a level. `curves` and `wins` are by its team."""
+    """A panel for each side's exploiter, with its result as a level. `curves` and `scores` are by its team."""
     with saved_figure(out, 8.5, 7.4, conditions) as figure:
-        heading(figure, f"The gap is {sum(wins.values()) - 1:.3f}: the two exploiters' win rates, less 1")
+        heading(figure, f"The gap is {sum(scores.values()) - 1:.3f}: the two exploiters' {measure}s, less 1")
         for axes, (team, starts) in zip(figure.subplots(len(curves)), curves.items(), strict=True):
             lines = _draw_starts(axes, starts, unit)
-            level = axes.axhline(wins[team], color=palette.INK, linewidth=1, linestyle="--")
+            level = axes.axhline(scores[team], color=palette.INK, linewidth=1, linestyle="--")
             axes.set_title(f"Team {team} as the exploiter", weight="normal")
-            side_legend(axes, [*lines, level], [*short_names(list(starts)), f"the result, {wins[team]:.1%}"], "Start")
+            side_legend(axes, [*lines, level], [*short_names(list(starts)), f"the result, {scores[team]:.1%}"], "Start")
     return figure
 
 
 def _draw_starts(axes: Axes, curves: Curves, unit: str) -> list[Line2D]:
-    if not curves or any(len(spent) != len(wins) for spent, wins in curves.values()):
-        raise InputError("give one or more curves, each with as many win rates as times")
+    if not curves or any(len(spent) != len(scores) for spent, scores in curves.values()):
+        raise InputError("give one or more curves, each with as many scores as times")
     lines = [noisy_line(axes, *np.array(curve, float), **series_style(i)) for i, curve in enumerate(curves.values())]
     percent_axis(axes)
     axes.set(xlabel=f"{unit} of training", xlim=(0, None))

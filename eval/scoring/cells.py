@@ -83,6 +83,11 @@ class FortCell(Cell):
         return super().as_dict() | {name: getattr(self, name) for name in names}
 
 
+def differ(least: Any, most: Any) -> Any:
+    """Whether a figure varied between episodes by more than rounding. If none did, they were all the same game."""
+    return ~np.isclose(least, most, 1e-5, 1e-4)
+
+
 class Tally:
     """Running figures for each pairing, so that no episode has to be kept."""
 
@@ -112,7 +117,7 @@ class Tally:
 
     def cell(self, index: int, players: dict[str, str]) -> Cell:
         count, figures = self._episodes, {key: rows[:, index].tolist() for key, rows in self._figures.items()}
-        varied = {key for key, (*_, least, most) in figures.items() if not np.isclose(least, most, 1e-5, 1e-4)}
+        varied = {key for key, (*_, least, most) in figures.items() if differ(least, most)}
         records = {}
         for team in players:
             wins, draws, losses = (round(figures[end, team][0]) for end in ("wins", "draws", "losses"))

@@ -18,14 +18,14 @@ _MOST_EPISODES = 10**8
 
 
 class Journal:
-    """Each episode has one of `rows`: every agent's return, then the score of `team`. The first `done` are filled.
+    """Each episode has one of `rows`: every agent's return, its two `Batch.traces`, then the score of `team`.
 
-    Only the first rank uses the disk.
+    The first `done` are filled. Only the first rank uses the disk.
     """
 
     def __init__(self, out: Path, matchup: Matchup, episodes: int, team: str) -> None:
         matchup.check_room(episodes, _MOST_EPISODES, "a sweep")
-        self.rows = np.zeros((len(matchup.pairings) * episodes, sum(matchup.sizes.values()) + 1))
+        self.rows = np.zeros((len(matchup.pairings) * episodes, sum(matchup.sizes.values()) + 3))
         self.done, self._team = 0, team
         self._path, self._key = out.with_name(f".{out.stem}.partial.npz"), _fingerprint(matchup, episodes, team)
         self._leads, self._saved_at = matchup.envs.cluster.leads, time.monotonic()
@@ -34,7 +34,7 @@ class Journal:
             self.rows[: len(kept)], self.done = kept, len(kept)
 
     def add(self, batch: Batch) -> None:
-        rows = np.column_stack([batch.returns, batch.episodes.scores[self._team]])
+        rows = np.column_stack([batch.returns, batch.traces, batch.episodes.scores[self._team]])
         self.rows[self.done : self.done + len(rows)] = rows
         self.done += len(rows)
         if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:

@@ -5,7 +5,7 @@ import itertools
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
 
-_FULL_BELOW, _NONE_ABOVE = 0.1, 0.4  # the losing team's win rate in fair games
+_FULL_BELOW, _NONE_ABOVE = 0.1, 0.4  # the losing team's score in fair games
 _SMOOTHING = 0.1
 
 
@@ -29,8 +29,8 @@ class Handicap(Callback):
         if not (self._shares and self._most):
             return
         for team, rival in itertools.permutations(self._shares, 2):
-            if master.rosters[rival].players[0].learner and f"{rival}/win_rate" in metrics:
-                need = min(max((_NONE_ABOVE - metrics[f"{rival}/win_rate"]) / (_NONE_ABOVE - _FULL_BELOW), 0), 1)
+            if master.rosters[rival].players[0].learner and f"{rival}/score" in metrics:
+                need = min(max((_NONE_ABOVE - metrics[f"{rival}/score"]) / (_NONE_ABOVE - _FULL_BELOW), 0), 1)
                 target = self._most * need * min(1, 4 * (1 - metrics["progress"]))
                 self._shares[team] += _SMOOTHING * (target - self._shares[team])
                 metrics[f"{team}/handicap"] = self._shares[team]

@@ -66,13 +66,26 @@ class TrainingProgress(Callback):
         if not played:
             return f"{speed}  no episode has ended yet"
         weights = [metrics["episodes"] for metrics in played]
-        wins, returns = (
+        wins, draws, returns = (
             {team: fmean([metrics[f"{team}/{name}"] for metrics in played], weights) for team in master.rosters}
-            for name in ("win_rate", "return")
+            for name in ("win_rate", "draw_rate", "return")
         )
         figures = [speed]
-        if not self._shows_returns or any(rate != 0.5 for rate in wins.values()):  # or else nobody can win
-            figures.append("wins: " + ", ".join(f"{team} {rate:.0%}" for team, rate in wins.items()))
+        if not self._shows_returns or min(draws.values()) < 1:  # or else nobody can win
+            figures.append(describe_results(wins, draws))
         if self._shows_returns:
             figures.append("returns: " + ", ".join(f"{team} {value:.3g}" for team, value in returns.items()))
         return "  ".join(figures)
+
+
+def describe_results(wins: dict[str, float], draws: dict[str, float]) -> str:
+    """Such as "wins: red 8%, blue 26%  draws: 66%", from each team's shares of the episodes."""
+
+    def by_team(shares: dict[str, float]) -> str:
+        return ", ".join(f"{team} {share:.0%}" for team, share in shares.items())
+
+    most = max(draws.values())
+    if not most:
+        return f"wins: {by_team(wins)}"
+    drawn = f"{most:.0%}" if min(draws.values()) == most else by_team(draws)
+    return f"wins: {by_team(wins)}  draws: {drawn}"

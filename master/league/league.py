@@ -113,16 +113,16 @@ class League(Matchmaker):
     def _on_duty(self, standings: Standings, side: int, rival: int, update: int) -> np.ndarray:
         """The players of the rival's pool whom the side's main learner meets next."""
         pool = np.array(self._pool(rival) or [_MAIN])
-        win_rates, ages = standings.win_rates(side, rival)[_MAIN], update - np.array(self._born[rival])
-        weights = weigh(self._settings.matchmaker, win_rates[pool], standings.mixture(rival, side)[pool], ages[pool])
+        scores, ages = standings.scores(side, rival)[_MAIN], update - np.array(self._born[rival])
+        weights = weigh(self._settings.matchmaker, scores[pool], standings.mixture(rival, side)[pool], ages[pool])
         return self._rng.choice(pool, _ON_DUTY, p=weights / weights.sum())
 
     def _anyone(self, side: int) -> int:
         return int(self._rng.integers(len(self._players[side])))
 
     def _against_mains(self, standings: Standings, side: int) -> np.ndarray:
-        """Win rates [the side's players, the other sides' main learners]."""
-        return np.stack([standings.win_rates(side, r)[:, _MAIN] for r in self._learning if r != side], axis=1)
+        """Scores [the side's players, the other sides' main learners]."""
+        return np.stack([standings.scores(side, r)[:, _MAIN] for r in self._learning if r != side], axis=1)
 
     def _rivals(self, side: int) -> list[int]:
         return [rival for rival in self._sides if rival != side]
@@ -142,8 +142,8 @@ class League(Matchmaker):
         first, index = self._first_snapshot[side], len(self._players[side])
         if index - first >= self._settings.pool_size:
             standings = self._payoffs.standings()
-            win_rates = np.hstack([standings.win_rates(side, rival) for rival in self._rivals(side)])
-            index = first + most_redundant(win_rates[first:])
+            scores = np.hstack([standings.scores(side, rival) for rival in self._rivals(side)])
+            index = first + most_redundant(scores[first:])
         self._install(update, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
 
     def _install(self, update: int, side: int, index: int, player: Player, source: int) -> None:
@@ -154,7 +154,7 @@ class League(Matchmaker):
             self._born[sharer][index : index + 1] = [update]
 
     def _promising_snapshot(self, side: int) -> int:
-        """Drawn by its win rate against the other main learners: from a hopeless start, there is no signal."""
+        """Drawn by its score against the other main learners: from a hopeless start, there is no signal."""
         first = self._first_snapshot[side]
         promise = self._against_mains(self._payoffs.standings(), side)[first:].mean(axis=1) + 0.01
         return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
@@ -170,7 +170,10 @@ class League(Matchmaker):
             metrics[f"{team}/rating"] = float(standings.ratings[side][_MAIN])
             metrics[f"{team}/pool_size"] = len(self._pool(side))
             if self._exploiting:
-                metrics[f"{team}/exploiter/win_rate"] = float(self._against_mains(standings, side)[_EXPLOITER].mean())
+                rivals = [rival for rival in self._learning if rival != side]
+                wins = [self._payoffs.win_rates(standings, side, rival)[_EXPLOITER, _MAIN] for rival in rivals]
+                metrics[f"{team}/exploiter/win_rate"] = float(np.mean(wins))
+                metrics[f"{team}/exploiter/score"] = float(self._against_mains(standings, side)[_EXPLOITER].mean())
         return metrics
 
     def summary(self) -> dict[str, Any]:
@@ -195,7 +198,8 @@ class League(Matchmaker):
         return {
             "players": players,
             "value": standings.equilibrium(pair).value,
-            "win_rate": standings.tables[pair].round(4).tolist(),
+            "win_rate": self._payoffs.win_rates(standings, *pair).round(4).tolist(),
+            "score": standings.tables[pair].round(4).tolist(),
             "games": self._payoffs.games(pair).round(1).tolist(),
         }
 

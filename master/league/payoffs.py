@@ -19,13 +19,13 @@ _PRIOR_GAMES = 2.0
 
 @dataclass(frozen=True)
 class Standings:
-    """The win rates, ratings and Nash mixtures that follow from the results so far."""
+    """The scores, ratings and Nash mixtures that follow from the results so far."""
 
     ratings: list[np.ndarray]  # by side, on one scale
-    tables: dict[Pair, np.ndarray]  # [R, C]: the rows' win rates; cells with few games lean on the ratings
+    tables: dict[Pair, np.ndarray]  # [R, C]: the rows' mean scores; cells with few games lean on the ratings
     _solved: dict[Pair, Equilibrium] = field(default_factory=dict)
 
-    def win_rates(self, side: int, rival: int) -> np.ndarray:
+    def scores(self, side: int, rival: int) -> np.ndarray:
         """[the side's players, the rival's]"""
         return self.tables[side, rival] if side < rival else 1 - self.tables[rival, side].T
 
@@ -44,10 +44,12 @@ class Payoffs:
     def __init__(self, sizes: Sequence[int]) -> None:
         """Empty tables, for sides with `sizes` players each."""
         self._sizes = list(sizes)
-        # [R, C, 2]: the rows' wins, and the games. The lower side has the rows.
+        # [R, C, 2]: the rows' total score, and the games. The lower side has the rows.
         self.counts = {(a, b): np.zeros((sizes[a], sizes[b], 2)) for a, b in combinations(range(len(sizes)), 2)}
         # [R, C]: the games that were really played. `counts` also fade, and are handed on to copies of a player.
         self.played = {pair: np.zeros(counts.shape[:2]) for pair, counts in self.counts.items()}
+        # [R, C, 2]: the draws, and the games that they were counted in. They fade and are handed on as `counts` are.
+        self.draws = {pair: np.zeros_like(counts) for pair, counts in self.counts.items()}
 
     def add(self, players: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> None:
         """Count E episodes, given each side's players [E] and scores [E]."""
@@ -56,7 +58,19 @@ class Payoffs:
         for (a, b), table in self._tables_to_count(len(scores)).items():
             cells, games = (players[a], players[b]), scores[a] + scores[b]
             np.add.at(self.counts[table], cells, np.stack([scores[a], games], axis=-1))
+            np.add.at(self.draws[table], cells, np.stack([games * (scores[a] == scores[b]), games], axis=-1))
             np.add.at(self.played[table], cells, games)
+
+    def win_rates(self, standings: Standings, side: int, rival: int) -> np.ndarray:
+        """[the side's players, the rival's]: their scores, less what the draws gave.
+
+        Cells with few games lean on the share of draws in the whole table.
+        """
+        table = self._tables_to_count(len(standings.ratings))[min(side, rival), max(side, rival)]
+        draws, games = np.moveaxis(self.draws[table], -1, 0)
+        usual = draws.sum() / games.sum() if games.any() else 0.0
+        drawn = (draws + _PRIOR_GAMES * usual) / (games + _PRIOR_GAMES)
+        return (standings.scores(side, rival) - (drawn if side < rival else drawn.T) / 2).clip(min=0)
 
     def games(self, pair: Pair) -> np.ndarray:
         """[R, C]: how often the players have met."""
@@ -69,7 +83,9 @@ class Payoffs:
     def fade(self, changed: Sequence[np.ndarray], factor: float) -> None:
         """Discount the records of the players who have `changed`: a mask for each side."""
         for (a, b), counts in self.counts.items():
-            counts[changed[a][:, None] | changed[b]] *= factor
+            cells = changed[a][:, None] | changed[b]
+            counts[cells] *= factor
+            self.draws[a, b][cells] *= factor
 
     def inherit(self, side: int, heir: int, source: int) -> None:
         """Give player `heir`, who may be one past the last, the record of `source`."""
@@ -80,6 +96,7 @@ class Payoffs:
             if side in pair:
                 axis = pair.index(side)
                 self.counts[pair], self.played[pair] = counts.take(order, axis), self.played[pair].take(order, axis)
+                self.draws[pair] = self.draws[pair].take(order, axis)
                 self.played[pair].swapaxes(0, axis)[heir] = 0
 
     def standings(self) -> Standings:
@@ -94,6 +111,7 @@ class Payoffs:
         """Copies of every table's cells, one after another."""
         return {
             "payoffs": np.concatenate([counts.reshape(-1, 2) for counts in self.counts.values()]),
+            "draws": np.concatenate([draws.reshape(-1, 2) for draws in self.draws.values()]),
             "played": np.concatenate([played.ravel() for played in self.played.values()]),
         }
 
@@ -101,15 +119,16 @@ class Payoffs:
     def from_state_dict(cls, sizes: Sequence[int], state: dict[str, np.ndarray]) -> Self:
         payoffs = cls(sizes)
         _unpack(state["payoffs"], list(payoffs.counts.values()))
-        if "played" in state:  # older checkpoints did not count them
-            _unpack(state["played"], list(payoffs.played.values()))
+        for name, tables in (("played", payoffs.played), ("draws", payoffs.draws)):
+            if name in state:  # a table that was not stored starts empty
+                _unpack(state[name], list(tables.values()))
         return payoffs
 
 
 class SymmetricPayoffs(Payoffs):
     """One table, for teams that all field the same players. Each result counts from both sides.
 
-    So i's win rate against j is 1 less j's against i, and the rows and the columns get the same ratings.
+    So i's score against j is 1 less j's against i, and the rows and the columns get the same ratings.
     """
 
     def __init__(self, sizes: Sequence[int]) -> None:

@@ -24,7 +24,7 @@ Pair = tuple[int, int]  # of roles: the one with a table's rows, and the one wit
 class Equilibrium(NamedTuple):
     rows: np.ndarray  # [R], sums to 1
     columns: np.ndarray  # [C], sums to 1
-    value: float  # the row role's win rate when both play their mixtures
+    value: float  # the row role's score when both play their mixtures
 
 
 def nash(win: np.ndarray) -> Equilibrium:

@@ -18,12 +18,11 @@ def episode_metrics(episodes: Episodes, rosters: dict[str, Roster]) -> Metrics:
         if roster.players[0].learner:
             counted &= episodes.players[team] == 0
     episodes = episodes.select(counted)
-    columns = {
-        "length": episodes.length,
-        **{f"{team}/win_rate": scores for team, scores in episodes.scores.items()},
-        **{f"{team}/return": returns for team, returns in episodes.returns.items()},
-        **{f"outcome/{name}": fact for name, fact in episodes.facts.items()},
-    }
+    columns = {"length": episodes.length}
+    for team, scores in episodes.scores.items():
+        columns |= {f"{team}/win_rate": scores > 0.5, f"{team}/draw_rate": scores == 0.5, f"{team}/score": scores}
+    columns |= {f"{team}/return": returns for team, returns in episodes.returns.items()}
+    columns |= {f"outcome/{name}": fact for name, fact in episodes.facts.items()}
     means = {name: float(column.mean()) for name, column in columns.items() if len(column)}
     return {"episodes": len(episodes), **means}
 

@@ -20,6 +20,7 @@ from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.outputs import check_writable
 from master.cluster import reads_disk
 from master.runs.checkpoint import update_of
+from master.runs.migrate import migrate_metrics
 
 RUNS = Path("marlsave")
 SWEEP_FILE = "reward_data_ensemble.npy"
@@ -257,7 +258,7 @@ class Run:
                 records.append(record)
             elif number != lines[-1][0]:  # a run that is live, or was killed, may be halfway through its last line
                 raise InputError(f"line {number} of {file} is not a JSON object: mend or delete that line")
-        return records
+        return migrate_metrics(records)
 
     @reads_disk
     def read(self, name: str) -> dict[str, Any]:

@@ -31,9 +31,9 @@ def test_a_learning_curve_shows_any_team_and_bridges_gaps(tmp_path):
     write_run(
         tmp_path,
         [
-            {"env_steps": 10, "red/win_rate": 0.25, "red/return": -1, f"{NOT_MATH}/return": 4},
-            {"env_steps": 20, "episodes": 0, "red/win_rate": None, "red/held_out": 0.5},
-            {"env_steps": 30, "episodes": 8, "red/win_rate": 0.75, "red/return": 2},
+            {"env_steps": 10, "red/win_rate": 0.25, "red/score": 0.25, "red/return": -1, f"{NOT_MATH}/return": 4},
+            {"env_steps": 20, "episodes": 0, "red/win_rate": None, "red/held_out_win_rate": 0.5},
+            {"env_steps": 30, "episodes": 8, "red/win_rate": 0.75, "red/score": 0.75, "red/return": 2},
         ],
     )
     figure = plot_learning_curve(tmp_path, tmp_path / "curve.png")
@@ -41,6 +41,25 @@ def test_a_learning_curve_shows_any_team_and_bridges_gaps(tmp_path):
     assert curves(wins) == [[[10, 0.25], [30, 0.75]], [[20, 0.5]], []]
     assert curves(returns) == [[[10, -1], [30, 2]], [[10, 4]]]
     assert texts(figure.legends[0].texts) == ["red", "red against held-out opponents", NOT_MATH]
+
+
+OLD_ROW = {"env_steps": 10, "red/win_rate": 0.41, "red/return": 1}
+
+
+@pytest.mark.parametrize(
+    ("row", "panels"),
+    [
+        (OLD_ROW | {"red/win_rate": 0.08, "red/draw_rate": 0.66, "red/score": 0.41}, {"Win rate": 0.08, "Draws": 0.66}),
+        (OLD_ROW | {"red/win_rate": 0, "red/draw_rate": 1, "red/score": 0.5}, {}),
+        (OLD_ROW, {"Score (a draw is half)": 0.41}),
+        (OLD_ROW | {"outcome/fort_reached": 0.59}, {"Win rate": 0.41}),
+    ],
+    ids=["draws", "only draws", "an older run", "an older run of a game with no draws"],
+)
+def test_a_learning_curve_never_calls_a_score_a_win_rate(tmp_path, row, panels):
+    write_run(tmp_path, [row])
+    *shown, _ = plot_learning_curve(tmp_path, tmp_path / "curve.svg").axes
+    assert {axes.get_title("left"): curves(axes)[0][0][1] for axes in shown} == pytest.approx(panels)
 
 
 def test_one_update_is_visible(tmp_path):

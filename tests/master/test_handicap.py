@@ -8,7 +8,7 @@ def settle(master, attackers_win, progress=0.0):
     handicap = Handicap(most=0.6)
     handicap.on_start(master)
     for _ in range(80):
-        metrics = {"guards/win_rate": 1 - attackers_win, "attackers/win_rate": attackers_win, "progress": progress}
+        metrics = {"guards/score": 1 - attackers_win, "attackers/score": attackers_win, "progress": progress}
         handicap.on_update(master, metrics)
     return master.arena.handicaps
 

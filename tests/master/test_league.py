@@ -13,6 +13,7 @@ from fortattack.utils.errors import InputError
 from master import PPO, Budget, Player, Roster, Training, load_policy
 from master.config.settings import LeagueSettings
 from master.league.league import League
+from master.league.payoffs import Payoffs
 from master.league.pool import most_redundant
 from master.master import Clock
 from master.rollout.episodes import Episodes
@@ -289,8 +290,8 @@ def test_three_teams_learn_a_game_in_a_league_and_are_rated_as_they_deserve(no_w
         env_name=game, env_args={"possible_agents": agents}, teams=pools, save_dir=tmp_path, **settings
     ).run()
     league = run.read("league.json")
-    assert [pair["win_rate"][0][1] for pair in league["pairs"]] == pytest.approx([13 / 16] * 3, abs=0.07)
-    assert [pair["win_rate"][1][0] for pair in league["pairs"]] == pytest.approx([3 / 16] * 3, abs=0.07)
+    assert [pair["score"][0][1] for pair in league["pairs"]] == pytest.approx([13 / 16] * 3, abs=0.07)
+    assert [pair["score"][1][0] for pair in league["pairs"]] == pytest.approx([3 / 16] * 3, abs=0.07)
     for trained, random in league["players"].values():
         assert trained["rating"] > random["rating"] + 100
 
@@ -326,3 +327,14 @@ def test_a_budget_that_ends_before_any_exploiter_joins_a_pool_is_noted():
 
     assert not notes()
     assert "58 updates are too few" in notes(num_games=32 * 1024)[0]
+
+
+def test_a_leagues_win_rates_leave_out_its_draws():
+    payoffs, scores = Payoffs([1, 1]), np.repeat([1, 0.5, 0], [400, 3300, 1300])
+    payoffs.add([np.zeros(5000, int)] * 2, [scores, 1 - scores])
+    payoffs.inherit(0, heir=1, source=0)
+    payoffs = Payoffs.from_state_dict([2, 1], payoffs.state_dict())
+    standings = payoffs.standings()
+    assert standings.scores(0, 1) == pytest.approx(0.41, abs=1e-3)
+    assert payoffs.win_rates(standings, 0, 1) == pytest.approx(np.full((2, 1), 0.08), abs=1e-3)
+    assert payoffs.win_rates(standings, 1, 0) == pytest.approx(np.full((1, 2), 0.26), abs=1e-3)

@@ -15,6 +15,7 @@ import torch
 import fortattack
 from fortattack import PettingZooVenue
 from master import Callback, Training, clone, load_policy
+from master.runs.migrate import migrate_metrics
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE / "data"
@@ -117,7 +118,7 @@ def assert_same_outputs(now, then, tolerance=1e-5):
 
 
 def assert_same_metrics(now, then):
-    for ours, theirs in zip(now, then, strict=True):
+    for ours, theirs in zip(now, migrate_metrics(then), strict=True):
         assert theirs.keys() <= ours.keys()
         for name, value in theirs.items():
             np.testing.assert_allclose(ours[name], value, rtol=2e-3, atol=2e-3, err_msg=name)
