@@ -1,7 +1,6 @@
 """A training run from its settings: checked first, then written to a folder of its own."""
 
 import math
-import pkgutil
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
@@ -19,6 +18,8 @@ from master.build import build_master, check_keeps_network, load_start, network_
 from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
+from master.callbacks.held_out import HeldOut
+from master.callbacks.watchers import Replays, open_live_view
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
 from master.callbacks.plugin import as_callback
 from master.callbacks.progress import TrainingProgress
@@ -171,10 +172,21 @@ class Training:
 
     def watchers(self) -> Sequence[Callback]:
         """The held-out matches, replays and live view that the settings ask for. They are made once."""
-        if self._watchers is None:
-            run, is_held_out = self.config.run, any(table.held_out for table in self.tables.values())
-            self._watchers = _judges()(self) if run.eval_interval or run.render or is_held_out else ()
-        return self._watchers
+        if self._watchers is not None:
+            return self._watchers
+        config, watchers = self.config, list[Callback]()
+        if config.run.eval_interval:
+            watchers += [HeldOut(config, self.venue, self.master), Replays(config, self.venue)]
+        elif any(table.held_out for table in self.tables.values()):
+            self.notes.append("Held-out players are played only with --eval-interval, and there is none.")
+        if config.run.render and self.master.cluster.leads:
+            view = open_live_view(self.master, self.venue, config.run.seed)
+            if isinstance(view, str):
+                self.notes.append(f"{view}, so --render opens no window. Training goes on.")
+            else:
+                watchers.append(view)
+        self._watchers = watchers
+        return watchers
 
     def close(self) -> None:
         self.master.arena.close()
@@ -266,16 +278,6 @@ def by_name(settings: dict[str, Any]) -> tuple[dict[str, Any], Factory]:
     check_factory(settings.get("env_name") or "")
     factory = settings.get("env_name") if callable(settings.get("env_name")) else None
     return canonical(settings | ({"env_name": name_of(factory)} if factory else {})), factory
-
-
-def _judges() -> Callable[[Training], Sequence[Callback]]:
-    """`eval` builds on this package, so we know its callbacks only by name, as we do a plug-in's."""
-    try:
-        return pkgutil.resolve_name("eval.callbacks.experiment:watchers")
-    except ModuleNotFoundError as error:
-        if str(error.name).partition(".")[0] != "eval":
-            raise
-        raise InputError("your own `eval` hides FortAttack's, which judges a training: rename it") from None
 
 
 @contextmanager

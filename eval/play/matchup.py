@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from eval.play.conditions import conditions_of, game_config, headline
-from eval.play.envs import EvalEnvs
+from master.rollout.eval_envs import EvalEnvs
+from master.rollout.waves import Lineup
 from eval.play.origins import origins_of
 from eval.play.sides import Others, Side, Slots, by_slot, for_every_team, listed, load_rosters
 from fortattack.envs.arena import Venue
@@ -57,11 +58,9 @@ _NO_GAME: Options = {
 
 
 @dataclass(frozen=True)
-class Matchup:
-    """An open game, and the players of each of its teams."""
+class Matchup(Lineup):
+    """A line-up, with what a result says of it."""
 
-    envs: EvalEnvs
-    rosters: dict[str, Roster]  # in the order of the game's teams
     deterministic: bool = False
     conditions: list[str] = field(default_factory=list)  # sentences on whatever is not the default, for every result
 
@@ -76,11 +75,6 @@ class Matchup:
     @property
     def players(self) -> dict[str, list[str]]:
         return {team: [player.name for player in roster.players] for team, roster in self.rosters.items()}
-
-    @property
-    def pairings(self) -> list[tuple[int, ...]]:
-        """Every choice of a player for each team, as indices, with the first team outermost."""
-        return list(itertools.product(*(range(len(roster.players)) for roster in self.rosters.values())))
 
     def check_room(self, episodes: int, most: int, keeper: str) -> None:
         """Refuse to play more than `most` episodes in all, for a command that keeps something of each in memory."""

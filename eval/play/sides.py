@@ -82,11 +82,3 @@ def load_roster(
         if len(numbered(player.teammates)) >= arena.team_sizes[team]:
             raise InputError(f"the teammates of {player.name} fill every slot: give a larger team, or --alone")
     return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()}).seated(arena, team)
-
-
-def frozen(player: Player, name: str | None = None) -> Player:
-    """The player as it is now, and as a checkpoint would give it: a learner's exploration is left out."""
-    policy = player.policy
-    if isinstance(policy, NetworkPolicy):
-        policy = policy.snapshot()
-    return Player(name or player.name, policy, teammates=player.teammates)

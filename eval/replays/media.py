@@ -13,13 +13,10 @@ import imageio.v2 as imageio
 import numpy as np
 from PIL import Image
 
+from fortattack.utils.gifs import FPS, Palette, as_gif
 from fortattack.utils.errors import InputError
 from fortattack.utils.outputs import Outputs
 
-Palette = Sequence[Sequence[int]] | None  # red, green and blue for up to 256 colours
-
-FPS = 10  # steps a second, which is FortAttack's own pace
-_HOLD_SECONDS = 2  # on the last frame, to read the outcome
 _FRAME_NAME = re.compile(r"frame_\d{4,}\.png")
 
 
@@ -52,18 +49,6 @@ def write_frames(frames: Iterable[np.ndarray], path: Path, outputs: Outputs, pal
         _write_mp4(checked, path, outputs)
     else:
         _write_pngs(checked, path, outputs)
-
-
-def as_gif(frames: Iterable[np.ndarray], palette: Palette = None) -> bytes:
-    """All frames share the `palette`. Without one, each gets its own."""
-    # With no dithering nothing flickers, and Pillow stores only the pixels that change.
-    colours = Image.new("P", (1, 1)) if palette else None
-    if palette and colours:
-        colours.putpalette(list(itertools.chain(*palette)))
-    images = [Image.fromarray(frame).quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames]
-    durations, gif = [1000 // FPS] * (len(images) - 1) + [1000 * _HOLD_SECONDS], io.BytesIO()
-    images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
-    return gif.getvalue()
 
 
 def _like(first: np.ndarray, frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from eval import exploit, match, record, render, sweep
-from eval.callbacks.held_out import HeldOut, _held_out_players
+from master.callbacks.held_out import HeldOut, _held_out_players
 from eval.play.matchup import open_matchup
 from eval.scoring.journal import Journal
 from fortattack.game.arena import FortVenue
@@ -67,7 +67,7 @@ def test_a_run_is_matched_swept_drawn_and_recorded_under_its_physics_with_the_pa
 
 
 def test_the_default_held_out_players_are_those_of_the_first_release():
-    names = {player.name for player in _held_out_players(Training(**TINY, test=True), "guards")}
+    names = {player.name for player in _held_out_players(Training(**TINY, test=True).master, "guards", ())}
     assert {name for name in names if name.startswith("zoo:")} == {
         "zoo:guards",
         "zoo:guards-early",
@@ -78,7 +78,7 @@ def test_the_default_held_out_players_are_those_of_the_first_release():
 def test_held_out_matches_and_their_scripts_have_the_runs_physics_and_teammates():
     settings = {"laser_length": 0.3, "guard_slots": ["0=bot:hold"], "eval_attackers": ["bot:snipe", "foes"]}
     training = Training(**TINY | settings, eval_interval=1, num_eval_episodes=40, test=True)
-    held_out, metrics = HeldOut(training), {"progress": 1}
+    held_out, metrics = HeldOut(training.config, training.venue, training.master), {"progress": 1}
     held_out.on_start(training.master)
     held_out.on_update(training.master, metrics)
     learner = training.master.rosters["guards"].players[0]
@@ -86,7 +86,7 @@ def test_held_out_matches_and_their_scripts_have_the_runs_physics_and_teammates(
         match(learner, ["bot:snipe", "foes"], 40, guard_slots=["0=bot:hold"], venue=venue, alone=alone).guard_win.mean()
         for venue, alone in ((SHORT, False), (PLAIN, False), (SHORT, True))
     )
-    assert metrics["guards/held_out"] == right not in (wrong, lonely)
+    assert metrics["guards/held_out"] == pytest.approx(right) and right not in (wrong, lonely)
 
 
 def test_a_config_file_keeps_its_rules_and_flags_go_on_top(fortattack, tmp_path):

@@ -4,7 +4,7 @@ from matplotlib.backend_bases import CloseEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from eval.replays import window
+from fortattack.utils import window
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 """Matches during training, against players that the learners never meet."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from eval.matches import cross_play
-from eval.play.envs import EvalEnvs
-from eval.play.matchup import Matchup
-from eval.play.sides import frozen
+from fortattack.envs.arena import Venue
 from fortattack.utils.errors import InputError
 from master.cluster import first_rank_reads
 from master.config.config import Config
@@ -15,25 +13,27 @@ from master.config.team_flags import FLAGS, spelled
 from master.master import Callback, Master
 from master.players.roster import Player, Roster
 from master.players.scripted import scripts_of
+from master.rollout.episodes import Episodes
+from master.rollout.eval_envs import EvalEnvs
 from master.rollout.metrics import Metrics
+from master.rollout.waves import Lineup, frozen, play
 from master.runs.loading import load_player, zoo_for
-from master.training import Training
 
 
 class HeldOut(Callback):
-    """At each `eval_interval`, adds `<team>/held_out`: a learner's mean win rate or, for a lone team, its return.
+    """At each `eval_interval`, adds `<team>/held_out`: a learner's mean score or, for a lone team, its return.
 
     The matches have the run's physics, sizes and stand-ins, but no handicaps, and the game's own rewards. Where
     training has those rewards too, it adds `<team>/held_out_return`, which breaks ties. A game that runs in this
     process gives every checkpoint the same starts. Any other stays open, so its starts go on changing.
     """
 
-    def __init__(self, training: Training) -> None:
-        self._config, self._venue, rosters = training.config, training.venue.for_judging(), training.master.rosters
-        self._adds_return = self._venue == training.venue
+    def __init__(self, config: Config, venue: Venue, master: Master) -> None:
+        self._config, self._venue, rosters = config, venue.for_judging(), master.rosters
+        self._adds_return = self._venue == venue
         learning = [team for team, roster in rosters.items() if roster.players[0].learner]
         met = [team for team in rosters if set(learning) - {team}]
-        held_out = {team: Roster(_held_out_players(training, team)) for team in met}
+        held_out = {team: Roster(_held_out_players(master, team, config.table(team).held_out)) for team in met}
         self._rivals = {team: {rival: held_out[rival] for rival in met if rival != team} for team in learning}
         self._envs: EvalEnvs | None = None
 
@@ -47,8 +47,9 @@ class HeldOut(Callback):
         for team, rivals in self._rivals.items():
             own = master.rosters[team]
             rosters = master.rosters | rivals | {team: Roster([frozen(own.players[0])], own.stand_ins)}
-            table = cross_play(Matchup(self._envs, rosters), self._config.run.num_eval_episodes)
-            score, earned = float(np.mean(table.scores(team))), float(np.mean(table.returns(team)))
+            batches = play(Lineup(self._envs, rosters), self._config.run.num_eval_episodes)
+            played = Episodes.joined([batch.episodes for batch in batches])
+            score, earned = (float(np.mean(each[team], dtype=float)) for each in (played.scores, played.returns))
             metrics[f"{team}/held_out"] = score if rivals else earned
             if self._adds_return:
                 metrics[f"{team}/held_out_return"] = earned
@@ -63,9 +64,9 @@ def is_due(config: Config, master: Master, metrics: Metrics) -> bool:
 
 
 @first_rank_reads()
-def _held_out_players(training: Training, team: str) -> list[Player]:
+def _held_out_players(master: Master, team: str, named: Sequence[str]) -> list[Player]:
     """Those that are named, or else the game's scripts and the first zoo. None of them may be trained against."""
-    arena, players, named = training.master.arena, training.master.rosters[team].players, training.tables[team].held_out
+    arena, players = master.arena, master.rosters[team].players
     trained_on = {player.name for player in players} | {f"bot:{player.policy.script}" for player in players}
     place = f"held_out in [teams.{team}]" + (f" or {spelled(team, 'held_out')}" if team in FLAGS else "")
     if seen := trained_on.intersection(named):

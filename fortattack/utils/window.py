@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eval.replays.media import FPS
+from fortattack.utils.gifs import FPS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

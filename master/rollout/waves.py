@@ -1,18 +1,34 @@
 """Plays pairings of frozen players: the training collector, with no learners."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from eval.play.matchup import Matchup
 from fortattack.envs.arena import Transition
 from fortattack.utils.settings import check_count
+from master.players.policy import NetworkPolicy
+from master.players.roster import Player, Roster
+from master.rollout.eval_envs import EvalEnvs
 from master.rollout.collector import Collector, Move
 from master.rollout.episodes import Episodes
 
 # Told how many episodes are over, and how many there are in all.
 Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """An open game, and the players of each of its teams."""
+
+    envs: EvalEnvs
+    rosters: dict[str, Roster]  # in the order of the game's teams
+
+    @property
+    def pairings(self) -> list[tuple[int, ...]]:
+        """Every choice of a player for each team, as indices, with the first team outermost."""
+        return list(itertools.product(*(range(len(roster.players)) for roster in self.rosters.values())))
 
 
 @dataclass(frozen=True)
@@ -36,13 +52,21 @@ class Batch:
     traces: np.ndarray  # [E, 2]: digests of the start and of the moves, which tell one game from another
 
 
-def play(matchup: Matchup, episodes: int, progress: Progress | None = None, done: int = 0) -> Iterator[Batch]:
+def frozen(player: Player, name: str | None = None) -> Player:
+    """The player as it is now, and as a checkpoint would give it: a learner's exploration is left out."""
+    policy = player.policy
+    if isinstance(policy, NetworkPolicy):
+        policy = policy.snapshot()
+    return Player(name or player.name, policy, teammates=player.teammates)
+
+
+def play(lineup: Lineup, episodes: int, progress: Progress | None = None, done: int = 0) -> Iterator[Batch]:
     """Play `episodes` games to their end for each pairing, less the batches that hold the first `done` in all.
 
     Ranks that share the envs must each make this call and read it to the end, and each gets every batch.
     """
-    episodes, cluster, games = check_count("episodes", episodes), matchup.envs.cluster, matchup.envs.games
-    table = np.array(matchup.pairings)
+    episodes, cluster, games = check_count("episodes", episodes), lineup.envs.cluster, lineup.envs.games
+    table = np.array(lineup.pairings)
     total = len(table) * episodes
 
     def play_wave(index: int) -> Batch | None:
@@ -50,7 +74,7 @@ def play(matchup: Matchup, episodes: int, progress: Progress | None = None, done
         if not len(numbers):
             return None
         # A wave that is done is started all the same, since that moves the game's seeds along.
-        collector = seat(matchup, table[numbers // episodes], index)
+        collector = seat(lineup, table[numbers // episodes], index)
         return _batch(numbers, collector) if numbers[0] >= done else None
 
     for first in range(0, -(-total // games), cluster.size):
@@ -60,7 +84,7 @@ def play(matchup: Matchup, episodes: int, progress: Progress | None = None, done
             yield batch
 
 
-def seat(lineup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
+def seat(lineup: Lineup, pairings: np.ndarray, wave: int) -> Collector:
     """Start a game for each of `pairings` [E, teams]. They are the collector's first E: ignore any others.
 
     Spare games get players too, since a game that is stepped with nobody's actions may break its rules.
@@ -71,11 +95,17 @@ def seat(lineup: Matchup, pairings: np.ndarray, wave: int) -> Collector:
     return collector
 
 
-def steps(collector: Collector) -> Iterator[Step]:
-    """One episode of each game. None restarts, which would count short episodes more often than long ones."""
+def steps(collector: Collector, before_step: Callable[[dict[str, np.ndarray]], None] | None = None) -> Iterator[Step]:
+    """One episode of each game. None restarts, which would count short episodes more often than long ones.
+
+    `before_step` is shown each team's actions while the arena has yet to play them.
+    """
     while (playing := next(iter(collector.drawn.values())) >= 0).any():
         memory, moves = dict(collector.memory), collector.decide()
-        transition = collector.arena.step({team: move.actions for team, move in moves.items()})
+        actions = {team: move.actions for team, move in moves.items()}
+        if before_step:
+            before_step(actions)
+        transition = collector.arena.step(actions)
         ended = collector.advance(moves, transition)
         for drawn in collector.drawn.values():
             drawn[ended.game] = -1
@@ -101,6 +131,3 @@ def _digest(arrays: Iterable[np.ndarray], weights: np.random.Generator) -> np.nd
     """Arrays [B, ...] -> [B]. A random projection, and no hash: a network's last digit can depend on its batch."""
     rows = (array.reshape(len(array), -1) for array in arrays)
     return np.sum([np.einsum("bi,i->b", row, weights.standard_normal(row.shape[1])) for row in rows], axis=0)
-
-
-start_games = seat
