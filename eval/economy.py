@@ -13,7 +13,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from eval.play.matchup import Options, open_matchup
-from eval.play.waves import seat, steps
 from eval.plots.figures import check_plot_path, percent_axis, saved_figure, series_style
 from fortattack.envs.arena import Venue
 from fortattack.game.drawing import palette
@@ -21,6 +20,7 @@ from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from fortattack.utils.labels import short_names
 from fortattack.utils.outputs import Outputs
+from master.rollout.waves import seat, steps
 
 GAME = "fortattack.adapters.economist"
 Log = dict[str, Any]

@@ -4,10 +4,10 @@ from typing import Unpack
 
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.play.waves import Progress, play
 from eval.scoring.cells import Tally
 from eval.scoring.crossplay import CrossPlay
 from master.players.symmetry import asymmetry
+from master.rollout.waves import Progress, play
 
 
 def match(

@@ -10,7 +10,6 @@ import numpy as np
 
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.play.waves import Progress, Step, seat, steps
 from fortattack.envs.arena import Venue
 from fortattack.envs.signals import SIGNAL
 from fortattack.game.arena import FortVenue
@@ -21,6 +20,7 @@ from master.config.config import Config, canonical
 from master.players.roster import Roster
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
+from master.rollout.waves import Progress, Step, seat, steps
 
 # A team's arrays, named as `TeamRecord.arrays` names them.
 Arrays = dict[str, np.ndarray]

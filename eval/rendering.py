@@ -14,12 +14,12 @@ from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.replays import filmstrip
 from eval.replays.media import check_media_path, write_frames
-from eval.replays.window import Window
 from eval.retake import can_draw, has_own_replay, retake
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
+from fortattack.utils.window import Window
 
 _PAGE = ".html"
 _MOST_EPISODES = 5_000

@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
     from eval.picking import Pick
     from eval.rendering import render
-    from eval.replays.window import open_window
+    from fortattack.utils.window import open_window
     from fortattack_cli.players import match_options
 
     options = match_options(given)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from eval.play.matchup import Matchup
-from eval.play.waves import Progress, seat
 from fortattack.utils.errors import InputError
 from master.rollout.collector import Collector
+from master.rollout.waves import Progress, seat
 
 
 def players_of(matchup: Matchup, team: str | None) -> list[tuple[str, int]]:

@@ -12,13 +12,13 @@ from eval.comparisons.results import Comparison, GroupResult
 from eval.panels import MEASURES, Panel
 from eval.play.matchup import Options
 from eval.play.sides import Side
-from eval.play.waves import Progress
 from eval.plots.bands import Band, band_of
 from eval.scoring.records import figures_of
 from eval.scoring.seeds import SeedScores
 from eval.scoring.statistics import FEWEST_SEEDS
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
+from master.rollout.waves import Progress
 from master.runs.checkpoint import Checkpoint
 from master.runs.folder import Run
 from master.runs.loading import stored_players

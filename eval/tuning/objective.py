@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from eval.panels import Panel
-from eval.play.sides import frozen
 from fortattack.utils.errors import InputError
 from master.master import Callback, Master
 from master.rollout.metrics import Metrics
+from master.rollout.waves import frozen
 from master.training import Training
 
 STAGES = 4  # a trial is judged after each quarter of its budget

@@ -66,7 +66,6 @@ class Checkpoints(Callback):
         if self._saved == master.clock.update:
             return
         self._saved, checkpoint = master.clock.update, capture(master, self._config, self._budget, games, self._kept)
-        checkpoint.training["given"] = sorted(self._config.given)
         if not master.cluster.leads:
             return
         if checkpoint.training["collectors"]:  # a replay is worth its size only where a run resumes exactly

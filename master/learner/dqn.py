@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from fortattack.utils.errors import InputError
+from master.config.defaults import default_learner
 from master.config.settings import LearnerSettings
 from master.learner.backlog import Rows, join_rows, select_moves
 from master.learner.base import GradientLearner
@@ -37,7 +38,7 @@ class DQN(GradientLearner):
         network = policy.network
         if len(network.choices) != 1 or network.continuous or network.memory_size or "critic" in network.architecture:
             raise InputError("dqn needs one discrete action, and no --recurrent or --critic state: choose ppo or a2c")
-        super().__init__(policy, settings, seed)
+        super().__init__(policy, settings or default_learner("dqn"), seed)
         policy.trained_values = True, False
         self.greedy_epsilon = 1.0
         self._target = copy.deepcopy(network).requires_grad_(False)

@@ -43,6 +43,7 @@ def capture(
     training = {
         "clock": asdict(master.clock),
         "budget": asdict(budget),
+        "given": sorted(config.given),
         "learners": learners,
         "other_policies": others,
         "callbacks": kept,

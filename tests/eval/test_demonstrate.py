@@ -14,7 +14,7 @@ SMALL = {"num_guards": 3, "num_attackers": 2, "max_steps": 30}
 
 @pytest.fixture
 def small_waves(monkeypatch):
-    monkeypatch.setattr("eval.play.envs._AGENTS_PER_WAVE", 25)
+    monkeypatch.setattr("master.rollout.eval_envs._AGENTS_PER_WAVE", 25)
 
 
 def test_a_recording_holds_the_episodes_that_a_match_plays(small_waves):

@@ -291,6 +291,6 @@ def test_held_out_players_must_be_new(inline):
 def test_render_in_training_shows_the_games_own_frames(fortattack, monkeypatch):
     frames = []
     window = SimpleNamespace(is_open=True, show=lambda frame: frames.append(frame[0, 0].tolist()), close=lambda: None)
-    monkeypatch.setattr("eval.callbacks.experiment.open_window", lambda: window)
+    monkeypatch.setattr("master.callbacks.watchers.open_window", lambda: window)
     assert fortattack(f"train --env-name race {TINY} --test --render")[0] == 0
     assert frames == 2 * COLOURS[1:]

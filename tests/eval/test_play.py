@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from eval.play.matchup import open_matchup
-from eval.play.waves import play
 from master.cluster import using_threads
 from master.players.policy import Decision, Policy
 from master.players.roster import Player
+from master.rollout.waves import play
 
 
 def played(guards, attackers, episodes, **options):
@@ -15,7 +15,7 @@ def played(guards, attackers, episodes, **options):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr("eval.play.envs._AGENTS_PER_WAVE", 70)
+    monkeypatch.setattr("master.rollout.eval_envs._AGENTS_PER_WAVE", 70)
 
 
 def test_each_pairing_gets_its_episodes_once_however_short_they_are(small_batches):

@@ -90,7 +90,7 @@ def test_flags_override_a_config_file_and_the_paper_preset(no_pictures):
 
 
 def test_test_saves_nothing_and_render_says_that_there_is_no_display(monkeypatch, capsys):
-    monkeypatch.setattr("eval.replays.window._has_display", lambda: False)
+    monkeypatch.setattr("fortattack.utils.window._has_display", lambda: False)
     assert train("--test --render --save-dir run") == 0
     out, err = capsys.readouterr()
     assert ("Nothing was saved" in out, "no display" in err, on_disk()) == (True, True, {})
@@ -104,7 +104,7 @@ def test_render_shows_each_step_until_the_window_is_closed(monkeypatch):
         window.is_open = len(frames) < 3
 
     window = SimpleNamespace(is_open=True, show=show, close=lambda: None)
-    monkeypatch.setattr("eval.callbacks.experiment.open_window", lambda: window)
+    monkeypatch.setattr("master.callbacks.watchers.open_window", lambda: window)
     assert train("--test --render") == 0
     assert len(set(frames)) == len(frames) == 3
 

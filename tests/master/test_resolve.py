@@ -7,7 +7,7 @@ import pytest
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
 from fortattack_cli.flags import flags_over_file
-from master import A2C, PPO, NetworkPolicy, Training
+from master import A2C, DQN, PPO, NetworkPolicy, Training
 from master.config.config import Config, canonical
 from master.config.defaults import GameFacts, exploiter_settings
 from master.config.resolve import Stored, resolve
@@ -75,11 +75,13 @@ def test_defaults_follow_what_the_game_shows_unless_they_are_given():
     assert resolve({"env_name": "game", "entropy_coef": 0.01}, None, cards).learner.entropy_coef == 0.01
 
 
-def test_a_learner_made_by_hand_has_the_defaults_of_a_training():
-    against_a_script = Config.of(teams={"attackers": {"players": ["bot:rush"]}})
-    assert PPO(NetworkPolicy(TeamNetwork(width=8))).settings == against_a_script.learner
-    by_a2c = Config.of(algo="a2c", teams={"attackers": {"players": ["bot:rush"]}})
-    assert A2C(NetworkPolicy(TeamNetwork(width=8))).settings.lr == by_a2c.learner.lr
+@pytest.mark.parametrize(("algo", "learner"), [("ppo", PPO), ("a2c", A2C), ("dqn", DQN)])
+def test_a_learner_made_by_hand_has_the_defaults_of_a_training(algo, learner):
+    training = Training(**TINY, algo=algo, teams={"attackers": {"players": ["bot:rush"]}}, test=True)
+    assert (
+        learner(NetworkPolicy(TeamNetwork(width=8))).settings
+        == training.master.rosters["guards"].players[0].learner.settings
+    )
 
 
 def test_team_flags_become_tables():

@@ -11,10 +11,10 @@ from eval.analysis.fort.features import FEATURES, features_of
 from eval.analysis.fort.tracks import open_at_the_fort, track
 from eval.play.matchup import Options
 from eval.play.sides import Side
-from eval.play.waves import Progress
 from fortattack.game.rules import TEAMS
 from fortattack.utils.errors import InputError
 from fortattack.utils.outputs import Outputs
+from master.rollout.waves import Progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,10 +10,10 @@ from eval.analysis.fort.features import FEATURES, features_of
 from eval.analysis.fort.tracks import Tracks, track
 from eval.analysis.measures import WIN_RATE, Lens, Measure, Scene, typical
 from eval.play.matchup import Matchup
-from eval.play.waves import Progress
 from fortattack.game.drawing import palette
 from fortattack.game.drawing.field import View, draw_field
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, TEAMS, Rules, X, Y
+from master.rollout.waves import Progress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

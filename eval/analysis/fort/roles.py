@@ -15,11 +15,11 @@ from eval.analysis.fort.tracks import Tracks, games_per_wave, open_at_the_fort, 
 from eval.analysis.pairings import in_waves, pairings_of, players_of
 from eval.play.matchup import Matchup, Options
 from eval.play.sides import Side
-from eval.play.waves import Progress
 from eval.replays.replay import Replay
 from eval.retake import retake
 from fortattack.game.rules import X, Y
 from fortattack.utils.outputs import Outputs
+from master.rollout.waves import Progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,6 @@ from eval.analysis import MOST_EPISODES
 from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.play.waves import Progress, seat, steps
 from fortattack.envs.arena import Venue
 from fortattack.game.arena import FortArena, FortVenue
 from fortattack.game.rules import GUARDS, Rules
@@ -18,6 +17,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
+from master.rollout.waves import Progress, seat, steps
 
 _ROWS_PER_WAVE = 4_000_000  # about 100 MB of states
 

@@ -9,11 +9,11 @@ from eval.analysis.knockouts.hiding import KnockedOut, attention
 from eval.analysis.knockouts.luck import by_part, start_paired
 from eval.analysis.pairings import in_waves
 from eval.play.matchup import Matchup
-from eval.play.waves import steps
 from fortattack.envs.arena import Observation, movers, select_games
 from fortattack.envs.entities import visible
 from fortattack.envs.spaces import Actions
 from master.players.policy import Insight
+from master.rollout.waves import steps
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+from master.rollout.eval_envs import EvalEnvs  # noqa: F401

@@ -1,0 +1,1 @@
+from master.rollout.waves import Batch, Progress, Step, play, seat, steps  # noqa: F401

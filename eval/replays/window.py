@@ -1,0 +1,1 @@
+from fortattack.utils.window import _has_display  # noqa: F401
