@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fortattack.utils.errors import InputError
-from fortattack.utils.threads import allowed_cores
+from fortattack.utils.limits import allowed_cores
 from fortattack_cli.compare import add_panel_flags
 from fortattack_cli.console import note
 from fortattack_cli.evaluation import add_overwrite_flag

@@ -5,7 +5,7 @@ import inspect
 import torch
 
 from fortattack.envs.arena import is_arena
-from fortattack.utils import plugins
+from fortattack.utils import plugins, sources
 from master.league.plugin import is_matchmaker
 
 # A class shows its kind by a method. A function does by its first parameter's name, or else by how many it needs.
@@ -16,7 +16,7 @@ _BY_COUNT = {0: "env_name", 1: "callback", 2: "script", 3: "matchmaker", 4: "rew
 
 def kind_of(name: str) -> str:
     """A setting's name, or "script". What has no :NAME, or is called parallel_env, is a game and is not imported."""
-    if not plugins.is_plugin(name) or name.endswith(":parallel_env"):
+    if not sources.is_plugin(name) or name.endswith(":parallel_env"):
         return "env_name"
     plugin = plugins.load(name)
     if is_arena(plugin):

@@ -22,6 +22,8 @@ from master.cluster import using_threads
 from master.config.config import Config
 from master.config.files import assigned, plain
 from master.config.notes import idle_notes
+from master.players.files import plugin_digests
+from master.runs.edits import check_unedited
 from master.runs.folder import Run, as_typed
 from master.runs.grids import Grid, essence
 from master.training import Training
@@ -52,6 +54,7 @@ class Search:
         folder.check_writable()
         if not (folder.is_vacant or (plan.folder / ".locks").exists() or (plan.folder / JOURNAL).exists()):
             raise InputError(f"{plan.folder} exists, and holds no study: choose another --save-dir")
+        check_unedited(plan.folder, plugin_digests(plan.settings))
         training = Training(**plan.settings | {"test": True})
         self.objective, self._seed = Objective.of(training, plan.team, plan.against), training.config.run.seed
         self.on_gpu = training.device.type == "cuda"
@@ -145,6 +148,11 @@ class Search:
     def _run(self, trial: Trial, say: Callable[[str], None], threads: int) -> int:
         judge, stopper = Judge(self.objective, pruner_of(trial)), StopOnSignal()
         own = {"save_dir": as_typed(self.plan.folder / "trials" / f"trial{trial.number}"), "threads": threads}
+        try:
+            check_unedited(self.plan.folder, plugin_digests(self.settings_of(trial)))
+        except InputError:  # which is no fault of these settings, so they are tried again
+            trial.set_user_attr("interrupted", True)
+            raise
         try:
             with closing(Training(**self.settings_of(trial) | own)) as training:
                 training.run([stopper, judge], progress=False)

@@ -13,7 +13,7 @@ from fortattack.adapters.extras import cause_of, imported
 from fortattack.adapters.sketch import Disc, Line, sketch
 from fortattack.adapters.vmas_worlds import SeparateWorlds, Sharing, find_sharing, flatten
 from fortattack.envs.arena import Arena, Observation, TeamStep, Transition
-from fortattack.utils import plugins
+from fortattack.utils import plugins, sources
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 
@@ -155,7 +155,7 @@ def _find_scenario(name: str, options: dict[str, Any]) -> Any:
     """The name of one of VMAS's own, or a user's class, once the `options` have been checked."""
     vmas = imported("vmas", "VMAS", "vmas")
     known = [*vmas.scenarios, *vmas.mpe_scenarios, *vmas.debug_scenarios]
-    if not (name in known or plugins.is_plugin(name)):
+    if not (name in known or sources.is_plugin(name)):
         hint = did_you_mean(name, known) or f": choose from {', '.join(known)}"
         raise InputError(f"VMAS has no scenario {name}{hint}")
     for key, value in options.items():

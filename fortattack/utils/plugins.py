@@ -95,9 +95,6 @@ def trusted_name(name: str, base: type | None = None) -> str:
     return name
 
 
-vouched = trusted_name
-
-
 def raised_inside(error: BaseException) -> bool:
     """Whether an error passed through a plug-in's code, so that its author needs the traceback."""
     files = {_file(module) for module in (*_modules, *map(_home, _objects.values()))}

@@ -1,8 +1,11 @@
 """Which recordings can be cloned together, and the game that they were made in."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
@@ -15,7 +18,8 @@ from master.config.settings import GROUPS
 
 Source = str | Path | Demonstrations
 
-_OF_A_GAME = {"env_args", "winner", "channels"} | names_of(GROUPS["game"], GROUPS["sight"], GROUPS["rules"])
+_GAME_GROUPS = [GROUPS[name] for name in ("game", "sight", "rules", "openness")]
+_OF_A_GAME = {"env_args", "winner", "channels"} | names_of(*_GAME_GROUPS)
 
 
 def load_sources(sources: Source | Sequence[Source], team: str) -> tuple[list[Demonstrations], str, dict[str, Any]]:
@@ -38,15 +42,28 @@ def load_sources(sources: Source | Sequence[Source], team: str) -> tuple[list[De
         traits.append(_traits(recording, team, name))
         if differing := [trait for trait in traits[0] if traits[0][trait] != traits[-1][trait]]:
             raise InputError(f"{names[0]} and {name} differ in {differing[0]}: clone them apart, or record them alike")
+    for (one, first), (other, second) in itertools.combinations(zip(names, recordings, strict=True), 2):
+        if _are_copies(first, second, team):
+            raise InputError(
+                f"{one} and {other} hold the same episodes, so held-out ones would be learnt too: "
+                "drop one, or record it with another --seed"
+            )
     return recordings, team, _game(recordings[0], names[0])
+
+
+def _are_copies(first: Demonstrations, second: Demonstrations, team: str) -> bool:
+    ours, theirs = first.teams[team].arrays(), second.teams[team].arrays()
+    return all(np.array_equal(array, theirs[name]) for name, array in ours.items())
 
 
 def _traits(recording: Demonstrations, team: str, name: str) -> dict[str, object]:
     config = Config.of(**_game(recording, name))
     return {
         "their game": config.game.env_name,
+        "their game's arguments": config.outside.env_args,
         "their team sizes": recording.team_sizes,
         "their rules or rewards": config.rules,
+        "how far they see": config.sight,
         "their actions": recording.spaces[team].actions,
         "what the team sees": {key: array.shape[1:] for key, array in recording.teams[team].seen.items()},
     }

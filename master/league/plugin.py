@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.utils import plugins
+from fortattack.utils import plugins, sources
 from fortattack.utils.arrays import checked
 from fortattack.utils.plugins import PluginError
 from master.league.matchmaker import Matchmaker, Trainer
@@ -47,5 +47,5 @@ class Drawing(Matchmaker):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._base.load_state_dict(state)
-        if plugins.is_same(state.get("plugin_name", ""), self._name):  # a resumed run may have been given another
+        if sources.is_same(state.get("plugin_name", ""), self._name):  # a resumed run may have been given another
             self._own.load_state_dict(state["plugin"])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from fortattack.utils import plugins
+from fortattack.utils import plugins, sources
 from fortattack.utils.plugins import PluginError
 from master.cluster import Cluster
 from master.config.settings import LearnerSettings
@@ -37,7 +37,7 @@ def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) 
 
 def needs_state(algo: str) -> bool:
     """Whether the learner of this name asks for the game's global state. No built-in one does."""
-    return plugins.is_plugin(algo) and bool(getattr(plugins.load(algo), "needs_state", False))
+    return sources.is_plugin(algo) and bool(getattr(plugins.load(algo), "needs_state", False))
 
 
 @contextmanager

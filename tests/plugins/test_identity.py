@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from fortattack.utils import plugins, sources
+from fortattack.utils.errors import InputError
 from master.runs.loading import load_policy
 
 SMALL = "--num-games 4 --num-frames 32 --num-env-steps 4 --width 16"
@@ -146,3 +147,17 @@ def test_a_comparison_says_in_its_file_that_a_reward_was_edited_between_seeds(cl
     assert cli(f"{MATCH} --guards ./study --attackers bot:idle --summary-csv b.csv").returncode == 0
     for file in ("a.md", "a.csv", "b.csv"):
         assert "This mixes versions of a/net.py:pay" in Path(file).read_text()
+
+
+def test_a_search_refuses_a_plug_in_that_was_edited_between_trials():
+    from eval.tuning.search import Plan, Search
+
+    settings = {"env_name": "a/net.py:Game", "num_games": 2, "num_steps": 2, "num_frames": 16, "width": 16}
+    plan = Plan(Path("study"), settings, {"lr": [0.01, 0.02]}, 2, None, ())
+    with pytest.raises(InputError, match=r"a/net\.py:Game has been edited since study/trials/trial0"):
+        Search(plan).work(lambda _: edit("a/net.py"), 1)
+    with pytest.raises(InputError, match="has been edited"):
+        Search(plan)
+    Path("a/net.py").write_text(NET)
+    assert (search := Search(plan)).work(print, 1) == 0
+    assert [trial.state.name for trial in search.trials.counted] == ["COMPLETE"] * 2
