@@ -1,15 +1,13 @@
 """Who plays in an evaluation, and at which game."""
 
-import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from eval.play.conditions import conditions_of, game_config, headline
-from master.rollout.eval_envs import EvalEnvs
-from master.rollout.waves import Lineup
 from eval.play.origins import origins_of
 from eval.play.sides import Others, Side, Slots, by_slot, for_every_team, listed, load_rosters
 from fortattack.envs.arena import Venue
@@ -19,7 +17,8 @@ from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 from master.config.config import GAME_SETTINGS
 from master.config.settings import MOST_EPISODES
-from master.players.roster import Roster
+from master.rollout.eval_envs import EvalEnvs
+from master.rollout.waves import Lineup
 
 Value = TypeVar("Value")
 
@@ -128,7 +127,10 @@ def open_matchup(
             )
         sides = {team: sides.get(team) or unnamed or (others(team) if callable(others) else ()) for team in teams}
         rosters = load_rosters(sides, slots, envs.arena, device, deterministic, is_alone(options))
+        known = len(envs.arena.notes)
         yield Matchup(envs, rosters, deterministic, conditions_of(venue, sides, rosters, deterministic))
+        for note in envs.arena.notes[known:]:  # such as scores that had to be read as a ranking
+            warnings.warn(note, stacklevel=1)
 
 
 def named_sides(guards: Side, attackers: Side, options: Options) -> dict[str, Side]:

@@ -9,6 +9,7 @@ from eval.play.sides import Side, listed
 from fortattack.envs.arena import Venue
 from fortattack.game.rules import REWARDS
 from master.config.config import Config, game_settings
+from master.config.games import was_batched
 from master.players.policy import Policy
 from master.players.roster import Place, Player
 from master.runs.checkpoint import refused_as_damaged, stored_settings
@@ -33,7 +34,10 @@ def origin_of(player: AnyPlayer, team: str) -> Origin | None:
         if not (game := game_settings(stored)):
             return None
         is_own = path.resolve().parent != ZOO.resolve() and stored.keys() != {"preset", "num_agents"}
-        return Origin(str(player), path, played(Config.of(**game).venue()), slots_in(stored, team), is_own)
+        complete = played(Config.of(**game).venue())
+        if was_batched(game):  # until it is imported, it is taken for a PettingZoo game
+            complete.pop("winner", None)
+        return Origin(str(player), path, complete, slots_in(stored, team), is_own)
 
 
 def origins_of(sides: Mapping[str, Side]) -> list[Origin]:

@@ -16,7 +16,7 @@ from fortattack.utils.plugins import name_of
 from fortattack.utils.settings import Setting, declared, group_of, names_of
 from fortattack.utils.sources import is_plugin
 from master.config.defaults import GameFacts, Kind, Values, fill_defaults, is_frozen
-from master.config.games import BATCHED_ADAPTERS, FAMILIES, Factory, family_of
+from master.config.games import BATCHED_ADAPTERS, FAMILIES, Factory, family_of, venue_of
 from master.config.settings import (
     DEFAULTS,
     GROUPS,
@@ -118,7 +118,7 @@ class Config:
 
     def venue(self, factory: Factory = None) -> Venue:
         """The game that these settings name. A `factory` from Python stands in for the module of `env_name`."""
-        return FAMILIES[self.kind].venue(self._values() | {"teams": self.teams}, factory)
+        return venue_of(self._values() | {"teams": self.teams}, factory)
 
     def table(self, team: str) -> TeamSettings:
         """Who plays for the team."""

@@ -21,53 +21,24 @@ Factory = Callable[..., Any] | None
 
 @dataclass(frozen=True)
 class Family:
+    """The games that are opened in one way, and so read the same settings."""
+
     kind: Kind
     title: str
     settings: set[str]  # those that some other family does not read
-    venue: Callable[[Values, Factory], Venue]  # from all the settings by name
-
-
-def _fortattack(values: Values, factory: Factory) -> Venue:
-    from fortattack.game.arena import FortVenue  # --help must not wait for Numba
-
-    sizes = values["num_guards"], values["num_attackers"], values["num_env_steps"]
-    return FortVenue(*sizes, group_of(Rules, values), group_of(Sight, values), group_of(Openness, values))
-
-
-def _pettingzoo(values: Values, factory: Factory) -> Venue:
-    from fortattack.outside import PettingZooVenue
-
-    return PettingZooVenue(
-        factory or values["env_name"],
-        values["env_args"],
-        teams={team: table["agents"] for team, table in values.get("teams", {}).items() if table.get("agents")},
-        winner=values["winner"],
-        max_steps=values["num_env_steps"],
-        workers=values["workers"] or values["threads"],
-        timeout=values["worker_timeout"],
-        channels=values["channels"],
-    )
-
-
-def _batched(values: Values, factory: Factory) -> Venue:
-    from fortattack.envs.batched.venue import BatchedVenue
-
-    return BatchedVenue(values["env_name"], values["env_args"], values["num_env_steps"])
 
 
 FORTATTACK = Family(
     "fortattack",
     "FortAttack",
     names_of(PlayerSettings, Sight, Openness, Rules) | {"preset", "rewards", "num_guards", "num_attackers"},
-    _fortattack,
 )
 PETTINGZOO = Family(
     "pettingzoo",
     "an outside game in worker processes",
     names_of(OutsideSettings) | {"normalize_observations", "agents"},
-    _pettingzoo,
 )
-BATCHED = Family("batched", "an outside game", {"env_args", "normalize_observations"}, _batched)
+BATCHED = Family("batched", "an outside game", {"env_args", "normalize_observations"})
 FAMILIES = {family.kind: family for family in (FORTATTACK, BATCHED, PETTINGZOO)}
 # The class for which an adapter's module stands, as a PettingZoo module stands for its factory.
 BATCHED_ADAPTERS = {"fortattack.adapters.smax": "Smax", "fortattack.adapters.vmas": "Vmas"}
@@ -76,7 +47,28 @@ _not_batched: set[tuple[str, Path]] = set()  # names, each with the folder from 
 
 def venue_of(values: Values, factory: Factory = None) -> Venue:
     """The game that a run's settings describe. A `factory` from Python stands in for the module of `env_name`."""
-    return family_of(values).venue(values, factory)
+    family, max_steps = family_of(values), values["num_env_steps"]
+    if family is FORTATTACK:
+        from fortattack.game.arena import FortVenue  # each is imported late, as --help must not wait for Numba
+
+        options = group_of(Rules, values), group_of(Sight, values), group_of(Openness, values)
+        return FortVenue(values["num_guards"], values["num_attackers"], max_steps, *options)
+    if family is BATCHED:
+        from fortattack.envs.batched.venue import BatchedVenue
+
+        return BatchedVenue(values["env_name"], values["env_args"], max_steps)
+    from fortattack.outside import PettingZooVenue
+
+    return PettingZooVenue(
+        factory or values["env_name"],
+        values["env_args"],
+        teams={team: table["agents"] for team, table in values.get("teams", {}).items() if table.get("agents")},
+        winner=values["winner"],
+        max_steps=max_steps,
+        workers=values["workers"] or values["threads"],
+        timeout=values["worker_timeout"],
+        channels=values["channels"],
+    )
 
 
 def family_of(settings: Mapping[str, Any]) -> Family:
@@ -87,6 +79,11 @@ def family_of(settings: Mapping[str, Any]) -> Family:
     if name == NAME:
         return FORTATTACK
     return BATCHED if is_batched(name) else PETTINGZOO
+
+
+def was_batched(stored: Mapping[str, Any]) -> bool:
+    """Whether a run's full record is of a batched game, imported or not. Only a PettingZoo game stores a `winner`."""
+    return "env_args" in stored and "winner" not in stored
 
 
 def is_batched(name: str) -> bool:

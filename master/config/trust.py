@@ -18,7 +18,7 @@ def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], sou
     """Refuse a `stored` game, or arguments of it that could name a file, unless the user has `given` them too."""
     name = stored.get("env_name", NAME)
     if not sources.is_same(with_game(given, stored)["env_name"], name):
-        may_be_plugin = "env_name" not in given and (is_batched(name) or "winner" not in stored) and name != NAME
+        may_be_plugin = "env_name" not in given and "winner" not in stored and name != NAME
         plugin = f", or add --plugin {sources.parse(name).source}" if may_be_plugin and sources.is_plugin(name) else ""
         game = sources.unpinned(name)
         raise InputError(

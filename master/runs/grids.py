@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from fortattack.utils.errors import InputError
-from master.config.config import Config
+from master.config.config import Config, canonical
 from master.config.files import assigned, dotted, plain, ungroup
 from master.config.resolve import PER_LAUNCH
+from master.config.trust import import_named
 from master.runs.folder import GRID, Run, as_typed
 from master.runs.seeds import settings_for_seeds
 
@@ -43,7 +44,9 @@ def variants_of(settings: Settings, grid: Mapping[str, Any], named: Mapping[str,
             raise InputError(f"two variants would share the folder {folder}: drop one, or name them under [variants]")
         try:
             check_varies(table | chosen)
-            Config.of(**variants.setdefault(folder, assigned(settings, table | chosen)))
+            variants[folder] = assigned(settings, table | chosen)
+            import_named(canonical({"env_name": variants[folder].get("env_name")}))  # its kind decides its defaults
+            Config.of(**variants[folder])
         except InputError as error:
             raise InputError(f"variant {folder}: {error}") from None
     return variants

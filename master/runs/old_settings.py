@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from master.config.config import canonical, facts_by_name, names_in, with_defaults
-from master.config.defaults import Values
+from master.config.defaults import GameFacts, Values
 from master.config.files import is_full_record
+from master.config.games import was_batched
 from master.config.resolve import PER_LAUNCH, Stored, settings_to_repeat
 from master.config.team_flags import flags_to_tables
 
 # What a run trained with if its record lacks the setting. When a new setting's default differs from how runs behaved
 # without it, add that behaviour here. A default that changes needs nothing, since a record holds its own value.
 _BEFORE_THEY_EXISTED = {"mirror": False, "optimiser": "adam", "kl_coef": 0.0, "entropy_decay": 0.0}
+_ADAPTERS_THEN = {"fortattack.adapters.gymnasium": {"truncate": False}, "fortattack.adapters.godot": {"cameras": False}}
 # The settings on which other defaults depend. Each may follow from those before it.
 _DECIDING = "preset", "league", "algo", "network", "rewards"
 _NEVER_DEFAULTS = "agents", "players", "ensemble", "start", "slots", "held_out", "algo", "network"  # in a team's table
@@ -27,9 +29,17 @@ def migrate_settings(record: Values, given: Sequence[str] | None = None) -> Stor
     return Stored(settings, _guess_given(settings) if given is None else frozenset(given))
 
 
+def migrate_adapter(record: Values) -> Values:
+    """The `record` of an earlier release's run, with the arguments under which its adapter plays as it did then."""
+    adapter, arguments = str(record.get("env_name")).partition(":")[0], record.get("env_args", {})
+    if adapter not in _ADAPTERS_THEN or not isinstance(arguments, dict):
+        return record
+    return record | {"env_args": _ADAPTERS_THEN[adapter] | arguments}
+
+
 def _guess_given(settings: Values) -> frozenset[str]:
     """Take each setting that is not at its default for this kind of run as one that the user chose."""
-    game = facts_by_name(settings)
+    game = GameFacts("batched") if is_full_record(settings) and was_batched(settings) else facts_by_name(settings)
     tables = {
         team: {name: value for name, value in table.items() if name in _NEVER_DEFAULTS}
         for team, table in settings.get("teams", {}).items()

@@ -23,7 +23,7 @@ from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
 from master.runs.folder import LAUNCH, Run, as_typed, locate
 from master.runs.loading import checkpoint_of, stored_players
-from master.runs.old_settings import migrate_settings
+from master.runs.old_settings import migrate_adapter, migrate_settings
 from master.runs.saving import restore
 from master.runs.team_tables import read_team_flags
 
@@ -59,7 +59,7 @@ def start_like(seed_run: Run, given: Values) -> Values:
     if seed_run.is_launching or not is_full_record(record):
         return merge_settings(record, given)
     if (chosen := Checkpoint.load(seed_run.checkpoint()).training.get("given")) is None:
-        return repeat_run(record, given)
+        return repeat_run(migrate_adapter(record), given)
     return merge_settings(settings_to_repeat(migrate_settings(record, chosen), facts_by_name(given)), given)
 
 
@@ -94,7 +94,9 @@ class Resumption:
         path = _checkpoint_named_by(settings)
         checkpoint = Checkpoint.load(path)
         with refused_as_damaged(path, "settings"):
-            stored = migrate_settings(checkpoint.settings, checkpoint.training.get("given"))
+            record, chosen = checkpoint.settings, checkpoint.training.get("given")
+            is_old = bool(checkpoint.training) and chosen is None
+            stored = migrate_settings(migrate_adapter(record) if is_old else record, chosen)
         before = stored.settings
         check_game_is_named(before, settings, path)
         settings = with_game(settings, before)

@@ -11,6 +11,7 @@ from fortattack.envs.pettingzoo.tuples import TupleGame
 from fortattack.outside import PettingZooVenue
 from fortattack.utils.errors import InputError
 from master import Training
+from master.runs.checkpoint import Checkpoint
 
 IDS = "Foraging-5x5-2p-1f-v3", "rware-tiny-2ag-v2"
 
@@ -41,6 +42,24 @@ def test_a_central_critic_sees_all_the_observations(no_workers):
         assert arena.observe("agent")["state"].tolist() == [[0, 0]]
         arena.step({"agent": np.array([[1, 2]])})
         assert arena.observe("agent")["state"].tolist() == [[1, 1]]
+
+
+def test_a_run_of_an_earlier_release_resumes_with_its_time_limit_as_it_was(tmp_path, no_workers, monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Relay-v0", gymnasium.envs.registration.EnvSpec("Relay-v0", Relay))
+    game = {"env_name": "fortattack.adapters.gymnasium", "env_args": {"id": "Relay-v0"}}
+    run = Training(**game, num_games=2, num_steps=2, num_frames=4, width=16, threads=1, save_dir=tmp_path).run()
+
+    def resumed_arguments():
+        training = Training(**game, continue_training=True, load_dir=tmp_path, num_frames=4)
+        training.master.arena.close()
+        return training.venue.arguments
+
+    assert resumed_arguments() == {"id": "Relay-v0"}
+    checkpoint = Checkpoint.load(path := run.checkpoint())
+    del checkpoint.training["given"]  # which earlier releases did not store
+    path.unlink()
+    checkpoint.save(path)
+    assert resumed_arguments() == {"id": "Relay-v0", "truncate": False}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+from eval import match
+from fortattack import PettingZooVenue
+
 TWO, THREE = ["a_0", "a_1", "a_2", "b_0"], ["a_0", "b_0", "c_0"]
 
 
@@ -52,6 +55,12 @@ def test_scores_that_were_not_taken_as_told_get_one_note(inline, toy, play, scor
     arena = inline(toy, ending(TWO, scores=dict(zip(["a_0", "b_0"], scores, strict=True))), games=2)
     play(arena), play(arena)
     assert sum('info["score"]' in note for note in arena.notes) == notes
+
+
+def test_a_match_says_so_too(toy, no_workers):
+    venue = PettingZooVenue(toy, ending(TWO, scores={"a_0": 1, "b_0": 1}), workers=1)
+    with pytest.warns(UserWarning, match="the highest wins and a tie draws"):
+        match(others="bot:idle", episodes=2, venue=venue)
 
 
 def test_a_score_is_not_remembered_from_an_earlier_episode(inline, toy, play):

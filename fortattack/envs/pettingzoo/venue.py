@@ -1,3 +1,0 @@
-from fortattack.outside import PettingZooVenue
-
-__all__ = ["PettingZooVenue"]
