@@ -1,7 +1,9 @@
 """Matches during training, against players that the learners never meet."""
 
+import hashlib
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from master.cluster import first_rank_reads
 from master.config.config import Config
 from master.config.team_flags import FLAGS, spelled
 from master.master import Callback, Master
+from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.players.scripted import scripts_of
 from master.rollout.episodes import Episodes
@@ -23,6 +26,7 @@ from master.runs.loading import load_player, zoo_for
 class HeldOut(Callback):
     """At each `eval_interval`, adds `<team>/held_out`: a learner's mean score or, for a lone team, its return.
 
+    Its shares of wins and of draws go in `<team>/held_out_win_rate` and `held_out_draw_rate`.
     The matches have the run's physics, sizes and stand-ins, but no handicaps, and the game's own rewards. Where
     training has those rewards too, it adds `<team>/held_out_return`, which breaks ties. A game that runs in this
     process gives every checkpoint the same starts. Any other stays open, so its starts go on changing.
@@ -36,6 +40,12 @@ class HeldOut(Callback):
         held_out = {team: Roster(_held_out_players(master, team, config.table(team).held_out)) for team in met}
         self._rivals = {team: {rival: held_out[rival] for rival in met if rival != team} for team in learning}
         self._envs: EvalEnvs | None = None
+
+    def conditions(self) -> dict[str, Any]:
+        """What the scores depend on besides the learner, as plain values. Scores compare only if these are equal."""
+        met = {rival: roster for rivals in self._rivals.values() for rival, roster in rivals.items()}
+        against = {rival: sorted(map(_identity, roster.everyone)) for rival, roster in met.items()}
+        return {"against": against, "game": self._venue.conditions()}
 
     def on_start(self, master: Master) -> None:
         pairings = min(math.prod(len(r.players) for r in rivals.values()) for rivals in self._rivals.values())
@@ -51,6 +61,8 @@ class HeldOut(Callback):
             played = Episodes.joined([batch.episodes for batch in batches])
             score, earned = (float(np.mean(each[team], dtype=float)) for each in (played.scores, played.returns))
             metrics[f"{team}/held_out"] = score if rivals else earned
+            metrics[f"{team}/held_out_win_rate"] = float(np.mean(played.scores[team] > 0.5))
+            metrics[f"{team}/held_out_draw_rate"] = float(np.mean(played.scores[team] == 0.5))
             if self._adds_return:
                 metrics[f"{team}/held_out_return"] = earned
 
@@ -61,6 +73,16 @@ class HeldOut(Callback):
 
 def is_due(config: Config, master: Master, metrics: Metrics) -> bool:
     return master.clock.update % config.run.eval_interval == 0 or metrics["progress"] >= 1
+
+
+def _identity(player: Player) -> str:
+    """A script's name, or a hash of a network's weights: a run may move, and may train on under the same name."""
+    if not isinstance(player.policy, NetworkPolicy):
+        return f"bot:{player.policy.script}"
+    digest = hashlib.sha256()
+    for tensor in player.policy.network.state_dict().values():
+        digest.update(tensor.cpu().numpy().tobytes())
+    return f"weights:{digest.hexdigest()[:16]}"
 
 
 @first_rank_reads()

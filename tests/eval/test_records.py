@@ -52,6 +52,7 @@ def printed(capsys, line):
 def test_training_logs_and_shows_wins_and_draws_apart(run, capsys):
     last = run.rows()[-1]
     assert [last[f"red/{name}"] for name in ("win_rate", "draw_rate", "score")] == [WINS, DRAWS, SCORE]
+    assert [last[f"red/held_out{name}"] for name in ("_win_rate", "_draw_rate", "")] == [WINS, DRAWS, SCORE]
     line = "train --num-games 8 --num-steps 1 --num-frames 8 --width 8 --test"
     assert "wins: red 12%, blue 25%  draws: 62%" in printed(capsys, line)
 
