@@ -33,4 +33,4 @@ class Plain(Callback):
         for player in (player for roster in master.rosters.values() for player in roster.everyone):
             if isinstance(player.policy, NetworkPolicy):
                 network: Any = player.policy.network
-                network.members[0].last.register_forward_pre_hook(lambda *_: None)
+                network.last.register_forward_pre_hook(lambda *_: None)

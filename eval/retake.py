@@ -148,6 +148,6 @@ def _attention(insight: Insight, policy: Policy, space: TeamSpace) -> Attention:
     )
     by_row = {
         OPPONENTS: bool(space.kinds),
-        TEAMMATES: any(kind.teammates for kind in space_seen_by(policy, space).kinds),
+        TEAMMATES: TEAMMATES in space_seen_by(policy, space).shapes,
     }
     return Attention(teammates, opponents, tuple(filter(by_row.get, by_row)))

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from fortattack.envs.arena import Arena, Venue
 from fortattack.utils import plugins
+from fortattack.envs.entities import TEAMMATES
 from fortattack.utils.errors import InputError
 from fortattack.utils.limits import allowed_memory
 from fortattack.utils.settings import check_count, names_of
@@ -31,7 +32,7 @@ from master.learner.dqn import DQN
 from master.learner.plugin import needs_state, plugin_learner
 from master.learner.ppo import PPO
 from master.master import Master
-from master.players.architectures import architecture_for, check_fits, settings_of
+from master.players.architectures import architecture_for, fit_to_game, settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.players.symmetry import asymmetry
@@ -78,7 +79,8 @@ def open_game(
 
 def _facts_of(arena: Arena, kind: Kind) -> GameFacts:
     turn_based = "waiting" in arena.observe(next(iter(arena.team_sizes)))
-    return GameFacts(kind, agents=sum(arena.team_sizes.values()), turn_based=turn_based)
+    teammate_rows = all(TEAMMATES in space.shapes for space in arena.spaces.values())
+    return GameFacts(kind, sum(arena.team_sizes.values()), turn_based, teammate_rows)
 
 
 def load_start(player: str, team: str, arena: Arena | None = None, device: Any = "cpu") -> NetworkPolicy:
@@ -135,7 +137,7 @@ def build_master(
 
     def new_learner(team: str, policy: NetworkPolicy, seed: int) -> Learner:
         settings = config.for_team(team).learner
-        if settings.team_reward and policy.network.architecture["kind"] == "published":
+        if settings.team_reward and policy.network.architecture.published:
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
         return _LEARNERS.get(settings.algo, plugin_learner)(policy, settings, seed)
 
@@ -159,7 +161,7 @@ def build_master(
             # A shared network is built for the largest team, as a team of one has no rows of teammates.
             players.insert(0, learner(max(tables, key=arena.team_sizes.__getitem__) if config.run.symmetric else team))
             name = "the one network of --symmetric" if config.run.symmetric else "the checkpoint"
-            check_fits(players[0].policy, name, arena, team)
+            fit_to_game(players[0].policy, name, arena, team)
         return Roster(players, {slot: frozen(name) for slot, name in slots.items()}).seated(arena, team)
 
     rosters = {team: roster(team) for team in tables}
@@ -229,7 +231,9 @@ def _fresh_policy(config: Config, arena: Arena, team: str, seed: int, device: to
     if config.league.league:  # an exploiter trains too, and the pool holds snapshots
         copies += _COPIES_IN_TRAINING + config.league.pool_size
     _check_memory(4 * copies * count_weights(architecture), "--width, --heads or --rounds")
-    return NetworkPolicy(build_network(architecture, seed), device)
+    policy = NetworkPolicy(build_network(architecture, seed), device)
+    policy.adapt(arena.spaces[team])  # before a learner copies its network
+    return policy
 
 
 def _check_memory(needed: int, flags: str) -> None:

@@ -189,7 +189,7 @@ class Master:
 
         @functools.cache
         def rollout_of(*teams: str) -> Rollout:
-            return joined_rollout([self.rollouts[team] for team in teams], [self.arena.spaces[team] for team in teams])
+            return joined_rollout([self.rollouts[team] for team in teams])
 
         def hand_over(trainee: _Trainee) -> _Handover:
             rollout = rollout_of(*trainee.seats)

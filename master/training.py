@@ -37,7 +37,7 @@ from master.master import Budget, Callback, Master
 from master.players.files import ANY_TEAM
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
-from master.players.route import Route
+from models.route import Route, choose_route
 from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
@@ -309,9 +309,14 @@ def _check_keeps_networks(trained: dict[str, Values], given: Values, any_fresh: 
 
 def _routes(master: Master) -> dict[str, Route]:
     """How each team that learns computes its updates."""
-    learners = {team: roster.players[0].learner for team, roster in master.rosters.items()}
-    other = Route("the learner is neither PPO nor A2C")
-    return {team: each.route() if isinstance(each, PPO) else other for team, each in learners.items() if each}
+    routes = {}
+    for team, roster in master.rosters.items():
+        learner, policy = roster.players[0].learner, roster.players[0].policy
+        if isinstance(learner, PPO):
+            routes[team] = learner.route()
+        elif learner and isinstance(policy, NetworkPolicy):
+            routes[team] = choose_route(policy.network, ppo_loss=False)
+    return routes
 
 
 def _frozen_part(roster: Roster) -> Roster:

@@ -1,55 +1,52 @@
-"""From a stored architecture to a network."""
-
-import copy
-from collections.abc import Callable
-from typing import Any
+"""From an `Architecture` to a network, and back."""
 
 import msgspec
 import torch
 
-from fortattack.envs.signals import Mirror
+from models.architecture import Architecture
 from models.central import CentralCritic
-from models.kinds import FlatNetwork, GeneralNetwork, TeamNetwork
+from models.entity import EntityNetwork, GeneralNetwork, TeamNetwork
 from models.network import Network
 from models.plugins.build import build_plugin, describe_own_class
 from models.published import PublishedNetwork
 from models.unshared import UnsharedNetwork
 
-_KINDS: dict[str, Callable[..., Network]] = {
-    "team": TeamNetwork,
-    "unshared": UnsharedNetwork,
-    "published": PublishedNetwork,
-    "flat": FlatNetwork,
-    "general": GeneralNetwork,
-}
-_OF_THE_ACTOR = "plugin", "network_args", "sizes", "points_at"
+_BUILT_IN = EntityNetwork, TeamNetwork, GeneralNetwork, UnsharedNetwork, PublishedNetwork, CentralCritic
 
 
-def build_network(architecture: dict[str, Any], seed: int | None = None) -> Network:
+def build_network(architecture: Architecture, seed: int | None = None) -> Network:
     """A network with fresh weights drawn from `seed`, or with zeros to load weights into."""
-    arguments = dict(architecture)
-    if mirror := arguments.pop("mirror", None):
-        network = build_network(arguments, seed)
-        network.mirror = msgspec.convert(mirror, Mirror)
-        return network
-    if arguments.pop("critic", "own") == "state":
-        actor = {name: value for name, value in arguments.items() if name != "state_size"}
+    network: Network
+    bare = architecture.replace(mirror=None)
+    if bare.critic == "state":
+        actor = bare.replace(critic="own", state_size=0)
+        critic = bare.replace(critic="own", recurrent=False, points_at="", plugin="", network_args={}, made_with=None)
         critic_seed = None if seed is None else seed + 2**20
-        critic = {name: value for name, value in arguments.items() if name not in _OF_THE_ACTOR} | {"recurrent": False}
-        return CentralCritic(build_network(actor, seed), build_network(critic, critic_seed))
-    if "plugin" in arguments:
-        return build_plugin(arguments, seed)
-    return _KINDS[arguments.pop("kind")](**arguments, seed=seed)
+        network = CentralCritic(build_network(actor, seed), build_network(critic, critic_seed))
+    elif bare.plugin:
+        network = build_plugin(bare, seed)
+    elif bare.published:
+        network = PublishedNetwork(seed)
+    elif bare.unshared and bare.features:
+        network = UnsharedNetwork(bare, seed)
+    else:
+        network = EntityNetwork(bare, seed)
+    network.mirror = architecture.mirror
+    return network
 
 
-def architecture_of(network: Network) -> dict[str, Any]:
+def architecture_of(network: Network) -> Architecture:
     """All that `build_network` needs to make it again, even if its class is a user's."""
-    is_described = "plugin" in network.architecture or type(network) in (*_KINDS.values(), CentralCritic)
-    architecture = copy.deepcopy(network.architecture) if is_described else describe_own_class(network)
-    return architecture | ({"mirror": msgspec.to_builtins(network.mirror)} if network.mirror else {})
+    is_described = network.architecture.plugin or type(network) in _BUILT_IN
+    return (network.architecture if is_described else describe_own_class(network)).replace(mirror=network.mirror)
 
 
-def count_weights(architecture: dict[str, Any]) -> int:
+def read_architecture(stored: object) -> Architecture:
+    """From the plain values that a checkpoint holds."""
+    return msgspec.convert(stored, Architecture)
+
+
+def count_weights(architecture: Architecture) -> int:
     """Without allocating any, unless a user's code makes them."""
-    with torch.device("cpu" if "plugin" in architecture else "meta"):
+    with torch.device("cpu" if architecture.plugin else "meta"):
         return sum(tensor.numel() for tensor in build_network(architecture).state_dict().values())

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from models.layers.actions import Categorical, Product
 from models.network import Inputs, Network, Output
+from models.reordering import Reordering
 
 
 class CentralCritic(Network):
@@ -16,25 +17,23 @@ class CentralCritic(Network):
     def __init__(self, actor: Network, critic: Network) -> None:
         super().__init__()
         self.actor, self.critic = actor, critic
-        self.architecture = actor.architecture | {"critic": "state"}
-        if self._needs_state:
-            self.architecture["state_size"] = critic.architecture["state_size"]
+        self.architecture = actor.architecture.replace(critic="state", state_size=critic.architecture.state_size)
         self.choices, self.continuous, self.memory_size = actor.choices, actor.continuous, actor.memory_size
         self.cost = actor.cost
 
-    @property
-    def _needs_state(self) -> bool:
-        return bool(self.critic.architecture.get("state_size"))
-
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         output = self.actor(inputs, attention)
-        if self._needs_state and "state" not in inputs:
+        if self.architecture.state_size and "state" not in inputs:
             return output
         everything = {key: tensor for key, tensor in inputs.items() if not key.startswith("sees_")}
         return output._replace(values=self.critic(everything).values)
 
     def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
         return self.actor.choice(output, inputs)
+
+    def set_reordering(self, reordering: Reordering | None) -> None:
+        self.actor.set_reordering(reordering)
+        self.critic.set_reordering(reordering)
 
     def make_uniform(self, side: str) -> None:
         self.actor.make_uniform(side)

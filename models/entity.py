@@ -1,155 +1,170 @@
 """The network for every game. Each agent reads its own row and attends to rows of its opponents and its teammates."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import torch
 from torch import Tensor, nn
 
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
-from models import tuned
+from fortattack.envs.signals import COINS
+from fortattack.game.features import FEATURES
+from fortattack.utils.errors import InputError
+from fortattack.utils.settings import check_count
+from models.architecture import Architecture
 from models.layers.attention import MessageRound
-from models.layers.basic import seeded
-from models.member import Member, Sizes
-from models.mirrored import seen_in
-from models.network import Inputs, Network, Output, is_traced
+from models.layers.basic import Normaliser, seeded
+from models.member import Member
+from models.mirrored import mirror_inputs
+from models.network import Inputs, Network, Output
 from models.passes import FusedPass, PlainPass
-from models.views import ByObserver, View, in_sight, living_teammates
+from models.route import allow_kernels, can_use_kernels
+from models.views import View, in_sight, living_teammates, make_views
+
+_INPUTS_PER_COST = 80
 
 
 class EntityNetwork(Network):
-    """A `Member` for each of `views`. The dead are not seen, and their outputs are zero.
+    """Has a `Member` for each set of weights. The dead are not seen, and their outputs are zero.
 
-    Attention over rows uses only what the agent itself sees. If the game gives rows of teammates, that is the first of
-    the `rounds`. In every other round, teammates pass their hidden states to one another. `pooling` is "attention",
-    "mean" for uniform weights, or "none" for an MLP of the same depth. With `seed=None` the weights start at zero,
-    ready to be loaded.
+    With `seed=None` the weights start at zero, ready to be loaded.
     """
 
-    def __init__(
-        self,
-        views: Sequence[View],
-        choices: Sequence[int],
-        continuous: int,
-        *,
-        width: int,
-        heads: int,
-        rounds: int,
-        pooling: str,
-        recurrent: bool,
-        normalise: bool = False,
-        signal: int = 0,
-        points_at: str = "",
-        member: Callable[..., Member] = Member,
-        seed: int | None,
-    ) -> None:
+    def __init__(self, architecture: Architecture, seed: int | None = 0) -> None:
         super().__init__()
-        self.choices, self.continuous, self.memory_size = tuple(choices), continuous, width * recurrent
-        has_rows = any(TEAMMATES in view.shapes for view in views)
+        check_count("signal", architecture.signal, least=0, most=COINS - 1)
+        if architecture.features and architecture.unshared:
+            raise InputError(f"{type(self).__name__} plays the whole team in this game: drop --unshared")
+        self.architecture, self.choices, self.continuous = architecture, architecture.choices, architecture.continuous
+        self.memory_size = architecture.width if architecture.recurrent else 0
         # Rows that a game gives by observer are not the team's slots, over which messages go.
-        self.rows_are_slots = not (has_rows and isinstance(views[0], ByObserver))
-        outputs, messages = sum(choices) + 2 * continuous, max(rounds - has_rows, 0)
-        sizes = Sizes(outputs, width, heads * (pooling != "none"), messages, recurrent, normalise, signal, points_at)
-        generator = seeded(seed)
-        self.members: Any = nn.ModuleList(member(view, sizes, generator) for view in views)
-        if pooling == "mean":
+        self._rows_are_slots = not (architecture.groups and architecture.has_rows_of_teammates)
+        views, generator = make_views(architecture), seeded(seed)
+        owners: Any = [self]
+        if architecture.groups:  # kinds of agent may differ, so each set of layers has a module of its own
+            owners = self.members = nn.ModuleList(nn.Module() for _ in views)
+            inputs = max(sum(map(math.prod, group.shapes.values())) for group in architecture.groups)
+            self.cost = 1 + inputs // _INPUTS_PER_COST
+        self._members = [self._make_member(*pair, generator) for pair in zip(owners, views, strict=True)]
+        if architecture.pooling == "mean":
             self.make_uniform(TEAMMATES)
             self.make_uniform(OPPONENTS)
+        allow_kernels(self, EntityNetwork, self._members)
+
+    def _make_member(self, owner: nn.Module, view: View, generator: torch.Generator | None) -> Member:
+        return Member(owner, view, self.architecture, generator)
 
     def forward(self, inputs: Inputs, attention: bool = False, only: Tensor | None = None) -> Output:
-        """On the CPU kernels if they suit, and `plain` is ours. With `only` (bool [N]), other outputs go unread."""
-        if is_traced() or type(self).plain is not EntityNetwork.plain or not all(map(FusedPass.suits, self.members)):
+        """As `plain`, but on the CPU kernels where it can be. With `only` (bool [N]), other outputs go unread."""
+        if not can_use_kernels(self, inputs):
             return self.plain(inputs, attention)
-        passes = [FusedPass(member, inputs, None if member.rounds else only) for member in self.members]
-        return self._run(passes, inputs, attention)
+        needed = None if self._members[0].layers["rounds"] else only
+        return self._run([FusedPass(member, inputs, needed) for member in self._members], inputs, attention)
 
     def plain(self, inputs: Inputs, attention: bool = False) -> Output:
         """In plain PyTorch: the reference, and the path of a GPU and of a traced graph."""
-        return self._run([PlainPass(member, inputs) for member in self.members], inputs, attention)
-
-    def obstacle(self) -> str:
-        kind = type(self)
-        if kind.forward is not EntityNetwork.forward or kind.plain is not EntityNetwork.plain or tuned.is_hooked(self):
-            return super().obstacle()
-        if self.memory_size:
-            return "the network has memory"
-        if len(self.members[0].rounds):
-            return "teammates pass messages"
-        if len(self.choices) != 1 or self.continuous or kind.choice is not Network.choice:
-            return "an action is not one choice among several"
-        if len([*self.parameters()]) != sum(len(member.layout()) for member in self.members):
-            return "a weight has been added or tied"
-        return next(filter(None, map(tuned.obstacle, self.members)), "")
+        return self._run([PlainPass(member, inputs) for member in self._members], inputs, attention)
 
     def make_uniform(self, side: str) -> None:
-        for member in self.members:
-            over_slots = member.rounds if side == TEAMMATES and self.rows_are_slots else ()
-            for layer in (member.attention().get(side), *over_slots):
-                getattr(layer, "make_uniform", lambda: None)()
+        for member in self._members:
+            layers = [member.attention().get(side)]
+            if side == TEAMMATES and self._rows_are_slots:
+                layers += member.layers["rounds"]
+            for layer in layers:
+                if hasattr(layer, "make_uniform"):  # an MLP's layers do not, and a user's need not
+                    layer.make_uniform()
 
-    def samples(self, inputs: Inputs) -> list[tuple[Any, Tensor]]:
+    def samples(self, inputs: Inputs) -> list[tuple[Normaliser, Tensor]]:
+        if not any(member.layers["normalisers"] for member in self._members):
+            return []
         found = []
-        for member in (member for member in self.members if member.normalisers):
-            seen = seen_in(self.mirror, inputs) if self.mirror else inputs
-            (parts, visible), alive = member.read(seen), inputs["alive"][:, member.view.slots]
-            for name, normaliser in member.normalisers.items():
+        if self.mirror:
+            inputs = mirror_inputs(self.mirror, inputs)
+        if self.reordering:
+            inputs = self.reordering.read(inputs)
+        for member in self._members:
+            (parts, visible), alive = member.read(inputs), inputs["alive"][:, member.view.slots]
+            for name, normaliser in member.layers["normalisers"].items():
                 counted = visible[name] & alive[..., None] if name in visible else alive
                 found.append((normaliser, parts[name][counted].flatten(0, -2)))
         return found
 
     def _run(self, passes: Sequence[PlainPass], inputs: Inputs, attention: bool) -> Output:
-        hidden, memory = [each.look() for each in passes], None
-        on_slots: list[Tensor] = []
-        if self.memory_size or self.members[0].rounds:
-            team = _joined([each.unpack(rows) for each, rows in zip(passes, hidden, strict=True)])
-            team, on_slots = self._exchange(team, inputs)
-            team, memory = self._remember(team, inputs)
-            hidden = [each.pack(team[:, each.member.view.slots]) for each in passes]
-        branches = zip(*(each.decide(rows) for each, rows in zip(passes, hidden, strict=True)), strict=True)
-        outputs = _joined([_joined(branch, dim=2) for branch in branches], dim=0)
+        hidden = _join([each.encode() for each in passes])  # [B, N, width]
+        hidden, on_slots = self._pass_messages(hidden, inputs)
+        hidden, memory = self._remember(hidden, inputs)
+        outputs = _join([each.predict(hidden[:, each.member.view.slots]) for each in passes], dim=2)
         # With the outputs on the first axis until now, no gradient needs transposing.
         logits, values = (part.movedim(0, -1) for part in outputs.split([len(outputs) - 2, 2]))
         if not attention:
-            return Output(logits, values, memory=memory)
-        on_rows = [each.attention() for each in passes]
-        on_team = self._over_rows(on_rows, TEAMMATES, inputs) + on_slots * self.rows_are_slots
-        sides = on_team, self._over_rows(on_rows, OPPONENTS, inputs)
-        teammates, opponents = (torch.stack(rounds, dim=1) if rounds else None for rounds in sides)
-        return Output(logits, values, teammates, opponents, memory)
+            return Output(logits, values, memory=memory, hidden=hidden)
 
-    def _exchange(self, team: Tensor, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
-        """The rounds of messages: new hidden states [B, N, width], and each round's attention [B, H, N, N]."""
-        slots, attention = [member.view.slots for member in self.members], []
-        for layers in zip(*(member.rounds for member in self.members), strict=True):
+        on_rows = [each.attention() for each in passes]
+        on_team, on_opponents = (self._join_attention(on_rows, side, inputs) for side in (TEAMMATES, OPPONENTS))
+        if self._rows_are_slots:
+            on_team += on_slots
+        teammates, opponents = (torch.stack(rounds, dim=1) if rounds else None for rounds in (on_team, on_opponents))
+        return Output(logits, values, teammates, opponents, memory, hidden)
+
+    def _pass_messages(self, hidden: Tensor, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
+        """New hidden states [B, N, width], and each round's attention [B, H, N, N]."""
+        slots, attention = [member.view.slots for member in self._members], []
+        for layers in zip(*(member.layers["rounds"] for member in self._members), strict=True):
             if not isinstance(layers[0], MessageRound):
-                team = _joined([layer(team[:, own]).relu() for layer, own in zip(layers, slots, strict=True)])
+                hidden = _join([layer(hidden[:, own]).relu() for layer, own in zip(layers, slots, strict=True)])
                 continue
             links = living_teammates(inputs["alive"])
-            links = in_sight(links, inputs, TEAMMATES) if self.rows_are_slots else links
-            heard = [(*layer(team, links), own) for layer, own in zip(layers, slots, strict=True)]
-            team = _joined([hidden[:, own] for hidden, _, own in heard])
-            attention.append(_joined([weights[:, :, own] for _, weights, own in heard], dim=2))
-        return team, attention
+            if self._rows_are_slots:
+                links = in_sight(links, inputs, TEAMMATES)
+            heard = [(*layer(hidden, links), own) for layer, own in zip(layers, slots, strict=True)]
+            hidden = _join([new[:, own] for new, _, own in heard])
+            attention.append(_join([weights[:, :, own] for _, weights, own in heard], dim=2))
+        return hidden, attention
 
-    def _remember(self, team: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
+    def _remember(self, hidden: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
+        """New hidden states [B, N, width], and the memory after the last step."""
         if not self.memory_size:
-            return team, None
-        arguments = [team, inputs["memory"], inputs["alive"], inputs.get("remembers", inputs["alive"])]
-        arguments += [inputs["waiting"]] if "waiting" in inputs else []
-        recalled = [member.memory(*(each[:, member.view.slots] for each in arguments)) for member in self.members]
-        return _joined([hidden for hidden, _ in recalled]), _joined([memory for _, memory in recalled])
+            return hidden, None
+        arguments = [hidden, inputs["memory"], inputs["alive"], inputs.get("remembers", inputs["alive"])]
+        if "waiting" in inputs:
+            arguments.append(inputs["waiting"])
+        recalled = [m.layers["memory"](*(each[:, m.view.slots] for each in arguments)) for m in self._members]
+        return _join([new for new, _ in recalled]), _join([memory for _, memory in recalled])
 
-    def _over_rows(self, attention: list[dict[str, Tensor]], side: str, inputs: Inputs) -> list[Tensor]:
+    def _join_attention(self, attention: list[dict[str, Tensor]], side: str, inputs: Inputs) -> list[Tensor]:
         """The team's weights [B, H, N, K] on a side's rows, if it has any. Kinds with fewer rows get zeros."""
         if not (found := [each[side] for each in attention if side in each]):
             return []
         grid = found[0].new_zeros(*found[0].shape[:2], inputs["alive"].shape[1], max(w.shape[-1] for w in found))
-        for member, each in zip(self.members, attention, strict=True):
+        for member, each in zip(self._members, attention, strict=True):
             if side in each:
                 grid[:, :, member.view.slots, : each[side].shape[-1]] = each[side]
         return [grid]
 
 
-def _joined(parts: Sequence[Tensor], dim: int = 1) -> Tensor:
+class TeamNetwork(EntityNetwork):
+    """The network for a game that gives rows by entity, as FortAttack does. `options` are fields of `Architecture`."""
+
+    def __init__(self, width: int = 64, heads: int = 2, rounds: int = 1, seed: int | None = 0, **options: Any) -> None:
+        options = {"features": FEATURES.name, "narrow": True, "value_layers": False} | options
+        super().__init__(_architecture(width=width, heads=heads, rounds=rounds, **options), seed)
+
+
+class GeneralNetwork(EntityNetwork):
+    """The network for a game that gives rows by observer. `groups` has a `Group`, or a dict of one, for each kind."""
+
+    def __init__(self, groups: Sequence[Any], choices: Sequence[int] = (), seed: int | None = 0, **options: Any) -> None:
+        super().__init__(_architecture(groups=groups, choices=choices, **options), seed)
+
+
+def _architecture(**fields: Any) -> Architecture:
+    if unknown := fields.keys() - set(Architecture.__struct_fields__):
+        raise TypeError(f"a network has no argument named {min(unknown)}")
+    return msgspec.convert(msgspec.to_builtins(fields, enc_hook=lambda number: number.tolist()), Architecture)
+
+
+def _join(parts: Sequence[Tensor], dim: int = 1) -> Tensor:
     """Most teams have one member, whose part needs no copy."""
     return parts[0] if len(parts) == 1 else torch.cat(list(parts), dim=dim)

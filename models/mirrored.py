@@ -7,38 +7,41 @@ from torch import Tensor
 from fortattack.envs.arena import Observation
 from fortattack.envs.signals import Mirror
 from fortattack.utils.compiling import cached_njit
+from models.layers.basic import constant
 
 
-def seen_in(mirror: Mirror, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+def mirror_inputs(mirror: Mirror, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
     """For a network to read. The logits that it gives are turned back, and so meet the mask of `inputs`."""
     images, applies = {}, mirror.applies(inputs)
-    for key in mirror.signs:
+    for key in (key for key in mirror.signs if key in inputs):
         part = inputs[key]
-        sign, shift = torch.from_numpy(mirror.line(key, part.shape[-1])).to(part.device)
+        sign, shift = constant(mirror.line(key), part.device)
         images[key] = torch.where(applies[(..., *[None] * (part.ndim - 1))], shift + sign * part, part)
     if "action_mask" in inputs:
-        images["action_mask"] = turned_back(mirror, inputs, inputs["action_mask"])
+        images["action_mask"] = mirror_options(mirror, inputs, inputs["action_mask"])
     return inputs | images
 
 
-def turned_back(mirror: Mirror, inputs: dict[str, Tensor], logits: Tensor) -> Tensor:
-    return torch.where(mirror.applies(inputs)[:, None, None], logits[..., list(mirror.actions)], logits)
+def mirror_options(mirror: Mirror, inputs: dict[str, Tensor], options: Tensor) -> Tensor:
+    """Logits or a mask [B, N, options]. A mirror is its own inverse, so this also turns them back."""
+    images = options.index_select(-1, constant(np.array(mirror.actions), options.device))
+    return torch.where(mirror.applies(inputs)[:, None, None], images, options)
 
 
-def arrays_in(mirror: Mirror, obs: Observation) -> Observation:
+def mirror_arrays(mirror: Mirror, obs: Observation) -> Observation:
     """For those who work wholly in the mirror: so a mask and any "actions" are turned too."""
     applies = mirror.applies(obs)
-    images = {key: _image(obs[key], applies, mirror.line(key, obs[key].shape[-1])) for key in mirror.signs}
+    images = {key: _image(obs[key], applies, mirror.line(key)) for key in mirror.signs if key in obs}
     if (mask := obs.get("action_mask")) is not None:
         mask = mask | (~mask.any(axis=-1, keepdims=True) & (np.arange(mask.shape[-1]) == 0))  # nothing means action 0
         images["action_mask"] = np.where(applies[:, None, None], mask[..., mirror.actions], mask)
     if "actions" in obs:
-        images["actions"] = actions_in(mirror, obs, obs["actions"])
+        images["actions"] = mirror_actions(mirror, obs, obs["actions"])
     return obs | images
 
 
-def actions_in(mirror: Mirror, obs: Observation, actions: np.ndarray) -> np.ndarray:
-    """[B, N]. A mirror is its own inverse, so this also turns them back."""
+def mirror_actions(mirror: Mirror, obs: Observation, actions: np.ndarray) -> np.ndarray:
+    """[B, N], to the mirror or back."""
     return np.where(mirror.applies(obs)[:, None], np.take(mirror.actions, actions), actions)
 
 

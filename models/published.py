@@ -8,12 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fortattack.game.features import FEATURES
+from models.architecture import NUM_ACTIONS, Architecture
 from models.fused import published as fused
 from models.fused.simd import LANES
 from models.layers.attention import itself, masked_softmax
 from models.layers.basic import linear, seeded
-from models.network import NUM_ACTIONS, Inputs, Network, Output, is_traced
-from models.watch import Watch
+from models.network import Inputs, Network, Output, is_traced
+from models.route import allow_kernels, can_use_kernels
 
 _WIDTH, _ROUNDS = 128, 3
 
@@ -45,7 +47,7 @@ class PublishedNetwork(Network):
 
     def __init__(self, seed: int | None = 0) -> None:
         super().__init__()
-        self.architecture = {"kind": "published"}
+        self.architecture = Architecture(published=True, features=FEATURES.name)
         generator = seeded(seed)
 
         def layer(inputs: int, outputs: int) -> nn.Linear:
@@ -60,15 +62,15 @@ class PublishedNetwork(Network):
         self.value_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True), layer(_WIDTH, 1))
         self.policy_head: Any = nn.Sequential(layer(_WIDTH, _WIDTH), nn.ReLU(inplace=True))
         self.dist: Any = nn.ModuleDict({"linear": layer(_WIDTH, NUM_ACTIONS)})
-        self._weights: Watch[list[np.ndarray]] = Watch()
         self._cache: tuple[object, tuple] = (None, ())  # the kernel's layers, which last until a weight changes
+        allow_kernels(self, PublishedNetwork)
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         weight, sees_team, sees_rivals = self.update[0].weight, inputs.get("sees_team"), inputs.get("sees_opponents")
-        acts = not (torch.is_grad_enabled() or attention)
+        only_acts = not (torch.is_grad_enabled() or attention)
         if is_traced():  # a mask serves a team of any size, and a lone agent too
             sees_team = torch.ones((), dtype=torch.bool, device=weight.device) if sees_team is None else sees_team
-        elif acts and weight.is_cpu and weight.dtype == torch.float32 and sees_team is sees_rivals is None:
+        elif only_acts and sees_team is sees_rivals is None and can_use_kernels(self, inputs):
             return self._fused(inputs)
 
         opponent_scores, opponent_values, team_scores, keep, absorb = self._products()
@@ -91,8 +93,8 @@ class PublishedNetwork(Network):
 
         logits, values = self.dist["linear"](self.policy_head(hidden)), functional.pad(self.value_head(hidden), (0, 1))
         if not attention:
-            return Output(logits, values)
-        return Output(logits, values, torch.stack(on_team, dim=1)[:, :, None], on_opponents[:, None, None])
+            return Output(logits, values, hidden=hidden)
+        return Output(logits, values, torch.stack(on_team, dim=1)[:, :, None], on_opponents[:, None, None], hidden=hidden)
 
     @torch.no_grad()
     def make_uniform(self, side: str) -> None:
@@ -113,8 +115,8 @@ class PublishedNetwork(Network):
         own, opponents = (inputs[side].float().contiguous().numpy() for side in ("own", "opponents"))
         if len(own) != len(opponents) or any(rows.shape[2] != 6 or not rows.shape[1] for rows in (own, opponents)):
             raise ValueError(f"rows must have shapes [B, N, 6] and [B, M, 6], not {own.shape} and {opponents.shape}")
-        weights = self._weights.get((self,), lambda: [weight.numpy(force=True) for weight in self.parameters()])
-        version = [*map(np.ndarray.tobytes, weights)]  # torch counts no change made through `.data` or a flat vector
+        # Torch counts no change that is made through `.data` or a flat vector, so the numbers themselves are compared.
+        version = [weight.numpy(force=True).tobytes() for weight in self._built.weights]
         known, layers = self._cache
         if known != version:
             layers = self._layers()

@@ -1,30 +1,27 @@
-"""A team in which every agent has weights of its own."""
+"""A team in which every agent has a network of its own, in a game that gives rows by entity."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from models.kinds import TeamNetwork
+from models.architecture import Architecture
+from models.entity import EntityNetwork
 from models.network import Inputs, Network, Output
 
 
 class UnsharedNetwork(Network):
-    """A `TeamNetwork` for each of `agents` slots. In a larger team, slot i borrows network i modulo `agents`."""
+    """In a larger team, slot i borrows network i modulo their number.
 
-    def __init__(
-        self, agents: int, width: int = 64, heads: int = 2, rounds: int = 1, seed: int | None = 0, **options: Any
-    ) -> None:
+    Such a game shows an agent all that its teammates see, so each network works out their messages by itself.
+    """
+
+    def __init__(self, architecture: Architecture, seed: int | None = 0) -> None:
         super().__init__()
-        seeds = [None if seed is None else seed + slot for slot in range(agents)]
-        members = [TeamNetwork(width, heads, rounds, member_seed, **options) for member_seed in seeds]
-        self.members: Any = nn.ModuleList(members)
-        self.architecture = members[0].architecture | {"kind": "unshared", "agents": agents}
-        self.choices, self.continuous, self.memory_size = (
-            members[0].choices,
-            members[0].continuous,
-            members[0].memory_size,
-        )
+        seeds = [None if seed is None else seed + slot for slot in range(architecture.agents)]
+        self.members: Any = nn.ModuleList(EntityNetwork(architecture.replace(unshared=False), each) for each in seeds)
+        self.architecture, self.choices, self.continuous = architecture, architecture.choices, architecture.continuous
+        self.memory_size = self.members[0].memory_size
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         alive = inputs["alive"]
@@ -32,10 +29,10 @@ class UnsharedNetwork(Network):
         masks = [owner == index for index in range(len(self.members))]
         outputs = [member(inputs, attention, only=mask) for member, mask in zip(self.members, masks, strict=True)]
 
-        def merged(parts: tuple[Tensor, ...]) -> Tensor:  # in every field, the agent is the last axis but one
+        def merge(parts: tuple[Tensor, ...]) -> Tensor:  # in every field, the agent is the last axis but one
             return torch.stack([part * mask[:, None] for part, mask in zip(parts, masks, strict=True)]).sum(0)
 
-        fields: list[Any] = [None if parts[0] is None else merged(parts) for parts in zip(*outputs, strict=True)]
+        fields: list[Any] = [None if parts[0] is None else merge(parts) for parts in zip(*outputs, strict=True)]
         return Output(*fields)
 
     def make_uniform(self, side: str) -> None:

@@ -140,11 +140,8 @@ def _own_rows(space: TeamSpace, obs: Observation) -> Iterator[tuple[slice, np.nd
     """For each kind of agent: its slots, and what it sees but for maps and others' rows, [B, agents, columns]."""
     if not space.kinds:
         yield slice(None), obs["own"][..., :_MOST_COLUMNS].astype(float)
-    first = 0
-    for index, kind in enumerate(space.kinds):
-        slots, (start, rows, size) = slice(first, first := first + len(kind.agents)), kind.teammates or (0, 0, 0)
-        vector = obs.get(f"{index}/vector", np.zeros((*obs["alive"][:, slots].shape, 0)))
-        yield slots, np.delete(vector, slice(start, start + rows * size), axis=-1)[..., :_MOST_COLUMNS].astype(float)
+    for kind, slots in zip(space.kinds, space.slots, strict=True):
+        yield slots, obs["own"][:, slots, : min(kind.shapes["own"][0], _MOST_COLUMNS)].astype(float)
 
 
 def _mean_and_spread(sums: np.ndarray, lived: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ class Episode:
     def _page_team(self, team: str, field: Map) -> PageTeam:
         space, seen, attention = self.spaces[team], self.seen[team], self.attention.get(team)
         by_row = attention.by_row if attention else ()
-        has_rows = not space.kinds or any(kind.teammates or "opponents" in kind.shapes for kind in space.kinds)
+        has_rows = not space.kinds or any(side in space.shapes for side in SIDES)
         return PageTeam(
             name=team,
             title=team,

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fortattack.envs.arena import Observation
-from fortattack.envs.entities import OPPONENTS, SIDES, TEAMMATES, observer_rows, visible
+from fortattack.envs.entities import OPPONENTS, SIDES, TEAMMATES, visible
 from fortattack.envs.positions import own_positions, row_positions
 from fortattack.envs.spaces import TeamSpace
 
@@ -122,7 +122,7 @@ def _fit_by_unnamed_columns(
     spaces: Mapping[str, TeamSpace], seen: Mapping[str, Observation], agents: Points, tolerance: float
 ) -> dict[str, Transform]:
     """Where a game names only `own`, two adjacent columns of its opponents' rows may still fit. Otherwise empty."""
-    tables = {team: observer_rows(spaces[team], seen[team], OPPONENTS) for team in agents}
+    tables = {team: seen[team][OPPONENTS] for team in agents if OPPONENTS in seen[team]}
     tables = {
         team: np.where(table.any(-1, keepdims=True), table, np.nan) for team, table in tables.items() if table.size
     }

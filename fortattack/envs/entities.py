@@ -1,17 +1,18 @@
-"""What an agent sees: a row of its own, a row for each teammate and a row for each opponent.
+"""The layout of an observation, which is the same from the game to the gradient.
 
-A game gives those rows in one of two ways. Shapes: B games, N agents, M opponents, K rows.
+Shapes: B games, N agents, M opponents, K rows. Most games give rows *by observer*, all float32:
 
-By observer, as `Kind` describes: each agent has rows of its own, in any order, and a row of zeros is nobody.
+- "own" [B, N, size]: every flat part, end to end;
+- "teammates" and "opponents" [B, N, K, size]: each agent's own rows, in any order. A row of zeros is nobody;
+- maps [B, N, height, width, channels], each under its name.
 
-By entity: "own" [B, N, size] and "opponents" [B, M, size] hold one row for each agent, whose first column is zero for
-the dead, and "time_left" [B] falls from 1 to 0. The game's `Features` turn two rows into what one agent sees of the
-other, so N rows stand for N² pairs.
+FortAttack gives rows *by entity*, which is a faster source of the same. "own" [B, N, size] and "opponents"
+[B, M, size] hold one row for each agent, whose first column is zero for the dead, and "time_left" [B] falls from 1 to
+0. The game's `Features` turn two rows into what one agent sees of the other, so N rows stand for N² pairs.
 
 Either way, the masks "sees_team" and "sees_opponents" (bool [B, N, K]) may hide rows from an agent.
 """
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,11 +22,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fortattack.envs.arena import Observation
-from fortattack.envs.spaces import Kind, TeamSpace
+from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError
 
+OWN = "own"
 OPPONENTS, TEAMMATES = SIDES = ("opponents", "teammates")
 SEES = {OPPONENTS: "sees_opponents", TEAMMATES: "sees_team"}
+# Arrays of these names travel beside an observation, on its way to a network or in a learner's batch.
+_TAKEN = {
+    *("waiting", "signal", "noise", "lots", "remembers", "time_left", *SEES.values()),
+    *("actions", "log_prob", "advantage", "values", "targets", "weight", "actor_weight", ),
+    *("returns", "discount", "importance", "row"),
+}
 
 _KNOWN: dict[str, "Features"] = {}
 
@@ -61,39 +69,31 @@ def features_named(name: str) -> Features:
     return _KNOWN[name]
 
 
+def key_of(part: str) -> str:
+    """A part's key in an observation. That is its name, unless a game has named a map as we name another array."""
+    return f"map/{part}" if part in _TAKEN else part
+
+
 def visible(space: TeamSpace, obs: Observation, side: str) -> np.ndarray:
     """bool [B, N, K]: whom each living agent sees on one of the SIDES. Teammates without rows count by slot."""
     alive = obs["alive"]
-    if space.kinds and (side == OPPONENTS or any(kind.teammates for kind in space.kinds)):
-        others = observer_rows(space, obs, side).any(axis=-1)
-    elif side == OPPONENTS:
-        others = obs[OPPONENTS][:, None, :, 0] != 0
-    else:
+    if side in space.shapes:
+        others = obs[side].any(axis=-1)
+    elif side == TEAMMATES:
         others = alive[:, None] & ~np.eye(alive.shape[1], dtype=bool)
+    elif space.kinds:
+        others = np.zeros((*alive.shape, 0), bool)
+    else:
+        others = obs[OPPONENTS][:, None, :, 0] != 0
     return alive[..., None] & others & obs.get(SEES[side], True)
 
 
-def observer_rows(space: TeamSpace, obs: Observation, side: str) -> np.ndarray:
-    """[B, N, K, size] in a game that gives rows by observer. Kinds of agent with fewer are padded with zeros."""
-    return _side_by_side([_parts_of_kind(kind, index, obs) for index, kind in enumerate(space.kinds)], side)
-
-
 def standard_obs(space: TeamSpace, obs: Observation) -> Observation:
-    """A team's observation as plug-ins get it in every game, with zeros for the dead and the unseen.
-
-    It has "alive" [B, N] and "own" [B, N, size], and whichever the game has of "teammates" and "opponents"
-    [B, N, K, size], maps and "action_mask". Kinds of agent with smaller parts are padded with zeros.
-    """
+    """A copy of an observation for a user's reward or script: by observer, with zeros for the dead and the unseen."""
     if space.kinds:
-        kinds = [_parts_of_kind(kind, index, obs) for index, kind in enumerate(space.kinds)]
-        parts = {name: _side_by_side(kinds, name) for name in dict.fromkeys(itertools.chain(*kinds))}
+        parts = {name: obs[key_of(name)] for name in space.shapes}
     else:
-        features = features_named(space.features)
-        team, rivals = (features.pose(np.moveaxis(obs[key], -1, 0), np) for key in ("own", OPPONENTS))
-        counts = (visible(space, obs, side).sum(axis=-1, dtype=np.float32) for side in (TEAMMATES, OPPONENTS))
-        parts = {"own": _stacked(features.own(team, obs["time_left"][:, None], *counts))}
-        for side, others in ((TEAMMATES, team), (OPPONENTS, rivals)):
-            parts[side] = _stacked(features.pair([x[:, :, None] for x in team], [x[:, None] for x in others]))
+        parts = _by_observer(space, obs)
     for name, part in parts.items():
         shown = visible(space, obs, name) if name in SIDES else obs["alive"]
         parts[name] = np.where(np.expand_dims(shown, tuple(range(shown.ndim, part.ndim))), part, 0)
@@ -105,41 +105,25 @@ def observation_layout(space: TeamSpace, agents: int, opponents: int) -> dict[st
     masks = {"alive": (agents,), "waiting": (agents,), "action_mask": (agents, space.actions.mask_size)}
     numbers: dict[str, tuple[int, ...]]
     if space.kinds:
-        numbers = {"state": (space.state_size,)}
-        for index, kind in enumerate(space.kinds):
-            numbers |= {f"{index}/{name}": (len(kind.agents), *shape) for name, shape in kind.shapes.items()}
+        numbers = {key_of(name): (agents, *shape) for name, shape in space.shapes.items()}
+        numbers["state"] = (space.state_size,)
     else:
         size = features_named(space.features).row_size
-        numbers = {"own": (agents, size), OPPONENTS: (opponents, size), "time_left": ()}
+        numbers = {OWN: (agents, size), OPPONENTS: (opponents, size), "time_left": ()}
         masks |= {SEES[TEAMMATES]: (agents, agents), SEES[OPPONENTS]: (agents, opponents)}
     return {key: (bool if key in masks else np.float32, shape) for key, shape in (masks | numbers).items()}
 
 
-def _parts_of_kind(kind: Kind, index: int, obs: Observation) -> Observation:
-    parts = {name: obs[f"{index}/{name}"] for name in kind.shapes}
-    own = parts.pop("vector", np.zeros((len(obs["alive"]), len(kind.agents), 0), np.float32))
-    if not kind.teammates:
-        return {"own": own, **parts}
-    first, rows, size = kind.teammates
-    before, teammates, after = np.split(own, [first, first + rows * size], axis=-1)
-    return {
-        "own": np.concatenate([before, after], -1),
-        TEAMMATES: teammates.reshape(*own.shape[:2], rows, size),
-        **parts,
-    }
+def _by_observer(space: TeamSpace, obs: Observation) -> Observation:
+    """What each agent makes of rows by entity."""
+    features = features_named(space.features)
+    team, rivals = (features.pose(np.moveaxis(obs[key], -1, 0), np) for key in (OWN, OPPONENTS))
+    counts = (visible(space, obs, side).sum(axis=-1, dtype=np.float32) for side in (TEAMMATES, OPPONENTS))
+    parts = {OWN: _stack(features.own(team, obs["time_left"][:, None], *counts))}
+    for side, others in ((TEAMMATES, team), (OPPONENTS, rivals)):
+        parts[side] = _stack(features.pair([x[:, :, None] for x in team], [x[:, None] for x in others]))
+    return parts
 
 
-def _side_by_side(kinds: list[Observation], name: str) -> np.ndarray:
-    """One part of each kind [B, n, ...] as the team's [B, N, ...]. If no kind has it, it is rows of nothing."""
-    if len(kinds) == 1 and name in kinds[0]:
-        return kinds[0][name]
-    largest = np.max([parts[name].shape[2:] for parts in kinds if name in parts] or [(0, 0)], axis=0)
-    blocks = [np.zeros((*parts["own"].shape[:2], *largest), np.float32) for parts in kinds]
-    for block, parts in zip(blocks, kinds, strict=True):
-        if name in parts:
-            block[tuple(map(slice, parts[name].shape))] = parts[name]
-    return np.concatenate(blocks, axis=1)
-
-
-def _stacked(features: tuple) -> np.ndarray:
+def _stack(features: tuple) -> np.ndarray:
     return np.stack(np.broadcast_arrays(*features), axis=-1, dtype=np.float32)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fortattack.envs.entities import OPPONENTS, SIDES
+from fortattack.envs.entities import SIDES
 from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError
 
@@ -18,7 +18,7 @@ def pointing(space: TeamSpace, declared: Any, team: str, what: str) -> TeamSpace
     (kind, *others), actions = space.kinds, space.actions
     if others or actions.shape:
         raise InputError(f"{what} needs agents of one kind, whose action is one choice among several, unlike {team}")
-    rows = kind.shapes.get(OPPONENTS, (0,))[0] if side == OPPONENTS else (kind.teammates or (0, 0))[1]
+    rows = kind.shapes.get(side, (0,))[0]
     if not 0 < rows <= actions.choices[0]:
         found = f"{team} has {rows} rows of {side} and {actions.choices[0]} actions"
         raise InputError(f"{what} says that the last actions point at {side}, one for each row, but {found}")

@@ -22,21 +22,18 @@ def toss(rng: np.random.Generator, games: int) -> np.ndarray:
 class Mirror:
     """A symmetry of a game, under which a column x of an observation becomes `shift` + `sign` · x.
 
-    Each of `signs` and `shifts` has, by the observation's key, a number for each column of its last axis. Any further
-    columns are rows of teammates, which have `teammates` for their signs.
+    Each of `signs` and `shifts` has, by the observation's key, a number for each column of its last axis.
     """
 
     actions: Sequence[int]  # the image of each
     signs: Mapping[str, Sequence[float]]
     shifts: Mapping[str, Sequence[float]]
-    teammates: Sequence[float] = ()
     always: bool = False  # in place of a coin: this makes a player's mirror image
 
-    def line(self, key: str, size: int) -> np.ndarray:
-        """float32 [2, size]: each column's sign and shift."""
-        signs, shifts = self.signs[key], self.shifts.get(key, ())
-        signs = [*signs, *list(self.teammates) * ((size - len(signs)) // max(len(self.teammates), 1))]
-        return np.array([signs, [*shifts, *[0] * (size - len(shifts))]], np.float32)
+    def line(self, key: str) -> np.ndarray:
+        """float32 [2, columns]: each column's sign and shift."""
+        signs = self.signs[key]
+        return np.array([signs, self.shifts.get(key, [0] * len(signs))], np.float32)
 
     def applies(self, obs: Mapping[str, Any]) -> Any:
         """bool [B], from arrays or tensors: the games that are seen in the mirror."""

@@ -1,8 +1,13 @@
 """What a team sees and does, as plain values that networks can be built from."""
 
+import itertools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+
+Shapes = dict[str, tuple[int, ...]]  # of what one agent sees: "own", "teammates", "opponents" and maps
+CHOICES, NUMBERS = "choices", "numbers"  # where the parts of an action go
 
 
 @dataclass(frozen=True)
@@ -62,30 +67,34 @@ class Actions:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One leaf of a game's observation space or action space. A player is matched to a game by their names."""
+
+    name: str  # its key in a `Dict` space, such as "ship/fuel". It is empty where the game gives no name
+    goes_in: str  # "own", "teammates", "opponents" or a map's key. For an action, CHOICES or NUMBERS
+    size: int  # how many numbers it has, or how many options if it is a choice
+
+
+@dataclass(frozen=True)
 class Kind:
-    """Agents of one team that have the same spaces, in adjacent slots.
-
-    For the team's k-th kind, an observation has float32 arrays "<k>/<name>" [games, agents of the kind, *shape]:
-    "vector" [size], with all flat parts joined; maps such as "map0" [height, width, channels]; and "opponents"
-    [rows, size], in which a row of zeros is nobody. Each is there only if the game has such a part.
-
-    Rows of teammates lie end to end inside "vector", where a network that does not attend to them reads them too.
-    """
+    """Agents of one team that have the same spaces, in adjacent slots."""
 
     agents: tuple[str, ...]
-    shapes: dict[str, tuple[int, ...]]
+    shapes: Shapes  # "own" is always there, and the others if the game has them
     actions: Actions
-    teammates: tuple[int, ...] = ()  # if it has such rows: where in "vector" they begin, how many, and their size
-    # For a replay's map, the columns of x and y: for "own" in "vector", and for "teammates" and "opponents" in a row.
+    parts: tuple[Part, ...] = ()  # of an observation, in the order of its space
+    action_parts: tuple[Part, ...] = ()
+    # For a replay's map: the columns of x and y in "own", and in a row of "teammates" or "opponents".
     positions: dict[str, tuple[int, int]] = field(default_factory=dict, compare=False)
     offsets: bool = field(default=True, compare=False)  # whether those in rows are measured from the agent
 
 
 @dataclass(frozen=True)
 class TeamSpace:
-    """What a team sees and does. `entities.py` describes the two ways in which it may see.
+    """What a team sees and does. `entities.py` describes its observation.
 
-    Where kinds differ, `actions` has room for the largest, and the action mask hides what an agent lacks.
+    Where kinds differ, `shapes` and `actions` have room for the largest. What an agent lacks is zeros in its
+    observation, and is hidden by its action mask.
     """
 
     actions: Actions
@@ -94,3 +103,26 @@ class TeamSpace:
     bots: tuple[str, ...] = ()  # players that the game itself can run for this team
     features: str = "fortattack"  # the name of the `Features` that read its rows, if it has no `kinds`
     points_at: str = ""  # "opponents" or "teammates", if the last options of its action each choose one of those rows
+
+    @property
+    def shapes(self) -> Shapes:
+        return largest_shapes(kind.shapes for kind in self.kinds)
+
+    @property
+    def slots(self) -> list[slice]:
+        """Where each kind's agents are in the team."""
+        return split_slots(len(kind.agents) for kind in self.kinds)
+
+
+def largest_shapes(kinds: Iterable[Mapping[str, tuple[int, ...]]]) -> Shapes:
+    """For each part that any of the kinds has, the smallest shape with room for them all."""
+    largest: Shapes = {}
+    for shapes in kinds:
+        for name, shape in shapes.items():
+            largest[name] = tuple(map(max, shape, largest.get(name, shape)))
+    return largest
+
+
+def split_slots(sizes: Iterable[int]) -> list[slice]:
+    """Adjacent slices of these sizes, from 0 on."""
+    return [slice(*edges) for edges in itertools.pairwise(itertools.accumulate(sizes, initial=0))]

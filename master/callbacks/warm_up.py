@@ -27,7 +27,7 @@ def try_plugins(master: Master) -> None:
     for team, roster in master.rosters.items():
         for player in roster.everyone:
             policy = player.policy
-            name = policy.network.architecture.get("plugin") if isinstance(policy, NetworkPolicy) else policy.script
+            name = policy.network.architecture.plugin if isinstance(policy, NetworkPolicy) else policy.script
             if is_plugin(name) or isinstance(policy, FunctionPolicy):
                 _try(master, team, player)
             if name and isinstance(policy, NetworkPolicy):

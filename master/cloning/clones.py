@@ -74,6 +74,7 @@ def clone(
 
     with using_threads(own.threads):
         policy = NetworkPolicy(build_network(architecture, own.seed), device)
+        policy.adapt(space)
         fitted, held_out = (Examples(steps, part, policy, own.sequence_length) for part in episodes.values())
         history = []
         for metrics in fit(policy, fitted, own, order):

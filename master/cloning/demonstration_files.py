@@ -14,8 +14,9 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
+from master.runs.old_networks import migrate_recording
 
-FORMAT, VERSION = "fortattack-demonstrations", 1
+FORMAT, VERSION = "fortattack-demonstrations", 2
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,14 @@ def load_demonstrations(path: str | Path) -> Demonstrations:
     """Read a recording. It holds only arrays and JSON, so no file can run code, or have a game imported."""
     path = expanded(path)
     arrays = _read(path)
+    stored = _header(path, arrays)
+    if stored["version"] < VERSION:
+        try:
+            stored, arrays = migrate_recording(stored, arrays)
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+            raise InputError(f"{path} is damaged (its header does not describe its arrays): record it again") from None
     try:
-        header = msgspec.convert(_header(path, arrays), _Header, strict=False, str_keys=True)
+        header = msgspec.convert(stored, _Header, strict=False, str_keys=True)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} has a damaged header ({error}): record it again") from None
     try:
@@ -79,7 +86,7 @@ def _header(path: Path, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
     version = header.get("version")
     if isinstance(version, int) and version > VERSION:
         raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
-    if version != VERSION:
+    if version not in (1, VERSION):
         raise InputError(f"{path} has a damaged header (there is no version {version!r}): record it again")
     return header
 

@@ -75,7 +75,7 @@ class Demonstrations:
                     _check_array(f"{team}/{name}", arrays[name], *layout[name])
                 elif name.removeprefix("seen/") not in _OPTIONAL:
                     raise InputError(f"{team}/{name} is missing")
-            if "own" in record.seen and (record.seen["alive"] != (record.seen["own"][..., 0] != 0)).any():
+            if not record.header.space.kinds and (record.seen["alive"] != (record.seen["own"][..., 0] != 0)).any():
                 raise InputError(f"{team}/seen/alive and {team}/seen/own disagree on who lives")
             # A choice that does not exist has no likelihood, and one that was forbidden has an infinite loss.
             fault = record.header.space.actions.fault(

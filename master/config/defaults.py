@@ -28,6 +28,7 @@ class GameFacts:
     kind: Kind = "fortattack"
     agents: int = 0  # in all teams together
     turn_based: bool = False
+    teammate_rows: bool = False  # whether every team is given rows of teammates
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ AGAINST_COLLAPSE = Defaults(
     "The same, with both teams learning, closed teams and any network but the published one",
     {"entropy_floor": 1.0, "handicap": 0.5},
 )
+# Without such rows a round is one of messages, through which agents would read one another's private observations.
+ACT_ALONE = Defaults("A game that gives no rows of teammates", {"rounds": 0})
 # Self-play soon settles on one line of play, and then knows nothing of the positions off it.
 TURN_BASED = Defaults("A turn-based game", {"entropy_coef": 0.14})
 # Its learners and exploiters share the batch out.
@@ -170,6 +173,8 @@ def defaults_for(given: Values, game: GameFacts) -> list[Defaults]:
         rows = _fortattack_defaults(given)
     else:
         rows = [BATCHED if game.kind == "batched" else PETTINGZOO]
+    if game.kind != "fortattack" and not game.teammate_rows:
+        rows.append(ACT_ALONE)
     if game.turn_based:
         rows.append(TURN_BASED)
     if given.get("league"):

@@ -35,7 +35,7 @@ class Optimiser:
         in_network = {id(weight) for weight in policy.network.parameters()}
         of_network = [weight for weight in policy.network.parameters() if weight.requires_grad]
         of_modules = [w for w in (modules or nn.Module()).parameters() if w.requires_grad and id(w) not in in_network]
-        self.has_frozen_weights, self.has_modules = len(of_network) < len(in_network), bool(of_modules)
+        self.has_modules = bool(of_modules)
         self._parameters = of_network + of_modules
         self._size = sum(weight.numel() for weight in self._parameters)
         # The network has a flat vector to itself, which the kernels read and other learners may share.

@@ -16,10 +16,10 @@ from master.learner.moments import weighted_moments
 from master.learner.optimiser import Summed, mean_report
 from master.learner.returns import estimate_targets, scores_after_death
 from master.players.policy import NetworkPolicy
-from master.players.route import Route
 from master.rollout.buffer import Rollout
 from models.fused.actor_critic import Objective
 from models.network import Inputs, Output
+from models.route import Route
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
@@ -138,16 +138,10 @@ class PPO(GradientLearner):
 
     def route(self) -> Route:
         """How it learns, as its network now stands."""
-        optimiser = self._optimiser  # first, as making it moves the weights that the kernels read
-        for name in ("_loss", "action_loss", "extra_loss"):
-            if getattr(getattr(self, name), "__func__", None) is not getattr(PPO, name):
-                return Route("the loss is your own")
-        route = self.policy.route()
-        if route.kernels and optimiser.has_frozen_weights:
-            return Route("some weights are frozen")
-        if route.kernels and optimiser.has_modules:
-            return Route("the learner has modules of its own")
-        return route
+        has_modules = self._optimiser.has_modules  # first, as making the optimiser moves the weights that kernels read
+        methods = "_loss", "action_loss", "extra_loss"
+        is_ours = all(getattr(getattr(self, name), "__func__", None) is getattr(PPO, name) for name in methods)
+        return self.policy.route(learns=True, ppo_loss=is_ours and not has_modules)
 
     def _summed(self) -> Summed:
         """The quickest way to the gradient of `_loss`, as the settings now stand."""
@@ -186,7 +180,7 @@ class PPO(GradientLearner):
         batch, scale, deciding = self.batch, self.policy.scale, self.batch["weight"]
         if "action_mask" in batch:
             mask, network = batch["action_mask"], self.policy.network
-            choices = mask.shape[-1:] if "points_at" in network.architecture else network.choices
+            choices = mask.shape[-1:] if network.architecture.points_at else self.policy.actions.choices
             deciding = deciding * has_choice(mask, choices)
         moves, decisions = self._cluster.sum(torch.stack([batch["weight"].sum(), deciding.sum()]))
         columns = batch["weight"].shape[-1] if self.settings.advantage_norm == "agent" else 1

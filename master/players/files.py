@@ -13,7 +13,7 @@ from fortattack.utils.sources import digest_of, is_plugin, unpinned
 from master.config.trust import plugins_in
 from master.players.encoding import encode
 
-FORMAT, VERSION = "fortattack", 2
+FORMAT, VERSION = "fortattack", 3
 ANY_TEAM = "*"  # in place of a team's name
 
 
@@ -28,7 +28,7 @@ def save_checkpoint(
     """`plugins` are digests that were taken when the code was imported. Any others are taken from the files now."""
     architectures = [policy["architecture"] for policy in policies.values()]
     for architecture in architectures:
-        if architecture.get("made_with", ()) is None:
+        if architecture["made_with"] == []:
             cure = "give its constructor only numbers, text, lists and dicts"
             raise PluginError(f"{architecture['plugin']} could not be made again from a file: {cure}")
     content = {

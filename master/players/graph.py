@@ -5,18 +5,21 @@ docs/deploying.md lists them. Axes: B games, N agents, M opponents or rows of th
 
 import copy
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from fortattack.envs.entities import OPPONENTS, SEES, TEAMMATES, features_named
+from fortattack.envs.entities import OPPONENTS, OWN, SEES, TEAMMATES, features_named, key_of
 from fortattack.envs.signals import COINS, SIGNAL
 from master.players.policy import NetworkPolicy
+from models.architecture import Architecture
 from models.build import architecture_of
 from models.central import CentralCritic
 from models.layers.actions import Product
-from models.network import Inputs
+from models.network import Inputs, Network
+from models.reordering import join_kinds
 
 Shape = tuple[str | int, ...]  # an axis that has a name may have any length
 _FLAGS = "alive", "action_mask", *SEES.values()
@@ -31,19 +34,16 @@ class PolicyGraph(nn.Module):
 
     def __init__(self, policy: NetworkPolicy, sees: Collection[str] = ()) -> None:
         super().__init__()
-        network = self._network = policy.network
-        if isinstance(network, CentralCritic):
-            network = self._network = copy.deepcopy(network.actor)
-            network.mirror = policy.network.mirror
-        self._choice, architecture = policy.choice, architecture_of(network)
-        self._groups, self.is_plugin = architecture.get("groups", ()), "plugin" in architecture
+        network = self._network = _actor_of(policy.network)
+        architecture = self.architecture = architecture_of(network)
+        self._greedy, self._groups, self.is_plugin = policy.greedy, architecture.groups, bool(architecture.plugin)
         self.inputs, trained = _by_observer(architecture) if self._groups else _by_entity(architecture, sees)
-        if side := architecture.get("points_at"):  # the mask and the probabilities have an entry for each of its rows
+        if side := architecture.points_at:  # the mask and the probabilities have an entry for each of its rows
             games, agents, rows, size = self.inputs[side]
             self.inputs[side] = games, agents, trained.pop(str(rows)), size
         # A user's network may fit only the sizes that it trained at. Torch would keep a length of 0 or 1 for good.
         self.lengths = {"B": 4} | {axis: length + 2 * (not self.is_plugin) for axis, length in trained.items()}
-        grid, options = self.inputs["alive" if self._groups else "own"][:2], sum(network.choices)
+        grid, options = self.inputs["alive" if self._groups else OWN][:2], sum(network.choices)
         if self._groups and (options or len(self._groups) > 1):
             self.inputs["action_mask"] = *grid, options + network.continuous
         if network.memory_size:
@@ -56,7 +56,8 @@ class PolicyGraph(nn.Module):
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         inputs = self._observation(dict(zip(self.inputs, tensors, strict=True)))
         output = self._network(inputs)
-        choice, options = self._choice(output, inputs), sum(self._network.choices)
+        choice, options = self._network.choice(output, inputs), sum(self._network.choices)
+        choice = choice.greedy() if self._greedy else choice
         probs, std = choice.probs(), choice.std() if isinstance(choice, Product) else None
         results = zip(_OUTPUTS, (probs[..., :options], probs[..., options:], std, output.memory), strict=True)
         return tuple(tensor for name, tensor in results if tensor is not None and name in self.outputs)
@@ -74,45 +75,59 @@ class PolicyGraph(nn.Module):
     def _observation(self, given: Inputs) -> Inputs:
         """As an arena would give it."""
         if not self._groups:
-            return given | {"alive": given["own"][..., 0] != 0}
-        inputs = {name: given[name] for name in (*_FLAGS, "memory", SIGNAL) if name in given}
+            return given | {"alive": given[OWN][..., 0] != 0}
+        kinds = []
         for index, group in enumerate(self._groups):
-            prefix = _prefix(index, self._groups)
-            parts = {name: given[prefix + ("own" if name == "vector" else name)] for name in group["shapes"]}
-            if span := group.get(TEAMMATES):
-                own, rows = parts["vector"], given[prefix + TEAMMATES]
-                parts["vector"] = torch.cat([own[..., : span[0]], rows.flatten(2), own[..., span[0] :]], dim=-1)
-            inputs |= {f"{index}/{name}": part for name, part in parts.items()}
-        return inputs
+            prefix = kind_prefix(index, self._groups)
+            parts = {key_of(name): given[prefix + name] for name in group.shapes if prefix + name in given}
+            if OWN not in parts:  # it sees no flat part
+                first = sum(each.agents for each in self._groups[:index])
+                slots = given["alive"][:, first : first + group.agents] if prefix else given["alive"]
+                parts[OWN] = slots[..., None].float()[..., :0]
+            kinds.append(parts)
+        return {name: given[name] for name in (*_FLAGS, "memory", SIGNAL) if name in given} | join_kinds(kinds)
 
 
-def _by_entity(architecture: Mapping[str, Any], sees: Collection[str]) -> tuple[dict[str, Shape], dict[str, int]]:
+def _actor_of(network: Network) -> Network:
+    """A copy without a critic of its own, which reads its parts in the order that it trained on."""
+    actor = copy.deepcopy(network.actor if isinstance(network, CentralCritic) else network)
+    actor.mirror, actor.reordering, groups = network.mirror, None, actor.architecture.groups
+    if (mirror := actor.mirror) and TEAMMATES in mirror.signs and TEAMMATES not in groups[0].shapes:
+        own, row = mirror.signs[OWN], mirror.signs[TEAMMATES]  # an MLP's "own" ends with the rows of its teammates
+        rows = (groups[0].shapes[OWN][0] - len(own)) // len(row)
+        actor.mirror = replace(mirror, signs={**mirror.signs, OWN: [*own, *list(row) * rows]})
+    return actor
+
+
+def _by_entity(architecture: Architecture, sees: Collection[str]) -> tuple[dict[str, Shape], dict[str, int]]:
     """The inputs, and the lengths that their named axes had in training."""
-    size = features_named(architecture.get("features", "fortattack")).row_size
-    is_flat = architecture["kind"] == "flat"
-    agents, opponents = (architecture["agents"], architecture["opponents"]) if is_flat else ("N", "M")
-    rows: dict[str, Shape] = {"own": ("B", agents, size), OPPONENTS: ("B", opponents, size), "time_left": ("B",)}
+    size = features_named(architecture.features or "fortattack").row_size
+    lengths = {"N": architecture.agents or 2, "M": architecture.opponents or 3}
+    agents, opponents = axes = ("N", "M") if architecture.pooling != "none" else lengths.values()
+    rows: dict[str, Shape] = {OWN: ("B", agents, size), OPPONENTS: ("B", opponents, size), "time_left": ("B",)}
     masks = {SEES[TEAMMATES]: ("B", agents, agents), SEES[OPPONENTS]: ("B", agents, opponents)}
-    lengths = {} if is_flat else dict(zip("NM", architecture.get("sizes", (2, 3)), strict=True))
-    return rows | {name: shape for name, shape in masks.items() if name in sees}, lengths
+    inputs = rows | {name: shape for name, shape in masks.items() if name in sees}
+    return inputs, {axis: length for axis, length in lengths.items() if axis in axes}
 
 
-def _by_observer(architecture: Mapping[str, Any]) -> tuple[dict[str, Shape], dict[str, int]]:
+def _by_observer(architecture: Architecture) -> tuple[dict[str, Shape], dict[str, int]]:
     """The same. Attention takes any number of rows, and one shared kind of agent plays a team of any size."""
-    groups, shapes = architecture["groups"], dict[str, Shape]()
-    lengths = {"N": groups[0]["agents"]} if len(groups) == 1 and not architecture["unshared"] else {}
+    groups, inputs = architecture.groups, dict[str, Shape]()
+    lengths = {"N": groups[0].agents} if architecture.plays_any_size else {}
     for index, group in enumerate(groups):
-        prefix, agents = _prefix(index, groups), "N" if "N" in lengths else group["agents"]
-        parts: dict[str, Any] = {"own" if name == "vector" else name: shape for name, shape in group["shapes"].items()}
-        if span := group.get(TEAMMATES):
-            parts |= {"own": [parts["own"][0] - span[1] * span[2]], TEAMMATES: span[1:]}
+        prefix, agents = kind_prefix(index, groups), "N" if architecture.plays_any_size else group.agents
+        parts: dict[str, Any] = dict(group.shapes)
+        if parts[OWN] == (0,) and TEAMMATES not in parts:
+            del parts[OWN]
         for side, letter in ((TEAMMATES, "K"), (OPPONENTS, "M")):
-            if side in parts and architecture["pooling"] != "none":
-                axis = letter + prefix[:-1]
+            if side in parts and architecture.takes_any_rows:
+                axis = letter + prefix.rstrip("/")
                 lengths[axis], parts[side] = parts[side][0], (axis, parts[side][1])
-        shapes |= {prefix + name: ("B", agents, *part) for name, part in parts.items()}
-    return shapes | {"alive": ("B", "N" if "N" in lengths else sum(group["agents"] for group in groups))}, lengths
+        inputs |= {prefix + name: ("B", agents, *part) for name, part in parts.items()}
+    team = "N" if architecture.plays_any_size else sum(group.agents for group in groups)
+    return inputs | {"alive": ("B", team)}, lengths
 
 
-def _prefix(index: int, groups: Collection) -> str:
-    return f"{index}/" * (len(groups) > 1)
+def kind_prefix(index: int, groups: Collection) -> str:
+    """What the names of one kind's inputs start with."""
+    return f"{index}/" if len(groups) > 1 else ""

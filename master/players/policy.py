@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -14,20 +15,21 @@ from torch import Tensor
 
 from fortattack.envs.arena import Observation, select_games
 from fortattack.envs.signals import Mirror
-from fortattack.envs.spaces import Actions
+from fortattack.envs.spaces import Actions, TeamSpace
 from fortattack.game.arena import observation
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.threads import parallel_map, split
 from master.players.files import ANY_TEAM, save_checkpoint
-from master.players.route import Route
+from master.players.fitting import match_parts
 from master.players.value_scale import ValueScale
-from models.build import architecture_of, build_network
+from models.build import architecture_of, build_network, read_architecture
 from models.layers.actions import Categorical, Product
-from models.mirrored import actions_in, arrays_in
+from models.mirrored import mirror_actions, mirror_arrays
 from models.network import Inputs, Network, Output
-from models.tuned import Kernels
-from models.watch import Watch
+from models.kernels import Kernels
+from models.reordering import Reordering
+from models.route import Route, choose_route
 
 # On a CPU, a forward pass needs this many agents of cost 1 to pay for its Python. Past this many, it leaves the cache.
 _FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
@@ -70,6 +72,9 @@ class Policy(ABC):
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         """Actions for B games, with all chance taken from `rng`. Several threads may call this at once."""
 
+    def adapt(self, space: TeamSpace) -> None:  # noqa: B027
+        """Get ready to play a team that has this space. A network then reads its parts by name, in any order."""
+
     def blank_memory(self, games: int, agents: int) -> np.ndarray:
         return np.zeros((games, agents, self.memory_size), np.float32)
 
@@ -95,21 +100,29 @@ class NetworkPolicy(Policy):
         self.network = network.to(self.device)
         self.scale = ValueScale().to(self.device)
         self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
-        self.trained_values = True, network.architecture["kind"] != "published"  # until a learner says otherwise
+        self.trained_values = True, not network.architecture.published  # until a learner says otherwise
         self.takes_signal = network.takes_signal
-        self._actions = Actions(network.choices, network.continuous)
-        self._route: Watch[Route] = Watch()
+        self.actions = Actions(network.choices, network.continuous)  # as the game lists them, once it has adapted
+        self._matches: list[tuple[TeamSpace, Reordering | None]] = []  # the last few, with the one in use at the end
+
+    def adapt(self, space: TeamSpace) -> None:
+        if not self.network.architecture.groups or (self._matches and self._matches[-1][0] is space):
+            return
+        known = [match for match in self._matches if match[0] is space]
+        match = known[0] if known else (space, match_parts(self.network.architecture, space))
+        self.network.set_reordering(match[1])
+        self._matches, self.actions = [*self._matches[-3:], match], space.actions
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
-        grid, shape = seen["alive"].shape, self._actions.shape
+        grid, shape = seen["alive"].shape, self.actions.shape
         # An observation that brings "noise" of its own decides the draw, so that two policies can have the same luck.
         seen = {"noise": rng.random((*grid, *shape), np.float32)} | self._with_memory(seen, memory)
         if not (mirror := self.network.mirror):
-            return self._decide(seen)
-        decision = self._decide(arrays_in(mirror, seen))
-        return replace(decision, actions=actions_in(mirror, seen, decision.actions))
+            return self._act(seen)
+        decision = self._act(mirror_arrays(mirror, seen))
+        return replace(decision, actions=mirror_actions(mirror, seen, decision.actions))
 
-    def _decide(self, seen: Observation) -> Decision:
+    def _act(self, seen: Observation) -> Decision:
         kernels = self.route().kernels
         move = partial(self._on_kernels, kernels) if kernels else self._in_torch
         if len(jobs := self.jobs(*seen["alive"].shape)) == 1:
@@ -117,14 +130,13 @@ class NetworkPolicy(Policy):
         parts = parallel_map(lambda games: move(select_games(seen, games)), jobs)
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def route(self) -> Route:
-        """How it acts, as its network now stands."""
-        if self.greedy or type(self).choice is not NetworkPolicy.choice:
-            return Route("actions are not sampled from the network")
-        return self._route.get((self.network, self.scale), lambda: Route.of(self.network, self.scale, self.device))
+    def route(self, learns: bool = False, ppo_loss: bool = True) -> Route:
+        """How it acts, or learns, as its network now stands."""
+        sampled = not self.greedy and type(self).choice is NetworkPolicy.choice
+        return choose_route(self.network, sampled=sampled, learns=learns, ppo_loss=ppo_loss)
 
     def _on_kernels(self, kernels: Kernels, seen: Observation) -> tuple[np.ndarray, ...]:
-        actions, log_prob, values = kernels.act(seen)
+        actions, log_prob, values = kernels.act(seen, self.scale.mean.numpy(), self.scale.variance.numpy())
         return actions, self.blank_memory(*actions.shape), log_prob, values
 
     @torch.inference_mode()
@@ -136,7 +148,7 @@ class NetworkPolicy(Policy):
         fields = choice.log_prob(drawn), self.scale.restore(output.values), output.memory, drawn.float()
         columns = [torch.atleast_3d(field).permute(2, 0, 1) for field in fields if field is not None]
         moves = torch.cat(columns).cpu().numpy().transpose(1, 2, 0)  # side by side, to leave a GPU in one transfer
-        actions = moves[..., 3 + self.memory_size :].reshape(drawn.shape).astype(self._actions.dtype)
+        actions = moves[..., 3 + self.memory_size :].reshape(drawn.shape).astype(self.actions.dtype)
         return actions, moves[..., 3 : 3 + self.memory_size], moves[..., 0], moves[..., 1:3]
 
     @torch.inference_mode()
@@ -175,7 +187,7 @@ class NetworkPolicy(Policy):
         snapshot.epsilon = 0.0
         return snapshot
 
-    def seen_in(self, mirror: Mirror | None) -> "NetworkPolicy":
+    def with_mirror(self, mirror: Mirror | None) -> "NetworkPolicy":
         """A copy that plays in this mirror, or in none, in place of its own."""
         snapshot = self.snapshot()
         snapshot.network.mirror = mirror
@@ -194,7 +206,7 @@ class NetworkPolicy(Policy):
             return {name: tensor.to("cpu", copy=True) for name, tensor in module.state_dict().items()}
 
         return {
-            "architecture": architecture_of(self.network),
+            "architecture": msgspec.to_builtins(architecture_of(self.network)),
             "weights": copied(self.network),
             "value_scale": copied(self.scale),
             "greedy": self.greedy,
@@ -203,13 +215,13 @@ class NetworkPolicy(Policy):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["weights"])
-        self.scale.load_state_dict(state.get("value_scale") or ValueScale().state_dict())
-        self.greedy = bool(state.get("greedy"))
-        own, team = state.get("trained_values", (True, False) if self.greedy else self.trained_values)
+        self.scale.load_state_dict(state["value_scale"])
+        self.greedy = bool(state["greedy"])
+        own, team = state["trained_values"]
         self.trained_values = bool(own), bool(team)
 
     @classmethod
     def from_state_dict(cls, state: dict[str, Any], device: torch.device | str = "cpu") -> "NetworkPolicy":
-        policy = cls(build_network(state["architecture"]), device)
+        policy = cls(build_network(read_architecture(state["architecture"])), device)
         policy.load_state_dict(state)
         return policy

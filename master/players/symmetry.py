@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fortattack.envs.arena import Arena
-from fortattack.envs.entities import OPPONENTS
+from fortattack.envs.entities import OPPONENTS, OWN, SIDES, TEAMMATES
 from fortattack.envs.spaces import TeamSpace
 
 
@@ -30,11 +30,12 @@ def _traits(space: TeamSpace) -> dict[str, Any]:
     """All of a space that does not follow from the teams' sizes."""
     traits = {"their actions": space.actions, "their kinds of agent": len(space.kinds), "features": space.features}
     for index, kind in enumerate(space.kinds):
-        _, rows, size = kind.teammates or (0, 0, 0)
-        shapes = dict(kind.shapes)
-        own: dict[str, Any] = {"own observations": (shapes.pop("vector", (0,))[0] - rows * size,)}
+        shapes = {name: shape for name, shape in kind.shapes.items() if name != TEAMMATES}
+        own: dict[str, Any] = {"own observations": shapes.pop(OWN)}
         if OPPONENTS in shapes:
             own["a row of an opponent"] = shapes.pop(OPPONENTS)[1:]
+        own["the order of the keys that they see"] = [part.name for part in kind.parts if part.goes_in not in SIDES]
+        own["the order of the keys of their actions"] = [*dict.fromkeys(part.name for part in kind.action_parts)]
         if len(space.kinds) > 1:
             own |= {"the number": len(kind.agents), "the actions": kind.actions}
         suffix = f" of kind {index}" * (len(space.kinds) > 1)

@@ -81,6 +81,7 @@ class Collector:
             for seat, count in enumerate(np.bincount(move.seats.ravel() + 1).tolist()[1:]):
                 agents += count
                 if count and ((player := everyone[seat]).learner or not learners_only):
+                    player.policy.adapt(self.arena.spaces[team])
                     # A network takes all the teams that it plays for at once. A script may need to know its team.
                     key = (id(player), shapes) if isinstance(player.policy, NetworkPolicy) else (team, seat)
                     slots = None if count == move.seats.size else move.seats == seat

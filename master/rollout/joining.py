@@ -9,23 +9,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from fortattack.envs.arena import Arena, Observation, select_games
-from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError
 from master.players.policy import Policy
 from master.players.symmetry import unlike_spaces
 from master.rollout.buffer import Rollout
 
 
-def joined_rollout(rollouts: Sequence[Rollout], spaces: Sequence[TeamSpace]) -> Rollout:
+def joined_rollout(rollouts: Sequence[Rollout]) -> Rollout:
     """K closed rollouts [T, B, ...] as one [T, K × B, ...]."""
     if len(rollouts) == 1:
         return rollouts[0]
     whole = copy.copy(rollouts[0])
     for name in (name for name, value in vars(rollouts[0]).items() if isinstance(value, np.ndarray)):
         setattr(whole, name, joined([getattr(each, name) for each in rollouts], axis=int(name != "first_memory")))
-    whole.observations = _joined_obs([each.observations for each in rollouts], spaces, axis=1)
+    whole.observations = _joined_obs([each.observations for each in rollouts], axis=1)
     whole.final_obs = {
-        step: _joined_obs([each.final_obs[step] for each in rollouts], spaces, 0) for step in whole.final_obs
+        step: _joined_obs([each.final_obs[step] for each in rollouts], axis=0) for step in whole.final_obs
     }
     return whole
 
@@ -46,8 +45,9 @@ def check_joinable(policy: Policy, arena: Arena, teams: Sequence[str]) -> None:
         raise InputError(f"one learner cannot play for several teams, as {difference}: give each its own")
     if len({arena.team_sizes[team] for team in teams}) == 1:
         return
+    policy.adapt(arena.spaces[teams[0]])
     apart = [select_games(arena.observe(team), slice(1)) for team in teams]
-    together = _outputs(policy, _joined_obs(apart, [arena.spaces[team] for team in teams], axis=0))
+    together = _outputs(policy, _joined_obs(apart, axis=0))
     for obs, padded in zip(apart, together, strict=True):
         (alone,), (alive,) = _outputs(policy, obs), obs["alive"]
         if not np.allclose(alone[alive], padded[: len(alive)][alive], rtol=1e-4, atol=1e-5):
@@ -62,13 +62,10 @@ def _outputs(policy: Policy, obs: Observation) -> np.ndarray:
     return np.concatenate([part for part in (insight.probs, insight.values) if part is not None], axis=-1)
 
 
-def _joined_obs(parts: Sequence[Observation], spaces: Sequence[TeamSpace], axis: int) -> Observation:
-    parts = [dict(part) for part in parts]
-    for index, kinds in enumerate(zip(*(space.kinds for space in spaces), strict=True)):
-        if not (span := max(kind.teammates for kind in kinds)):
-            continue
-        (first, rows, size), key = span, f"{index}/vector"  # teammates lie inside it, so their padding does too
-        for part, kind in zip(parts, kinds, strict=True):
-            if missing := rows - (kind.teammates[1] if kind.teammates else 0):
-                part[key] = np.insert(part[key], [first + (rows - missing) * size] * (missing * size), 0, axis=-1)
-    return {key: joined([part[key] for part in parts], axis) for key in parts[0]}
+def _joined_obs(parts: Sequence[Observation], axis: int) -> Observation:
+    """A team of one has no rows of teammates, so it gets empty ones."""
+    whole = {}
+    for key, other in {key: array for part in parts for key, array in part.items()}.items():
+        arrays = [part[key] if key in part else np.zeros((*part["alive"].shape, 0, 0), other.dtype) for part in parts]
+        whole[key] = joined(arrays, axis)
+    return whole

@@ -23,12 +23,11 @@ from fortattack.utils.plugins import PluginError, raised_inside
 from fortattack.utils.settings import check_count
 from fortattack.utils.sources import pin_all
 from master.cluster import reads_disk
-from master.config.settings import LearnerSettings
 from master.players.encoding import decode
 from master.players.files import ANY_TEAM, FORMAT, VERSION, save_checkpoint
 from master.players.policy import NetworkPolicy
-from models.build import count_weights
-from models.kinds import current_name
+from master.runs.old_networks import migrate_policy, migrate_weights
+from models.build import count_weights, read_architecture
 
 _OLD_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)  # how torch began its files before they were archives
 
@@ -60,40 +59,36 @@ class Checkpoint:
             version, parts = content.get("version"), [content.get(key) for key in ("policies", "settings", "training")]
             if isinstance(version, int) and version > VERSION:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
-            if version in (1, VERSION) and all(isinstance(part, dict) for part in parts):
+            if version in (1, 2, VERSION) and all(isinstance(part, dict) for part in parts):
                 with refused_as_damaged(path, "contents"):
-                    policies, settings, training = decode(parts)
+                    policies, settings, training = decode(parts) if version == VERSION else migrate_weights(decode(parts), version)
                     plugins = msgspec.convert(content.get("plugins", {}), dict[str, str])
                     earlier = msgspec.convert(content.get("earlier_plugins", []), list[str])
-                    checkpoint = cls(policies, settings, _migrated(training, version), plugins, earlier)
-                    for architecture, weights in checkpoint._networks():
-                        if "plugin" not in architecture:
-                            _check_size(architecture, weights)
-                    checkpoint._infer_trained_values()
+                    checkpoint = cls(policies, settings, training, plugins, earlier)
+                    if version < VERSION:
+                        checkpoint._migrate_policies()
+                    for policy in checkpoint._all_policies():
+                        _check_size(policy)
                     return checkpoint
         elif isinstance(content, dict) and isinstance(content.get("models"), list) and len(content["models"]) > 1:
             return cls._from_original(content["models"])
         raise InputError(f"{path} is a torch file, but not a FortAttack checkpoint")
 
-    def _infer_trained_values(self) -> None:
-        """Older checkpoints do not say which of a policy's values were trained, but their settings tell."""
-        for team, policy in self.policies.items():
-            if "trained_values" not in policy and "team_reward" in self.settings and not policy.get("greedy"):
-                own = self.settings | self.settings.get("teams", {}).get(team, {})
-                learner = LearnerSettings(
-                    **{name: own[name] for name in ("team_reward", "value_loss_coef") if name in own}
-                )
-                policy["trained_values"] = list(learner.trained_values)
+    def _migrate_policies(self) -> None:
+        tables = self.settings.get("teams", {})
+        settings = {id(policy): self.settings | tables.get(team, {}) for team, policy in self.policies.items()}
+        for policy in {id(policy): policy for policy in self._all_policies()}.values():  # teams may share one
+            policy |= migrate_policy(policy, settings.get(id(policy), {}))
 
-    def _networks(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    def _all_policies(self) -> Iterator[dict[str, Any]]:
         """Those of the teams, the exploiters and the pools. A plug-in's own state is not looked into."""
         league = {key: part for key, part in self.training.get("matchmaker", {}).items() if key != "plugin"}
-        return _architectures([self.policies, self.training.get("other_policies"), league])
+        return _find_policies([self.policies, self.training.get("other_policies"), league])
 
     def _with_pinned_plugins(self) -> "Checkpoint":
         """Pin the name of each plug-in that has moved or changed, so that no namesake is taken for it."""
-        for architecture, _ in self._networks():
-            if "plugin" in architecture:
+        for architecture in (policy["architecture"] for policy in self._all_policies()):
+            if architecture["plugin"]:
                 architecture["plugin"] = pin_all(architecture["plugin"], self.plugins)
         if "plugin_name" in (matchmaker := self.training.get("matchmaker", {})):
             matchmaker["plugin_name"] = pin_all(matchmaker["plugin_name"], self.plugins)
@@ -103,7 +98,8 @@ class Checkpoint:
     def _from_original(cls, models: list[Any]) -> "Checkpoint":
         """It has a state dict for each agent, and does not say where the guards end."""
         ends = {GUARDS: models[0], ATTACKERS: models[-1]}
-        policies = {team: {"architecture": {"kind": "published"}, "weights": weights} for team, weights in ends.items()}
+        published = {"architecture": {"kind": "published"}}
+        policies = {team: migrate_policy(published | {"weights": weights}, {}) for team, weights in ends.items()}
         return cls(policies, {"preset": "paper", "num_agents": len(models)})
 
 
@@ -153,25 +149,6 @@ def update_of(path: Path) -> int | None:
     return int(match[1]) if match else None
 
 
-def _migrated(training: dict[str, Any], version: int) -> dict[str, Any]:
-    """Version 2 renamed some weights. A network takes either name, but DQN's target is compared by them first."""
-    for learner in training.get("learners", {}).values() if version == 1 else ():
-        if "target" in learner:
-            learner["target"] = {current_name(name): weight for name, weight in learner["target"].items()}
-    return training
-
-
-def _cure_for_damage(path: Path) -> str:
-    """Names the run's checkpoint before this one, if there is one."""
-    update = update_of(path) or 0
-    earlier = [
-        other for file in path.parent.glob("ep*.pt") if (other := update_of(file)) is not None and other < update
-    ]
-    if not earlier:
-        return ": copy it again from its source"
-    return f": delete it, or name the one before it with --ckpt {max(earlier)} or as {path.parent}@{max(earlier)}"
-
-
 def _checked_head(path: Path) -> bytes:
     """A file's first bytes, if they may be a checkpoint's."""
     try:
@@ -212,29 +189,31 @@ def _is_foreign(path: Path, head: bytes) -> bool:
         return False
 
 
-def _architectures(state: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each policy's architecture and weights, however deep in `state` they are."""
+def _find_policies(state: Any) -> Iterator[dict[str, Any]]:
+    """The state of each policy, however deep in `state` it is."""
     if isinstance(state, dict) and isinstance(state.get("architecture"), dict):
-        yield state["architecture"], state["weights"]
+        yield state
     elif isinstance(state, dict | list | tuple):
         for item in state.values() if isinstance(state, dict) else state:
-            yield from _architectures(item)
+            yield from _find_policies(item)
 
 
-def _check_size(architecture: dict[str, Any], weights: dict[str, torch.Tensor]) -> None:
+def _check_size(policy: dict[str, Any]) -> None:
     """A network is built before its weights are loaded, so it must not be far larger than they are."""
-    groups = architecture.get("groups", [architecture])
-    agents, rounds = sum(check_count("agents", g.get("agents", 1)) for g in groups), architecture.get("rounds", 1)
-    is_unshared = architecture.get("unshared") or architecture["kind"] == "unshared"
-    layers = (agents if is_unshared else len(groups)) * max(check_count("rounds", rounds, least=0), 1)
+    architecture, weights = read_architecture(policy["architecture"]), policy["weights"]
+    if architecture.plugin:
+        return
+    agents = sum(check_count("agents", group.agents) for group in architecture.groups) or architecture.agents
+    sets = agents if architecture.unshared else len(architecture.groups)
+    layers = max(sets, 1) * max(check_count("rounds", architecture.rounds, least=0), 1)
     stored = {
         storage.data_ptr(): storage.nbytes() for storage in (tensor.untyped_storage() for tensor in weights.values())
     }
-    if layers > len(weights) or _weights_in(json.dumps(architecture)) > sum(stored.values()):
+    if layers > len(weights) or _weights_in(json.dumps(policy["architecture"])) > sum(stored.values()):
         raise InputError("an architecture is larger than its weights")
 
 
 @functools.lru_cache(maxsize=64)
 def _weights_in(architecture: str) -> int:
     """A league's snapshots and a run's checkpoints share an architecture, so each one is measured once."""
-    return count_weights(json.loads(architecture))
+    return count_weights(read_architecture(json.loads(architecture)))

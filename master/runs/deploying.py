@@ -20,7 +20,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.config.config import Config, canonical
 from master.config.trust import check_game_is_named
-from master.players.architectures import check_fits
+from master.players.architectures import fit_to_game
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.runs.checkpoint import refused_as_damaged
@@ -65,7 +65,7 @@ class Team:
         obs = self._game.read(living, infos)
         if self._game.team_sizes != self._sizes:
             for player in self._players:
-                check_fits(player.policy, player.name, self._game, self._team)
+                fit_to_game(player.policy, player.name, self._game, self._team)
             self.reset()
         alive, space = obs["alive"], self._game.spaces[self._team].actions
         actions = np.zeros((*alive.shape, *space.shape), space.dtype)
@@ -134,7 +134,7 @@ def _check_can_leave(player: Player, team: str) -> None:
     if policy.built_in:
         options = {"bots": {team: policy.script}}
         raise InputError(f"{player.name} is built into the game, which plays it: reset it with options={options}")
-    if isinstance(policy, NetworkPolicy) and policy.network.architecture["kind"] == "published":
+    if isinstance(policy, NetworkPolicy) and policy.network.architecture.published:
         raise InputError(
             f"{player.name} has the published network, which reads raw headings and the rows of the dead, and "
             "parallel_env shows neither: use load_policy on a fortattack.Game, or export it to ONNX"

@@ -7,6 +7,7 @@ from master.learner.replay_buffer import ReplayBuffer
 from master.master import Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.folder import Run
+from master.runs.old_networks import migrate_observations
 
 
 def save_experience(master: Master, run: Run) -> None:
@@ -32,8 +33,14 @@ def restore_experience(master: Master, run: Run) -> bool:
         if any(len(states[name]["priorities"]) != buffer.capacity for name, buffer in buffers.items()):
             return False
         for name, buffer in buffers.items():
-            buffer.load_state_dict(states[name])
+            kinds, rows = master.arena.spaces[_team_of(name, master)].kinds, states[name]["rows"]
+            rows = migrate_observations(migrate_observations(rows, kinds), kinds, prefix="next:")
+            buffer.load_state_dict(states[name] | {"rows": rows})
     return True
+
+
+def _team_of(buffer: str, master: Master) -> str:
+    return next(team for team in master.rosters if buffer.startswith(f"{team}/"))
 
 
 def _file(master: Master, run: Run) -> Path:

@@ -65,7 +65,7 @@ def export(
 
 def _weights(player: str | Path, team: str) -> OrderedDict[str, torch.Tensor]:
     policy = load_policy(player, team)
-    if not isinstance(policy, NetworkPolicy) or policy.network.architecture["kind"] != "published":
+    if not isinstance(policy, NetworkPolicy) or not policy.network.architecture.published:
         cure = "write FILE.onnx, or train with --preset paper" + ", or name others with --attackers" * (
             team == TEAMS[1]
         )

@@ -25,7 +25,7 @@ from master.cluster import reads_disk
 from master.config.config import game_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
-from master.players.architectures import check_fits
+from master.players.architectures import fit_to_game
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Place, Player, Pooled, Roster, numbered, place_of, pooled
 from master.players.scripted import FunctionPolicy, scripts_of
@@ -98,7 +98,7 @@ def load_player(
         loaded.policy = loaded.policy.snapshot()
         loaded.policy.greedy = True
     if arena:
-        check_fits(loaded.policy, loaded.name, arena, team)
+        fit_to_game(loaded.policy, loaded.name, arena, team)
     return loaded
 
 

@@ -1,6 +1,7 @@
 """A policy's graph as an ONNX model, checked against torch. Importing this needs the `onnx` extra."""
 
 import io
+import json
 import logging
 import warnings
 from collections.abc import Iterator, Mapping
@@ -13,9 +14,11 @@ import onnxruntime
 import onnxscript  # noqa: F401  # which torch's exporter needs
 import torch
 
+from fortattack.envs.entities import OWN
 from fortattack.envs.signals import COINS, SIGNAL
+from fortattack.envs.spaces import CHOICES, NUMBERS
 from fortattack.utils.errors import InputError
-from master.players.graph import PolicyGraph
+from master.players.graph import PolicyGraph, kind_prefix
 
 _TOLERANCE, _OPSET = 1e-4, 18
 
@@ -40,7 +43,9 @@ def onnx_model(graph: PolicyGraph, name: object) -> onnx.ModelProto:
             continue
         if is_right and (graph.is_plugin or len(free) == len(axes)):
             _declare(model, graph, fixed={axis: length for axis, length in axes.items() if axis not in free})
-            if SIGNAL in graph.inputs:  # an input that has a value of its own may be left out
+            onnx.helper.set_model_props(model, {"parts": json.dumps(_list_parts(graph))})
+            # A player that is never mirrored is still itself, but one that reads its coins cannot do without them.
+            if SIGNAL in graph.inputs and not graph.architecture.signal:  # an input with a value may be left out
                 model.graph.initializer.append(onnx.numpy_helper.from_array(np.zeros((1, COINS), np.float32), SIGNAL))
             return model
         cause = f"its graph differs from torch by more than {_TOLERANCE}"
@@ -49,15 +54,30 @@ def onnx_model(graph: PolicyGraph, name: object) -> onnx.ModelProto:
 
 
 def signature(model: onnx.ModelProto) -> list[str]:
-    """A line for each input and output, such as "input   own: float32 [B, N, 6]"."""
+    """A line for each input and output, such as "input   own: float32 [B, N, 6]", and for the parts that they join."""
+    optional = {tensor.name for tensor in model.graph.initializer}
 
-    def described(value: onnx.ValueInfoProto) -> str:
+    def describe(value: onnx.ValueInfoProto) -> str:
         tensor = value.type.tensor_type
         axes = ", ".join(axis.dim_param or str(axis.dim_value) for axis in tensor.shape.dim)
-        note = ", optional: without it the team's coins are never tossed" * (value.name == SIGNAL)
+        note = ", optional: without it the player is never mirrored" if value.name in optional else ""
         return f"{value.name}: {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{axes}]{note}"
 
-    return [f"{end:8}{described(value)}" for end in ("input", "output") for value in getattr(model.graph, end)]
+    lines = [f"{end:8}{describe(value)}" for end in ("input", "output") for value in getattr(model.graph, end)]
+    for name, parts in json.loads(model.metadata_props[0].value).items():
+        lines.append(f"parts   {name}: {', '.join(f'{part} ({size})' for part, size in parts)}")
+    return lines
+
+
+def _list_parts(graph: PolicyGraph) -> dict[str, list[tuple[str, int]]]:
+    """For each input or output that holds named parts of the game's spaces: their names and sizes, in order."""
+    listed: dict[str, list[tuple[str, int]]] = {}
+    groups, outputs = graph.architecture.groups, {CHOICES: "probs", NUMBERS: "mean"}
+    for index, group in enumerate(groups):
+        places = [(part.goes_in, part) for part in group.parts if part.name != part.goes_in or part.goes_in == OWN]
+        for place, part in [*places, *((outputs[part.goes_in], part) for part in group.action_parts)]:
+            listed.setdefault(kind_prefix(index, groups) + place, []).append((part.name, part.size))
+    return {place: parts for place, parts in listed.items() if all(name for name, _ in parts)}
 
 
 class _AxesFromZero(torch.overrides.TorchFunctionMode):

@@ -11,7 +11,7 @@ import numpy as np
 
 from models.fused.attention import HIDDEN
 from models.fused.dense import clear, flattened, new_gradients
-from models.fused.passes import decide, decide_backward, look, look_backward, new_activations
+from models.fused.passes import predict, predict_backward, encode, encode_backward, new_activations
 from models.fused.pointer import point, point_backward
 from models.fused.simd import (
     exp,
@@ -31,11 +31,11 @@ from models.fused.simd import (
 from models.fused.tiles import Tiles, drop_repeats, fetch
 
 # What `learn` reads of each agent, with its shape; and the rows that those fill for a tile.
-LESSON = dict.fromkeys(("weight", "actor_weight", "actions", "log_prob", "advantage"), ()) | {
+LOSS_INPUTS = dict.fromkeys(("weight", "actor_weight", "actions", "log_prob", "advantage"), ()) | {
     "values": (2,),
     "targets": (2,),
 }
-_WEIGHT, _ACTOR_WEIGHT, _ACTION, _LOG_PROB, _ADVANTAGE, _VALUES, _TARGETS, _LESSON_SIZE = 0, 1, 2, 3, 4, 5, 7, 9
+_WEIGHT, _ACTOR_WEIGHT, _ACTION, _LOG_PROB, _ADVANTAGE, _VALUES, _TARGETS, _NUM_INPUTS = 0, 1, 2, 3, 4, 5, 7, 9
 _REPORTED = 6
 
 
@@ -60,8 +60,8 @@ def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, sca
         for option in range(len(logits) - 1, -1, -1):
             actions[place] = option if allowed[place * len(logits) + option] else actions[place]
     for tile, places in enumerate(tiles.places):
-        look(layers, tiles, tile, a)
-        decide(layers, a)
+        encode(layers, tiles, tile, a)
+        predict(layers, a)
         if pointer is not None:
             point(tiles, tile, pointer[0], a, scores, drawn)
         _softmax(logits, allowed, places, probs)
@@ -82,29 +82,29 @@ def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, sca
 
 
 @kernel
-def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, lesson: tuple, objective: Objective, pointer: Any) -> tuple:
-    """The flat gradient of the loss summed over the agents, and the sums that PPO reports."""
+def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, columns: tuple, objective: Objective, pointer: Any) -> tuple:
+    """The flat gradient of the loss summed over the agents, and the sums that PPO reports. `columns` are LOSS_INPUTS."""
     a, d, sums = new_activations(layers, tiles), new_activations(layers, tiles), new_gradients(layers)
-    taught, report = vectors(1, _LESSON_SIZE)[0], vectors(1, _REPORTED)[0]
+    given, report = vectors(1, _NUM_INPUTS)[0], vectors(1, _REPORTED)[0]
     scores, d_scores, spare = a.outputs, d.outputs, vectors(1, 1)[0]
     if pointer is not None:
         scores, d_scores = vectors(1, pointer[1] + 2)[0], vectors(1, pointer[1] + 2)[0]
     clear(report)
     for tile, places in enumerate(tiles.places):
-        for row, column in enumerate(lesson):
+        for row, column in enumerate(columns):
             size, first = 1 + (row >= _VALUES), row + (row > _VALUES)
-            fetch(column, places, size, taught[first : first + size])
-        drop_repeats(tiles, tile, taught[_WEIGHT : _WEIGHT + 1])
-        look(layers, tiles, tile, a)
-        decide(layers, a)
+            fetch(column, places, size, given[first : first + size])
+        drop_repeats(tiles, tile, given[_WEIGHT : _WEIGHT + 1])
+        encode(layers, tiles, tile, a)
+        predict(layers, a)
         if pointer is not None:
             point(tiles, tile, pointer[0], a, scores, spare)
         _softmax(scores[:-2], allowed, places, d_scores[:-2])
-        _loss(scores, taught, objective, d_scores, report)
+        _loss(scores, given, objective, d_scores, report)
         if pointer is not None:
             point_backward(tiles, tile, pointer[0], a, d, d_scores, spare, sums)
-        decide_backward(layers, a, d, sums)
-        look_backward(layers, tiles, tile, a, d, sums)
+        predict_backward(layers, a, d, sums)
+        encode_backward(layers, tiles, tile, a, d, sums)
     totals = np.empty(_REPORTED, np.float32)
     for row in range(_REPORTED):
         totals[row] = total(load(report, row))
@@ -139,12 +139,12 @@ def _clamp(value: Any, middle: Any, reach: float) -> Any:
 
 
 @step
-def _loss(outputs: np.ndarray, taught: np.ndarray, objective: Objective, d: np.ndarray, report: np.ndarray) -> None:
+def _loss(outputs: np.ndarray, given: np.ndarray, objective: Objective, d: np.ndarray, report: np.ndarray) -> None:
     """`outputs` holds log-probabilities and values. `d` holds the probabilities, and is left holding the gradient."""
-    weight, actor_weight, advantage = load(taught, _WEIGHT), load(taught, _ACTOR_WEIGHT), load(taught, _ADVANTAGE)
-    options, log_ratio, entropy = len(outputs) - 2, -load(taught, _LOG_PROB), splat(0)
+    weight, actor_weight, advantage = load(given, _WEIGHT), load(given, _ACTOR_WEIGHT), load(given, _ADVANTAGE)
+    options, log_ratio, entropy = len(outputs) - 2, -load(given, _LOG_PROB), splat(0)
     for option in range(options):
-        log_ratio += where(abs(load(taught, _ACTION) - option), 0, load(outputs, option))
+        log_ratio += where(abs(load(given, _ACTION) - option), 0, load(outputs, option))
         entropy -= load(d, option) * load(outputs, option)
 
     ratio = exp(log_ratio)
@@ -153,14 +153,14 @@ def _loss(outputs: np.ndarray, taught: np.ndarray, objective: Objective, d: np.n
         free, clipped = ratio * advantage, _clamp(ratio, splat(1), objective.clip) * advantage
         gain, d_log_prob = minimum(free, clipped), where(free - clipped, 0, -free)
     for option in range(options):
-        prob, is_taken = load(d, option), where(abs(load(taught, _ACTION) - option), 0, 1)
+        prob, is_taken = load(d, option), where(abs(load(given, _ACTION) - option), 0, 1)
         d_logit = d_log_prob * (is_taken - prob) + objective.entropy_coef * prob * (load(outputs, option) + entropy)
         store(d, option, d_logit * actor_weight * weight)
 
     value_loss = splat(0)
     for stream, share in enumerate((1 - objective.team_reward, objective.team_reward)):
-        value, target = load(outputs, options + stream), load(taught, _TARGETS + stream)
-        error, held = value - target, _clamp(value, load(taught, _VALUES + stream), objective.value_clip) - target
+        value, target = load(outputs, options + stream), load(given, _TARGETS + stream)
+        error, held = value - target, _clamp(value, load(given, _VALUES + stream), objective.value_clip) - target
         value_loss += 0.5 * share * maximum(error * error, held * held)
         d_value = where(abs(held) - abs(error), 0, error)
         store(d, options + stream, d_value * (objective.value_loss_coef * share) * weight)

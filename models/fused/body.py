@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from models.fused.dense import flattened, new_gradients
-from models.fused.passes import look, look_backward, new_activations
+from models.fused.passes import encode, encode_backward, new_activations
 from models.fused.simd import kernel
 from models.fused.tiles import Tiles, drop_repeats, fetch
 
@@ -42,7 +42,7 @@ class Body(torch.autograd.Function):
 def _forward(layers: tuple, tiles: Tiles, hidden: np.ndarray, attention: tuple) -> None:
     a = new_activations(layers, tiles)
     for tile, places in enumerate(tiles.places):
-        look(layers, tiles, tile, a)
+        encode(layers, tiles, tile, a)
         for lane, place in enumerate(places):
             for column in range(hidden.shape[1]):
                 hidden[place, column] = a.hidden[column, lane]
@@ -59,8 +59,8 @@ def _backward(layers: tuple, tiles: Tiles, d_hidden: np.ndarray) -> np.ndarray:
     """It works the forward pass out again, which costs less than keeping it out of the cache."""
     a, d, sums = new_activations(layers, tiles), new_activations(layers, tiles), new_gradients(layers)
     for tile, places in enumerate(tiles.places):
-        look(layers, tiles, tile, a)
+        encode(layers, tiles, tile, a)
         fetch(d_hidden, places, len(d.hidden), d.hidden)
         drop_repeats(tiles, tile, d.hidden)
-        look_backward(layers, tiles, tile, a, d, sums)
+        encode_backward(layers, tiles, tile, a, d, sums)
     return flattened(sums, layers)

@@ -52,7 +52,7 @@ def _span(layers: tuple, first: int, side: int, start: int) -> slice:
 
 
 @step
-def look(layers: tuple, tiles: Tiles, tile: int, a: Activations) -> None:
+def encode(layers: tuple, tiles: Tiles, tile: int, a: Activations) -> None:
     """From what the agents see to `a.hidden`."""
     own = a.joined[: len(layers[ENCODER][1])]
     dense(layers[ENCODER], tiles.own[tile], own, True)
@@ -67,7 +67,7 @@ def look(layers: tuple, tiles: Tiles, tile: int, a: Activations) -> None:
 
 
 @step
-def look_backward(layers: tuple, tiles: Tiles, tile: int, a: Activations, d: Activations, sums: Gradients) -> None:
+def encode_backward(layers: tuple, tiles: Tiles, tile: int, a: Activations, d: Activations, sums: Gradients) -> None:
     """From `d.hidden` to the layers' gradients."""
     own, d_own = a.joined[: len(layers[ENCODER][1])], d.joined[: len(layers[ENCODER][1])]
     through_relu(a.hidden, d.hidden)
@@ -87,7 +87,7 @@ def look_backward(layers: tuple, tiles: Tiles, tile: int, a: Activations, d: Act
 
 
 @step
-def decide(layers: tuple, a: Activations) -> None:
+def predict(layers: tuple, a: Activations) -> None:
     """From `a.hidden` to `a.outputs`."""
     for branch in range(1 + (len(layers[HEAD + 2][1]) > 0)):
         dense(layers[LAST + 2 * branch], a.hidden, a.tops[branch], True)
@@ -95,7 +95,7 @@ def decide(layers: tuple, a: Activations) -> None:
 
 
 @step
-def decide_backward(layers: tuple, a: Activations, d: Activations, sums: Gradients) -> None:
+def predict_backward(layers: tuple, a: Activations, d: Activations, sums: Gradients) -> None:
     """From `d.outputs` to `d.hidden`, and to the gradients of the layers between."""
     clear(d.hidden)
     for branch in range(1 + (len(layers[HEAD + 2][1]) > 0)):

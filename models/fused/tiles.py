@@ -54,37 +54,33 @@ def drop_repeats(tiles: Tiles, tile: int, weights: np.ndarray) -> None:
 
 
 @kernel
-def by_observer(counted: np.ndarray, own: np.ndarray, sources: tuple, sight: tuple) -> Tiles:
-    """From own [B, N, size], and on each side a source: an array [B, N, numbers] with the start, number and size of
-    the rows in it. `sight` holds a mask [B, N, K] for each side, or an empty one.
-    """
-    places, counts, targets = _listed(counted, max(sources[0][2], sources[1][2]))
+def by_observer(counted: np.ndarray, own: np.ndarray, sides: tuple, sight: tuple) -> Tiles:
+    """From own [B, N, size] and each side's rows [B, N, K, size]. `sight` has each side's mask, or an empty one."""
+    places, counts, targets = _listed(counted, max(sides[0].shape[2], sides[1].shape[2]))
     for side in range(2):
-        (array, start, rows, size), sees = sources[side], sight[side].reshape(-1)
-        numbers = array.reshape(-1)
+        (rows, size), numbers, sees = sides[side].shape[2:], sides[side].reshape(-1), sight[side].reshape(-1)
         for r, place in enumerate(places):
             for k in range(rows):
-                at = _index(place * array.shape[2] + start + k * size)
+                at = _index((place * rows + k) * size)
                 end = at + _index(size)
                 while at < end and numbers[at] == 0:
                     at += _index(1)
                 targets[r, side, counts[side, r]] = k
                 counts[side, r] += at < end and (len(sees) == 0 or sees[place * rows + k])
-    tiles = _arranged(places, counts, targets, own.shape[2], (sources[0][3], sources[1][3]))
-    _copy_rows(tiles, own.reshape(-1), sources, np.empty(LANES, np.int64))
+    tiles = _arranged(places, counts, targets, own.shape[2], (sides[0].shape[3], sides[1].shape[3]))
+    _copy_rows(tiles, own.reshape(-1), sides, np.empty(LANES, np.int64))
     return tiles
 
 
 @step
-def _copy_rows(tiles: Tiles, own: np.ndarray, sources: tuple, starts: np.ndarray) -> None:
+def _copy_rows(tiles: Tiles, own: np.ndarray, sides: tuple, starts: np.ndarray) -> None:
     for tile, places in enumerate(tiles.places):
         fetch(own, places, tiles.own.shape[1], tiles.own[tile])
-        for side, (array, start, _, size) in enumerate(sources):
+        for side, rows in enumerate(sides):
             for k, out in enumerate(rows_of(tiles, side, tile)):
                 for lane in range(LANES):
-                    target = tiles.targets[tiles.order[tile, lane], side, k]
-                    starts[lane] = places[lane] * array.shape[2] + start + target * size
-                fetch(array.reshape(array.size), starts, 1, out)
+                    starts[lane] = places[lane] * rows.shape[2] + tiles.targets[tiles.order[tile, lane], side, k]
+                fetch(rows.reshape(rows.size), starts, rows.shape[3], out)
 
 
 @kernel

@@ -1,7 +1,9 @@
-"""A linear layer that draws from its own generator, and a normaliser of observations."""
+"""A normaliser of observations, a linear layer that draws from its own generator, and constants on a device."""
 
+import functools
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -39,6 +41,19 @@ def linear(inputs: int, outputs: int, generator: torch.Generator | None, gain: f
         nn.init.orthogonal_(weight, gain, generator=generator)
     layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(torch.zeros(outputs))
     return layer
+
+
+def constant(array: np.ndarray, device: torch.device) -> Tensor:
+    """A small array as a tensor. It is copied to a GPU only once, as each copy waits for all the work before it."""
+    if device.type == "cpu":
+        return torch.from_numpy(array)
+    return _copy_once(array.tobytes(), array.dtype, array.shape, device)
+
+
+@functools.lru_cache(maxsize=256)
+@torch.inference_mode(False)  # or a tensor first made while acting could not be used in learning
+def _copy_once(data: bytes, dtype: np.dtype, shape: tuple[int, ...], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.frombuffer(data, dtype).reshape(shape).copy()).to(device)
 
 
 def seeded(seed: int | None) -> torch.Generator | None:

@@ -1,61 +1,58 @@
 """A user's body, in place of the encoders and the attention over rows. The memory and the heads are ours."""
 
-import functools
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from fortattack.envs.entities import TEAMMATES
 from fortattack.utils.plugins import PluginError, make
+from models.architecture import Architecture
 from models.entity import EntityNetwork
-from models.member import Member, Sizes
+from models.member import Member
 from models.network import Inputs, Output
 from models.passes import PlainPass
-from models.plugins.interface import attention_by_side, checked, standard_obs, standard_shapes, views_for
+from models.plugins.interface import attention_by_side, checked, standard_obs
 from models.views import Parts, View
 
 
 class BodyNetwork(EntityNetwork):
-    """`body(shapes, width, **network_args)` is made for each kind of agent. It counts as the first of the rounds."""
+    """`body(shapes, width, **network_args)` is made for each kind of agent."""
 
-    def __init__(self, body: Any, architecture: dict[str, Any], seed: int | None) -> None:
-        views = views_for(architecture)
-        has_rows = any(TEAMMATES in view.shapes for view in views)
-        super().__init__(
-            views,
-            **{name: architecture[name] for name in ("choices", "continuous", "width", "heads", "recurrent")},
-            rounds=architecture["rounds"] - (not has_rows),
-            pooling="attention",
-            normalise=architecture.get("normalise", False),
-            member=functools.partial(_BodyMember, body, architecture),
-            seed=seed,
-        )
+    def __init__(self, body: Any, architecture: Architecture, seed: int | None) -> None:
+        vars(self)["_make_body"] = body  # our constructor already needs it, and torch takes no attribute before that
+        super().__init__(architecture, seed)
+
+    def _make_member(self, owner: nn.Module, view: View, generator: torch.Generator | None) -> Member:
+        spec, name = self.architecture, self.architecture.plugin
+        member = _BodyMember(owner, view, spec, generator)
+        body = make(self._make_body, name, dict(view.shapes), spec.width, **spec.network_args)
+        if not isinstance(body, nn.Module):
+            raise PluginError(f"{name} makes a {type(body).__name__}: expected a torch.nn.Module")
+        member.layers["body"] = body
+        return member
 
     def plain(self, inputs: Inputs, attention: bool = False) -> Output:
-        return self._run([_BodyPass(member, inputs) for member in self.members], inputs, attention)
+        passes = [_BodyPass(member, inputs, self.architecture.plugin) for member in self._members]
+        return self._run(passes, inputs, attention)
 
 
 class _BodyMember(Member):
-    def __init__(self, body: Any, architecture: dict[str, Any], view: View, sizes: Sizes, generator: Any) -> None:
-        super().__init__(view, sizes, generator)
-        self.name = architecture["plugin"]
-        self.body = make(body, self.name, standard_shapes(view), sizes.width, **architecture["network_args"])
-        if not isinstance(self.body, torch.nn.Module):
-            raise PluginError(f"{self.name} makes a {type(self.body).__name__}: expected a torch.nn.Module")
-
-    def add_body(self, sizes: Sizes, generator: torch.Generator | None) -> None:
+    def _add_body(self, spec: Architecture, generator: torch.Generator | None) -> None:
         self.sides, self.parts = [], []
 
 
 class _BodyPass(PlainPass):
-    def look(self) -> Tensor:
-        member: Any = self.member
-        self._obs = standard_obs(member.view, self._inputs, member.normalisers)
-        given: Any = member.body(dict(self._obs))
-        hidden, weights = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
-        self._given: Any = weights
-        return self.pack(checked(hidden, (*self._alive.shape, member.last.in_features), f"the output of {member.name}"))
+    def __init__(self, member: Member, inputs: Inputs, name: str) -> None:
+        super().__init__(member, inputs)
+        self._name, self._obs = name, standard_obs(member.view, inputs, member.layers["normalisers"])
+
+    def encode(self) -> Tensor:
+        given: Any = self.member.layers["body"](dict(self._obs))
+        hidden, self._given_attention = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        hidden = checked(hidden, (*self._alive.shape, self.member.width), f"the output of {self._name}")
+        return hidden * self._alive[..., None]
 
     def attention(self) -> Parts:
-        return {} if self._given is None else attention_by_side(self._given, self._obs, str(self.member.name))
+        if self._given_attention is None:
+            return {}
+        return attention_by_side(self._given_attention, self._obs, self._name)

@@ -6,39 +6,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fortattack.envs.entities import OPPONENTS, SIDES, TEAMMATES, features_named
+from fortattack.envs.entities import SIDES
 from fortattack.utils.plugins import PluginError
-from models.kinds import views_of
 from models.network import Inputs, is_traced
-from models.views import ByEntity, View
-
-
-def views_for(architecture: Mapping[str, Any]) -> Sequence[View]:
-    if "groups" in architecture:
-        return views_of(architecture["groups"], architecture["unshared"], state_size=0)
-    view = ByEntity(features_named(architecture["features"]))
-    for side, rows in zip((TEAMMATES, OPPONENTS), architecture["sizes"], strict=True):
-        view.shapes[side] = rows, view.shapes[side][1]
-    return [view]
-
-
-def standard_shapes(view: View) -> dict[str, tuple[int, ...]]:
-    """One agent's parts, under the names that `standard_obs` gives them."""
-    shapes = dict(view.shapes)
-    return {"own": shapes.pop("vector", (0,)), **shapes}
+from models.views import View
 
 
 def standard_obs(view: View, inputs: Inputs, normalisers: Mapping[str, Any] | None = None) -> Inputs:
-    """As fortattack/envs/entities.py's, in tensors, for the view's agents."""
+    """What the view's agents see, by observer, with zeros for the dead and the unseen."""
     (parts, visible), alive = view.read(inputs), inputs["alive"][:, view.slots]
     obs: Inputs = {key: inputs[key][:, view.slots] for key in ("alive", "action_mask") if key in inputs}
-    obs["own"] = torch.zeros(*alive.shape, 0, device=alive.device)
     for name, part in parts.items():
         shown = visible[name] & alive[..., None] if name in visible else alive
         scaled = normalisers[name](part) if normalisers and name in normalisers else part
-        obs["own" if name == "vector" else name] = torch.where(
-            shown[(..., *[None] * (part.ndim - shown.ndim))], scaled, 0
-        )
+        obs[name] = torch.where(shown[(..., *[None] * (part.ndim - shown.ndim))], scaled, 0)
     return obs
 
 

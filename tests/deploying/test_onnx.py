@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from fortattack import FortArena, InputError
-from fortattack.envs.signals import SIGNAL, toss
+from fortattack.envs.signals import SIGNAL, Mirror, toss
 from fortattack.utils.plugins import name_of
 from fortattack_cli import main
 from master import NetworkPolicy, load_policy
@@ -14,20 +14,26 @@ from master.cluster import using_threads
 from master.players.graph import PolicyGraph
 from master.runs import onnx_file
 from master.runs.checkpoint import Checkpoint
+from models.architecture import Architecture, Group
 from models.build import build_network
 
-ROWS = {"agents": 3, "shapes": {"vector": [9], "opponents": [2, 3]}, "teammates": [2, 2, 3]}
-MAP = {"agents": 2, "shapes": {"vector": [2], "map0": [5, 5, 2]}}
-GENERAL = {"kind": "general", "width": 16, "choices": [4], "groups": [ROWS]}
+ROWS = Group(3, {"own": (3,), "opponents": (2, 3), "teammates": (2, 3)})
+MAP = Group(2, {"own": (2,), "map0": (5, 5, 2), "opponents": (4, 2)})
+FORT = Architecture(features="fortattack", width=16, rounds=1, narrow=True, value_layers=False)
+GENERAL = Architecture(groups=(ROWS,), width=16, choices=(4,), rounds=1)
+MIRROR = Mirror([1, 0, 2, 3], {"own": [-1, 1, 1], "opponents": [-1, 1, 1], "teammates": [1, -1, 1]}, {})
+FLAT_ROWS = Group(3, {"own": (9,), "opponents": (2, 3)})
 NETWORKS = {
-    "memory and messages": {"kind": "team", "width": 16, "rounds": 2, "recurrent": True},
-    "mean": {"kind": "team", "width": 16, "rounds": 2, "pooling": "mean"},
-    "unshared": {"kind": "unshared", "agents": 2, "width": 16, "recurrent": True},
-    "flat": {"kind": "flat", "agents": 3, "opponents": 2, "width": 16},
-    "published": {"kind": "published"},
-    "rows": GENERAL | {"normalise": True, "recurrent": True, "critic": "state", "state_size": 3},
-    "kinds": GENERAL | {"groups": [ROWS, MAP], "choices": [3, 2], "continuous": 2, "rounds": 2},
-    "numbers": GENERAL | {"choices": [], "continuous": 2, "pooling": "none", "unshared": True},
+    "memory and messages": FORT.replace(rounds=2, recurrent=True),
+    "mean": FORT.replace(rounds=2, pooling="mean"),
+    "unshared": FORT.replace(unshared=True, agents=2, recurrent=True),
+    "flat": FORT.replace(pooling="none", agents=3, opponents=2),
+    "published": Architecture(features="fortattack", published=True),
+    "rows": GENERAL.replace(normalise=True, recurrent=True, critic="state", state_size=3),
+    "mirrored rows": GENERAL.replace(mirror=MIRROR),
+    "mirrored mlp": GENERAL.replace(mirror=MIRROR, groups=(FLAT_ROWS,), pooling="none"),
+    "kinds": GENERAL.replace(groups=(ROWS, MAP), choices=(3, 2), continuous=2, rounds=2),
+    "numbers": GENERAL.replace(groups=(FLAT_ROWS,), choices=(), continuous=2, pooling="none", unshared=True),
 }
 
 
@@ -98,19 +104,18 @@ def test_every_network_exports_for_any_sizes_that_it_plays(tmp_path, name):
 
 def test_rows_masks_and_memory_mean_what_they_do_in_training(tmp_path):
     policy, rng = policy_of(NETWORKS["rows"]), np.random.default_rng(0)
-    vector, opponents, memory = (rng.random((2, 3, *shape), np.float32) for shape in ([9], [2, 3], [16]))
+    rows = {name: rng.random((2, 3, *shape), np.float32) for name, shape in ROWS.shapes.items()}
+    memory = rng.random((2, 3, 16), np.float32)
     flags = {"alive": np.ones((2, 3), bool), "action_mask": rng.random((2, 3, 4)) < 0.6}
-    rows = {"own": vector[..., [0, 1, 8]], "teammates": vector[..., 2:8].reshape(2, 3, 2, 3), "opponents": opponents}
     probs, after = exported(tmp_path, policy).run(["probs", "next_memory"], flags | rows | {"memory": memory})
-    seen = flags | {"0/vector": vector, "0/opponents": opponents}
+    seen = flags | rows
     np.testing.assert_allclose(probs, policy.explain(seen, memory).probs, atol=1e-5)
     np.testing.assert_allclose(after, policy.act(seen, memory, rng).memory, atol=1e-5)
 
 
 @pytest.mark.parametrize("critic", ["own", "state"])
-def test_a_teams_coins_may_be_given_or_left_out(tmp_path, critic):
-    policy = policy_of({"kind": "team", "width": 16, "signal": 2, "critic": critic})
-    policy = policy.seen_in(FortArena.mirrors["guards"])
+def test_the_coin_of_a_mirror_may_be_given_or_left_out(tmp_path, critic):
+    policy = policy_of(FORT.replace(critic=critic, mirror=FortArena.mirrors["guards"]))
     session, graph = exported(tmp_path, policy), PolicyGraph(policy)
     assert [each.name for each in session.get_inputs()] == ["own", "opponents", "time_left"]
     rows = {name: tensor.numpy() for name, tensor in graph.example({"B": 6, "N": 3, "M": 4}).items() if name != SIGNAL}
@@ -120,8 +125,17 @@ def test_a_teams_coins_may_be_given_or_left_out(tmp_path, critic):
         np.testing.assert_allclose(session.run(["probs"], given)[0][alive], expected[alive], atol=1e-4)
 
 
+def test_a_player_that_reads_its_coins_cannot_be_run_without_them(tmp_path):
+    policy = policy_of(FORT.replace(signal=2))
+    session, graph = exported(tmp_path, policy), PolicyGraph(policy)
+    assert_agrees(session, graph, B=3, N=2, M=2)
+    rows = {name: tensor.numpy() for name, tensor in graph.example(graph.lengths).items() if name != SIGNAL}
+    with pytest.raises(ValueError, match="signal"):
+        session.run(["probs"], rows)
+
+
 def test_a_player_with_limited_sight_asks_whom_it_sees(tmp_path):
-    policy = policy_of({"kind": "published"})
+    policy = policy_of(NETWORKS["published"])
     session = exported(tmp_path, policy, {"sight_range": 0.5, "masking": True})
     assert_agrees(session, PolicyGraph(policy, ["sees_team", "sees_opponents"]), B=2, N=3, M=4)
 
@@ -137,15 +151,14 @@ class Flattening(torch.nn.Module):
 
 
 def test_a_body_keeps_free_the_axes_that_it_can_and_may_not_branch():
-    body = GENERAL | {"groups": [{"agents": 3, "shapes": {"opponents": [2, 3]}}], "plugin": name_of(Flattening)}
-    body |= {"continuous": 0, "heads": 1, "rounds": 1, "recurrent": False, "unshared": False, "pooling": "attention"}
-    graph = PolicyGraph(policy_of(body | {"network_args": {}}))
+    body = GENERAL.replace(groups=(Group(3, {"own": (0,), "opponents": (2, 3)}),), plugin=name_of(Flattening))
+    graph = PolicyGraph(policy_of(body))
     model = onnx_file.onnx_model(graph, "mine")
     assert onnx_file.signature(model)[0] == "input   opponents: float32 [B, N, 2, 3]"
     assert __file__.encode() not in model.SerializeToString()
     assert_agrees(onnxruntime.InferenceSession(model.SerializeToString()), graph, B=1, N=6, M=2)
     with pytest.raises(InputError, match=r"mine cannot be exported .* depends on an input's values"):
-        onnx_file.onnx_model(PolicyGraph(policy_of(body | {"network_args": {"branches": True}})), "mine")
+        onnx_file.onnx_model(PolicyGraph(policy_of(body.replace(network_args={"branches": True}))), "mine")
 
 
 @pytest.mark.parametrize("name", ["memory and messages", "published", "rows"])

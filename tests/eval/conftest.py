@@ -8,6 +8,7 @@ from master import Training
 from master.cluster import using_threads
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
+from models.architecture import Architecture
 from models.build import build_network
 from tests.inline import inline_workers
 
@@ -24,7 +25,7 @@ def make_run(tmp_path):
 
     def make(name="run", updates=(0,), teams=("guards", "attackers")):
         for update in updates:
-            policy = NetworkPolicy(build_network({"kind": "published"}, seed=update))
+            policy = NetworkPolicy(build_network(Architecture(published=True), seed=update))
             checkpoint = Checkpoint(dict.fromkeys(teams, policy.state_dict()), {"num_guards": 3, "num_attackers": 2})
             checkpoint.save(tmp_path / name / f"ep{update}.pt")
         return tmp_path / name

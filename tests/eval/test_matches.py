@@ -18,6 +18,7 @@ from master.players.policy import NetworkPolicy
 from master.players.roster import Player
 from master.runs.checkpoint import Checkpoint
 from master.runs.loading import load_policy
+from models.architecture import Architecture
 from models.build import build_network
 
 
@@ -129,7 +130,7 @@ def saved(path, architecture, **settings):
 
 
 def test_sight_is_the_first_checkpoints_unless_given(tmp_path):
-    player = saved(tmp_path / "a.pt", {"kind": "team"}, sight_range=0.5, masking=True)
+    player = saved(tmp_path / "a.pt", Architecture(features="fortattack"), sight_range=0.5, masking=True)
     table = match(player, "bot:idle", 1, max_steps=1)
     assert "opponents seen within 0.5, teammates heard within 1." in cells_text(table)
     with open_matchup(**match_options({"guards": [player], "attackers": ["bot:idle"], "sight_range": 0})) as matchup:
@@ -140,7 +141,7 @@ def test_sight_is_the_first_checkpoints_unless_given(tmp_path):
 
 
 def test_an_mlp_plays_only_its_own_sizes(tmp_path):
-    player = saved(tmp_path / "mlp.pt", {"kind": "flat", "agents": 2, "opponents": 1})
+    player = saved(tmp_path / "mlp.pt", Architecture(features="fortattack", pooling="none", agents=2, opponents=1))
     assert match(player, "bot:idle", 1, max_steps=1).cells[0].time_up == 1
     for given in (player, Player("mlp.pt", load_policy(player, "guards"))):
         with pytest.raises(InputError, match=r"mlp\.pt is an MLP, which plays only 2 guards against 1"):

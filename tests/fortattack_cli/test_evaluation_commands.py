@@ -10,6 +10,7 @@ from fortattack.utils.errors import DivergedError
 from fortattack_cli import main
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
+from models.architecture import Architecture
 from models.build import build_network
 
 BOTS = "--guards bot:idle --attackers bot:rush"
@@ -20,7 +21,7 @@ def fortattack(tmp_path, monkeypatch, capsys):
     """Runs a command line with no display, in a folder that has the run `a`, and gives its status and outputs."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("eval.replays.window._has_display", lambda: False)
-    policies = dict.fromkeys(["guards", "attackers"], NetworkPolicy(build_network({"kind": "published"})).state_dict())
+    policies = dict.fromkeys(["guards", "attackers"], NetworkPolicy(build_network(Architecture(published=True))).state_dict())
     for update in (1, 2):
         Checkpoint(policies, {"num_guards": 2, "num_attackers": 1}).save(Path(f"marlsave/a/ep{update}.pt"))
     return lambda line: (main(shlex.split(line)), *capsys.readouterr())

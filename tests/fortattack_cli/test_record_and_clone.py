@@ -119,4 +119,4 @@ def test_the_manuals_example_runs(command):
     exec(code, names := {})
     assert names["result"].held_out.accuracy > 2 * names["result"].baseline.accuracy
     assert len(load_demonstrations("few.npz").lengths) == 200
-    assert load_policy("novice", "guards").network.architecture["kind"] == "team"
+    assert load_policy("novice", "guards").network.architecture.narrow

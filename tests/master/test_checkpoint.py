@@ -10,11 +10,12 @@ import torch
 from fortattack.utils.errors import InputError
 from master import NetworkPolicy, load_policy
 from master.runs.checkpoint import Checkpoint, stored_settings
+from models.architecture import Architecture
 from models.build import build_network
 
 
 def policy_state(**architecture):
-    return NetworkPolicy(build_network({"kind": "team", "width": 16} | architecture, seed=0)).state_dict()
+    return NetworkPolicy(build_network(Architecture(features="fortattack", width=16).replace(**architecture), seed=0)).state_dict()
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_numpy_values_are_saved_as_plain_ones(tmp_path):
     assert Checkpoint.load(tmp_path / "a.pt").training["table"][0].tolist() == [[1, 0], [0, 1]]
 
 
-@pytest.mark.parametrize("architecture", [{"width": 2, "heads": 64}, {"rounds": 16}, {"kind": "unshared", "agents": 7}])
+@pytest.mark.parametrize("architecture", [{"width": 2, "heads": 64}, {"rounds": 16}, {"unshared": True, "agents": 7}])
 def test_any_architecture_comes_back_with_its_weights(tmp_path, architecture):
     state = policy_state(**architecture)
     Checkpoint({"guards": state}).save(tmp_path / "a.pt")
@@ -105,7 +106,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(path, spoil, cause):
 
 
 @pytest.mark.parametrize(
-    "absurd", [{"width": 10**5}, {"heads": 10**7}, {"rounds": 10**9}, {"kind": "unshared", "agents": 10**6}]
+    "absurd", [{"width": 10**5}, {"heads": 10**7}, {"rounds": 10**9}, {"unshared": True, "agents": 10**6}]
 )
 def test_an_absurd_architecture_is_refused_before_it_is_built(path, absurd, monkeypatch):
     rewrite(lambda _, guards: guards["architecture"].update(absurd))(path)

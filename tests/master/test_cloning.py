@@ -27,10 +27,10 @@ def recording(vector, taken, actions=PICK, lengths=None, reward=0, cut=False, sc
     lengths, grid = np.ones(len(vector), int) if lengths is None else np.array(lengths), vector.shape[:2]
     last = np.zeros(grid, bool)
     last[lengths.cumsum() - 1] = True
-    kind = Kind(("crew_0", "crew_1"), {"vector": vector.shape[2:]}, actions)
+    kind = Kind(("crew_0", "crew_1"), {"own": vector.shape[2:]}, actions)
     record = TeamRecord(
         TeamHeader(2, TeamSpace(actions, (kind,), seen["state"].shape[1] if "state" in seen else 0), ("teacher",)),
-        {"alive": np.ones(grid, bool), "0/vector": vector.astype(np.float32), **seen},
+        {"alive": np.ones(grid, bool), "own": vector.astype(np.float32), **seen},
         taken.astype(actions.dtype),
         np.broadcast_to(reward, grid).astype(np.float32),
         last & (not cut),
@@ -46,7 +46,7 @@ def cloned(*arguments, settings=(), **options):
 
 
 def explained(result, vector, **seen):
-    seen |= {"alive": np.ones(vector.shape[:2], bool), "0/vector": vector.astype(np.float32)}
+    seen |= {"alive": np.ones(vector.shape[:2], bool), "own": vector.astype(np.float32)}
     return result.policy.explain(seen, result.policy.blank_memory(*vector.shape[:2]))
 
 
@@ -105,7 +105,7 @@ def test_a_part_that_an_agent_lacks_earns_no_credit():
 def test_a_cue_is_recalled_only_with_memory():
     lengths = np.tile([3, 4, 5], 50)
     first = np.repeat(lengths.cumsum() - lengths, lengths)
-    lesson = {"vector": SHOWN * (first == np.arange(600))[:, None, None], "taken": CUES[first], "lengths": lengths}
+    lesson = {"own": SHOWN * (first == np.arange(600))[:, None, None], "taken": CUES[first], "lengths": lengths}
     assert cloned(**lesson, settings={"recurrent": True}).held_out.accuracy == 1
     assert cloned(**lesson, settings={"recurrent": True, "sequence_length": 3}).held_out.accuracy > 0.95
     assert cloned(**lesson).held_out.accuracy < 0.65  # a quarter of the steps show the cue
@@ -115,7 +115,7 @@ def test_sequences_give_what_playing_step_by_step_gives():
     lengths = [7, 1, 3, 9]
     made = recording(SHOWN[:20], CUES[:20], lengths=lengths)
     made.teams["crew"].terminated[13, 1] = True  # and its slot is filled again at once
-    policy = NetworkPolicy(GeneralNetwork([{"agents": 2, "shapes": {"vector": [3]}}], [3], width=8, recurrent=True))
+    policy = NetworkPolicy(GeneralNetwork([{"agents": 2, "shapes": {"own": [3]}}], [3], width=8, recurrent=True))
     record, memory, played = made.teams["crew"], policy.blank_memory(1, 2), []
     for step in range(20):
         decision = policy.act({key: a[step, None] for key, a in record.seen.items()}, memory, np.random.default_rng(0))
@@ -174,7 +174,7 @@ def test_returns_look_past_a_truncation(cut, gamma, expected):
 
 def test_the_critic_learns_returns_and_scores_in_their_own_units():
     cues = CUES[:, :1].repeat(2, axis=1)
-    lesson = {"vector": np.eye(3)[cues], "taken": cues, "reward": 100 * cues, "score": cues[:, 0] / 2}
+    lesson = {"own": np.eye(3)[cues], "taken": cues, "reward": 100 * cues, "score": cues[:, 0] / 2}
     result = cloned(**lesson)
     values = explained(result, np.eye(3)[:, None].repeat(2, axis=1)).values[:, 0]
     np.testing.assert_allclose(values / [200, 1], [[0, 0], [0.5, 0.5], [1, 1]], atol=0.03)
@@ -183,7 +183,7 @@ def test_the_critic_learns_returns_and_scores_in_their_own_units():
 
 
 def test_a_central_critic_reads_the_recorded_state():
-    lesson = {"vector": 0 * SHOWN, "taken": CUES, "reward": CUES[:, :1], "state": SHOWN[:, 0].astype(np.float32)}
+    lesson = {"own": 0 * SHOWN, "taken": CUES, "reward": CUES[:, :1], "state": SHOWN[:, 0].astype(np.float32)}
     assert cloned(**lesson, settings={"critic": "state"}).held_out.explained_variance > 0.95
     assert cloned(**lesson).held_out.explained_variance < 0.05
     with pytest.raises(InputError, match="record with state="):

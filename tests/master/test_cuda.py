@@ -5,7 +5,8 @@ from torch.testing import assert_close
 
 from master import Budget, NetworkPolicy, Training, load_policy
 from master.runs.checkpoint import Checkpoint
-from models import PublishedNetwork, TeamNetwork, UnsharedNetwork
+from tests import networks
+from models import PublishedNetwork, TeamNetwork
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 def network(request):
     return {
         "default": lambda: TeamNetwork(32, 2, 2),
-        "unshared": lambda: UnsharedNetwork(3, 16, 1, 1),
+        "unshared": lambda: networks.unshared(3, width=16, heads=1),
         "published": PublishedNetwork,
     }[request.param]
 

@@ -17,8 +17,8 @@ def test_a_choice_needs_a_number_or_two_options_of_one_part():
 
 def update(steps, deciding=1):
     """Six games, in which only the first steps offer a choice. The forced moves after them are paid far more."""
-    policy = NetworkPolicy(GeneralNetwork([{"agents": 1, "shapes": {"vector": [2]}}], (3,), width=8))
-    seen = {"alive": np.ones((6, 1), bool), "0/vector": np.ones((6, 1, 2), np.float32)}
+    policy = NetworkPolicy(GeneralNetwork([{"agents": 1, "shapes": {"own": [2]}}], (3,), width=8))
+    seen = {"alive": np.ones((6, 1), bool), "own": np.ones((6, 1, 2), np.float32)}
     rollout = Rollout(steps, seen | {"action_mask": np.ones((6, 1, 3), bool)}, Actions((3,)))
     for array in rollout.observations.values():
         array.fill(1)

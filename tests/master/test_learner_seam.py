@@ -123,11 +123,11 @@ class Stubborn(GeneralNetwork):
 
 def test_a_state_critic_leaves_the_choice_to_the_actor():
     actor, critic = (
-        kind([{"agents": 1, "shapes": {"vector": [1]}}], (2,), width=8) for kind in (Stubborn, GeneralNetwork)
+        kind([{"agents": 1, "shapes": {"own": [1]}}], (2,), width=8) for kind in (Stubborn, GeneralNetwork)
     )
     network, inputs = (
         CentralCritic(actor, critic),
-        {"alive": torch.ones(1, 1, dtype=bool), "0/vector": torch.ones(1, 1, 1)},
+        {"alive": torch.ones(1, 1, dtype=bool), "own": torch.ones(1, 1, 1)},
     )
     assert network.choice(network(inputs), inputs).probs().ravel().tolist() == pytest.approx([1, 0], abs=1e-6)
 

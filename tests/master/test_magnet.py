@@ -9,7 +9,7 @@ from master.learner.magnet import Magnet
 def biased(player, bias):
     """Makes the policy ignore what it sees: its logits are 0, but for `bias` on the first action."""
     with torch.no_grad():
-        head = player.policy.network.members[0].head
+        head = player.policy.network.head
         head.weight.zero_(), head.bias.zero_()
         head.bias[0] = bias
     return player

@@ -192,10 +192,10 @@ def test_a_network_for_maps_shares_fewer_games_between_threads_and_plays_the_sam
         return NetworkPolicy(GeneralNetwork([{"agents": 6, "shapes": shapes}], choices=[4], continuous=2))
 
     on_maps, rng = policy({"map0": [13, 13, 5]}), np.random.default_rng(0)
-    seen = {"alive": rng.random((40, 6)) < 0.9, "0/map0": rng.random((40, 6, 13, 13, 5), np.float32)}
+    seen = {"alive": rng.random((40, 6)) < 0.9, "map0": rng.random((40, 6, 13, 13, 5), np.float32)}
     decisions = []
     for threads in (1, 2):
         with using_threads(threads):
-            assert (len(on_maps.jobs(40, 6)), len(policy({"vector": [16]}).jobs(40, 6))) == (threads, 1)
+            assert (len(on_maps.jobs(40, 6)), len(policy({"own": [16]}).jobs(40, 6))) == (threads, 1)
             decisions.append(on_maps.act(seen, on_maps.blank_memory(40, 6), np.random.default_rng(1)))
     assert_close(*(vars(decision) for decision in decisions))

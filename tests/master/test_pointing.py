@@ -104,7 +104,7 @@ def test_a_wrong_declaration_is_refused(env_args, message):
 
 def test_a_network_with_too_few_actions_for_its_rows_is_refused():
     with pytest.raises(ValueError, match="an action for each"):
-        GeneralNetwork([{"agents": 1, "shapes": {"vector": [1], "opponents": [3, 1]}}], [2], points_at="opponents")
+        GeneralNetwork([{"agents": 1, "shapes": {"own": [1], "opponents": [3, 1]}}], [2], points_at="opponents")
 
 
 def test_a_pettingzoo_game_declares_it_in_its_metadata():

@@ -9,7 +9,8 @@ from fortattack.utils.errors import DivergedError
 from master import Budget, NetworkPolicy
 from master.cluster import using_threads
 from master.learner.adam import Adam
-from models import PublishedNetwork, TeamNetwork, UnsharedNetwork, tuned
+from tests import networks
+from models import PublishedNetwork, TeamNetwork, kernels
 
 
 class PlainNetwork(TeamNetwork):
@@ -21,7 +22,7 @@ NETWORKS = {
     "fused": lambda: TeamNetwork(16, 2, 1),
     "fused with messages": lambda: TeamNetwork(16, 1, 2),
     "plain": lambda: PlainNetwork(12, 1, 2),
-    "unshared": lambda: UnsharedNetwork(3, 16, 1, 1),
+    "unshared": lambda: networks.unshared(3, width=16, heads=1),
     "published": PublishedNetwork,
 }
 
@@ -46,8 +47,8 @@ def whole(ppo, batch):
 
 @pytest.mark.parametrize("kind", ["fused", "fused with messages", "plain"])
 def test_only_the_fused_kinds_reach_the_kernels(ready, kind, monkeypatch):
-    ppo, tiled = ready(kind), Mock(wraps=tuned.tiles_of)
-    monkeypatch.setattr(tuned, "tiles_of", tiled)
+    ppo, tiled = ready(kind), Mock(wraps=kernels.make_tiles)
+    monkeypatch.setattr(kernels, "make_tiles", tiled)
     whole(ppo, ppo.batch)
     assert (bool(ppo.route().kernels), tiled.called) == (kind == "fused", kind != "plain")
 

@@ -8,7 +8,7 @@ import pytest
 
 from eval import match
 from fortattack import InputError, PettingZooVenue
-from fortattack.envs.entities import observer_rows, visible
+from fortattack.envs.entities import visible
 from master import Training, load_policy
 
 GAME = str(Path(__file__).parents[1] / "skirmish.py")
@@ -24,8 +24,8 @@ def run(tmp_path_factory):
 def test_the_rows_reach_the_network_as_the_game_gave_them():
     with closing(PettingZooVenue(GAME, workers=1).open(2)) as arena:
         obs, space = arena.observe("red"), arena.spaces["red"]
-    places = obs["0/vector"][..., :2]
-    assert np.allclose(observer_rows(space, obs, "teammates")[:, 0, :, :2], places[:, 1:] - places[:, :1], atol=1e-6)
+    places = obs["own"][..., :2]
+    assert np.allclose(obs["teammates"][:, 0, :, :2], places[:, 1:] - places[:, :1], atol=1e-6)
     assert visible(space, obs, "teammates").shape == visible(space, obs, "opponents").shape == (2, 3, 2)
 
 

@@ -12,7 +12,7 @@ from fortattack.envs.signals import SIGNAL
 from master import NetworkPolicy, Training, load_policy, load_team
 from master.runs.exporting import export
 from models import PublishedNetwork
-from models.mirrored import arrays_in
+from models.mirrored import mirror_arrays
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 MIRROR = replace(FortArena.mirrors["guards"], always=True)
@@ -21,7 +21,7 @@ TINY = {"num_games": 16, "num_agents": 4, "num_env_steps": 6, "threads": 1, "dev
 
 def test_the_game_is_the_same_in_its_mirror():
     def image(state):
-        return arrays_in(MIRROR, {"alive": state[..., 0] != 0, "own": state, "opponents": state})["own"]
+        return mirror_arrays(MIRROR, {"alive": state[..., 0] != 0, "own": state, "opponents": state})["own"]
 
     def posed(state):
         """Of the living, as the laser of the dead points nowhere."""
@@ -38,7 +38,7 @@ def test_the_game_is_the_same_in_its_mirror():
 
 def test_a_mirror_image_does_as_well_against_a_mirror_image():
     guards, attackers = load_policy("zoo:guards-middle", "guards"), load_policy("zoo:attackers", "attackers")
-    sides = ({"plain": policy, "image": policy.seen_in(MIRROR)} for policy in (guards, attackers))
+    sides = ({"plain": policy, "image": policy.with_mirror(MIRROR)} for policy in (guards, attackers))
     wins = match(*sides, episodes=300).guard_win
     np.testing.assert_allclose(wins, wins[::-1, ::-1], atol=0.1)
 
@@ -77,7 +77,7 @@ def test_a_run_with_the_whole_recipe_resumes_bit_for_bit(tmp_path):
 
 @pytest.mark.parametrize(("deterministic", "sides"), [(False, 2), (True, 1)])
 def test_a_deployed_team_tosses_its_coin_at_each_reset_unless_it_is_deterministic(deterministic, sides):
-    policy = load_policy("zoo:guards", "guards").seen_in(FortArena.mirrors["guards"])
+    policy = load_policy("zoo:guards", "guards").with_mirror(FortArena.mirrors["guards"])
     policy.greedy = True
     team, (observations, _) = load_team(policy, "guards", seed=0, deterministic=deterministic), parallel_env().reset(0)
     plans = set()
@@ -89,7 +89,7 @@ def test_a_deployed_team_tosses_its_coin_at_each_reset_unless_it_is_deterministi
 
 
 def test_a_mirror_is_not_lost_in_the_originals_layout(tmp_path):
-    file = NetworkPolicy(PublishedNetwork()).seen_in(MIRROR).save(tmp_path / "image.pt")
+    file = NetworkPolicy(PublishedNetwork()).with_mirror(MIRROR).save(tmp_path / "image.pt")
     with pytest.raises(InputError, match="play in a mirror"):
         export(file, tmp_path / "ep1.pt")
 

@@ -73,7 +73,7 @@ def test_a_smaller_team_is_padded_without_changing_what_the_policy_does(red, blu
     training = Training(**TINY, env_name=SKIRMISH, env_args={"red": red, "blue": blue}, rounds=2, test=True)
     master = collect(training.master)
     training.close()
-    whole = joined_rollout(list(master.rollouts.values()), list(master.arena.spaces.values()))
+    whole = joined_rollout(list(master.rollouts.values()))
     assert whole.alive.shape == whole.following()["alive"].shape == (4, 16, 3)
     policy, obs = master.rosters["red"].players[0].policy, {key: x[2] for key, x in whole.observations.items()}
     values = policy.explain(obs, policy.blank_memory(16, 3)).values

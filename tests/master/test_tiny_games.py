@@ -69,7 +69,7 @@ def test_attention_finds_the_marked_opponent():
 def test_normalising_reveals_a_faint_cue_and_is_saved(tmp_path):
     assert earned("Faint", 14, normalize_observations=True, save_dir=tmp_path) > 0.9
     assert earned("Faint", 14) < 0.5
-    seen = {"alive": np.ones((3, 2), bool), "0/vector": 1000 + np.eye(3, dtype=np.float32)[:, None].repeat(2, 1) / 10}
+    seen = {"alive": np.ones((3, 2), bool), "own": 1000 + np.eye(3, dtype=np.float32)[:, None].repeat(2, 1) / 10}
     policy = load_policy(tmp_path, "crew", deterministic=True)
     assert policy.act(seen, policy.blank_memory(3, 2), np.random.default_rng(0)).actions.T.tolist() == [[0, 1, 2]] * 2
 

@@ -114,7 +114,7 @@ def test_one_team_may_start_from_load_dir_but_keeps_its_architecture():
     training = tiny(load_dir="source", pretrained_guard=True)
     guards, attackers = (roster.players[0].policy for roster in training.master.rosters.values())
     assert same_weights(guards, load_policy("source", "guards"))
-    assert attackers.network.architecture["width"] == 32
+    assert attackers.network.architecture.width == 32
     assert not same_weights(attackers, load_policy("source", "attackers"))
     with pytest.raises(InputError, match="width= cannot change"):
         tiny(load_dir="source", pretrained_guard=True, train_guards_only=True, width=16)

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from fortattack.envs.signals import SIGNAL, Mirror, toss
 from master import A2C, PPO, LearnerSettings, NetworkPolicy, Training
 from models import GeneralNetwork, TeamNetwork
+from models.reordering import join_kinds
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -32,15 +33,13 @@ def by_observer(rng, games, living, shape):
     def rows(*axes):
         return (rng.normal(size=axes) * (rng.random((*axes[:-1], 1)) < living)).astype(np.float32)
 
-    groups, obs = [], {}
-    for kind in range(rng.integers(1, 3)):
+    groups, kinds = [], []
+    for _ in range(rng.integers(1, 3)):
         (agents, own, size), (teammates, opponents) = rng.integers(1, 6, 3).tolist(), rng.integers(4, size=2).tolist()
-        parts = rows(games, agents, own), rows(games, agents, teammates, size).reshape(games, agents, -1)
-        seen = {"vector": np.concatenate([*parts, rows(games, agents, 2)], axis=-1)}
-        seen |= {"opponents": rows(games, agents, opponents, 37)} if opponents else {}
-        shapes, span = {name: part.shape[2:] for name, part in seen.items()}, [own, teammates, size] * bool(teammates)
-        groups.append({"agents": agents, "shapes": shapes, "teammates": span})
-        obs |= {f"{kind}/{name}": part for name, part in seen.items()}
+        shapes = {"own": (own + 2,), "opponents": (opponents, 37), "teammates": (teammates, size)}
+        groups.append({"agents": agents, "shapes": {name: shape for name, shape in shapes.items() if shape[0]}})
+        kinds.append({name: torch.from_numpy(rows(games, agents, *s)) for name, s in groups[-1]["shapes"].items()})
+    obs = {name: part.numpy() for name, part in join_kinds(kinds).items()}
     obs["alive"] = rng.random((games, sum(group["agents"] for group in groups))) < living
     if rng.random() < 0.5:
         obs["sees_opponents"] = rng.random((*obs["alive"].shape, 3)) < 0.6
@@ -52,10 +51,10 @@ def pointing(rng, games, living, shape):
     (options,), side = shape["choices"], str(rng.choice(["teammates", "opponents"]))
     agents, built, rows = (int(rng.integers(1, most + 1)) for most in (5, 6, options))
     seen = rng.normal(size=(2, games, agents, rows, 3)) * (rng.random((2, games, agents, rows, 1)) < living)
-    vector = np.concatenate([rng.normal(size=(games, agents, 2)), seen[0].reshape(games, agents, -1)], axis=-1)
-    obs = {"0/vector": vector.astype(np.float32), "0/opponents": seen[1].astype(np.float32)}
-    shapes = {"vector": [2 + 3 * built], "opponents": [built, 3]}
-    group, shape["choices"] = {"agents": agents, "shapes": shapes, "teammates": [2, built, 3]}, [options - rows + built]
+    parts = {"own": rng.normal(size=(games, agents, 2)), "teammates": seen[0], "opponents": seen[1]}
+    obs = {name: part.astype(np.float32) for name, part in parts.items()}
+    group = {"agents": agents, "shapes": {"own": [2], "opponents": [built, 3], "teammates": [built, 3]}}
+    shape["choices"] = [options - rows + built]
     network = GeneralNetwork([group], normalise=rng.random() < 0.5, points_at=side, **shape)
     return network, obs | {"alive": rng.random((games, agents)) < living}
 
@@ -72,9 +71,9 @@ def case(request):
     shape["signal"] = 3 * (seed % 3 == 1)
     network, obs = view(rng, int(rng.integers(1, 40)), [0.05, 0.3, 0.8, 1][seed % 4], shape)
     if seed % 3:
-        obs[SIGNAL], key = toss(rng, len(obs["alive"])), "own" if view is by_entity else "0/vector"
+        obs[SIGNAL], key = toss(rng, len(obs["alive"])), "own"
         signs = [1, *rng.choice([-1, 1], obs[key].shape[-1] - 1).tolist()]
-        network.mirror = Mirror([*range(options)][::-1], {key: signs}, {key: [0, 0.5]})
+        network.mirror = Mirror([*range(options)][::-1], {key: signs}, {key: [0, *[0.5] * (len(signs) - 1)]})
     if rng.random() < 0.5:
         obs["action_mask"] = rng.random((*obs["alive"].shape, options)) < 0.5
     policy = NetworkPolicy(network)
@@ -177,12 +176,12 @@ def widen(network):
     [
         widen,
         lambda network: network.add_module("extra", torch.nn.Linear(16, 3)),
-        lambda network: network.members[0].add_module("extra", torch.nn.Linear(16, 3)),
-        lambda network: network.members[0].teammates.add_module("key", network.members[0].opponents.key),
+        lambda network: network.teammates.add_module("extra", torch.nn.Linear(16, 3)),
+        lambda network: network.teammates.add_module("key", network.opponents.key),
         lambda network: network.mix.weight.register_hook(torch.zeros_like),
         lambda network: network.head.register_full_backward_hook(lambda layer, inputs, _: (0 * inputs[0],)),
     ],
-    ids=["resized", "added", "added to a member", "tied", "hook on a weight", "backward hook"],
+    ids=["resized", "added", "added to a layer", "tied", "hook on a weight", "backward hook"],
 )
 def test_a_network_that_the_kernels_would_misread_learns_in_pytorch(change, learner, contest, collect):
     player = learner(TeamNetwork(width=16, seed=0))
@@ -210,13 +209,14 @@ def test_a_loss_of_ones_own_changes_no_other_setting(league):
     [
         ({}, "the tuned path (CPU kernels)"),
         ({"algo": "a2c", "width": 20, "sight_range": 0.5}, "the tuned path (CPU kernels)"),
-        ({"algo": "dqn"}, "neither PPO nor A2C"),
-        ({"algo": Unclipped}, "the loss is your own"),
+        ({"algo": "dqn"}, "not plain PPO"),
+        ({"algo": Unclipped}, "not plain PPO"),
         ({"recurrent": True}, "has memory"),
         ({"rounds": 2}, "pass messages"),
         ({"network": "mean"}, "frozen"),
         ({"network": "mlp"}, "without attention"),
-        ({"network": "published"}, "not the default"),
+        ({"network": "published"}, "no kernel that learns"),
+        ({"critic": "state"}, "a second network is the critic"),
         ({"width": 300}, "wider than 256"),
     ],
 )

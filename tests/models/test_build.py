@@ -1,25 +1,27 @@
+import msgspec
 import pytest
 import torch
 from torch.testing import assert_close
 
-from models.build import build_network
+from models.architecture import Architecture
+from models.build import build_network, read_architecture
 
 pytestmark = pytest.mark.parametrize(
     "architecture",
     [
-        {"kind": "team", "width": 16, "heads": 3, "rounds": 2},
-        {"kind": "unshared", "agents": 2, "width": 16, "heads": 1, "rounds": 1},
-        {"kind": "published"},
+        Architecture(features="fortattack", width=16, heads=3, rounds=2),
+        Architecture(features="fortattack", unshared=True, agents=2, width=16, heads=1),
+        Architecture(features="fortattack", published=True),
     ],
-    ids=lambda architecture: architecture["kind"],
+    ids=["shared", "unshared", "published"],
 )
 
 
 def test_a_network_is_rebuilt_from_its_architecture_and_weights(scene, architecture):
     network, inputs = build_network(architecture, seed=4), scene(3, 2, 3)
-    rebuilt = build_network(network.architecture)
+    rebuilt = build_network(read_architecture(msgspec.to_builtins(network.architecture)))
     rebuilt.load_state_dict(network.state_dict())
-    assert rebuilt.architecture == network.architecture == network.architecture | architecture
+    assert rebuilt.architecture == network.architecture == architecture
     assert torch.equal(rebuilt(inputs).logits, network(inputs).logits)
 
 

@@ -2,6 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from models import TeamNetwork
+from models.architecture import Architecture
 from models.build import build_network
 
 
@@ -15,7 +17,7 @@ def blinkered(scene):
 
 
 def test_the_kernels_match_the_plain_network_under_limited_sight_and_with_memory(blinkered):
-    network = build_network({"kind": "team", "width": 16, "rounds": 2, "recurrent": True}, seed=0)
+    network = TeamNetwork(16, rounds=2, recurrent=True)
     outputs = [run(blinkered, attention=True) for run in (network, network.plain)]
     assert_close(*map(tuple, outputs), atol=1e-5, rtol=1e-4)
     gradients = [torch.autograd.grad(output.logits.square().sum(), list(network.parameters())) for output in outputs]
@@ -23,25 +25,19 @@ def test_the_kernels_match_the_plain_network_under_limited_sight_and_with_memory
 
 
 @pytest.mark.parametrize(
-    "architecture",
-    [
-        {"kind": "team"},
-        {"kind": "flat", "agents": 4, "opponents": 3},
-        {"kind": "published"},
-        {"kind": "team", "critic": "state"},
-    ],
+    "options", [{}, {"pooling": "none", "agents": 4, "opponents": 3}, {"published": True}, {"critic": "state"}]
 )
-def test_an_unseen_opponent_changes_no_action_but_a_central_critic_knows(blinkered, architecture):
-    network = build_network(architecture, seed=0)
+def test_an_unseen_opponent_changes_no_action_but_a_central_critic_knows(blinkered, options):
+    network = build_network(Architecture(features="fortattack", **options), seed=0)
     blinkered["sees_opponents"][..., 0] = False
     moved = blinkered | {"opponents": blinkered["opponents"].clone()}
     moved["opponents"][:, 0, 1:] += 0.5
     before, after = network(blinkered), network(moved)
     assert_close(before.logits, after.logits)
-    assert torch.equal(before.values, after.values) == ("critic" not in architecture)
+    assert torch.equal(before.values, after.values) == ("critic" not in options)
 
 
 def test_mean_pooling_weighs_all_that_are_seen_alike(blinkered):
-    output = build_network({"kind": "team", "rounds": 2, "pooling": "mean"}, seed=0)(blinkered, attention=True)
+    output = TeamNetwork(rounds=2, pooling="mean")(blinkered, attention=True)
     for weights in (output.team_attention, output.opponent_attention):
         assert_close(weights, (weights > 0) / (weights > 0).sum(-1, keepdim=True).clamp(min=1))

@@ -91,11 +91,11 @@ def test_a_league_resumes_exactly_if_the_game_saves_its_state(cli):
 
 def test_without_its_state_a_resume_plays_new_episodes_and_says_so():
     first = Training(env_name="chase.py:Chase", save_dir="./run", **SMALL)
-    start = first.master.arena.observe("red")["0/vector"]
+    start = first.master.arena.observe("red")["own"]
     first.run()
     again = Training(env_name="chase.py:Chase", continue_training=True, load_dir="run", num_frames=16)
     assert "new seeds" in again.notes[-1]
-    assert not np.array_equal(again.master.arena.observe("red")["0/vector"], start)
+    assert not np.array_equal(again.master.arena.observe("red")["own"], start)
 
 
 def test_a_class_from_python_trains_and_plays():

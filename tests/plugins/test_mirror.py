@@ -10,7 +10,7 @@ import torch
 
 from fortattack import InputError
 from master import Training
-from models.mirrored import arrays_in
+from models.mirrored import mirror_arrays
 
 # An import would vouch for this file in the tests that expect it to be refused.
 Chase = runpy.run_path(str(Path(__file__).with_name("chase.py")))["Chase"]
@@ -26,7 +26,7 @@ def opened(declared, **settings):
 def test_a_network_is_shown_the_games_own_image(declared):
     training = opened(declared, mirror=True)
     arena = training.master.arena
-    image = arrays_in(replace(arena.mirrors["blue"], always=True), arena.observe("blue"))
+    image = mirror_arrays(replace(arena.mirrors["blue"], always=True), arena.observe("blue"))
     for xy in arena.game.xy.values():
         xy[..., 0] *= -1
     arena.reset(np.zeros(4, bool))

@@ -12,6 +12,7 @@ from fortattack.game.rules import NAME
 from fortattack.utils import plugins
 from master.runs.folder import LAUNCH
 from master.runs.seeds import settings_for_seeds
+from models.architecture import Architecture
 from models.build import build_network
 
 SMALL = "--num-agents 4 --num-games 4 --num-frames 32 --width 16"
@@ -195,9 +196,9 @@ def test_a_stored_name_does_not_wake_a_lazy_import(monkeypatch):
 
 def test_a_checkpoint_gives_arguments_of_its_own_to_nothing_but_a_network():
     called = []
-    architecture = {"kind": "plugin", "plugin": plugins.name_of(lambda text: called.append(text))}
+    architecture = Architecture(plugin=plugins.name_of(lambda text: called.append(text)))
     with pytest.raises(plugins.PluginError, match=r"not a models\.Network"):
-        build_network(architecture | {"made_with": [["anything"], {}]})
+        build_network(architecture.replace(made_with=[["anything"], {}]))
     assert not called
 
 

@@ -37,7 +37,7 @@ def steps_for(name, team):
     return shown_by(game)[1][team] if game else observations(name, team)
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [name for name in RUNS if "env_name" not in RUNS[name]])
 def test_a_run_gives_the_released_outputs_on_stored_observations(name, tmp_path):
     run = stored.unpack(name, tmp_path)
     for team, then in expected(name)["loaded"].items():

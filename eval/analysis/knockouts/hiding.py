@@ -74,10 +74,10 @@ def knock_outs_of(policy: Policy, space: TeamSpace, seen: Observation) -> tuple[
     """All that can be done to a policy, and why not more, as phrases that follow its name."""
     weights = attention(policy.explain(seen, policy.blank_memory(*seen["alive"].shape)))
     is_network, space = isinstance(policy, NetworkPolicy), space_seen_by(policy, space)
-    if space.kinds and seen["alive"].shape[1] == 1 and not space.kinds[0].teammates:
+    if space.kinds and seen["alive"].shape[1] == 1 and TEAMMATES not in space.shapes:
         weights.pop(TEAMMATES, None)  # a lone agent has nobody to pass messages to
     if not weights:
-        if isinstance(policy, NetworkPolicy) and (name := policy.network.architecture.get("plugin")):
+        if isinstance(policy, NetworkPolicy) and (name := policy.network.architecture.plugin):
             return [], [f"has no attention to knock out, as {name} returns none"]
         kind = "an MLP, or is given no rows," if is_network else "a script"
         return [], [f"is {kind} and has no attention to knock out"]

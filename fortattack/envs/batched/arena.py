@@ -50,7 +50,7 @@ class BatchedArena(Arena):
         for team, size in self.team_sizes.items():
             actions = self._decoders[team].actions
             self._readers[team] = Reader(game.observe(team), num_games, size, actions, f'{name}.observe("{team}")')
-            kind = self._readers[team].kind(team, _declared_positions(game), f"{name}.positions")
+            kind = self._readers[team].kind(team, self._decoders[team].parts, _declared_positions(game), f"{name}.positions")
             space = TeamSpace(actions, (kind,), self._state_size, self._bots.get(team, ()))
             self.spaces[team] = pointing(space, game.points_at, team, f"{name}.points_at")
             if mirror := _declared_mirror(game, team):
@@ -58,7 +58,7 @@ class BatchedArena(Arena):
         self.mirrors = mirrors
 
     def observe(self, team: str) -> Observation:
-        return {key: array.copy() for key, array in self._observed()[team].items()}
+        return dict(self._observed()[team])  # the arrays are new at each step, so a caller may keep them
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         if (waiting := self._finished.copy()).any():

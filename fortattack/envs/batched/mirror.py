@@ -1,11 +1,11 @@
-"""From the `mirror` that a batched game declares to a `Mirror` of the arrays that networks read."""
+"""From the `mirror` that a batched game declares to a `Mirror` of its observation."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from fortattack.envs.entities import OPPONENTS, TEAMMATES
+from fortattack.envs.entities import OPPONENTS, OWN, TEAMMATES
 from fortattack.envs.signals import Mirror
 from fortattack.envs.spaces import Kind
 from fortattack.utils.plugins import PluginError
@@ -13,24 +13,21 @@ from fortattack.utils.plugins import PluginError
 
 def read_mirror(declared: Mapping[str, Any], kind: Kind, what: str) -> Mirror:
     """`declared` has the image of each action, and by part the columns that change sign. `what` names it."""
-    own, _, teammate = kind.teammates or (*kind.shapes["vector"], 0, 0)
-    sizes = {"own": own, TEAMMATES: teammate, OPPONENTS: kind.shapes.get(OPPONENTS, (0,))[-1]}
-    if kind.shapes.keys() - {"vector", OPPONENTS} or len(kind.actions.choices) != 1 or kind.actions.continuous:
+    mirrored = OWN, TEAMMATES, OPPONENTS
+    if kind.shapes.keys() - set(mirrored) or kind.actions.shape:
         raise PluginError(f"{what} needs a game with no maps, whose action is one choice among several: remove it")
-    if unknown := declared.keys() - {"actions", *sizes}:
-        raise PluginError(f"{what} has the key {unknown.pop()!r}: expected actions, {', '.join(sizes)}")
+    if unknown := declared.keys() - {"actions", *mirrored}:
+        raise PluginError(f"{what} has the key {unknown.pop()!r}: expected actions, {', '.join(mirrored)}")
     (options,) = kind.actions.choices
     actions = _indices(declared.get("actions"), options, f'{what}["actions"]')
     if len(actions) != options or [actions[image] for image in actions] != [*range(options)]:
         cure = f"expected the image of each of the {options} actions, such that the image of that is the action again"
         raise PluginError(f'{what}["actions"] is {actions}: {cure}')
-
-    def signs(part: str) -> list[float]:
-        flipped = _indices(declared.get(part, ()), sizes[part], f'{what}["{part}"]') if sizes[part] else []
-        return [-1 if column in flipped else 1 for column in range(sizes[part])]
-
-    rows = {f"0/{OPPONENTS}": signs(OPPONENTS)} if sizes[OPPONENTS] else {}
-    return Mirror(actions, {"0/vector": signs("own")} | rows, shifts={}, teammates=signs(TEAMMATES))
+    signs = {}
+    for part, (*_, size) in kind.shapes.items():
+        flipped = _indices(declared.get(part, ()), size, f'{what}["{part}"]')
+        signs[part] = [-1 if column in flipped else 1 for column in range(size)]
+    return Mirror(actions, signs, shifts={})
 
 
 def _indices(given: Any, size: int, what: str) -> list[int]:

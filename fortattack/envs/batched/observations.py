@@ -1,23 +1,24 @@
-"""From what a batched game's `observe` gives to the arrays that `Kind` describes."""
+"""Checks and copies what a batched game's `observe` gives."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fortattack.envs.arena import Observation
-from fortattack.envs.entities import OPPONENTS, TEAMMATES
+from fortattack.envs.entities import OPPONENTS, OWN, TEAMMATES, key_of
 from fortattack.envs.positions import declared_positions, position_columns
-from fortattack.envs.spaces import Actions, Kind
+from fortattack.envs.spaces import Actions, Kind, Part
 from fortattack.utils.arrays import checked, described
 from fortattack.utils.errors import did_you_mean
 from fortattack.utils.plugins import PluginError
 
 MASK = "action_mask"
 # What each part has after its axes [B, N]. Any other key is a map.
-_AXES = {"alive": (), "own": ("F",), TEAMMATES: ("K", "G"), OPPONENTS: ("M", "H"), MASK: ("options",)}
+_AXES = {"alive": (), OWN: ("F",), TEAMMATES: ("K", "G"), OPPONENTS: ("M", "H"), MASK: ("options",)}
 _MAP = "height", "width", "channels"
-_TAKEN = "vector", "state", "memory"  # networks use these names
+_TAKEN = "state", "memory"  # networks use these names
 
 
 class Reader:
@@ -29,7 +30,7 @@ class Reader:
             raise PluginError(f'{what} gave {_keys(first)}: expected a dict with at least "alive" and "own"')
         self._shapes = {key: (games, agents, *self._shape(key, part, games, agents)) for key, part in first.items()}
 
-    def kind(self, team: str, positions: Any, what: str) -> Kind:
+    def kind(self, team: str, action_parts: tuple[Part, ...], positions: Any, what: str) -> Kind:
         """`positions` is as the game declares them, and `what` names that attribute."""
         shapes = {key: shape[2:] for key, shape in self._shapes.items() if key not in ("alive", MASK)}
         declared, offsets = declared_positions(positions, what)
@@ -38,10 +39,10 @@ class Reader:
             for part, pair in declared.items()
             if part in shapes
         }
-        (own,), (rows, size) = shapes.pop("own"), shapes.pop(TEAMMATES, (0, 0))
-        shapes = {"vector": (own + rows * size,)} | {key: shape for key, shape in shapes.items() if all(shape)}
+        shapes = {OWN: shapes[OWN]} | {key: shape for key, shape in shapes.items() if all(shape)}
+        parts = tuple(Part("" if key == OWN else key, key, math.prod(shape)) for key, shape in shapes.items())
         agents = tuple(f"{team}_{slot}" for slot in range(self._shapes["alive"][1]))
-        return Kind(agents, shapes, self._actions, (own, rows, size) if rows * size else (), columns, offsets)
+        return Kind(agents, shapes, self._actions, parts, action_parts, columns, offsets)
 
     def read(self, given: Any) -> Observation:
         """New arrays, since the game may write over its own."""
@@ -55,9 +56,7 @@ class Reader:
         if MASK in parts:
             numbers = np.ones((*obs["alive"].shape, self._actions.continuous), bool)
             obs[MASK] = np.concatenate([parts.pop(MASK) != 0, numbers], axis=-1)
-        flat = [parts.pop(key).reshape(*obs["alive"].shape, -1) for key in ("own", TEAMMATES) if key in parts]
-        obs["0/vector"] = np.ascontiguousarray(np.concatenate(flat, axis=-1, dtype=np.float32))
-        return obs | {f"0/{key}": part.astype(np.float32, order="C") for key, part in parts.items() if part.size}
+        return obs | {key_of(key): part.astype(np.float32, order="C") for key, part in parts.items() if part.size}
 
     def _shape(self, key: Any, part: Any, games: int, agents: int) -> tuple[int, ...]:
         axes, shape = _AXES.get(key, _MAP), list(getattr(part, "shape", ()))

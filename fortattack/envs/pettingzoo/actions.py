@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from fortattack.envs.pettingzoo.api import unsupported
-from fortattack.envs.spaces import Actions
+from fortattack.envs.spaces import CHOICES, NUMBERS, Actions, Part
 from fortattack.utils.errors import InputError
 
 # Choices int64 [R, choices] and numbers [R, continuous] -> the actions of R agents, as the game takes them.
@@ -23,39 +23,44 @@ class Decoder:
 
     def __init__(self, space: Any, agent: str) -> None:
         self.space, self.actions, self._agent = space, Actions(), agent
-        self.decode = self._decoder(space)
+        self.parts: tuple[Part, ...] = ()
+        self.decode = self._decoder(space, ())
 
-    def _decoder(self, space: Any) -> Decode:
+    def _decoder(self, space: Any, path: tuple[Any, ...]) -> Decode:
+        """`path` has the keys that lead to `space`."""
+        name = part_name(path)
         if isinstance(space, spaces.Dict | spaces.Tuple) and len(space):
             if isinstance(space, spaces.Tuple):
-                return self._joined([self._decoder(part) for part in space.spaces], tuple)
-            parts = [self._decoder(part) for part in space.spaces.values()]
+                return self._joined([self._decoder(part, (*path, i)) for i, part in enumerate(space.spaces)], tuple)
+            parts = [self._decoder(part, (*path, key)) for key, part in space.spaces.items()]
             return self._joined(parts, lambda values: dict(zip(space.spaces, values, strict=True)))
         if isinstance(space, spaces.Discrete):
-            column, start = self._add_choices([space.n]).start, int(space.start)
+            column, start = self._add_choices(name, [space.n]).start, int(space.start)
             return lambda choices, _: self._scalars(choices[:, column] + start)
         if isinstance(space, spaces.MultiDiscrete):
-            columns = self._add_choices(space.nvec.flat)
+            columns = self._add_choices(name, space.nvec.flat)
             return lambda choices, _: self._rows(choices[:, columns] + space.start.ravel(), space)
         if isinstance(space, spaces.MultiBinary):
-            columns = self._add_choices([2] * math.prod(space.shape))
+            columns = self._add_choices(name, [2] * math.prod(space.shape))
             return lambda choices, _: self._rows(choices[:, columns], space)
         if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-            return self._rescaler(space)
+            return self._rescaler(name, space)
         raise unsupported(space, self._agent, "action", _SUPPORTED)
 
-    def _rescaler(self, space: spaces.Box) -> Decode:
+    def _rescaler(self, name: str, space: spaces.Box) -> Decode:
         low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
         if not (np.abs([low, high]) < _NO_BOUND).all():
             raise InputError(f"{self._agent} acts in an unbounded Box: give its action space a finite low and high")
         columns = slice(self.actions.continuous, self.actions.continuous + low.size)
         self.actions = Actions(self.actions.choices, columns.stop)
+        self.parts += (Part(name, NUMBERS, low.size),)
         half = (high - low) / 2
         return lambda _, numbers: self._rows((low + half + half * numbers[:, columns]).clip(low, high), space)
 
-    def _add_choices(self, sizes: Iterable[Any]) -> slice:
+    def _add_choices(self, name: str, sizes: Iterable[Any]) -> slice:
         before = self.actions
         self.actions = Actions((*before.choices, *map(int, sizes)), before.continuous)
+        self.parts += tuple(Part(name, CHOICES, size) for size in self.actions.choices[len(before.choices) :])
         return slice(len(before.choices), len(self.actions.choices))
 
     def _scalars(self, values: np.ndarray) -> Any:
@@ -86,6 +91,11 @@ class BatchDecoder(Decoder):
 
     def _joined(self, parts: list[Decode], pack: Callable[[tuple], Any]) -> Decode:
         return lambda choices, numbers: pack(tuple(part(choices, numbers) for part in parts))
+
+
+def part_name(path: tuple[Any, ...]) -> str:
+    """The name of the part of a nested space to which these keys lead."""
+    return "/".join(map(str, path))
 
 
 def padded(kinds: Iterable[Actions]) -> Actions:

@@ -24,7 +24,10 @@ class AgentRows:
     ) -> None:
         self.name, self.key = list(group.agents.items())[column]
         self.team, self.slot, self.place = group.team, slot, place
-        self._rows = {name: arrays[group.team, f"{group.index}/{name}"][game, column] for name in group.reader.shapes}
+        self._rows = {  # the arrays have room for the team's largest kind, and the rest of them stays zero
+            name: arrays[group.team, name][game, group.columns.start + column, *map(slice, shape)]
+            for name, shape in group.reader.shapes.items()
+        }
         self._write, self._unwrapped = group.reader.writer(self._rows), group.reader.unwrapped
         self._action_space, self._own_mask = group.decoder.space, own_mask
         self._options = np.flatnonzero(own_mask)[: sum(group.decoder.actions.choices)]

@@ -1,6 +1,5 @@
 """A game's teams and spaces as plain values, and the arrays through which it is played."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from fortattack.envs.pettingzoo.teams import Teams, declared_bots, form_teams
 from fortattack.envs.pettingzoo.turns import TurnBased
 from fortattack.envs.pointing import pointing
 from fortattack.envs.positions import declared_positions, position_columns
-from fortattack.envs.spaces import Kind, TeamSpace
+from fortattack.envs.spaces import Kind, TeamSpace, split_slots
 from fortattack.utils.errors import InputError
 
 Fields = dict[Any, tuple[tuple[int, ...], type]]  # each array's shape and dtype
@@ -32,8 +31,7 @@ class Layout:
         return [agent for kind in self.spaces[team].kinds for agent in kind.agents]
 
     def slots(self) -> dict[str, slice]:
-        edges = itertools.accumulate((len(self.agents(team)) for team in self.spaces), initial=0)
-        return dict(zip(self.spaces, itertools.starmap(slice, itertools.pairwise(edges)), strict=True))
+        return dict(zip(self.spaces, split_slots(len(self.agents(team)) for team in self.spaces), strict=True))
 
     def fields(self, games: int) -> Fields:
         """The arrays by name, or by team and name. "told" is the game's own score for each team, or NaN."""
@@ -47,9 +45,8 @@ class Layout:
             fields[team, "actions"] = (games, size, len(actions.choices) + actions.continuous), np.float32
             if actions.choices or any(kind.actions != actions for kind in space.kinds):
                 fields[team, MASK] = (games, size, actions.mask_size), bool
-            for index, kind in enumerate(space.kinds):
-                for name, shape in kind.shapes.items():
-                    fields[team, f"{index}/{name}"] = (games, len(kind.agents), *shape), np.float32
+            for name, shape in space.shapes.items():
+                fields[team, name] = (games, size, *shape), np.float32
             if space.state_size:
                 fields["state"] = (games, space.state_size), np.float32
         return fields
@@ -71,10 +68,9 @@ class Layout:
 
 @dataclass(frozen=True)
 class Group:
-    """A worker's view of a team's `index`-th kind. It holds the game's own objects, so it stays in the worker."""
+    """A worker's view of one of a team's kinds. It holds the game's own objects, so it stays in the worker."""
 
     team: str
-    index: int
     agents: dict[str, Any]  # by name: the game's key for the agent, which need not be text
     columns: slice  # of the team's slots
     reader: Reader
@@ -109,7 +105,8 @@ def _kind(group: Group, columns: Mapping[str, Any], offsets: bool) -> Kind:
     for part, pair in columns.items() if reader.columns("own") else ():
         if (row := reader.columns(part)) is not None:
             positions[part] = position_columns(pair, row, part, next(iter(group.agents)), _POSITIONS)
-    return Kind(tuple(group.agents), reader.shapes, group.decoder.actions, reader.teammates, positions, offsets)
+    decoder = group.decoder
+    return Kind(tuple(group.agents), reader.shapes, decoder.actions, reader.parts, decoder.parts, positions, offsets)
 
 
 def _groups(env: Any, team: str, agents: dict[str, Any], channels: str) -> list[Group]:
@@ -122,6 +119,6 @@ def _groups(env: Any, team: str, agents: dict[str, Any], channels: str) -> list[
     groups, start = [], 0
     for index, (seen, done) in enumerate(pairs):
         first, columns = next(iter(members[index])), slice(start, start + len(members[index]))
-        groups.append(Group(team, index, members[index], columns, Reader(seen, first, channels), Decoder(done, first)))
+        groups.append(Group(team, members[index], columns, Reader(seen, first, channels), Decoder(done, first)))
         start = columns.stop
     return groups

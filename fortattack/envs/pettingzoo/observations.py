@@ -1,4 +1,4 @@
-"""From an agent's observations to the float32 rows that `Kind` describes."""
+"""Copies an agent's observations into the float32 arrays that `entities.py` describes."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from fortattack.envs.entities import OWN, SIDES
+from fortattack.envs.pettingzoo.actions import part_name
 from fortattack.envs.pettingzoo.api import unsupported
+from fortattack.envs.spaces import Part, Shapes
 
 MASK = "action_mask"
 CHANNELS = "auto", "first", "last"  # where a map has them
@@ -23,11 +26,10 @@ class Reader:
     def __init__(self, space: Any, agent: str, channels: str = "auto") -> None:
         self._channels, self._keys = channels, set(space.spaces) if isinstance(space, spaces.Dict) else set()
         self.guesses: list[str] = []  # a sentence on each map whose shape can be read in two ways
-        self.shapes: dict[str, tuple[int, ...]] = {}
-        self.teammates: tuple[int, ...] = ()  # as in `Kind`
+        self.shapes: Shapes = {OWN: (0,)}
         self._parts: list[tuple[Path, Any, str, slice]] = []  # each with its array, and its place in that
         for path, part in _leaves(space, ()):
-            name, place = "vector", slice(None)
+            name, place = OWN, slice(None)
             shape = part.shape if isinstance(part, spaces.Box) else ()
             if len(shape) > 3 or not isinstance(part, _SUPPORTED):
                 raise unsupported(part, agent, "observation", _IN_WORDS)
@@ -38,21 +40,20 @@ class Reader:
                 self.shapes[name] = (*shape[1:], shape[0]) if channels_first(shape, channels) else shape
                 if channels == "auto" and (shape[0] == shape[1]) == (shape[1] == shape[2]):
                     self.guesses.append(_guess(shape, self.shapes[name]))
-            elif len(shape) == 2 and path == ("opponents",):
-                name = "opponents"
+            elif len(shape) == 2 and len(path) == 1 and path[0] in SIDES:
+                name = path[0]
                 self.shapes[name] = shape
             else:
-                (start,) = self.shapes.get(name, (0,))
+                (start,) = self.shapes[name]
                 place = slice(start, start + _width(part))
                 self.shapes[name] = (place.stop,)
-                if len(shape) == 2 and path == ("teammates",):
-                    self.teammates = start, *shape
             self._parts.append((path, part, name, place))
+        self.parts = tuple(Part(part_name(path), name, _width(part)) for path, part, name, _ in self._parts)
 
     def columns(self, part: str) -> range | None:
-        """Where the numbers of "own" lie in "vector", or those of "teammates" or "opponents" in one of their rows.
+        """The columns of "own", "teammates" or "opponents" among which a game's `positions` count.
 
-        The own row is the Box of one axis under that key or, failing that, the only such Box.
+        For "own" they are those of the Box of one axis under that key or, failing that, of the only such Box.
         """
         boxes = {path: (box.shape, place) for path, box, _, place in self._parts if isinstance(box, spaces.Box)}
         if part != "own":

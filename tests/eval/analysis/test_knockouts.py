@@ -18,7 +18,8 @@ from fortattack.game.rules import Action
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from master import Insight, NetworkPolicy, Player, Policy, load_policy
-from models.kinds import FlatNetwork, TeamNetwork
+from models import TeamNetwork
+from tests import networks
 from models.layers.attention import masked_softmax
 from models.network import Network, Output
 from models.published import PublishedNetwork
@@ -32,7 +33,7 @@ class Follower(Network):
 
     def __init__(self, lag=False):
         super().__init__()
-        self.architecture, self.sharpness, self.memory_size = {"kind": "follower"}, 200, int(lag)
+        self.sharpness, self.memory_size = 200, int(lag)
 
     def forward(self, inputs, attention=False):
         own, others = (torch.complex(inputs[side][..., 1], inputs[side][..., 2]) for side in ("own", "opponents"))
@@ -190,7 +191,7 @@ def test_stand_ins_do_not_count_and_a_side_with_no_choice_says_so(tmp_path):
     ("guards", "options", "words"),
     [
         ("bot:hold", {}, "bot:hold, of the guards, is a script"),
-        (player(FlatNetwork(3, 3), "flat"), {}, "flat, of the guards, is an MLP"),
+        (player(networks.mlp(3, 3), "flat"), {}, "flat, of the guards, is an MLP"),
         ("zoo:guards", {"team": "attackers"}, "bot:idle, of the attackers, is a script"),
         ("zoo:guards", {"team": "referees"}, "no team referees"),
     ],

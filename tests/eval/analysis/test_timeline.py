@@ -17,6 +17,7 @@ from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
+from models.architecture import Architecture
 from models.build import build_network
 
 LEFT, RIGHT, UP = Action.PUSH_LEFT, Action.PUSH_RIGHT, Action.PUSH_UP
@@ -26,7 +27,7 @@ SMALL = {"num_guards": 2, "num_attackers": 2, "num_env_steps": 30}
 @functools.cache
 def leaning(action):
     """A player that takes `action` about half the time, and otherwise any."""
-    network = build_network({"kind": "published"}, seed=0)
+    network = build_network(Architecture(published=True), seed=0)
     with torch.no_grad():
         network.dist["linear"].weight.zero_()
         network.dist["linear"].bias[action] = 2

@@ -14,7 +14,7 @@ from master.players.policy import NetworkPolicy
 from master.players.roster import Player
 from master.runs.loading import load_policy
 from models import TeamNetwork
-from models.kinds import FlatNetwork
+from tests import networks
 
 MARKUP = """</script><script>alert(1)</script><!-- "a" 'b' &amp; $data </title></template><img src=x>"""
 HALF_A_PERCENT = 0.00501
@@ -205,7 +205,7 @@ def test_a_phone_fits_and_takes_taps(visit):
 
 
 def test_scripts_stand_ins_mlps_and_bare_replays_say_what_they_lack(visit, fight):
-    mlp = Player("mlp", NetworkPolicy(FlatNetwork(5, 5, width=16, recurrent=True)))
+    mlp = Player("mlp", NetworkPolicy(networks.mlp(5, 5, width=16, recurrent=True)))
     replay = played(mlp, "bot:rush", guard_slots=["0=bot:hold"], max_steps=1)
     page = visit(standalone([replay, Replay(fight.states.astype(np.float32), fight.actions, fight.outcome, 5)]))
     assert page.locator(".status").inner_text() == "mlp" and page.locator(".return").is_visible()

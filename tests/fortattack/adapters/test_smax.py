@@ -114,5 +114,5 @@ def test_a_league_trains_on_the_tuned_path_with_the_script_in_its_pool(tmp_path,
     training = Training(**GAME, teams=pool, league=True, num_games=32, num_frames=1000, threads=1, save_dir=tmp_path)
     training.run(progress=False)
     policy = training.master.rosters["ally"].players[0].policy
-    assert policy.route().kernels and policy.network.architecture["points_at"] == "opponents"
+    assert policy.route().kernels and policy.network.architecture.points_at == "opponents"
     assert match(teams={"ally": str(tmp_path), "enemy": "bot:heuristic"}, game=GAME, episodes=4).episodes == 4

@@ -47,10 +47,10 @@ def test_scenarios_of_each_form_play_to_their_end_and_draw(arguments, teams, con
 @world
 def test_games_depend_on_their_own_seed_and_a_reset_leaves_the_others():
     arenas = [opened(seed) for seed in (0, 1, 0)]
-    before = arenas[0].observe("agent")["0/vector"]
+    before = arenas[0].observe("agent")["own"]
     for arena in arenas:
         arena.reset(np.array([False, True, False, False]))
-    first, other, again = (arena.observe("agent")["0/vector"] for arena in arenas)
+    first, other, again = (arena.observe("agent")["own"] for arena in arenas)
     assert (first == again).all() and (first != other).any()
     assert (first != before).any(axis=(1, 2)).tolist() == [False, True, False, False]
 
@@ -113,7 +113,7 @@ def test_a_held_action_plays_as_the_same_action_sent_twice_and_a_goal_counts_onc
     both, first, second = (arena.step(actions).teams["blue"] for arena in (held, sent, sent))
     assert both.score[0] == 1 and both.terminated.any(axis=1).tolist() == [True, False, False, False]
     np.testing.assert_allclose(both.reward, np.r_[first.reward[:1], (first.reward + second.reward)[1:]], atol=1e-6)
-    assert (held.observe("red")["0/vector"] == sent.observe("red")["0/vector"])[1:].all()
+    assert (held.observe("red")["own"] == sent.observe("red")["own"])[1:].all()
     assert held.step(actions).done[1:].all()
 
 

@@ -102,7 +102,7 @@ def test_a_mask_of_switches_in_neither_form_is_refused(inline, toy, refused, mas
 def test_a_mask_beside_a_space_that_does_not_declare_it(inline, toy, key, seen, value):
     arena = inline(toy, {"seen": seen, "observe": lambda agent: {key: value, "action_mask": [0, 1, 1]}})
     assert arena.observe("red")["action_mask"].tolist() == [[[0, 1, 1]]]
-    assert arena.observe("red")["0/vector"].tolist() == [[[7]]]
+    assert arena.observe("red")["own"].tolist() == [[[7]]]
 
 
 def test_any_other_dict_for_a_bare_space_is_refused(inline, toy, refused):

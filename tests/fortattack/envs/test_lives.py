@@ -17,7 +17,7 @@ def story(inline, toy, play):
         for _ in range(steps):
             result = play(arena)
             seen, team = arena.observe("a"), result.teams["a"]
-            rows = zip(seen["0/vector"][0, :, 0], seen["alive"][0], team.terminated[0], team.truncated[0], strict=True)
+            rows = zip(seen["own"][0, :, 0], seen["alive"][0], team.terminated[0], team.truncated[0], strict=True)
             words = [f"{view:.0f}" + "+" * int(a) + "T" * int(t) + "C" * int(c) for view, a, t, c in rows]
             lines.append(" ".join(words + ["done"] * int(result.done[0])))
         return lines
@@ -92,7 +92,7 @@ def test_seeds_descend_from_the_seed_and_the_game_whatever_the_workers(inline, t
         arena.reset(np.arange(games) > 0)
         play(arena)
         return [[reset["seed"] for reset in env.resets] for env in arena.envs], arena.observe("red")[
-            "0/vector"
+            "own"
         ].tolist()
 
     seeds, views = history([4, 2], workers=1)
@@ -111,7 +111,7 @@ def test_each_copy_has_its_own_global_generators(inline, toy, play, draw):
             arena.reset(np.arange(3) == step)
             arena.frame(workers - 1)
             play(arena)
-            views += arena.observe("a")["0/vector"].ravel().tolist()
+            views += arena.observe("a")["own"].ravel().tolist()
         return views
 
     assert history(1) == history(2) == history(3) and len(set(history(1))) == 9

@@ -8,7 +8,7 @@ def shown(inline, toy):
     def show(space, value):
         """The parts that the arena makes of one observation."""
         arena = inline(toy, {"agents": ["a_7"], "seen": space, "observe": lambda agent: value})
-        parts = {name[2:]: array[0, 0] for name, array in arena.observe("a").items() if name.startswith("0/")}
+        parts = {name: arena.observe("a")[name][0, 0] for name in arena.spaces["a"].shapes}
         assert {name: part.shape for name, part in parts.items()} == arena.spaces["a"].kinds[0].shapes
         assert all(part.dtype == np.float32 for part in parts.values())
         return parts
@@ -33,8 +33,8 @@ def shown(inline, toy):
 )
 def test_flat_parts_make_the_vector(shown, space, value, vector):
     parts = shown(space, value)
-    assert list(parts) == ["vector"]
-    np.testing.assert_allclose(parts["vector"], vector)
+    assert list(parts) == ["own"]
+    np.testing.assert_allclose(parts["own"], vector)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_maps_are_channels_last(shown, shape, channels):
 def test_a_shape_with_two_readings_says_which_it_got(inline, toy, shape, channels, axis, note):
     value = np.random.default_rng(0).random(shape, np.float32)
     arena = inline(toy, {"seen": Box(0, 1, shape), "observe": lambda agent: value}, channels=channels)
-    np.testing.assert_equal(arena.observe("red")["0/map0"][0, 0], np.moveaxis(value, axis, 2))
+    np.testing.assert_equal(arena.observe("red")["map0"][0, 0], np.moveaxis(value, axis, 2))
     assert [note in text for text in arena.notes[1:]] == [True] * bool(note)
 
 
@@ -79,7 +79,7 @@ def test_judging_and_resuming_read_maps_as_training_did(toy, training, tmp_path)
     judged = game_config({"env_name": first.venue.name}, [origin_of(str(tmp_path), "red")]).venue()
     assert judged.conditions() == ["Maps have their channels last."]
     resumed = training(board, continue_training=True, load_dir=tmp_path)
-    assert resumed.master.arena.spaces["red"].kinds[0].shapes == {"map0": (2, 3, 4)}
+    assert resumed.master.arena.spaces["red"].kinds[0].shapes == {"own": (0,), "map0": (2, 3, 4)}
 
 
 def test_only_top_level_opponents_stay_rows_and_a_mask_is_no_part(shown):
@@ -87,7 +87,7 @@ def test_only_top_level_opponents_stay_rows_and_a_mask_is_no_part(shown):
     space = Dict(action_mask=MultiBinary(3), far=image, memory=Dict(opponents=rows), near=image, opponents=rows)
     value = {"action_mask": [1, 1, 0], "memory": {"opponents": np.full((2, 3), 2)}, "opponents": np.eye(2, 3)}
     parts = shown(space, value | {"far": np.full((4, 4, 1), 3), "near": np.full((4, 4, 1), 4)})
-    assert parts["vector"].tolist() == [2] * 6 and parts["opponents"].tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert parts["own"].tolist() == [2] * 6 and parts["opponents"].tolist() == [[1, 0, 0], [0, 1, 0]]
     assert (parts["map0"] == 3).all() and (parts["map1"] == 4).all()
 
 
@@ -96,8 +96,8 @@ def test_a_one_hot_forgets_the_step_before(inline, toy, play):
     arena = inline(toy, {"agents": ["a_0"], "seen": Tuple([Discrete(2), MultiDiscrete([2])]), "script": script})
     before = arena.observe("a")
     play(arena)
-    assert arena.observe("a")["0/vector"].tolist() == [[[0, 1, 0, 1]]]
-    assert before["0/vector"].tolist() == [[[1, 0, 1, 0]]]  # the caller may keep what it was given
+    assert arena.observe("a")["own"].tolist() == [[[0, 1, 0, 1]]]
+    assert before["own"].tolist() == [[[1, 0, 1, 0]]]  # the caller may keep what it was given
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_workers_survive_ctrl_c_and_close_cleanly(arenas, engine, play, all_gone
     arena.close()
     arena.close()
     assert all_gone(8) and len(list(tmp_path.glob("*.closed"))) == 3
-    assert arena.observe("red")["0/vector"].ravel().tolist() == [1, 1, 0]
+    assert arena.observe("red")["own"].ravel().tolist() == [1, 1, 0]
     assert len(set(os.listdir("/proc/self/fd")) - files) <= 2  # noqa: PTH208 (the listing's, and the arrays')
     with pytest.raises(GameError, match="have ended"):
         play(arena)

@@ -109,7 +109,7 @@ def test_battle_to_a_wipe_out(inline, play):
     assert arena.spaces["red"].kinds[0].shapes == {"map0": (13, 13, 5)}
     rng, alive = np.random.default_rng(0), []
     for _ in range(1000):  # blue stands still; red attacks at random when a blue is next to it, and else roams
-        near = arena.observe("red")["0/map0"][:, :, 5:8, 5:8, 3].any(axis=(2, 3))
+        near = arena.observe("red")["map0"][:, :, 5:8, 5:8, 3].any(axis=(2, 3))
         red = np.where(near, rng.integers(13, 21, near.shape), rng.integers(13, size=near.shape))
         result = arena.step({"red": red, "blue": np.full_like(red, 6)})
         alive.append(arena.observe("blue")["alive"].sum())

@@ -54,10 +54,11 @@ def test_agents_of_a_kind_are_adjacent_and_each_gets_its_own_action_and_reward(i
     result = arena.step({"a": np.array([[0, 1, 2], [1, 0, 3], [1, 1, 4]]), "b": np.array([[5], [6], [7]])})
     assert [list(env.played[0].values()) for env in arena.envs] == [[0, 2, 1, 5], [1, 3, 0, 6], [1, 4, 1, 7]]
     assert result.teams["a"].reward.tolist() == [[10, 12, 11]] * 3
-    assert arena.observe("a")["0/vector"].shape == (3, 2, 1) and arena.observe("a")["1/vector"].shape == (3, 1, 1)
+    assert arena.observe("a")["own"].shape == (3, 3, 1)
 
 
 def test_agents_that_see_differently_are_of_different_kinds(inline, toy):
     seen = {"a_0": Box(-9, 9, (1,)), "a_1": Box(-9, 9, (2,))}
     arena = inline(toy, {"agents": list(seen), "seen": seen, "script": {0: {"observations": {"a_1": [1, 2]}}}})
-    assert [kind.shapes for kind in arena.spaces["a"].kinds] == [{"vector": (1,)}, {"vector": (2,)}]
+    assert [kind.shapes for kind in arena.spaces["a"].kinds] == [{"own": (1,)}, {"own": (2,)}]
+    assert arena.observe("a")["own"].tolist() == [[[0, 0], [1, 2]]]  # the smaller kind is filled up with zeros

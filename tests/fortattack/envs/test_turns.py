@@ -74,7 +74,7 @@ def story(arena, steps):
             assert not alive or seen["action_mask"].tolist() == [[[not waits] * 2]]
             marks = "!."[waits] * alive + "T" * step.terminated.item() + "C" * step.truncated.item()
             words.append(
-                f"{seen['0/vector'].item():.0f}{marks}" + f"{step.reward.item():+g}" * step.reward.any().item()
+                f"{seen['own'].item():.0f}{marks}" + f"{step.reward.item():+g}" * step.reward.any().item()
             )
         lines.append(" ".join(words))
     return lines
@@ -130,7 +130,7 @@ def test_dqn_counts_an_agents_own_turns(training):
     run = training(lambda: Rounds("abbab", pays), num_games=1, num_steps=7, algo="dqn", n_step=1, gamma=0.5)
     rows = filled(run)[1].replay.state_dict()["rows"]
     assert rows["returns"].ravel().tolist() == [3, -8] and rows["discount"].ravel().tolist() == [0.5, 0]
-    assert rows["next:0/vector"][0].item() == 4
+    assert rows["next:own"][0].item() == 4
 
 
 def test_memory_stands_still_out_of_turn(training):
@@ -147,7 +147,7 @@ def test_a_loss_on_the_others_turn_teaches_the_last_move(training, settings):
     run = training(Trap, gamma=0, **quick, **settings)
     run.run()
     policy = run.master.rosters["a"].players[0].policy
-    seen = {"alive": np.ones((1, 1), bool), "0/vector": np.ones((1, 1, 1), np.float32)}
+    seen = {"alive": np.ones((1, 1), bool), "own": np.ones((1, 1, 1), np.float32)}
     assert policy.explain(seen, policy.blank_memory(1, 1)).probs[0, 0, 1] > 0.9
 
 
