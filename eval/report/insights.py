@@ -8,11 +8,11 @@ import numpy as np
 from eval.analysis.fort.player_roles import PlayerRoles
 from eval.analysis.fort.roles import Roles, find_roles
 from eval.page import fragment
+from eval.picking import Pick, search
 from eval.play.matchup import open_matchup
-from eval.replays.picking import Pick, search
-from eval.replays.retake import retake
 from eval.report.blocks import Block, Chart, Problem, Replays, Text, chart
 from eval.report.subject import EPISODES, Subject
+from eval.retake import retake
 from eval.wording import listed, team_phrase
 
 _ROLE_EPISODES, _SEARCHED_EPISODES = 400, 200
