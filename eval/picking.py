@@ -9,7 +9,6 @@ from eval.play.matchup import Matchup
 from eval.play.waves import seat, steps
 from eval.retake import retake
 from eval.wording import team_phrase
-from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.config.settings import MOST_EPISODES
@@ -17,10 +16,6 @@ from master.config.settings import MOST_EPISODES
 _SIGNS = {"wins": 1, "losses": -1}  # of the score less a half
 _WAVE, _WAVES = 200, 10  # a wave with a find is played twice, so it is kept small
 _MOST_RECORDED = 200  # in a game that cannot be played again from its seed
-
-
-class _FirstTeam(str):
-    """Stands for the first team of whichever game is searched."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +26,7 @@ class Pick:
     """
 
     result: str
-    team: str = _FirstTeam(GUARDS)
+    team: str = ""
     among: int | None = None
 
     def __post_init__(self) -> None:
@@ -57,7 +52,7 @@ class Search:
     replays: list[Any]  # as from `retake`
 
     def __str__(self) -> str:
-        """With the rate, so that nobody takes a rare episode for a typical one."""
+        """Say what was found and how often, so that nobody takes a rare episode for a typical one."""
         verb = "won" if self.pick.result == "wins" else "lost"
         rate = f"{self.pick.whose} {verb} {self.matching:,} of {self.played:,} episodes"
         if self.matching < self.wanted:
@@ -68,12 +63,12 @@ class Search:
 
 
 def search(matchup: Matchup, pairing: tuple[int, ...], pick: Pick, wanted: int) -> Search:
-    """Up to `wanted` episodes. They are the first to start and not the first to end, which would be the shortest.
+    """Find up to `wanted` episodes: the first to start, and not the first to end, which would be the shortest.
 
     A game that can be played again from its seed is searched at full speed. Any other is recorded all along.
     """
     teams, repeats = list(matchup.rosters), matchup.envs.venue.in_process
-    pick = replace(pick, team=teams[0]) if isinstance(pick.team, _FirstTeam) else pick
+    pick = replace(pick, team=pick.team or teams[0])
     if pick.team not in teams:
         raise InputError(f"there is no team {pick.team} to pick for: choose from {', '.join(teams)}")
     size = min(_WAVE, matchup.envs.games)

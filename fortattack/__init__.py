@@ -3,7 +3,6 @@
 import gymnasium
 import lazy_loader
 
-from fortattack import released  # noqa: F401  # which keeps old paths alive
 from fortattack.game import features  # noqa: F401  # which checkpoints and recordings name
 
 # The exports are listed in __init__.pyi, and load on first use, so that `--help` imports neither torch nor Numba.

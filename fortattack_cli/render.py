@@ -59,13 +59,12 @@ def _render(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
 
     options = match_options(given)
     weights_only = arguments.save_attention and family_of(given) is not FORTATTACK  # any other game may not draw
-    team = {"team": arguments.pick_team} if arguments.pick_team else {}
     window = open_window() if arguments.render else None
     try:
         result = render(
             out=_media_path(arguments, wanted=not window if arguments.render else not weights_only),
             episodes=given.get("num_eval_episodes", _EPISODES),
-            pick=arguments.pick and Pick(arguments.pick, **team, among=arguments.pick_among),
+            pick=arguments.pick and Pick(arguments.pick, arguments.pick_team or "", arguments.pick_among),
             agent=arguments.agent,
             steps=arguments.steps,
             states_file=arguments.out_file,

@@ -27,7 +27,7 @@ _cpu_groups: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # by default gro
 
 @dataclass(frozen=True)
 class Cluster:
-    """Every rank must make the same calls in the same order. Alone, they cost nothing."""
+    """This process's rank among all. Every rank must make the same calls in the same order. Alone, they are free."""
 
     rank: int = 0
     size: int = 1
@@ -45,7 +45,7 @@ class Cluster:
     def sum(self, tensor: Tensor) -> Tensor:
         """The sum over ranks, in place."""
         if self.size > 1:
-            with _naming_a_lost_rank():
+            with _report_lost_rank():
                 distributed.all_reduce(tensor, group=_cpu_group() if tensor.is_cpu else None)
         return tensor
 
@@ -53,7 +53,7 @@ class Cluster:
         """Each rank's value, on every rank."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
-            with _naming_a_lost_rank():
+            with _report_lost_rank():
                 distributed.all_gather_object(values, value, _cpu_group())
         return values
 
@@ -68,14 +68,14 @@ class Cluster:
                     outcome = [function()]
             except (InputError, OSError) as error:
                 outcome = [error]
-        with _naming_a_lost_rank():
+        with _report_lost_rank():
             distributed.broadcast_object_list(outcome, 0, _cpu_group())
         if isinstance(outcome[0], Exception):
             raise outcome[0]
         return outcome[0]
 
     def check_same(self, settings: Mapping[str, Any]) -> None:
-        """Each machine has a command line of its own, and ranks that differ would add up unrelated gradients."""
+        """Refuse settings that differ between ranks, which would add up unrelated gradients."""
         first, *others = self.gather(settings)
         for rank, other in enumerate(others, 1):
             if name := next((name for name in (*first, *other) if first.get(name) != other.get(name)), None):
@@ -113,7 +113,8 @@ def _cpu_group() -> Any:
 
 
 @contextmanager
-def _naming_a_lost_rank() -> Iterator[None]:
+def _report_lost_rank() -> Iterator[None]:
+    """Turn a collective's failure into a `ConnectionError` that says what to do."""
     try:
         yield
     except RuntimeError as error:

@@ -31,6 +31,7 @@ class Handicap(Callback):
         for team, rival in itertools.permutations(self._shares, 2):
             if master.rosters[rival].players[0].learner and f"{rival}/score" in metrics:
                 need = min(max((_NONE_ABOVE - metrics[f"{rival}/score"]) / (_NONE_ABOVE - _FULL_BELOW), 0), 1)
-                target = self._most * need * min(1, 4 * (1 - metrics["progress"]))
+                fade = min(1, 4 * (1 - metrics["progress"]))  # over the last quarter of the budget
+                target = self._most * need * fade
                 self._shares[team] += _SMOOTHING * (target - self._shares[team])
                 metrics[f"{team}/handicap"] = self._shares[team]

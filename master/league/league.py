@@ -9,18 +9,17 @@ import numpy as np
 
 from fortattack.utils.errors import InputError
 from master.config.settings import LeagueSettings
-from master.league.matchmaker import Matchmaker, Trainer
+from master.league.matchmaker import Matchmaker, Trainer, most_redundant, weigh
 from master.league.payoffs import Payoffs, Standings, SymmetricPayoffs
-from master.league.pool import most_redundant, weigh
 from master.league.solvers import Pair
 from master.learner.base import Learner
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.episodes import Episodes
 
-# Each opponent in play costs a forward pass a step. So a few are picked by their weights to be on duty for a few
-# updates, and episodes draw among those. Over time, each gets the share that its weight asks for.
-_ON_DUTY, _SHIFT_UPDATES = 3, 16
+# Each opponent in play costs a forward pass a step. So a plan picks a few by their weights, and episodes draw among
+# those until the next plan. Over time, each gets the share that its weight asks for.
+_OPPONENTS_PER_PLAN, _PLAN_INTERVAL = 3, 16
 _FADE = 0.985  # of a learner's record, at each update, because the learner has changed
 _MAIN, _EXPLOITER = 0, 1
 
@@ -62,7 +61,7 @@ class League(Matchmaker):
         self._first_snapshot = self._sizes()
         self._born = [[0] * size for size in self._sizes()]  # the update at which each joined
         self._payoffs = (SymmetricPayoffs if self._symmetric else Payoffs)(self._sizes())
-        self._pairings, self._odds = self._plan(self._payoffs.standings(), update=0)
+        self._pairings, self._odds = self._plan_pairings(self._payoffs.standings(), update=0)
 
     def draw(self, rosters: dict[str, Roster], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         cumulative = self._odds.cumsum()
@@ -77,50 +76,51 @@ class League(Matchmaker):
         snapshots_due = self._owners if update % self._settings.snapshot_interval == 0 else []
         exploiters_due = self._exploiting if update % self._settings.exploiter_interval == 0 else []
         for side in snapshots_due:
-            self._retire(update, side, _MAIN, f"ep{update}")
+            self._add_snapshot(update, side, _MAIN, f"ep{update}")
         for side in exploiters_due:
-            self._retire(update, side, _EXPLOITER, f"exploiter{update}")
-            start = self._promising_snapshot(side)
-            self._install(update, side, _EXPLOITER, self._new_exploiter(side, start), start)
-        if update % _SHIFT_UPDATES and not snapshots_due and not exploiters_due:
+            self._add_snapshot(update, side, _EXPLOITER, f"exploiter{update}")
+            start = self._draw_exploiter_start(side)
+            self._put_player(update, side, _EXPLOITER, self._new_exploiter(side, start), start)
+        if update % _PLAN_INTERVAL and not snapshots_due and not exploiters_due:
             return {}
         standings = self._payoffs.standings()
-        self._pairings, self._odds = self._plan(standings, update)
+        self._pairings, self._odds = self._plan_pairings(standings, update)
         return self._metrics(standings)
 
-    def _plan(self, standings: Standings, update: int) -> tuple[np.ndarray, np.ndarray]:
-        """The pairings [L, sides] of the next shift, and their odds [L]."""
+    def _plan_pairings(self, standings: Standings, update: int) -> tuple[np.ndarray, np.ndarray]:
+        """Choose the pairings [L, sides] that episodes are drawn from until the next plan, and their odds [L]."""
         odds: dict[tuple[int, ...], float] = defaultdict(float)
-        settings, contested = self._settings, len(self._learning) > 1
+        settings, contested = self._settings, len(self._learning) > 1  # whether learners meet one another
         if contested:
-            mains = [_MAIN if side in self._learning else self._anyone(side) for side in self._sides]
+            mains = [_MAIN if side in self._learning else self._draw_any_player(side) for side in self._sides]
             odds[tuple(mains)] = 1 - settings.pool_share - settings.exploiter_share
         for side in self._learning:
-            need = self._need(standings, side) if contested else 1
+            need = self._share_of_games(standings, side) if contested else 1
             share = settings.pool_share * need if contested else 1
-            for opponents in zip(*(self._on_duty(standings, side, r, update) for r in self._rivals(side)), strict=True):
-                odds[*opponents[:side], _MAIN, *opponents[side:]] += share / _ON_DUTY
+            drawn = [self._draw_opponents(standings, side, rival, update) for rival in self._rivals(side)]
+            for opponents in zip(*drawn, strict=True):
+                odds[*opponents[:side], _MAIN, *opponents[side:]] += share / _OPPONENTS_PER_PLAN
             if self._exploiting:
                 odds[*mains[:side], _EXPLOITER, *mains[side + 1 :]] += settings.exploiter_share * need
         pairings = sorted(odds)
         return np.array(pairings), np.array([odds[pairing] for pairing in pairings], float).clip(min=0)
 
-    def _need(self, standings: Standings, side: int) -> float:
+    def _share_of_games(self, standings: Standings, side: int) -> float:
         """The side's part of the games against pools and of the exploiters' games: more if it is losing."""
-        losses = 1 - self._against_mains(standings, side)[_MAIN]
+        losses = 1 - self._scores_against_mains(standings, side)[_MAIN]
         return losses.clip(0.25, 0.75).sum() / comb(len(self._learning), 2)  # each pair of learners shares out one
 
-    def _on_duty(self, standings: Standings, side: int, rival: int, update: int) -> np.ndarray:
-        """The players of the rival's pool whom the side's main learner meets next."""
+    def _draw_opponents(self, standings: Standings, side: int, rival: int, update: int) -> np.ndarray:
+        """Draw the players of the rival's pool whom the side's main learner meets next."""
         pool = np.array(self._pool(rival) or [_MAIN])
         scores, ages = standings.scores(side, rival)[_MAIN], update - np.array(self._born[rival])
         weights = weigh(self._settings.matchmaker, scores[pool], standings.mixture(rival, side)[pool], ages[pool])
-        return self._rng.choice(pool, _ON_DUTY, p=weights / weights.sum())
+        return self._rng.choice(pool, _OPPONENTS_PER_PLAN, p=weights / weights.sum())
 
-    def _anyone(self, side: int) -> int:
+    def _draw_any_player(self, side: int) -> int:
         return int(self._rng.integers(len(self._players[side])))
 
-    def _against_mains(self, standings: Standings, side: int) -> np.ndarray:
+    def _scores_against_mains(self, standings: Standings, side: int) -> np.ndarray:
         """Scores [the side's players, the other sides' main learners]."""
         return np.stack([standings.scores(side, r)[:, _MAIN] for r in self._learning if r != side], axis=1)
 
@@ -137,26 +137,26 @@ class League(Matchmaker):
     def _sizes(self) -> list[int]:
         return [len(players) for players in self._players]
 
-    def _retire(self, update: int, side: int, learner: int, name: str) -> None:
+    def _add_snapshot(self, update: int, side: int, learner: int, name: str) -> None:
         """Put a snapshot of a learner in its pool. In a full pool it replaces the most redundant one."""
         first, index = self._first_snapshot[side], len(self._players[side])
         if index - first >= self._settings.pool_size:
             standings = self._payoffs.standings()
             scores = np.hstack([standings.scores(side, rival) for rival in self._rivals(side)])
             index = first + most_redundant(scores[first:])
-        self._install(update, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
+        self._put_player(update, side, index, Player(name, _network(self._players[side][learner]).snapshot()), learner)
 
-    def _install(self, update: int, side: int, index: int, player: Player, source: int) -> None:
+    def _put_player(self, update: int, side: int, index: int, player: Player, source: int) -> None:
         """Add or replace a player, who starts with the record of the one that it was copied from."""
         self._payoffs.inherit(side, index, source)
         for sharer in self._sharers(side):
             self._players[sharer][index : index + 1] = [player]
             self._born[sharer][index : index + 1] = [update]
 
-    def _promising_snapshot(self, side: int) -> int:
-        """Drawn by its score against the other main learners: from a hopeless start, there is no signal."""
+    def _draw_exploiter_start(self, side: int) -> int:
+        """Draw a snapshot by its score against the other main learners, as a hopeless start would get no signal."""
         first = self._first_snapshot[side]
-        promise = self._against_mains(self._payoffs.standings(), side)[first:].mean(axis=1) + 0.01
+        promise = self._scores_against_mains(self._payoffs.standings(), side)[first:].mean(axis=1) + 0.01
         return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
 
     def _new_exploiter(self, side: int, start: int) -> Player:
@@ -173,11 +173,13 @@ class League(Matchmaker):
                 rivals = [rival for rival in self._learning if rival != side]
                 wins = [self._payoffs.win_rates(standings, side, rival)[_EXPLOITER, _MAIN] for rival in rivals]
                 metrics[f"{team}/exploiter/win_rate"] = float(np.mean(wins))
-                metrics[f"{team}/exploiter/score"] = float(self._against_mains(standings, side)[_EXPLOITER].mean())
+                metrics[f"{team}/exploiter/score"] = float(
+                    self._scores_against_mains(standings, side)[_EXPLOITER].mean()
+                )
         return metrics
 
     def summary(self) -> dict[str, Any]:
-        """The one table, if there is only one. Otherwise everyone's rating, and a table for each pair of teams."""
+        """The content of league.json: one table or, with more than two teams, all ratings and a table for each pair."""
         standings = self._payoffs.standings()
         pairs = [self._pair_summary(standings, pair) for pair in self._payoffs.counts]
         if self._symmetric:
@@ -185,13 +187,18 @@ class League(Matchmaker):
             return pairs[0] | {"players": players, "symmetric": True}
         if len(pairs) == 1:
             return pairs[0]
-        return {"players": {self._teams[side]: self._rated(standings, side) for side in self._sides}, "pairs": pairs}
+        return {
+            "players": {self._teams[side]: self._list_ratings(standings, side) for side in self._sides},
+            "pairs": pairs,
+        }
 
     def _pair_summary(self, standings: Standings, pair: Pair) -> dict[str, Any]:
         players = {
             self._teams[side]: [
                 player | {"nash": round(float(weight), 4)}
-                for player, weight in zip(self._rated(standings, side), standings.mixture(side, rival), strict=True)
+                for player, weight in zip(
+                    self._list_ratings(standings, side), standings.mixture(side, rival), strict=True
+                )
             ]
             for side, rival in (pair, pair[::-1])
         }
@@ -203,20 +210,18 @@ class League(Matchmaker):
             "games": self._payoffs.games(pair).round(1).tolist(),
         }
 
-    def _rated(self, standings: Standings, side: int) -> list[dict[str, Any]]:
+    def _list_ratings(self, standings: Standings, side: int) -> list[dict[str, Any]]:
         rated = zip(self._players[side], standings.ratings[side], strict=True)
         return [{"name": player.name, "rating": round(float(rating), 1)} for player, rating in rated]
 
     def state_dict(self) -> dict[str, Any]:
-        snapshots = [
-            [{"name": player.name, "policy": _network(player).state_dict()} for player in players[first:]]
-            for players, first in zip(
-                self._players[: 1 if self._symmetric else None], self._first_snapshot, strict=False
-            )
-        ]
+        snapshots = []
+        for side in [0] if self._symmetric else self._sides:
+            players = self._players[side][self._first_snapshot[side] :]
+            snapshots.append([{"name": player.name, "policy": _network(player).state_dict()} for player in players])
         return {
             "snapshots": snapshots,
-            "born": [list(born) for born in self._born],
+            "born": [list(updates) for updates in self._born],
             **self._payoffs.state_dict(),
             "lineups": self._pairings,
             "odds": self._odds,

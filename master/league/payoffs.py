@@ -26,7 +26,7 @@ class Standings:
     _solved: dict[Pair, Equilibrium] = field(default_factory=dict)
 
     def scores(self, side: int, rival: int) -> np.ndarray:
-        """[the side's players, the rival's]"""
+        """The side's mean score in each pairing, [its players, the rival's]."""
         return self.tables[side, rival] if side < rival else 1 - self.tables[rival, side].T
 
     def equilibrium(self, pair: Pair) -> Equilibrium:
@@ -62,7 +62,7 @@ class Payoffs:
             np.add.at(self.played[table], cells, games)
 
     def win_rates(self, standings: Standings, side: int, rival: int) -> np.ndarray:
-        """[the side's players, the rival's]: their scores, less what the draws gave.
+        """The side's win rate in each pairing, [its players, the rival's]: its score, less what the draws gave.
 
         Cells with few games lean on the share of draws in the whole table.
         """
@@ -90,7 +90,7 @@ class Payoffs:
     def inherit(self, side: int, heir: int, source: int) -> None:
         """Give player `heir`, who may be one past the last, the record of `source`."""
         order = list(range(self._sizes[side]))
-        order[heir : heir + 1] = [source]
+        order[heir : heir + 1] = [source]  # a slice, so that one past the last is appended
         self._sizes[side] = len(order)
         for pair, counts in self.counts.items():
             if side in pair:
@@ -153,6 +153,7 @@ class SymmetricPayoffs(Payoffs):
 
 
 def _unpack(cells: np.ndarray, tables: list[np.ndarray]) -> None:
+    """Fill the `tables` from their cells, which `state_dict` put one after another."""
     ends = np.cumsum([table.size for table in tables])
     for table, kept in zip(tables, np.split(cells.ravel(), ends[:-1]), strict=True):
         table[:] = kept.reshape(table.shape)

@@ -13,8 +13,8 @@ from fortattack.utils.errors import InputError
 from master import PPO, Budget, Player, Roster, Training, load_policy
 from master.config.settings import LeagueSettings
 from master.league.league import League
+from master.league.matchmaker import most_redundant
 from master.league.payoffs import Payoffs
-from master.league.pool import most_redundant
 from master.master import Clock
 from master.rollout.episodes import Episodes
 

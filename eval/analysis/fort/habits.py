@@ -30,7 +30,7 @@ class Habits:
 
 
 def situations(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:
-    """For the first steps, what each agent had before it, float32 [E, T, N, F], and its action, int [E, T, N]."""
+    """Each agent's situation, float32 [E, T, N, F], and its action, int [E, T, N], over the first `STEPS`."""
     states, rival = tracks.states[:, :-1][:, :STEPS], ATTACKERS if team == GUARDS else GUARDS
     own, others = (Agents.from_rows(np.concatenate(states[:, :, tracks.agents(each)])) for each in (team, rival))
     threat, x = nearest(own, others), own.position.real
@@ -39,24 +39,27 @@ def situations(tracks: Tracks, team: str) -> tuple[np.ndarray, np.ndarray]:
     vectors += [line / own.facing, lead / own.facing]
     to_the_left = ((x[:, None] < x[..., None]) & own.alive[:, None]).sum(axis=-1)
     rank = (to_the_left + 0.5) / own.alive.sum(axis=-1, keepdims=True).clip(1)
-    seen = np.stack([*np.real(vectors), *np.imag(vectors), np.abs(line), np.angle(line / own.facing), rank], axis=-1)
+    inputs = np.stack([*np.real(vectors), *np.imag(vectors), np.abs(line), np.angle(line / own.facing), rank], axis=-1)
     actions = tracks.actions[:, :STEPS, tracks.agents(team)]
-    return seen.reshape(*actions.shape, -1).astype(np.float32), actions
+    return inputs.reshape(*actions.shape, -1).astype(np.float32), actions
 
 
-def two_habits(seen: np.ndarray, actions: np.ndarray, playing: np.ndarray) -> Habits | None:
-    """From `situations`, among the steps that are `playing` [E, T, N]. None if there are too few to learn from."""
+def two_habits(inputs: np.ndarray, actions: np.ndarray, playing: np.ndarray) -> Habits | None:
+    """Fit one policy, and a mixture of two, to what `situations` gives, on the steps that are `playing` [E, T, N].
+
+    Returns None if there are too few agents to learn from.
+    """
     playing, members = playing[:, :STEPS], playing[:, 0]
     if members.sum() < FEWEST_AGENTS:
         return None
-    seen = (seen - seen[playing].mean(axis=0)) / (seen[playing].std(axis=0) + 1e-3)
-    lives = [torch.from_numpy(each.swapaxes(1, 2)[members]) for each in (seen, actions.astype(np.int64), playing)]
+    inputs = (inputs - inputs[playing].mean(axis=0)) / (inputs[playing].std(axis=0) + 1e-3)
+    lives = [torch.from_numpy(each.swapaxes(1, 2)[members]) for each in (inputs, actions.astype(np.int64), playing)]
     is_held_out = np.random.default_rng(0).random(len(members)) < _HELD_OUT  # whole episodes, as teammates share luck
     held_out = torch.from_numpy(is_held_out[members.nonzero()[0]])
     if held_out.sum() < 2 or held_out.all():
         return None
 
-    network = _fitted([each[~held_out] for each in lives])
+    network = _fit_policies([each[~held_out] for each in lives])
     with torch.no_grad():
         single, first, second = _log_likelihoods(network, *lives).T
     gains = (torch.logaddexp(first, second) - np.log(2) - single)[held_out]
@@ -66,7 +69,7 @@ def two_habits(seen: np.ndarray, actions: np.ndarray, playing: np.ndarray) -> Ha
 
 
 @torch.enable_grad()
-def _fitted(lives: list[Tensor]) -> nn.Module:
+def _fit_policies(lives: list[Tensor]) -> nn.Module:
     with torch.random.fork_rng(devices=[]):  # the same episodes always give the same roles
         torch.default_generator.manual_seed(0)
         hidden = nn.Linear(lives[0].shape[-1], _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU()
@@ -80,10 +83,10 @@ def _fitted(lives: list[Tensor]) -> nn.Module:
     return network
 
 
-def _log_likelihoods(network: nn.Module, seen: Tensor, actions: Tensor, playing: Tensor) -> Tensor:
-    """Of whole lives [L, T, ...] -> [L, 3]: under the one policy, and under each of the mixture's two."""
+def _log_likelihoods(network: nn.Module, inputs: Tensor, actions: Tensor, playing: Tensor) -> Tensor:
+    """The log-likelihood [L, 3] of each life [L, T, ...] under the one policy, and under each of the mixture's two."""
     # A softmax over a short last axis is several times slower than over another.
-    single, shared, first, second = network(seen).movedim(-1, 0).contiguous().chunk(4)
+    single, shared, first, second = network(inputs).movedim(-1, 0).contiguous().chunk(4)
     log_probs = torch.stack([single, shared + first, shared + second]).log_softmax(dim=1)
     taken = log_probs.gather(1, actions.expand(3, 1, -1, -1))[:, 0]
     return (taken * playing).sum(dim=-1).T

@@ -9,8 +9,7 @@ import numpy as np
 from eval.analysis.fort.clusters import cluster
 from eval.analysis.fort.features import FEATURES, features_of, stepwise
 from eval.analysis.fort.habits import situations
-from eval.analysis.fort.player_roles import PlayerRoles, Role
-from eval.analysis.fort.role_names import role_names
+from eval.analysis.fort.player_roles import PlayerRoles, Role, role_names
 from eval.analysis.fort.tracks import Tracks, games_per_wave, open_at_the_fort, track
 from eval.analysis.pairings import in_waves, pairings_of, players_of
 from eval.play.matchup import Matchup, Options
@@ -34,7 +33,7 @@ class Roles:
     conditions: list[str]  # sentences on whatever was not the default
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each role."""
+        """A row for each role."""
         return [
             {"team": each.team, "player": each.player, "episodes": len(each.labels), "role": role.name}
             | {"agents": role.agents, **role.features}
@@ -44,7 +43,7 @@ class Roles:
         ]
 
     def spread_rows(self) -> list[dict[str, Any]]:
-        """One for each player and feature."""
+        """A row for each player and feature."""
         return [
             {"team": each.team, "player": each.player, "feature": name, "teammates": teammates, "any_two": any_two}
             for each in self.casts
@@ -52,7 +51,7 @@ class Roles:
         ]
 
     def plot(self, out: str | Path, overwrite: bool = False) -> "Figure":
-        """For each player, the spread, the gap and a map of each role, as PNG, PDF or SVG."""
+        """Draw for each player the spread, the gap and a map of each role, as PNG, PDF or SVG."""
         from eval.analysis.fort.roles_plot import plot_roles  # matplotlib is slow to import
         from eval.plots.figures import plot_file
 
@@ -78,20 +77,20 @@ def find_roles(
     with open_at_the_fort("roles", guards, attackers, episodes, options) as matchup:
         players = players_of(matchup, team)
         for own, index in players:
-            found.append(_roles_of(matchup, own, index, pairings_of(matchup, own, index, episodes)))
+            found.append(_find_player_roles(matchup, own, index, pairings_of(matchup, own, index, episodes)))
             if progress:
                 progress(len(found), len(players))
     return Roles(found, matchup.headline, matchup.conditions)
 
 
-def _roles_of(matchup: Matchup, team: str, index: int, pairings: np.ndarray) -> PlayerRoles:
+def _find_player_roles(matchup: Matchup, team: str, index: int, pairings: np.ndarray) -> PlayerRoles:
     tracks = Tracks.joined(list(track(matchup, pairings)))
     features, (values, playing) = features_of(tracks, team).astype(float), stepwise(tracks, team)
     labels, cut = cluster(values, playing, situations(tracks, team))
     groups = labels == np.arange(labels.max() + 1)[:, None, None]  # bool [roles, E, N]
     means = [dict(zip(FEATURES, features[group].mean(axis=0).tolist(), strict=True)) for group in groups]
-    typical = [_typical(features, group, groups.any(axis=2).sum(axis=0)) for group in groups]
-    replays = _replays(matchup, pairings, {episode for episode, _ in typical})
+    typical = [_most_typical_agent(features, group, groups.any(axis=2).sum(axis=0)) for group in groups]
+    replays = _record_episodes(matchup, pairings, {episode for episode, _ in typical})
     first, roles = tracks.agents(team).start or 0, []
     for name, mean, group, (episode, slot) in zip(role_names(team, means), means, groups, typical, strict=True):
         occupancy = _occupancy(tracks, team, playing & group[:, None])
@@ -100,7 +99,7 @@ def _roles_of(matchup: Matchup, team: str, index: int, pairings: np.ndarray) -> 
     return PlayerRoles(team, name, bool(beside), roles, labels, _spread(features), cut)
 
 
-def _typical(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -> tuple[int, int]:
+def _most_typical_agent(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -> tuple[int, int]:
     """The episode and slot nearest the group's median, among the episodes that show the most roles."""
     mirrored = features[..., 1:]  # without `x`, whose median lies between two sides
     distance = np.abs(mirrored - np.median(mirrored[group], axis=0)).sum(axis=-1)
@@ -108,7 +107,8 @@ def _typical(features: np.ndarray, group: np.ndarray, roles_shown: np.ndarray) -
     return divmod(int(np.where(eligible, distance, np.inf).argmin()), group.shape[1])
 
 
-def _replays(matchup: Matchup, pairings: np.ndarray, episodes: set[int]) -> dict[int, Replay]:
+def _record_episodes(matchup: Matchup, pairings: np.ndarray, episodes: set[int]) -> dict[int, Replay]:
+    """Play the waves that hold these `episodes` again, and record them."""
     replays: dict[int, Replay] = {}
     games = games_per_wave(matchup)
     for paired, wave in in_waves(pairings, games):
@@ -118,13 +118,14 @@ def _replays(matchup: Matchup, pairings: np.ndarray, episodes: set[int]) -> dict
 
 
 def _occupancy(tracks: Tracks, team: str, counted: np.ndarray) -> np.ndarray:
-    """Of the steps that are `counted` [E, T, N]. Whoever pokes through a wall counts as at it."""
+    """The share of the `counted` steps [E, T, N] in each cell of the map. An agent beyond a wall counts as at it."""
     half = np.array([tracks.rules.half_height, tracks.rules.half_width])
     places = (tracks.states[:, :-1, tracks.agents(team)][counted][:, [Y, X]] / half).clip(-1, 1)
     return np.histogramdd(places, _MAP_CELLS, [(-1, 1)] * 2)[0] / len(places)
 
 
 def _spread(features: np.ndarray) -> dict[str, tuple[float, float]]:
+    """`PlayerRoles.spread`, from features [E, N, F]."""
     teams = features[np.isfinite(features[..., 0]).sum(axis=1) > 1]
     if not len(teams):
         return {}

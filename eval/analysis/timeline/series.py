@@ -45,12 +45,12 @@ class Series:
     damaged: list[str]  # a line on each of the others
 
     def matchup(self, episodes: int, seed: int, frames: bool = False) -> AbstractContextManager[Matchup]:
-        """All the players, for about so many `episodes` in all."""
+        """Open the game with all the players, for about so many `episodes` in all."""
         options = self.options | {"teams": self.players, "seed": seed}
         return open_matchup(episodes=episodes, shard=False, frames=frames, **options)
 
     def pairings(self, team: str) -> np.ndarray:
-        """[the team's players, opponents, teams]. Several other teams go through their players in step."""
+        """The pairings that judge a team, [its players, opponents, teams]. Other teams change their players in step."""
         counts = np.array([len(players) for players in self.players.values()])
         own = np.array([each == team for each in self.players])
         opponents = np.linspace(0, counts - 1, counts[~own].max(initial=1)).round().astype(int)
@@ -107,6 +107,7 @@ def load_series(run: str | Path, most: int, options: Options) -> Series:
 
 
 def evenly(items: Sequence[Any], most: int) -> list[Any]:
+    """At `most` so many of `items`, evenly spread, with the first and the last."""
     return [items[round(index)] for index in np.linspace(0, len(items) - 1, min(most, len(items)))]
 
 
@@ -128,7 +129,7 @@ def _teams_held(run: Run) -> tuple[dict[int, list[str]], list[str]]:
 
 
 def _was_frozen(run: Run, team: str) -> bool:
-    """The original saves a frozen team too: the opponent that it happened to draw last."""
+    """Ask the settings, as the original saves a frozen team too: the opponent that it happened to draw last."""
     try:
         return TeamFlags.of(run.read("params.json"), team).frozen
     except InputError:
@@ -136,5 +137,5 @@ def _was_frozen(run: Run, team: str) -> bool:
 
 
 def _opponents(run: Run, team: str, held: Mapping[str, Path], scripts: list[str]) -> Mapping[str, AnyPlayer]:
-    """The run's own copies of them, or else those in its checkpoints, or else the scripts."""
+    """A frozen team's players: the run's own copies, or else those in its checkpoints, or else the scripts."""
     return stored_players(run, team) or dict(evenly([*held.items()], _MOST_OPPONENTS)) or {bot: bot for bot in scripts}

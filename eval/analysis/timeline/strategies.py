@@ -32,7 +32,10 @@ class Strategy:
 def strategies_of(
     series: Series, team: str, measures: dict[str, Measure], episodes: np.ndarray, most: int, rng: np.random.Generator
 ) -> tuple[list[Strategy], bool]:
-    """At `most` so many, and whether there were more. `episodes` [checkpoints, opponents, E] index the `measures`."""
+    """Split a team's checkpoints into at `most` so many strategies, and say whether it had more.
+
+    `episodes` [checkpoints, opponents, E] are indices into each of the `measures`.
+    """
     samples = np.stack([each.values for each in measures.values()], axis=-1, dtype=np.float32)[episodes]
     units, weights = np.array([(each.unit, each.weight) for each in measures.values()], np.float32).T
     scaled, updates = changes.standardised(samples / units) * weights, series.updates

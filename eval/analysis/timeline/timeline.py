@@ -55,16 +55,16 @@ class Timeline:
 
     @property
     def guard_win(self) -> np.ndarray:
-        """[guards, attackers] of `series.players`"""
+        """The guards' win rates, [guards, attackers] of `series.players`."""
         return self.scores[GUARDS]
 
     def cuts(self, team: str) -> list[int]:
         """The first checkpoint of each new strategy. The change came at some time since the checkpoint before."""
-        return [strategy.first for strategy in self._of(team)[1:]]
+        return [strategy.first for strategy in self._strategies_of(team)[1:]]
 
     def ensemble(self, team: str) -> list[str]:
         """PLAYERs that differ from one another, for `sweep` or for training the other teams."""
-        return [strategy.player for strategy in self._of(team) if strategy.in_ensemble]
+        return [strategy.player for strategy in self._strategies_of(team) if strategy.in_ensemble]
 
     def commands(self, team: str) -> list[str]:
         """Shell commands that sweep and train the other teams against `team`'s ensemble."""
@@ -98,7 +98,7 @@ class Timeline:
         return "score" if has_draws else "win_rate", {t: Band.of_one_run(updates, y, y) for t, y in means.items()}
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each strategy."""
+        """A row for each strategy."""
         return [
             {name: value for name, value in vars(strategy).items() if name not in ("means", "changed")} | strategy.means
             for strategy in itertools.chain(*self.strategies.values())
@@ -112,7 +112,7 @@ class Timeline:
         with plot_file(out, Outputs("strategy_timeline", overwrite)) as draft:
             return plot_timeline(self.strategies, self.scenes, *self.curves, [self.headline, *self.conditions], draft)
 
-    def _of(self, team: str) -> list[Strategy]:
+    def _strategies_of(self, team: str) -> list[Strategy]:
         if team not in self.strategies:
             choices = " or ".join(self.strategies)
             raise InputError(f"{team_phrase(team)} did not learn in {self.series.name}: choose {choices}")
@@ -184,11 +184,11 @@ def _scores(measures: dict[str, Measure]) -> np.ndarray:
     return wins + measures["draw_rate"].values / 2 if "draw_rate" in measures else wins
 
 
-def _notes(series: Series, restless: list[str]) -> list[str]:
+def _notes(series: Series, capped_teams: list[str]) -> list[str]:
     notes = []
     if len(series.updates) < series.readable:
         notes.append(f"Thinned to {len(series.updates)} of {series.readable} checkpoints, evenly spread.")
-    if restless:
-        teams = sentence_case(listed(map(team_phrase, restless)))
+    if capped_teams:
+        teams = sentence_case(listed(map(team_phrase, capped_teams)))
         notes.append(f"{teams} changed more often: only the largest changes are kept.")
     return notes

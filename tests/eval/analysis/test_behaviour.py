@@ -7,6 +7,7 @@ from eval import match
 from eval.analysis.fort import tracks
 from eval.analysis.fort.behaviour import measure_behaviour
 from eval.analysis.fort.features import FEATURES, features_of
+from fortattack import PettingZooVenue
 from fortattack.game.rules import Action, Rules
 from fortattack.utils.errors import InputError
 
@@ -57,7 +58,7 @@ def test_chosen_pairings_keep_their_order_across_waves(monkeypatch, tmp_path):
         ({"pairings": [(0, 1)]}, "pairs of indices"),
         ({"pairings": []}, "one or more"),
         ({"episodes": 0}, "episodes"),
-        ({"venue": SimpleNamespace(name="tag")}, "FortAttack alone"),
+        ({"venue": PettingZooVenue("mpe2.simple_tag_v4")}, "FortAttack alone"),
     ],
 )
 def test_bad_input_is_refused(bad, words):

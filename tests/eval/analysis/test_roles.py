@@ -6,7 +6,7 @@ import pytest
 from eval.analysis.fort import tracks
 from eval.analysis.fort.clusters import cluster
 from eval.analysis.fort.features import FEATURES
-from eval.analysis.fort.role_names import role_names
+from eval.analysis.fort.player_roles import role_names
 from eval.analysis.fort.roles import find_roles
 from fortattack.game.rules import Action, X
 from fortattack.utils.errors import InputError
