@@ -54,7 +54,7 @@ class Smax(Arena):
         self._engine.tree.map(lambda old, new: operator.setitem(old, mask, new), self._games, fresh)
 
     def observe(self, team: str) -> Observation:
-        seen, own, agents = self._look()[team], len(self._engine.env.own_features), self.team_sizes[team]
+        seen, own, agents = self._observations()[team], len(self._engine.env.own_features), self.team_sizes[team]
         rows = seen["flat"][..., :-own].reshape(self.num_games, agents, -1, len(self._engine.env.unit_features))
         return {
             "alive": self._alive()[team],
@@ -65,10 +65,10 @@ class Smax(Arena):
         }
 
     def state(self) -> np.ndarray:
-        return self._look()["state"]
+        return self._observations()["state"]
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
-        flat, self._seen = {team: self._look()[team]["flat"] for team in _TEAMS}, None
+        flat, self._seen = {team: self._observations()[team]["flat"] for team in _TEAMS}, None
         seeds = self._seeds(self.num_games)
         self._games, rewards = self._engine.step(self._games, seeds, actions, flat, self._scripted)
         alive, done = self._alive(), self._games["world"].done
@@ -104,8 +104,8 @@ class Smax(Arena):
     def _alive(self) -> dict[str, np.ndarray]:
         return dict(zip(_TEAMS, np.hsplit(self._games["world"].unit_alive, [self.team_sizes["ally"]]), strict=True))
 
-    def _look(self) -> Any:
-        self._seen = self._seen or self._engine.look(self._games["world"])
+    def _observations(self) -> Any:
+        self._seen = self._seen or self._engine.observe(self._games["world"])
         return self._seen
 
     def _seeds(self, count: int) -> np.ndarray:
@@ -132,7 +132,7 @@ class _Engine:
         self.names = {team: [name for name in self.env.agents if name.startswith(team)] for team in _TEAMS}
         self._blank = smax.heuristic_enemy.get_heuristic_policy_initial_state()
         self._scripts = [smax.heuristic_enemy.create_heuristic_policy(self.env, s, True, attack_mode) for s in (0, 1)]
-        self.start, self.look = self._batched(self._start), self._batched(self._look)
+        self.start, self.observe = self._batched(self._start), self._batched(self._observations)
         self.step = self._batched(self._step)
 
     def _batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -154,7 +154,7 @@ class _Engine:
         _, world = self.env.reset(self._jax.random.PRNGKey(seed))
         return {"world": world} | {team: memory(len(names)) for team, names in self.names.items()}
 
-    def _look(self, world: Any) -> dict[str, Any]:
+    def _observations(self, world: Any) -> dict[str, Any]:
         obs, masks, stack = self.env.get_obs(world), self.env.get_avail_actions(world), self._jax.numpy.stack
         return {"state": self.env.get_world_state(world)} | {
             team: {"flat": stack([obs[name] for name in names]), "mask": stack([masks[name] for name in names])}

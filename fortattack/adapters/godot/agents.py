@@ -96,7 +96,7 @@ def _agents(info: EnvInfo, most_numbers: int) -> dict[str, Agent]:
         numbers += sum(math.prod(part.shape) for part in sensors.values()) + sum(part.size for part in heads.values())
         if numbers > most_numbers:  # before any of them is allocated
             raise Nonsense("spaces too large for one message: raise max_message_bytes if they are right")
-        team = policy + "s" * (policy.lower() == "player")  # player_0 and player_1 would be taken for rivals
+        team = f"{policy}s" if policy.lower() == "player" else policy  # player_0 and player_1 would be rivals
         members[team] = members.get(team, -1) + 1
         agents[f"{team}_{members[team]}"] = Agent(
             index,

@@ -63,7 +63,7 @@ def command_for(settings: GodotSettings, draws: bool = False) -> list[str]:
     if (game / "project.godot").is_file():
         named = os.path.expanduser(settings.engine)  # noqa: PTH111  # a Path would drop ./
         if not (engine := shutil.which(named) or (Path(named).is_dir() and shutil.which(_program_in(Path(named))))):
-            install = f"run `sudo apt-get install {_DEBIAN_ENGINE}`, or " * (settings.engine == _DEBIAN_ENGINE)
+            install = f"run `sudo apt-get install {_DEBIAN_ENGINE}`, or " if settings.engine == _DEBIAN_ENGINE else ""
             raise InputError(f"{settings.engine} is not installed: {install}set engine to the path of your Godot")
         command = [str(engine), "--path", str(game)]
     elif shutil.which(game):

@@ -32,6 +32,8 @@ _EXTRAS = "mpe2", "magent2"  # of any other module, a package by the same name m
 
 @dataclass(frozen=True)
 class Recipe:
+    """A factory with its arguments, pickled for a worker."""
+
     name: str
     pickled: bytes  # the factory and its arguments
     frames: bool
@@ -51,25 +53,25 @@ class Recipe:
             raise InputError(f"{name} cannot be sent to a worker ({error}): make that inside the factory") from None
 
     def make(self) -> Any:
-        """A new game, as a parallel one. Each has its own copy of the arguments, and of whatever a closure holds."""
-        with self._importing():
+        """Make a new parallel game. Each has its own copy of the arguments, and of whatever a closure holds."""
+        with self._explain_import_errors():
             env = self._call(*self.load())
         env = TupleGame(env) if has_tuples(env) else env
         check_methods(env, self.name)
         return TurnBased(env) if hasattr(env, "agent_iter") else env
 
     def load(self) -> tuple[Callable[..., Any], dict[str, Any]]:
-        """The factory and its arguments. The first call imports the game."""
+        """Unpickle the factory and its arguments. The first call imports the game."""
         os.environ[_IMPORTING] = "1"
         try:
-            with self._importing():
+            with self._explain_import_errors():
                 factory, keywords = pickle.loads(self.pickled)
                 return factory if callable(factory) else _find(factory), keywords
         finally:
             del os.environ[_IMPORTING]
 
     @contextmanager
-    def _importing(self) -> Iterator[None]:
+    def _explain_import_errors(self) -> Iterator[None]:
         try:
             yield
         except ImportError as error:
@@ -115,12 +117,12 @@ def name_of(factory: Any) -> str:
 def prefer_folder(folder: Path) -> None:
     """Look for modules in `folder` first."""
     sys.path.insert(0, str(folder))
-    sys.meta_path.insert(0, _Namesakes(folder))
+    sys.meta_path.insert(0, _UserPackageFinder(folder))
 
 
 @dataclass(frozen=True)
-class _Namesakes:
-    """A user's `models/` with no `__init__.py` would lose to our package of that name, wherever it is on the path."""
+class _UserPackageFinder:
+    """Finds a user's `models/` that has no `__init__.py`. Python would prefer our package, whatever the path says."""
 
     folder: Path
 

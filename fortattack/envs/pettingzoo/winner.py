@@ -15,7 +15,7 @@ from fortattack.utils.errors import InputError, did_you_mean
 
 @dataclass(frozen=True)
 class Winner:
-    """A rule. With a `team`, that team wins if `sign` times its return is above `sign` times `threshold`."""
+    """The rule of --winner. "red>3" has the `team` red, a `sign` of 1 and a `threshold` of 3. "<" has a sign of -1."""
 
     asks_game: bool = False
     team: str = ""
@@ -77,7 +77,8 @@ def told_score(team: str, infos: Mapping[str, Any]) -> float | None:
 
 
 def _ranked(returns: Mapping[str, float]) -> dict[str, float]:
-    """Means of equal rewards over teams of different sizes differ by rounding, so a tie need not be exact."""
+    """The highest wins, and a tie draws. A tie need not be exact, as means over teams of unlike sizes are rounded."""
     best = max(returns.values(), default=0.0)
     leaders = [team for team, value in returns.items() if math.isclose(value, best, abs_tol=1e-12)]
-    return {team: (team in leaders) * (1.0 if len(leaders) == 1 else 0.5) for team in returns}
+    top_score = 1.0 if len(leaders) == 1 else 0.5
+    return {team: top_score if team in leaders else 0.0 for team in returns}
