@@ -10,7 +10,7 @@ from fortattack.envs.arena import Arena, Venue, is_arena
 from fortattack.game.openness import Openness
 from fortattack.game.rules import NAME, Rules
 from fortattack.game.sight import Sight
-from fortattack.utils import plugins
+from fortattack.utils import plugins, sources
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import group_of, names_of
 from master.config.defaults import Kind, Values
@@ -88,12 +88,12 @@ def was_batched(stored: Mapping[str, Any]) -> bool:
 
 def is_batched(name: str) -> bool:
     """Whether it is a `fortattack.Arena` that the user has named, passed or imported. This imports nothing."""
-    return plugins.is_plugin(name) and plugins.is_here(name, Arena) and is_arena(plugins.find(name, Arena))
+    return sources.is_plugin(name) and plugins.is_here(name, Arena) and is_arena(plugins.find(name, Arena))
 
 
 def import_game(name: str, timeout: float = OutsideSettings().worker_timeout) -> None:
     """Import a game that the user has named, if it is a batched one. Only workers import a PettingZoo game."""
-    if not plugins.is_plugin(name):  # a module alone stands for its PettingZoo factory
+    if not sources.is_plugin(name):  # a module alone stands for its PettingZoo factory
         return
     if plugins.is_here(name, Arena):
         is_wanted = is_batched(name)

@@ -13,6 +13,8 @@ from master.config.config import Config, canonical
 from master.config.files import assigned, dotted, plain, ungroup
 from master.config.resolve import PER_LAUNCH
 from master.config.trust import import_named
+from master.players.files import plugin_digests
+from master.runs.edits import check_unedited
 from master.runs.folder import GRID, Run, as_typed
 from master.runs.seeds import settings_for_seeds
 
@@ -94,6 +96,8 @@ class Grid:
                     f"{folder.path / name} began with another {', '.join(changed)}: "
                     "put that back, or choose another --save-dir"
                 )
+        digests = [plugin_digests(settings) for settings in self._variants.values()]
+        check_unedited(folder.path, {name: digest for own in digests for name, digest in own.items()})
         return record
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from fortattack.utils import plugins, sources
 from fortattack.utils.errors import InputError
+from master import Training
 from master.runs.loading import load_policy
 
 SMALL = "--num-games 4 --num-frames 32 --num-env-steps 4 --width 16"
@@ -161,3 +162,27 @@ def test_a_search_refuses_a_plug_in_that_was_edited_between_trials():
     Path("a/net.py").write_text(NET)
     assert (search := Search(plan)).work(print, 1) == 0
     assert [trial.state.name for trial in search.trials.counted] == ["COMPLETE"] * 2
+
+
+@pytest.fixture
+def grid(monkeypatch):
+    """A grid's command, whose runs train in this process."""
+    sizes = "num_games = 2\nnum_steps = 2\nnum_frames = 4\nwidth = 16\n"
+    Path("grid.toml").write_text(f'{sizes}env_name = "a/net.py:Game"\n[grid]\nlr = [0.1]\n')
+
+    def in_turn(_, runs, *options):
+        return [Training(**run).run() and 0 for run in runs]
+
+    monkeypatch.setattr("master.runs.seeds.run_side_by_side", in_turn)
+    return "train --config grid.toml --save-dir ./grid --seeds"
+
+
+def test_a_grid_refuses_a_game_that_was_edited_between_seeds(cli, grid):
+    assert cli(f"{grid} 0").returncode == 0
+    edit("a/signs.py")
+    for seeds in ("0", "0 1"):
+        refused = cli(f"{grid} {seeds}")
+        assert refused.returncode == 2 and "a/net.py:Game has been edited since" in refused.stderr
+    assert not Path("grid/lr=0.1/seed1").exists()
+    Path("a/signs.py").write_text("SIGN = 1")
+    assert cli(f"{grid} 0 1").returncode == 0
