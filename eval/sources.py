@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from eval.scoring.tables import counted
 from fortattack.game.rules import NAME
 from fortattack.utils.errors import InputError
 from master.runs.checkpoint import Checkpoint, update_of
@@ -37,9 +38,12 @@ class Source:
     @property
     def summary(self) -> str:
         updates = [update for path in self.run.path.iterdir() if (update := update_of(path)) is not None]
-        saved = f"{len(updates)} checkpoint{'s' * (len(updates) != 1)}"
-        saved += f", to update {max(updates):,}" if updates else ""
-        return " · ".join([self.game, saved, *["from the original program"] * self.is_original])
+        parts = [self.game, counted(len(updates), "checkpoint")]
+        if updates:
+            parts[-1] += f", to update {max(updates):,}"
+        if self.is_original:
+            parts.append("from the original program")
+        return " · ".join(parts)
 
 
 def find_sources(runs: Sequence[str | Path]) -> list[Source]:
@@ -73,7 +77,7 @@ def experiments(sources: Sequence[Source]) -> dict[str, list[Source]]:
 def _name_of(group: list[Source]) -> str:
     if study := group[0].study and os.path.dirname(group[0].name):  # noqa: PTH120  # a Path would make "" into "."
         return study
-    return group[0].name + f" and {len(group) - 1} more" * (len(group) > 1)
+    return f"{group[0].name} and {len(group) - 1} more" if len(group) > 1 else group[0].name
 
 
 def _is_run(folder: Path) -> bool:

@@ -83,7 +83,7 @@ def _poses(teams: Sequence[PageTeam]) -> np.ndarray:
     """[steps + 1, agents, 3]. An agent stays where it was last known to be, and is NaN before that."""
     parts = [np.full((*team.alive.shape, 2), np.nan) if team.poses is None else team.poses for team in teams]
     poses = np.hstack([np.pad(part, [(0, 0), (0, 0), (0, 3 - part.shape[2])]) for part in parts])
-    known = np.isfinite(poses[..., 0]) * np.arange(len(poses))[:, None]
+    known = np.where(np.isfinite(poses[..., 0]), np.arange(len(poses))[:, None], 0)
     return np.take_along_axis(poses, np.maximum.accumulate(known)[..., None], axis=0)
 
 

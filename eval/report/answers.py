@@ -29,9 +29,9 @@ def answers(subject: Subject) -> Iterator[Block]:
         raise InputError(f"no team learned in {source.name}")
     team, episodes = series.learned[0], subject.episodes or EPISODES
     checkpoints, scripts = named_players(source, series)[team], subject.scripts_in_place_of(team)
-    oldest, *_ = names = list(checkpoints)
-    newest = names[-1]
-    rivals = {rival: {bot: bot for bot in series.scripts[rival]} for rival in series.players if rival != team}
+    names = list(checkpoints)
+    oldest, newest = names[0], names[-1]
+    rivals = {rival: subject.scripts_for(rival) for rival in series.players if rival != team}
 
     cells = subject.play({team: {name: checkpoints[name] for name in (newest, oldest)} | scripts, **rivals}, episodes)
     overall = Record.pooled(cell.records[team] for cell in cells)

@@ -52,9 +52,7 @@ def _sides(subject: Subject) -> dict[str, Players]:
         for team, side in named_players(source, own).items():
             sides[team] |= [*side.items()][-1:] if team in own.learned else side
     for team, side in sides.items():
-        side |= (
-            subject.scripts_in_place_of(team) if team in series.learned[:1] else {b: b for b in series.scripts[team]}
-        )
+        side |= subject.scripts_in_place_of(team) if team in series.learned[:1] else subject.scripts_for(team)
         side |= subject.hardest.get(team, {})
     return sides
 

@@ -93,8 +93,7 @@ def _pairing(subject: Subject) -> str:
 
 def _results(subject: Subject) -> str:
     """Of the newest players, so that nobody takes a rare episode for a typical one."""
-    newest = tuple(name for side in subject.newest.values() for name in side)
-    cell = subject.played.get(newest) or subject.play(subject.newest, subject.episodes or EPISODES)[0]
+    cell = subject.played.get(subject.newest_pairing) or subject.play(subject.newest, subject.episodes or EPISODES)[0]
     if len(cell.records) == 1:
         return ""
     counts = [f"{team_phrase(team)} won {record.wins:,}" for team, record in cell.records.items()]

@@ -91,15 +91,23 @@ class Subject:
     def timeline(self) -> Timeline:
         return timeline_of(self.first[1], self.episodes, seed=self.seed)
 
+    @property
+    def newest_pairing(self) -> tuple[str, ...]:
+        return tuple(name for side in self.newest.values() for name in side)
+
     def play(self, teams: Mapping[str, Players], episodes: int) -> list[Cell]:
         """Every pairing of these players. A pairing keeps its first result, so the page has one figure for it."""
         table = match(episodes=episodes, shard=False, **self.options | {"teams": teams})
         self.conditions += [line for line in table.conditions if line not in self.conditions]
-        newest = tuple(name for side in self.newest.values() for name in side)
+        newest = self.newest_pairing
         for cell in table.cells:
             if (pairing := tuple(cell.players.values())) not in self.played:
                 self.played[pairing] = self._as_in_knock_outs(cell) if pairing == newest else cell
         return [self.played[tuple(cell.players.values())] for cell in table.cells]
+
+    def scripts_for(self, team: str) -> Players:
+        """The game's scripts that have a strategy, as the team's players."""
+        return {name: name for name in self.first[1].scripts[team]}
 
     def scripts_in_place_of(self, team: str) -> Players:
         """Each beside the team's frozen teammates, and random play last. One built into the game can have none."""

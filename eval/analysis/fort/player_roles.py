@@ -49,7 +49,7 @@ class PlayerRoles:
         """Whether no second role was found, but one might be with more episodes. `roles` then has all the agents."""
         if len(self.roles) > 1 or not self.cut:
             return False
-        return self.cut.may_be_chance or np.count_nonzero(self.labels >= 0) < FEWEST_AGENTS
+        return self.cut.may_be_chance or int(np.count_nonzero(self.labels >= 0)) < FEWEST_AGENTS
 
 
 def role_names(team: str, roles: Sequence[Mapping[str, float]]) -> list[str]:
