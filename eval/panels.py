@@ -9,10 +9,10 @@ import numpy as np
 from eval.matches import match
 from eval.play.matchup import Options, chosen_venue, with_venue
 from eval.play.sides import Side, listed
-from eval.play.waves import Progress
 from eval.scoring.crossplay import CrossPlay
 from fortattack.utils.errors import InputError
 from master.players.scripted import strategies_of
+from master.rollout.waves import Progress
 
 MEASURES = "wins", "score", "return"
 _SAMPLE_EPISODES = 32

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from eval.play.matchup import Matchup
-from eval.play.waves import seat, steps
 from eval.retake import retake
 from eval.wording import team_phrase
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import check_count
 from master.config.settings import MOST_EPISODES
+from master.rollout.waves import seat, steps
 
 _SIGNS = {"wins": 1, "losses": -1}  # of the score less a half
 _WAVE, _WAVES = 200, 10  # a wave with a find is played twice, so it is kept small

@@ -7,9 +7,7 @@ from typing import Any
 import imageio.v3 as imageio
 import numpy as np
 
-from eval.play.envs import EvalEnvs
 from eval.play.matchup import Matchup
-from eval.play.waves import Step, seat, steps
 from eval.replays.attention import Attention, merged
 from eval.replays.episode import Episode
 from eval.replays.replay import Replay
@@ -20,6 +18,8 @@ from fortattack.game.arena import FortArena
 from fortattack.utils.errors import GameError
 from master.players.architectures import space_seen_by
 from master.players.policy import Insight, Policy
+from master.rollout.eval_envs import EvalEnvs
+from master.rollout.waves import Step, seat, steps
 
 # Games with a replay of their own, which draws their snapshots with the attention on them.
 _OWN_REPLAYS: dict[type, Any] = {FortArena: Replay.of}

@@ -20,7 +20,6 @@ from eval.play.matchup import (
     with_venue,
 )
 from eval.play.sides import Side, Slots, for_every_team
-from eval.play.waves import Progress, play
 from eval.plots.charts import plot_sweep
 from eval.scoring.cells import differ
 from eval.scoring.journal import Journal
@@ -31,6 +30,7 @@ from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs
 from master.cluster import Cluster
 from master.config.team_flags import TeamFlags, spelled
+from master.rollout.waves import Progress, play
 from master.runs.checkpoint import Checkpoint, update_of
 from master.runs.folder import SWEEP_FILE, Run, as_typed
 from master.runs.loading import ensemble_players, stored_players

@@ -11,8 +11,8 @@ import torch
 from msgspec.structs import asdict, replace
 
 from fortattack.envs.arena import Arena, Venue
-from fortattack.utils import plugins
 from fortattack.envs.entities import TEAMMATES
+from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from fortattack.utils.limits import allowed_memory
 from fortattack.utils.settings import check_count, names_of

@@ -19,11 +19,11 @@ from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.held_out import HeldOut
-from master.callbacks.watchers import Replays, open_live_view
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
 from master.callbacks.plugin import as_callback
 from master.callbacks.progress import TrainingProgress
 from master.callbacks.warm_up import WarmUp, try_plugins
+from master.callbacks.watchers import Replays, open_live_view
 from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
 from master.config.config import canonical
 from master.config.defaults import Values, is_frozen
@@ -37,13 +37,13 @@ from master.master import Budget, Callback, Master
 from master.players.files import ANY_TEAM
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
-from models.route import Route, choose_route
 from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
 from master.runs.resume import Resumption, restart_unsaved, shared_by_ranks
 from master.runs.seeds import settings_for_seeds
 from master.runs.team_tables import full_table, read_team_flags
+from models.route import Route, choose_route
 
 Callbacks = Callback | Callable[..., Any] | Iterable[Callback | Callable[..., Any]]
 _SUFFIXES_OF_A_RUN = (".pt", ".json", ".jsonl", ".png", ".gif", ".npy")

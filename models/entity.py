@@ -69,7 +69,7 @@ class EntityNetwork(Network):
 
     def make_uniform(self, side: str) -> None:
         for member in self._members:
-            layers = [member.attention().get(side)]
+            layers: list[Any] = [member.attention().get(side)]
             if side == TEAMMATES and self._rows_are_slots:
                 layers += member.layers["rounds"]
             for layer in layers:
@@ -118,9 +118,9 @@ class EntityNetwork(Network):
             links = living_teammates(inputs["alive"])
             if self._rows_are_slots:
                 links = in_sight(links, inputs, TEAMMATES)
-            heard = [(*layer(hidden, links), own) for layer, own in zip(layers, slots, strict=True)]
-            hidden = _join([new[:, own] for new, _, own in heard])
-            attention.append(_join([weights[:, :, own] for _, weights, own in heard], dim=2))
+            heard = [(layer(hidden, links), own) for layer, own in zip(layers, slots, strict=True)]
+            hidden = _join([new[:, own] for (new, _), own in heard])
+            attention.append(_join([weights[:, :, own] for (_, weights), own in heard], dim=2))
         return hidden, attention
 
     def _remember(self, hidden: Tensor, inputs: Inputs) -> tuple[Tensor, Tensor | None]:
@@ -155,7 +155,9 @@ class TeamNetwork(EntityNetwork):
 class GeneralNetwork(EntityNetwork):
     """The network for a game that gives rows by observer. `groups` has a `Group`, or a dict of one, for each kind."""
 
-    def __init__(self, groups: Sequence[Any], choices: Sequence[int] = (), seed: int | None = 0, **options: Any) -> None:
+    def __init__(
+        self, groups: Sequence[Any], choices: Sequence[int] = (), seed: int | None = 0, **options: Any
+    ) -> None:
         super().__init__(_architecture(groups=groups, choices=choices, **options), seed)
 
 

@@ -94,7 +94,9 @@ class PublishedNetwork(Network):
         logits, values = self.dist["linear"](self.policy_head(hidden)), functional.pad(self.value_head(hidden), (0, 1))
         if not attention:
             return Output(logits, values, hidden=hidden)
-        return Output(logits, values, torch.stack(on_team, dim=1)[:, :, None], on_opponents[:, None, None], hidden=hidden)
+        return Output(
+            logits, values, torch.stack(on_team, dim=1)[:, :, None], on_opponents[:, None, None], hidden=hidden
+        )
 
     @torch.no_grad()
     def make_uniform(self, side: str) -> None:

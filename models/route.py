@@ -93,7 +93,8 @@ class _Built:
         self.arrays = [] if self.obstacle_to_layers else [*map(weights_of, self.members)]
         layers = [*network.modules()]
         tables = [vars(layer)[name] for layer in layers for name in ("_modules", "_parameters", *_HOOKS)]
-        watched = tables, self.weights, layers[1:]  # which are kept, so that no other object can take over an id
+        # These are kept, so that no other object can take over an id.
+        watched: Any = tables, self.weights, layers[1:]
         self._watched = _fingerprint(network, *watched), *watched
 
     def _find_obstacle_to_layers(self, network: Network) -> str:

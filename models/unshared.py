@@ -21,7 +21,7 @@ class UnsharedNetwork(Network):
         seeds = [None if seed is None else seed + slot for slot in range(architecture.agents)]
         self.members: Any = nn.ModuleList(EntityNetwork(architecture.replace(unshared=False), each) for each in seeds)
         self.architecture, self.choices, self.continuous = architecture, architecture.choices, architecture.continuous
-        self.memory_size = self.members[0].memory_size
+        self.memory_size = architecture.width if architecture.recurrent else 0
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         alive = inputs["alive"]

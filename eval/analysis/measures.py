@@ -8,11 +8,11 @@ import numpy as np
 
 from eval.analysis.pairings import in_waves, start_afresh
 from eval.play.matchup import Matchup
-from eval.play.waves import Progress, steps
 from fortattack.envs.arena import Observation, movers
 from fortattack.envs.spaces import Actions, TeamSpace
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
+from master.rollout.waves import Progress, steps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,7 +103,7 @@ def frames(matchup: Matchup, pairings: np.ndarray, teams: Sequence[str]) -> list
     found: dict[int, Scene] = {}
     for paired, wave in in_waves(pairings, games):
         collector, wanted = start_afresh(matchup, paired, wave), [each for each in chosen if each // games == wave]
-        playing, draw = steps(collector), collector.arena.frame  # type: ignore[attr-defined]
+        playing, draw = steps(collector), collector.arena.frame
         for time in range(max(halfway[wanted], default=-1) + 1):
             found |= {each: Frame(draw(each % games)) for each in wanted if halfway[each] == time}
             next(playing, None)

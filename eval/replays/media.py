@@ -1,10 +1,9 @@
 """Frames as a GIF, an MP4 or a folder of PNGs."""
 
-import io
 import itertools
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ import imageio.v2 as imageio
 import numpy as np
 from PIL import Image
 
-from fortattack.utils.gifs import FPS, Palette, as_gif
 from fortattack.utils.errors import InputError
+from fortattack.utils.gifs import FPS, Palette, as_gif
 from fortattack.utils.outputs import Outputs
 
 _FRAME_NAME = re.compile(r"frame_\d{4,}\.png")

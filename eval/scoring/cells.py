@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from eval.play.waves import Batch
 from eval.scoring.records import Record
 from eval.scoring.statistics import Interval, mean_interval
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
+from master.rollout.waves import Batch
 
 _OF_THE_FORT = {"attackers_dead", "time_up", "fort_reached", "guards_alive", "attackers_alive"}
 _IN_JSON = (

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from eval.play.matchup import Matchup
-from eval.play.waves import Batch
 from fortattack.utils.files import atomic_write
 from master.players.policy import NetworkPolicy
+from master.rollout.waves import Batch
 from master.runs.edits import plugins_in_use
 
 _SECONDS_BETWEEN_SAVES = 2

@@ -31,7 +31,7 @@ SEES = {OPPONENTS: "sees_opponents", TEAMMATES: "sees_team"}
 # Arrays of these names travel beside an observation, on its way to a network or in a learner's batch.
 _TAKEN = {
     *("waiting", "signal", "noise", "lots", "remembers", "time_left", *SEES.values()),
-    *("actions", "log_prob", "advantage", "values", "targets", "weight", "actor_weight", ),
+    *("actions", "log_prob", "advantage", "values", "targets", "weight", "actor_weight"),
     *("returns", "discount", "importance", "row"),
 }
 
@@ -90,10 +90,7 @@ def visible(space: TeamSpace, obs: Observation, side: str) -> np.ndarray:
 
 def standard_obs(space: TeamSpace, obs: Observation) -> Observation:
     """A copy of an observation for a user's reward or script: by observer, with zeros for the dead and the unseen."""
-    if space.kinds:
-        parts = {name: obs[key_of(name)] for name in space.shapes}
-    else:
-        parts = _by_observer(space, obs)
+    parts = {name: obs[key_of(name)] for name in space.shapes} if space.kinds else _by_observer(space, obs)
     for name, part in parts.items():
         shown = visible(space, obs, name) if name in SIDES else obs["alive"]
         parts[name] = np.where(np.expand_dims(shown, tuple(range(shown.ndim, part.ndim))), part, 0)

@@ -40,7 +40,9 @@ def latest_players(master: Master) -> dict[str, Roster]:
     rosters = {}
     for team, roster in master.rosters.items():
         first = roster.players[0]
-        rosters[team] = Roster([frozen(first, f"ep{master.clock.update}") if first.learner else first], roster.stand_ins)
+        rosters[team] = Roster(
+            [frozen(first, f"ep{master.clock.update}") if first.learner else first], roster.stand_ins
+        )
     return rosters
 
 

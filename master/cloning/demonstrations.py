@@ -92,6 +92,11 @@ class Demonstrations:
     def spaces(self) -> dict[str, TeamSpace]:
         return {team: record.header.space for team, record in self.teams.items()}
 
+    @property
+    def mirrors(self) -> dict[str, Any]:
+        """None, as a clone copies what was done."""
+        return {}
+
     def _check_space(self, team: str, header: TeamHeader) -> None:
         actions, kinds = header.space.actions, header.space.kinds
         if not kinds and len(self.teams) != 2:

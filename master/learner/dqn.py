@@ -36,7 +36,12 @@ class DQN(GradientLearner):
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:
         network = policy.network
-        if len(network.choices) != 1 or network.continuous or network.memory_size or network.architecture.critic != "own":
+        if (
+            len(network.choices) != 1
+            or network.continuous
+            or network.memory_size
+            or network.architecture.critic != "own"
+        ):
             raise InputError("dqn needs one discrete action, and no --recurrent or --critic state: choose ppo or a2c")
         super().__init__(policy, settings or default_learner("dqn"), seed)
         policy.trained_values = True, False

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
+from master.learner.backlog import settled_batch
 from master.learner.base import GradientLearner
 from master.learner.magnet import Magnet
 from master.learner.moments import weighted_moments
 from master.learner.optimiser import Summed, mean_report
-from master.learner.returns import estimate_targets, scores_after_death
+from master.learner.returns import return_streams, scores_after_death
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.fused.actor_critic import Objective
@@ -48,18 +49,12 @@ class PPO(GradientLearner):
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
         usual_score = float(self._score_totals[0] / self._score_totals[1])  # NaN until there has been one
-        advantage, targets = estimate_targets(rollout, played, self.settings, usual_score)
+        self.backlog.notice_late_pay(rollout, played)
+        streams = return_streams(rollout, played, self.settings, self.backlog.pays_dead, usual_score)
+        batch = settled_batch(self.backlog, rollout, played, streams, self.settings, self.policy.memory_size)
+        self.batch = self.policy.to_device(batch)
         self._new_scores = scores_after_death(rollout, played)
         self._share = float(team_sum(played).mean())
-        batch = rollout.batch(
-            rollout.acting & played,
-            self.policy.memory_size,
-            log_prob=rollout.log_prob,
-            advantage=advantage,
-            values=rollout.values,
-            targets=targets,
-        )
-        self.batch = self.policy.to_device(batch)
 
     def update(self, progress: float) -> dict[str, float]:
         settings, steps = self.settings, len(self.batch["weight"])

@@ -15,7 +15,7 @@ def advantages(
     next_value: np.ndarray,
     discount: np.ndarray,
     continues: np.ndarray,
-    gae_lambda: float | np.ndarray,
+    gae_lambda: float | np.floating | np.ndarray,
 ) -> np.ndarray:
     """Advantages [T, ...] from arrays of that shape, across any number of episodes.
 
@@ -136,13 +136,6 @@ def mix_streams(
     own_weight, team_weight = advantage_weights(settings)
     targets = np.stack([own + streams[0].value, team + streams[1].value], axis=-1)
     return own_weight * own + team_weight * team, targets
-
-
-def estimate_targets(
-    rollout: Rollout, played: np.ndarray, settings: LearnerSettings, usual_score: float = np.nan
-) -> tuple[np.ndarray, np.ndarray]:
-    """`mix_streams` of one rollout by itself."""
-    return mix_streams(return_streams(rollout, played, settings, False, usual_score), settings, played.shape)
 
 
 def advantage_weights(settings: LearnerSettings) -> np.ndarray:

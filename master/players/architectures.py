@@ -50,7 +50,7 @@ def architecture_for(settings: NetworkSettings, game: Teams, team: str) -> Archi
         rounds=settings.rounds,
         recurrent=settings.recurrent,
         unshared=settings.unshared,
-        critic=settings.critic,  # type: ignore[arg-type]
+        critic=settings.critic,
         plugin=plugin,
         network_args=settings.network_args,
     )
@@ -113,10 +113,9 @@ def fit_to_game(policy: Policy, name: object, game: Teams, team: str) -> None:
     if architecture.features != ("" if space.kinds else space.features):
         raise InputError(f"{name} was trained on another game: name that one with --env-name, or choose another player")
     sizes = architecture.agents, architecture.opponents
-    if architecture.features and not architecture.plays_any_size:
-        if sizes != (agents, sum(game.team_sizes.values()) - agents):
-            cure = "give those sizes"
-            raise InputError(f"{name} is an MLP, which plays only {sizes[0]} {team} against {sizes[1]}: {cure}")
+    has_other_sizes = sizes != (agents, sum(game.team_sizes.values()) - agents)
+    if architecture.features and has_other_sizes and not architecture.plays_any_size:
+        raise InputError(f"{name} is an MLP, which plays only {sizes[0]} {team} against {sizes[1]}: give those sizes")
     try:
         policy.adapt(space)
     except MisfitError as error:

@@ -24,10 +24,10 @@ from master.players.files import ANY_TEAM, save_checkpoint
 from master.players.fitting import match_parts
 from master.players.value_scale import ValueScale
 from models.build import architecture_of, build_network, read_architecture
+from models.kernels import Kernels
 from models.layers.actions import Categorical, Product
 from models.mirrored import mirror_actions, mirror_arrays
 from models.network import Inputs, Network, Output
-from models.kernels import Kernels
 from models.reordering import Reordering
 from models.route import Route, choose_route
 

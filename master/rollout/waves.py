@@ -10,9 +10,9 @@ from fortattack.envs.arena import Transition
 from fortattack.utils.settings import check_count
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
-from master.rollout.eval_envs import EvalEnvs
 from master.rollout.collector import Collector, Move
 from master.rollout.episodes import Episodes
+from master.rollout.eval_envs import EvalEnvs
 
 # Told how many episodes are over, and how many there are in all.
 Progress = Callable[[int, int], None]

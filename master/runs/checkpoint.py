@@ -61,7 +61,9 @@ class Checkpoint:
                 raise InputError(f"{path} has format version {version}, newer than {VERSION}: upgrade fortattack")
             if version in (1, 2, VERSION) and all(isinstance(part, dict) for part in parts):
                 with refused_as_damaged(path, "contents"):
-                    policies, settings, training = decode(parts) if version == VERSION else migrate_weights(decode(parts), version)
+                    policies, settings, training = (
+                        decode(parts) if version == VERSION else migrate_weights(decode(parts), version)
+                    )
                     plugins = msgspec.convert(content.get("plugins", {}), dict[str, str])
                     earlier = msgspec.convert(content.get("earlier_plugins", []), list[str])
                     checkpoint = cls(policies, settings, training, plugins, earlier)
@@ -149,6 +151,15 @@ def update_of(path: Path) -> int | None:
     return int(match[1]) if match else None
 
 
+def _cure_for_damage(path: Path) -> str:
+    """Names the run's checkpoint before this one, if there is one."""
+    updates = (update_of(file) for file in path.parent.glob("ep*.pt"))
+    earlier = [update for update in updates if update is not None and update < (update_of(path) or 0)]
+    if not earlier:
+        return ": copy it again from its source"
+    return f": delete it, or name the one before it with --ckpt {max(earlier)} or as {path.parent}@{max(earlier)}"
+
+
 def _checked_head(path: Path) -> bytes:
     """A file's first bytes, if they may be a checkpoint's."""
     try:
@@ -174,7 +185,7 @@ def _read(path: Path) -> Any:
     except Exception as error:  # torch has no one error for a file that it cannot parse
         if not ("GLOBAL" in str(error) or _is_foreign(path, head)):
             raise InputError(f"{path} is cut off or damaged{_cure_for_damage(path)}") from None
-        why = ", which holds code or objects and so is not loaded" * ("GLOBAL" in str(error))
+        why = ", which holds code or objects and so is not loaded" if "GLOBAL" in str(error) else ""
         raise InputError(f"{path} is another program's file{why}: name a checkpoint of fortattack train") from None
 
 

@@ -23,9 +23,7 @@ def plugins_in_use(settings: Mapping[str, Any], rosters: Iterable[Roster]) -> di
     """The digests of the game and the plug-ins in `settings`, and of the players' networks and scripts."""
     policies = [player.policy for roster in rosters for player in roster.everyone]
     scripts = [policy.script for policy in policies if sources.is_plugin(policy.script)]
-    networks = [
-        architecture_of(policy.network).get("plugin") for policy in policies if isinstance(policy, NetworkPolicy)
-    ]
+    networks = [architecture_of(policy.network).plugin for policy in policies if isinstance(policy, NetworkPolicy)]
     return plugin_digests(settings, [*scripts, *networks])
 
 

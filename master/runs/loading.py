@@ -204,7 +204,7 @@ def slot_entries(slots: Mapping[Place, object]) -> tuple[str, ...]:
 def merged_slots(flagged: Sequence[str], tabled: Sequence[str]) -> dict[Place, str]:
     """Where a team's flag and its table share a slot, or both have a pool, the table holds."""
     first, second = parse_slots(flagged), parse_slots(tabled)
-    return {**numbered(first), **second} if pooled(second) else first | second
+    return dict([*numbered(first).items(), *second.items()]) if pooled(second) else first | second
 
 
 def slots_in(settings: Mapping[str, Any], team: str) -> dict[Place, str]:

@@ -18,7 +18,6 @@ from master.players.value_scale import ValueScale
 from models.architecture import Architecture
 from models.reordering import join_kinds
 
-
 # The names that weights had in format 1, and in format 2.
 _WEIGHTS_1 = {
     r"(members\.\d+)\.encoder\.parts\.vector\.1\.": r"\1.encoder.",
@@ -56,7 +55,9 @@ def migrate_policy(policy: dict[str, Any], settings: Mapping[str, Any]) -> dict[
     if greedy:
         trained_values = True, False
     elif "team_reward" in settings:
-        learner = LearnerSettings(**{key: settings[key] for key in ("team_reward", "value_loss_coef") if key in settings})
+        learner = LearnerSettings(
+            **{key: settings[key] for key in ("team_reward", "value_loss_coef") if key in settings}
+        )
         trained_values = learner.trained_values
     else:
         trained_values = True, not architecture["published"]
@@ -77,7 +78,10 @@ def _migrate_architecture(old: Mapping[str, Any]) -> dict[str, Any]:
         new["groups"] = [*map(_migrate_group, old["groups"])]
         if made_with := old.get("made_with"):  # by a subclass, which was given the groups too
             arguments = [new["groups"] if each == old["groups"] else each for each in made_with[0]]
-            new["made_with"] = [arguments, made_with[1] | ({"groups": new["groups"]} if "groups" in made_with[1] else {})]
+            new["made_with"] = [
+                arguments,
+                made_with[1] | ({"groups": new["groups"]} if "groups" in made_with[1] else {}),
+            ]
     elif kind != "plugin":
         new = {"features": "fortattack", "narrow": kind != "flat", "value_layers": False} | new
         new |= dict(zip(("agents", "opponents"), old.get("sizes", ()), strict=False))

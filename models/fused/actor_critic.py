@@ -11,7 +11,7 @@ import numpy as np
 
 from models.fused.attention import HIDDEN
 from models.fused.dense import clear, flattened, new_gradients
-from models.fused.passes import predict, predict_backward, encode, encode_backward, new_activations
+from models.fused.passes import encode, encode_backward, new_activations, predict, predict_backward
 from models.fused.pointer import point, point_backward
 from models.fused.simd import (
     exp,
@@ -82,8 +82,10 @@ def act(layers: tuple, tiles: Tiles, allowed: np.ndarray, noise: np.ndarray, sca
 
 
 @kernel
-def learn(layers: tuple, tiles: Tiles, allowed: np.ndarray, columns: tuple, objective: Objective, pointer: Any) -> tuple:
-    """The flat gradient of the loss summed over the agents, and the sums that PPO reports. `columns` are LOSS_INPUTS."""
+def learn(
+    layers: tuple, tiles: Tiles, allowed: np.ndarray, columns: tuple, objective: Objective, pointer: Any
+) -> tuple:
+    """The flat gradient of the loss summed over the agents, and PPO's report. `columns` are LOSS_INPUTS."""
     a, d, sums = new_activations(layers, tiles), new_activations(layers, tiles), new_gradients(layers)
     given, report = vectors(1, _NUM_INPUTS)[0], vectors(1, _REPORTED)[0]
     scores, d_scores, spare = a.outputs, d.outputs, vectors(1, 1)[0]

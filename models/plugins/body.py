@@ -45,6 +45,7 @@ class _BodyPass(PlainPass):
     def __init__(self, member: Member, inputs: Inputs, name: str) -> None:
         super().__init__(member, inputs)
         self._name, self._obs = name, standard_obs(member.view, inputs, member.layers["normalisers"])
+        self._given_attention: Any = None
 
     def encode(self) -> Tensor:
         given: Any = self.member.layers["body"](dict(self._obs))

@@ -7,7 +7,6 @@ import shlex
 import pytest
 
 from eval import exploit, match, record, render, sweep
-from master.callbacks.held_out import HeldOut, _held_out_players
 from eval.play.matchup import open_matchup
 from eval.scoring.journal import Journal
 from fortattack.game.arena import FortVenue
@@ -15,6 +14,7 @@ from fortattack.game.rules import Rules
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Player, Training, load_policy
+from master.callbacks.held_out import HeldOut, _held_out_players
 
 TINY = {"num_agents": 4, "num_env_steps": 40, "width": 8, "num_games": 2, "num_steps": 2, "num_frames": 4, "threads": 1}
 RUNS = {

@@ -20,8 +20,10 @@ BOTS = "--guards bot:idle --attackers bot:rush"
 def fortattack(tmp_path, monkeypatch, capsys):
     """Runs a command line with no display, in a folder that has the run `a`, and gives its status and outputs."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eval.replays.window._has_display", lambda: False)
-    policies = dict.fromkeys(["guards", "attackers"], NetworkPolicy(build_network(Architecture(published=True))).state_dict())
+    monkeypatch.setattr("fortattack.utils.window._has_display", lambda: False)
+    policies = dict.fromkeys(
+        ["guards", "attackers"], NetworkPolicy(build_network(Architecture(published=True))).state_dict()
+    )
     for update in (1, 2):
         Checkpoint(policies, {"num_guards": 2, "num_attackers": 1}).save(Path(f"marlsave/a/ep{update}.pt"))
     return lambda line: (main(shlex.split(line)), *capsys.readouterr())

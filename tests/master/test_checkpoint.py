@@ -15,7 +15,9 @@ from models.build import build_network
 
 
 def policy_state(**architecture):
-    return NetworkPolicy(build_network(Architecture(features="fortattack", width=16).replace(**architecture), seed=0)).state_dict()
+    return NetworkPolicy(
+        build_network(Architecture(features="fortattack", width=16).replace(**architecture), seed=0)
+    ).state_dict()
 
 
 @pytest.fixture

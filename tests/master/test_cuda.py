@@ -5,8 +5,8 @@ from torch.testing import assert_close
 
 from master import Budget, NetworkPolicy, Training, load_policy
 from master.runs.checkpoint import Checkpoint
-from tests import networks
 from models import PublishedNetwork, TeamNetwork
+from tests import networks
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -35,7 +35,11 @@ class Car(ParallelEnv):
         self.composite = composite
 
     def listed(self, parts, agent, spare):
-        return Dict([item for item in parts.items() if not (self.unlike and agent == "crew_1" and item[0] in spare)][:: self.order])
+        return Dict(
+            [item for item in parts.items() if not (self.unlike and agent == "crew_1" and item[0] in spare)][
+                :: self.order
+            ]
+        )
 
     def observation_space(self, agent):
         return self.listed(self.parts, agent, ("decoy", "near"))
@@ -125,13 +129,17 @@ def test_an_onnx_file_names_its_parts_in_order(tmp_path, capsys):
 class Cards(Arena):
     """Each agent sees its own card, and a map whose name is also that of an array in PPO's batch."""
 
-    team_sizes, action_space = {"crew": 2}, Discrete(3)  # noqa: RUF012
+    team_sizes, action_space = {"crew": 2}, Discrete(3)
 
     def reset(self, mask):
         self.cards = np.eye(3)[self.rng.integers(3, size=(self.num_games, 2))]
 
     def observe(self, team):
-        return {"alive": self.cards.any(-1), "own": self.cards, "targets": np.tile(self.cards[:, :, None, None], (2, 2, 1))}
+        return {
+            "alive": self.cards.any(-1),
+            "own": self.cards,
+            "targets": np.tile(self.cards[:, :, None, None], (2, 2, 1)),
+        }
 
     def step(self, actions):
         done, never = np.ones(self.num_games, bool), np.zeros((self.num_games, 2), bool)
@@ -150,7 +158,9 @@ def test_agents_hear_what_teammates_see_only_if_messages_are_asked_for(settings,
 
 class Watcher(PPO):
     def extra_loss(self, batch, output):
-        type(self).shapes = {key: tuple(tensor.shape[1:]) for key, tensor in (batch | {"hidden": output.hidden}).items()}
+        type(self).shapes = {
+            key: tuple(tensor.shape[1:]) for key, tensor in (batch | {"hidden": output.hidden}).items()
+        }
         return 0.0
 
 

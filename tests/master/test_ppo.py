@@ -9,8 +9,8 @@ from fortattack.utils.errors import DivergedError
 from master import Budget, NetworkPolicy
 from master.cluster import using_threads
 from master.learner.adam import Adam
-from tests import networks
 from models import PublishedNetwork, TeamNetwork, kernels
+from tests import networks
 
 
 class PlainNetwork(TeamNetwork):

@@ -69,7 +69,7 @@ def open_at_the_fort(
 
 def games_per_wave(matchup: Matchup) -> int:
     """How many games to play at once, so that all their states fit in memory."""
-    rows = matchup.envs.arena.game.max_steps * sum(matchup.sizes.values())
+    rows = matchup.envs.venue.settings()["num_env_steps"] * sum(matchup.sizes.values())
     return max(1, min(matchup.envs.games, _ROWS_PER_WAVE // rows))
 
 

@@ -13,12 +13,12 @@ from eval.analysis.knockouts.trials import results, shifts
 from eval.analysis.pairings import pairings_of, players_of
 from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
-from eval.play.waves import Progress
 from eval.scoring.records import Record
 from eval.wording import team_phrase
 from fortattack.utils.errors import InputError
 from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
+from master.rollout.waves import Progress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

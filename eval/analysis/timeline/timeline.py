@@ -17,13 +17,13 @@ from eval.analysis.measures import ANY_GAME, SCENE_EPISODES, Lens, Measure, Scen
 from eval.analysis.timeline.commands import ensemble_commands
 from eval.analysis.timeline.series import MOST_CHECKPOINTS, Series, load_series, run_options
 from eval.analysis.timeline.strategies import Strategy, strategies_of
-from eval.play.waves import Progress
 from eval.scoring.records import figures_of, records_of
 from eval.wording import listed, sentence_case, team_phrase
 from fortattack.game.rules import GUARDS
 from fortattack.utils.errors import InputError
 from fortattack.utils.outputs import Outputs
 from fortattack.utils.settings import check_count
+from master.rollout.waves import Progress
 from master.runs.folder import Run
 
 if TYPE_CHECKING:

@@ -50,7 +50,9 @@ class BatchedArena(Arena):
         for team, size in self.team_sizes.items():
             actions = self._decoders[team].actions
             self._readers[team] = Reader(game.observe(team), num_games, size, actions, f'{name}.observe("{team}")')
-            kind = self._readers[team].kind(team, self._decoders[team].parts, _declared_positions(game), f"{name}.positions")
+            kind = self._readers[team].kind(
+                team, self._decoders[team].parts, _declared_positions(game), f"{name}.positions"
+            )
             space = TeamSpace(actions, (kind,), self._state_size, self._bots.get(team, ()))
             self.spaces[team] = pointing(space, game.points_at, team, f"{name}.points_at")
             if mirror := _declared_mirror(game, team):
@@ -178,7 +180,7 @@ def _declared_mirror(game: Any, team: str) -> Any:
     """One for all the teams, or one for each. A game may well have a method of that name."""
     mirror = game.mirror
     is_by_team = isinstance(mirror, Mapping) and mirror.keys() <= game.team_sizes.keys()
-    mirror = mirror.get(team) if is_by_team else mirror  # type: ignore[union-attr]
+    mirror = mirror.get(team) if is_by_team else mirror
     return mirror if isinstance(mirror, Mapping) else None
 
 

@@ -9,7 +9,6 @@ from eval.analysis.knockouts.luck import start_paired, with_dealt_luck
 from eval.analysis.knockouts.trials import variation
 from eval.play import envs
 from eval.play.matchup import open_matchup
-from eval.play.waves import steps
 from fortattack.envs.entities import visible
 from fortattack.envs.spaces import Actions
 from fortattack.game.arena import SPACE, FortVenue, observation
@@ -18,12 +17,13 @@ from fortattack.game.rules import Action
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from master import Insight, NetworkPolicy, Player, Policy, load_policy
+from master.rollout.waves import steps
 from models import TeamNetwork
-from tests import networks
 from models.layers.attention import masked_softmax
 from models.network import Network, Output
 from models.published import PublishedNetwork
 from models.views import ByEntity
+from tests import networks
 
 TINY = {"num_guards": 3, "num_attackers": 3, "max_steps": 6}
 

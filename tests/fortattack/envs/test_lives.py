@@ -91,9 +91,7 @@ def test_seeds_descend_from_the_seed_and_the_game_whatever_the_workers(inline, t
         arena = inline(toy, arguments, games=games, seed=seed, workers=workers)
         arena.reset(np.arange(games) > 0)
         play(arena)
-        return [[reset["seed"] for reset in env.resets] for env in arena.envs], arena.observe("red")[
-            "own"
-        ].tolist()
+        return [[reset["seed"] for reset in env.resets] for env in arena.envs], arena.observe("red")["own"].tolist()
 
     seeds, views = history([4, 2], workers=1)
     assert (seeds, views) == history([4, 2], workers=2) == history([4, 2], workers=9)

@@ -73,9 +73,7 @@ def story(arena, steps):
             alive, waits = seen["alive"].item(), seen["waiting"].item()
             assert not alive or seen["action_mask"].tolist() == [[[not waits] * 2]]
             marks = "!."[waits] * alive + "T" * step.terminated.item() + "C" * step.truncated.item()
-            words.append(
-                f"{seen['own'].item():.0f}{marks}" + f"{step.reward.item():+g}" * step.reward.any().item()
-            )
+            words.append(f"{seen['own'].item():.0f}{marks}" + f"{step.reward.item():+g}" * step.reward.any().item())
         lines.append(" ".join(words))
     return lines
 

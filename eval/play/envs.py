@@ -1,1 +1,0 @@
-from master.rollout.eval_envs import EvalEnvs  # noqa: F401

@@ -1,1 +1,0 @@
-from master.rollout.waves import Batch, Progress, Step, play, seat, steps  # noqa: F401

@@ -1,1 +1,0 @@
-from fortattack.utils.window import _has_display  # noqa: F401
