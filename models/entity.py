@@ -43,8 +43,9 @@ class EntityNetwork(Network):
         self._rows_are_slots = not (architecture.groups and architecture.has_rows_of_teammates)
         views, generator = make_views(architecture), seeded(seed)
         owners: Any = [self]
-        if architecture.groups:  # kinds of agent may differ, so each set of layers has a module of its own
+        if architecture.groups or architecture.plugin:  # kinds of agent may differ, so each has a module of its own
             owners = self.members = nn.ModuleList(nn.Module() for _ in views)
+        if architecture.groups:
             inputs = max(sum(map(math.prod, group.shapes.values())) for group in architecture.groups)
             self.cost = 1 + inputs // _INPUTS_PER_COST
         self._members = [self._make_member(*pair, generator) for pair in zip(owners, views, strict=True)]

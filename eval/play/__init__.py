@@ -1,6 +1,6 @@
-"""Playing frozen players against one another. `matchup.py` opens the game and loads them, and `waves.py` plays."""
+"""Playing frozen players against one another. `open_matchup` opens the game and loads them, and `seat` starts it."""
 
-import lazy_loader
+from eval.play.matchup import open_matchup
+from master.rollout.waves import seat
 
-# The exports are listed in __init__.pyi, and load on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["open_matchup", "seat"]

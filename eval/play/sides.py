@@ -12,7 +12,6 @@ from fortattack.utils.errors import InputError
 from master.cluster import choose_device
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Place, Player, Roster, numbered
-from master.rollout.waves import frozen  # noqa: F401
 from master.runs.loading import AnyPlayer, load_player, parse_slots, seeds_in
 
 # A side has one player or several, perhaps under other names.

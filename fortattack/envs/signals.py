@@ -5,7 +5,7 @@ observation holds them as "signal", float32 [B, COINS] of -1 and 1. The first sa
 `Mirror`, and a network may read the rest. Where an observation has no signal, they count as 0, and nothing is mirrored.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,9 +25,9 @@ class Mirror:
     Each of `signs` and `shifts` has, by the observation's key, a number for each column of its last axis.
     """
 
-    actions: Sequence[int]  # the image of each
-    signs: Mapping[str, Sequence[float]]
-    shifts: Mapping[str, Sequence[float]]
+    actions: tuple[int, ...]  # the image of each
+    signs: Mapping[str, tuple[float, ...]]
+    shifts: Mapping[str, tuple[float, ...]]
     always: bool = False  # in place of a coin: this makes a player's mirror image
 
     def line(self, key: str) -> np.ndarray:

@@ -22,7 +22,7 @@ from fortattack.utils.arrays import team_sum
 SPACE = TeamSpace(Actions((len(Action),)), features=FEATURES.name)
 # Left for right. In a row, x and vx change sign, and the heading h becomes π - h.
 _MIRROR = Mirror(
-    actions=[0, 2, 1, 3, 4, 6, 5, 7],
+    actions=(0, 2, 1, 3, 4, 6, 5, 7),
     signs=dict.fromkeys(("own", "opponents"), (1, -1, 1, -1, -1, 1)),
     shifts=dict.fromkeys(("own", "opponents"), (0, 0, 0, np.pi, 0, 0)),
 )

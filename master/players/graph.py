@@ -95,7 +95,7 @@ def _actor_of(network: Network) -> Network:
     if (mirror := actor.mirror) and TEAMMATES in mirror.signs and TEAMMATES not in groups[0].shapes:
         own, row = mirror.signs[OWN], mirror.signs[TEAMMATES]  # an MLP's "own" ends with the rows of its teammates
         rows = (groups[0].shapes[OWN][0] - len(own)) // len(row)
-        actor.mirror = replace(mirror, signs={**mirror.signs, OWN: [*own, *list(row) * rows]})
+        actor.mirror = replace(mirror, signs={**mirror.signs, OWN: own + row * rows})
     return actor
 
 

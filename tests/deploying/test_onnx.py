@@ -21,7 +21,7 @@ ROWS = Group(3, {"own": (3,), "opponents": (2, 3), "teammates": (2, 3)})
 MAP = Group(2, {"own": (2,), "map0": (5, 5, 2), "opponents": (4, 2)})
 FORT = Architecture(features="fortattack", width=16, rounds=1, narrow=True, value_layers=False)
 GENERAL = Architecture(groups=(ROWS,), width=16, choices=(4,), rounds=1)
-MIRROR = Mirror([1, 0, 2, 3], {"own": [-1, 1, 1], "opponents": [-1, 1, 1], "teammates": [1, -1, 1]}, {})
+MIRROR = Mirror((1, 0, 2, 3), {"own": (-1, 1, 1), "opponents": (-1, 1, 1), "teammates": (1, -1, 1)}, {})
 FLAT_ROWS = Group(3, {"own": (9,), "opponents": (2, 3)})
 NETWORKS = {
     "memory and messages": FORT.replace(rounds=2, recurrent=True),

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from eval.play.sides import frozen
 from master import Training
 from master.cluster import using_threads
 from master.players.policy import NetworkPolicy
+from master.rollout.waves import frozen
 from master.runs.checkpoint import Checkpoint
 from models.architecture import Architecture
 from models.build import build_network

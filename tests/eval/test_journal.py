@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from eval import sweep, sweep_seeds, sweeps
-from eval.play import envs
-from eval.play import waves as play
 from fortattack import PettingZooVenue
 from master import Training
+from master.rollout import eval_envs
+from master.rollout import waves as play
 
 DUEL = f"{Path(__file__).parents[1] / 'master' / 'tiny_games.py'}:Duel"
 
@@ -16,8 +16,8 @@ DUEL = f"{Path(__file__).parents[1] / 'master' / 'tiny_games.py'}:Duel"
 def waves(monkeypatch):
     """Makes waves small, and lists the size of each that is played."""
     played, batch = [], play._batch
-    monkeypatch.setattr(envs, "_AGENTS_PER_WAVE", 20)
-    monkeypatch.setattr(envs, "_OUTSIDE_GAMES", 4)
+    monkeypatch.setattr(eval_envs, "_AGENTS_PER_WAVE", 20)
+    monkeypatch.setattr(eval_envs, "_OUTSIDE_GAMES", 4)
     monkeypatch.setattr(sweeps, "plot_sweep", lambda data, opponents, size, out, **_: out.touch())
     monkeypatch.setattr(play, "_batch", lambda numbers, games: played.append(len(numbers)) or batch(numbers, games))
     return played

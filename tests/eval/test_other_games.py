@@ -32,6 +32,7 @@ CONFIG = """
 env_name = "race"
 env_args = { names = "a_0 b_0 b_1 c_0", prize = 2 }
 recurrent = true
+rounds = 1
 [teams.first]
 agents = ["a_*"]
 players = ["bot:idle", "bot:random"]

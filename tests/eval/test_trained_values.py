@@ -30,8 +30,9 @@ def test_untrained_values_are_left_out(settings, expected, is_old, tmp_path):
     if is_old:
         content = torch.load(run.checkpoint())
         for policy in content["policies"].values():
-            policy.pop("trained_values", None)
-        torch.save(content, run.checkpoint())
+            del policy["trained_values"]
+            policy["architecture"] = {"kind": "team", "width": 16}
+        torch.save(content | {"version": 2, "training": {}}, run.checkpoint())
     assert shown(run, tmp_path, deterministic=True) == expected
 
 

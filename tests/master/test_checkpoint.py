@@ -29,7 +29,7 @@ def path(tmp_path):
 def test_numpy_values_are_saved_as_plain_ones(tmp_path):
     Checkpoint({}, {"lr": np.float64(0.25)}, {"table": [np.eye(2)]}).save(tmp_path / "a.pt")
     raw = torch.load(tmp_path / "a.pt", weights_only=True)
-    assert (raw["format"], raw["version"], type(raw["settings"]["lr"])) == ("fortattack", 2, float)
+    assert (raw["format"], raw["version"], type(raw["settings"]["lr"])) == ("fortattack", 3, float)
     assert Checkpoint.load(tmp_path / "a.pt").training["table"][0].tolist() == [[1, 0], [0, 1]]
 
 
@@ -94,7 +94,7 @@ def cut_in_the_old_format(path):
         (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"), "Git LFS"),
         (lambda path: torch.save({"weight": torch.ones(2)}, path), "not a FortAttack checkpoint"),
         (lambda path: torch.save({"models": [{"weight": torch.ones(2)}] * 2}, path), "foreign"),
-        (rewrite(lambda content, _: content.update(version=3)), "upgrade"),
+        (rewrite(lambda content, _: content.update(version=4)), "upgrade"),
         (rewrite(lambda content, _: content.update(policies={})), "holds no guards"),
         (rewrite(lambda _, guards: guards["weights"].popitem()), "damaged"),
         (rewrite(lambda _, guards: guards["weights"]["last.weight"].fill_(torch.nan)), "not finite"),

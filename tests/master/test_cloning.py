@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from fortattack.envs.spaces import Actions, Kind, TeamSpace
+from fortattack.envs.spaces import Actions, Kind, Part, TeamSpace
 from fortattack.utils.errors import DivergedError, InputError
 from master import NetworkPolicy, clone
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
@@ -22,15 +22,15 @@ SHOWN = np.eye(3)[CUES]
 SHUFFLED = np.random.default_rng(1).permutation(600)
 
 
-def recording(vector, taken, actions=PICK, lengths=None, reward=0, cut=False, score=0.5, **seen):
+def recording(own, taken, actions=PICK, lengths=None, reward=0, cut=False, score=0.5, **seen):
     """Two agents, in episodes of one step unless `lengths` are given."""
-    lengths, grid = np.ones(len(vector), int) if lengths is None else np.array(lengths), vector.shape[:2]
+    lengths, grid = np.ones(len(own), int) if lengths is None else np.array(lengths), own.shape[:2]
     last = np.zeros(grid, bool)
     last[lengths.cumsum() - 1] = True
-    kind = Kind(("crew_0", "crew_1"), {"own": vector.shape[2:]}, actions)
+    kind = Kind(("crew_0", "crew_1"), {"own": own.shape[2:]}, actions, (Part("", "own", own.shape[2]),))
     record = TeamRecord(
         TeamHeader(2, TeamSpace(actions, (kind,), seen["state"].shape[1] if "state" in seen else 0), ("teacher",)),
-        {"alive": np.ones(grid, bool), "own": vector.astype(np.float32), **seen},
+        {"alive": np.ones(grid, bool), "own": own.astype(np.float32), **seen},
         taken.astype(actions.dtype),
         np.broadcast_to(reward, grid).astype(np.float32),
         last & (not cut),
@@ -45,9 +45,9 @@ def cloned(*arguments, settings=(), **options):
     return clone(recording(*arguments, **options), **QUICK | dict(settings))
 
 
-def explained(result, vector, **seen):
-    seen |= {"alive": np.ones(vector.shape[:2], bool), "own": vector.astype(np.float32)}
-    return result.policy.explain(seen, result.policy.blank_memory(*vector.shape[:2]))
+def explained(result, own, **seen):
+    seen |= {"alive": np.ones(own.shape[:2], bool), "own": own.astype(np.float32)}
+    return result.policy.explain(seen, result.policy.blank_memory(*own.shape[:2]))
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_nothing_is_overwritten_unless_asked_and_never_by_half(made, file, monke
         (lambda file: file.write_text("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"),
         (lambda file: np.savez(file, weights=[1, 2]), "not a file of demonstrations"),
         (lambda file: rewrite(file, {"format": "other"}), "not a file of demonstrations"),
-        (lambda file: rewrite(file, {"version": 2}), "version 2, newer than 1"),
+        (lambda file: rewrite(file, {"version": 3}), "version 3, newer than 2"),
         (lambda file: rewrite(file, {"version": None}), "damaged header"),
         (lambda file: rewrite(file, {"teams": {"guards": {"size": "many"}}}), "damaged header"),
         (lambda file: rewrite(file, {"teams": {}}), "must be a team"),

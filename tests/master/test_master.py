@@ -191,8 +191,9 @@ def test_a_network_for_maps_shares_fewer_games_between_threads_and_plays_the_sam
     def policy(shapes):
         return NetworkPolicy(GeneralNetwork([{"agents": 6, "shapes": shapes}], choices=[4], continuous=2))
 
-    on_maps, rng = policy({"map0": [13, 13, 5]}), np.random.default_rng(0)
+    on_maps, rng = policy({"own": [0], "map0": [13, 13, 5]}), np.random.default_rng(0)
     seen = {"alive": rng.random((40, 6)) < 0.9, "map0": rng.random((40, 6, 13, 13, 5), np.float32)}
+    seen["own"] = np.zeros((40, 6, 0), np.float32)
     decisions = []
     for threads in (1, 2):
         with using_threads(threads):

@@ -102,7 +102,14 @@ def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers(
         ({"width": 4096, "heads": 64, "rounds": 16, "league": True, "pool_size": 256}, "width="),
         ({"algo": "dqn", "recurrent": True}, "dqn needs"),
         ({"league": True, "env_args": {"possible_agents": ["red_0"]}}, "two teams"),
-        ({"teams": {"guards": {"start": "zoo:guards"}}, "env_args": {"possible_agents": ["guards_0"]}}, "another game"),
+        (
+            {
+                "teams": {"guards": {"start": "zoo:guards"}},
+                "width": None,
+                "env_args": {"possible_agents": ["guards_0"]},
+            },
+            "another game",
+        ),
     ],
 )
 @pytest.mark.usefixtures("no_workers")

@@ -147,7 +147,7 @@ def test_a_league_has_one_pool_and_one_scale_and_resumes(arguments, tmp_path):
     league = json.loads((run.path / "league.json").read_text())
     assert [player["name"] for player in league["players"]["red"]][:3] == ["learner", "exploiter", "bot:random"]
     assert list(league["players"].values()) == [league["players"]["red"]] * (1 + len(others))
-    np.testing.assert_allclose(np.add(league["win_rate"], np.transpose(league["win_rate"])), np.ones((5, 5)), atol=2e-4)
+    np.testing.assert_allclose(np.add(league["score"], np.transpose(league["score"])), np.ones((5, 5)), atol=2e-4)
     last = json.loads((run.path / "metrics.jsonl").read_text().splitlines()[-1])
     assert last["red/rating"] == last["blue/rating"] == pytest.approx(league["players"]["red"][0]["rating"], abs=0.06)
 

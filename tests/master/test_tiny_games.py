@@ -58,8 +58,12 @@ def test_a_cue_is_recalled_only_with_memory():
 
 
 @pytest.mark.parametrize(("network", "solved"), [("default", True), ("mean", True), ("mlp", False)])
-def test_a_teammates_sight_is_shared_except_by_the_mlp(network, solved):
-    assert earned("Telephone", 20, network=network) == pytest.approx(1 if solved else 2 / 3, abs=0.1)
+def test_messages_share_a_teammates_sight_except_in_the_mlp(network, solved):
+    assert earned("Telephone", 20, network=network, rounds=1) == pytest.approx(1 if solved else 2 / 3, abs=0.1)
+
+
+def test_agents_act_alone_unless_messages_are_asked_for():
+    assert earned("Telephone", 20) == pytest.approx(2 / 3, abs=0.1)
 
 
 def test_attention_finds_the_marked_opponent():

@@ -55,7 +55,7 @@ def test_a_sound_game_of_any_kind_passes_and_nothing_is_written(cli, no_workers,
     assert all({"own", "opponents"} <= team["shapes"].keys() for team in found["teams"].values())
     statuses = [found["checks"][name]["status"] for name in ("seeding", "episodes", "training", "resuming")]
     assert statuses == ["ok", "ok", "ok", resuming]
-    assert set(Path().iterdir()) - {Path("__pycache__")} == before
+    assert set(Path().iterdir()) - {Path("__pycache__")} == before - {Path("__pycache__")}
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from fortattack import FortArena, Game
 from fortattack.envs.entities import standard_obs
 from fortattack.utils.plugins import load
 from master import Training, load_policy
+from models.architecture import Architecture
 from models.plugins.interface import standard_obs as standard_tensors
-from models.plugins.interface import views_for
+from models.views import make_views
 from tests.forks import status_of, two_ranks
 
 SMALL = "--num-agents 5 --num-games 8 --num-steps 4 --num-env-steps 6 --width 16 --lr-schedule constant --handicap 0"
@@ -100,7 +101,7 @@ def test_numpy_and_torch_plug_ins_see_the_same_rows():
     arena = FortArena(Game(4, 3, 2, seed=0))
     arena.game.state[:, [0, 4], 0] = 0
     obs = arena.observe("guards") | {"sees_team": np.random.default_rng(0).random((4, 3, 3)) < 0.7}
-    (view,) = views_for({"features": "fortattack", "sizes": [3, 2]})
+    (view,) = make_views(Architecture(features="fortattack", agents=3, opponents=2))
     arrays = standard_obs(arena.spaces["guards"], obs)
     tensors = standard_tensors(view, {key: torch.from_numpy(array) for key, array in obs.items()})
     torch.testing.assert_close({key: torch.from_numpy(array) for key, array in arrays.items()}, tensors)

@@ -102,7 +102,7 @@ def test_a_class_from_python_trains_and_plays():
     game = variant()
     run = Training(env_name=game, env_args={"limit": 2}, save_dir="./run", **SMALL).run()
     table = match(teams={"red": [run.path, "bot:homing"], "blue": "bot:idle"}, game={"env_name": game}, episodes=50)
-    assert table.conditions[0] == "Arguments: limit=2." and "chase.py:" in table.conditions[1]
+    assert table.conditions[0] == "Arguments: limit=2." and "test_games:Mine@" in table.conditions[1]
     assert table.scores("red")[1] > table.scores("red")[0]
 
 
@@ -177,7 +177,7 @@ def test_the_step_limit_truncates_and_draws():
         (lambda: variant(action_space=5), "action_space"),
         (lambda: variant(positions=(0, 9)), "positions"),
         (lambda: variant(state_dict=lambda _: {}), "load_state_dict"),
-        (lambda: variant(state_dict=lambda _: {"a": {1}}, load_state_dict=print), "state_dict holds a set"),
+        (lambda: variant(state_dict=lambda _: {"a": print}, load_state_dict=print), "state_dict holds a"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(make, words):

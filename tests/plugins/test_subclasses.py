@@ -81,6 +81,8 @@ def test_a_learner_whose_weights_were_taken_away_says_so():
     policy = NetworkPolicy(TeamNetwork(16))
     rosters = {"guards": Roster([Player("learner", policy, PPO(policy))])}
     rosters["attackers"] = Roster([Player("idle", load_policy("bot:idle", "attackers"))])
+    master = Master(FortArena(Game(4, 2, 2, seed=0)), rosters, num_steps=2)
+    master.train(Budget(steps=8))
     policy.network.double().float()
     with pytest.raises(InputError, match="make the learner after"):
-        Master(FortArena(Game(4, 2, 2, seed=0)), rosters, num_steps=2).train(Budget(steps=8))
+        master.train(Budget(steps=16))

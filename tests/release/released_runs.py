@@ -162,7 +162,12 @@ def resume(name, run):
     ), recorder.metrics
 
 
-OLD_DEFAULTS = {"num_mini_batch": 4, "entropy_floor": 1.0, "handicap": 0.5}  # those that have changed since
+OLD_DEFAULTS = {
+    "num_games": 512,
+    "num_mini_batch": 4,
+    "entropy_floor": 1.0,
+    "handicap": 0.5,
+}  # those that have changed since
 
 
 def train_by_default(folder):

@@ -59,8 +59,10 @@ def test_a_run_resumes_in_place_as_it_would_have(name, tmp_path):
     logged = [json.loads(line)["update"] for line in (folder / "metrics.jsonl").read_text().splitlines()]
     assert logged == list(range(1, stored.LAST_UPDATE + 1))
     assert_same_metrics(metrics, expected(name)["metrics"])
+    arena = shown_by(RUNS[name]["env_name"])[0] if "env_name" in RUNS[name] else None
     for team, then in expected(name)["resumed"].items():
-        assert_same_outputs(outputs(load_policy(folder, team), steps_for(name, team)), then, AFTER_TRAINING)
+        now = outputs(load_policy(folder, team, arena=arena), steps_for(name, team))
+        assert_same_outputs(now, then, AFTER_TRAINING)
 
 
 def test_a_league_and_its_settings_take_no_part_of_a_newer_recipe(tmp_path):

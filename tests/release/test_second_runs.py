@@ -26,8 +26,10 @@ def test_a_run_plays_as_it_did_and_resumes_as_it_would_have(name, tmp_path):
 
         assert_same_metrics(stored.finish(training), then["metrics"])
         assert {file.name for file in run.glob("ep*.pt")} == {f"ep{STOPPED_AT}.pt", f"ep{LAST_UPDATE}.pt"}
+        # That release never learnt from a move whose next turn fell after the rollout, so there the critic differs.
+        tolerance = 0.1 if name == "turns-league" else AFTER_TRAINING
         for team, now in stored.outputs(run, arena, shown).items():
-            assert_same_outputs(now, then["resumed"][team], AFTER_TRAINING)
+            assert_same_outputs(now, then["resumed"][team], tolerance)
 
 
 @pytest.mark.parametrize("file", RECORDED)

@@ -26,8 +26,8 @@ def read_mirror(declared: Mapping[str, Any], kind: Kind, what: str) -> Mirror:
     signs = {}
     for part, (*_, size) in kind.shapes.items():
         flipped = _indices(declared.get(part, ()), size, f'{what}["{part}"]')
-        signs[part] = [-1 if column in flipped else 1 for column in range(size)]
-    return Mirror(actions, signs, shifts={})
+        signs[part] = tuple(-1.0 if column in flipped else 1.0 for column in range(size))
+    return Mirror(tuple(actions), signs, shifts={})
 
 
 def _indices(given: Any, size: int, what: str) -> list[int]:

@@ -7,7 +7,6 @@ from eval.analysis.knockouts.effects import change_interval, ratio_interval
 from eval.analysis.knockouts.hiding import KnockedOut
 from eval.analysis.knockouts.luck import start_paired, with_dealt_luck
 from eval.analysis.knockouts.trials import variation
-from eval.play import envs
 from eval.play.matchup import open_matchup
 from fortattack.envs.entities import visible
 from fortattack.envs.spaces import Actions
@@ -17,6 +16,7 @@ from fortattack.game.rules import Action
 from fortattack.game.sight import Sight
 from fortattack.utils.errors import InputError
 from master import Insight, NetworkPolicy, Player, Policy, load_policy
+from master.rollout import eval_envs
 from master.rollout.waves import steps
 from models import TeamNetwork
 from models.layers.attention import masked_softmax
@@ -37,7 +37,7 @@ class Follower(Network):
 
     def forward(self, inputs, attention=False):
         own, others = (torch.complex(inputs[side][..., 1], inputs[side][..., 2]) for side in ("own", "opponents"))
-        _, seen = ByEntity(FEATURES).read(inputs)
+        _, seen = ByEntity(FEATURES, 0, 0).read(inputs)
         offsets = others[:, None] - own[..., None]
         weights = masked_softmax(-self.sharpness * offsets.abs(), seen["opponents"])
         bearing = ((weights * offsets).sum(-1) * torch.exp(-1j * inputs["own"][..., 3])).angle()
@@ -163,7 +163,7 @@ def test_only_the_living_in_sight_are_hidden_and_never_the_last():
 
 @pytest.mark.parametrize("network", [TeamNetwork(16, rounds=2, recurrent=True), PublishedNetwork()])
 def test_networks_are_tested_under_limited_sight_and_left_as_they_were(network, monkeypatch):
-    monkeypatch.setattr(envs, "_AGENTS_PER_WAVE", 4 * 7)
+    monkeypatch.setattr(eval_envs, "_AGENTS_PER_WAVE", 4 * 7)
     before = [weight.clone() for weight in network.parameters()]
     venue = FortVenue(4, 3, 3, sight=Sight(sight_range=1.6, dropout_masking=True))
     found = knock_out(player(network), ["bot:idle", "bot:rush"], 3, venue=venue, team="guards")

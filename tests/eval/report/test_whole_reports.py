@@ -67,7 +67,7 @@ def test_a_game_with_rows_goes_through_training_to_a_whole_report(no_workers, ca
 
 def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(no_charts, capsys):
     game = ["--env-name", str(TESTS / "eval" / "analysis" / "herd.py"), "--env-args", "names=ant_0 ant_1"]
-    assert run(f"train {BRIEF} --save-dir run", *game) == 0
+    assert run(f"train {BRIEF} --rounds 1 --save-dir run", *game) == 0
     (notice,) = write_report("run", "x.html").problems
     assert "Cross-play" not in page()
     capsys.readouterr()

@@ -30,8 +30,8 @@ def replay(arena, env, play, translate=lambda action: action):
         observations, rewards, terminations, truncations, _ = env.step({agent: actions[agent] for agent in env.agents})
         for agent, (team, slot) in slots.items():
             seen, step = arena.observe(team), result.teams[team]
-            rows = [row for name, array in seen.items() if "/" in name for row in array[0]]
-            np.testing.assert_allclose(rows[slot], observations.get(agent, 0), atol=1e-5)
+            row, given = seen.get("map0", seen["own"])[0, slot], observations.get(agent, 0)
+            np.testing.assert_allclose(row[: np.size(given)] if np.ndim(given) == 1 else row, given, atol=1e-5)
             assert step.reward[0, slot] == pytest.approx(rewards.get(agent, 0), abs=1e-5)
             assert step.terminated[0, slot] == terminations.get(agent, True)
             assert step.truncated[0, slot] == (truncations.get(agent, False) and not terminations[agent])
@@ -106,7 +106,7 @@ def test_simple_world_comm_with_the_leader_among_its_adversaries(inline, play):
 def test_battle_to_a_wipe_out(inline, play):
     factory = pytest.importorskip("magent2.environments.battle_v4").parallel_env
     arena = inline(factory, {"map_size": 12}, state=True)
-    assert arena.spaces["red"].kinds[0].shapes == {"map0": (13, 13, 5)}
+    assert arena.spaces["red"].kinds[0].shapes == {"own": (0,), "map0": (13, 13, 5)}
     rng, alive = np.random.default_rng(0), []
     for _ in range(1000):  # blue stands still; red attacks at random when a blue is next to it, and else roams
         near = arena.observe("red")["map0"][:, :, 5:8, 5:8, 3].any(axis=(2, 3))
