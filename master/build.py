@@ -38,7 +38,7 @@ from master.players.roster import Player, Roster
 from master.players.symmetry import asymmetry
 from master.rollout.shaping import ShapedArena
 from master.runs.folder import Run
-from master.runs.loading import load_player, parse_slots, stored_players
+from master.runs.loading import load_player, load_players, parse_slots, stored_players
 from models.build import architecture_of, build_network, count_weights
 
 _LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
@@ -154,7 +154,12 @@ def build_master(
         def frozen(name: str) -> Player:
             return Player(name, load_player(kept.get(name, name), team, arena, device=device).policy)
 
-        players, slots = [*map(frozen, dict.fromkeys(table.players or table.pool))], parse_slots(table.slots)
+        def all_frozen(name: str) -> list[Player]:
+            found = load_players(kept.get(name, name), team, arena, device=device)
+            return [Player(name if len(found) == 1 else each.name, each.policy) for each in found]
+
+        named = {each.name: each for name in table.players or table.pool for each in all_frozen(name)}
+        players, slots = list(named.values()), parse_slots(table.slots)
         if not table.players:
             if set(slots) >= set(range(arena.team_sizes[team])):
                 raise InputError(f"stand-ins fill every slot of the {team}, which leaves none to train")

@@ -234,7 +234,9 @@ class Training:
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
-        checkpoints = Checkpoints(run, self.config, self.budget, update if self.home else None, self.callbacks)
+        conditions = next((each.conditions() for each in callbacks if isinstance(each, HeldOut)), None)
+        saved, source = update if self.home else None, self._from.checkpoint if self._from else None
+        checkpoints = Checkpoints(run, self.config, self.budget, saved, self.callbacks, conditions, source)
         if not self.master.cluster.leads:
             return [checkpoints]
         history = (self._from.run if self._from else run).path / "metrics.jsonl"

@@ -12,7 +12,7 @@ from master.config.config import GAME_SETTINGS
 from master.config.files import dotted, plain
 from master.config.resolve import Stored
 from master.runs.folder import Run
-from master.runs.old_settings import migrate_settings
+from master.runs.migrate import migrate_settings
 
 _MOST_IN_A_NAME = 4
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from eval.play.origins import Origin, origin_of, played
-from eval.play.sides import Side, listed
 from fortattack.envs.arena import Venue
 from fortattack.game.rules import PHYSICS
 from fortattack.utils import sources
@@ -17,8 +16,7 @@ from fortattack.utils.errors import InputError
 from master.config.config import Config, game_settings
 from master.config.games import family_of
 from master.config.trust import check_game_is_named, import_named, with_game
-from master.players.policy import Policy
-from master.players.roster import Place, Player, Roster, numbered, pooled
+from master.players.roster import Place, Roster, numbered, pooled
 from master.runs.checkpoint import Checkpoint, stored_header
 from master.runs.edits import Digests, find_edits, players_by_version, plugins_in_use
 from master.runs.loading import checkpoint_of
@@ -70,19 +68,17 @@ def headline(game: str, sizes: Mapping[str, int]) -> str:
     return f"{game}: " + " against ".join(f"{team} ({size})" for team, size in sizes.items())
 
 
-def conditions_of(
-    venue: Venue, sides: Mapping[str, Side], rosters: Mapping[str, Roster], deterministic: bool
-) -> list[str]:
-    """A sentence on each thing that is not the default. `rosters` are the `sides`, loaded."""
+def conditions_of(venue: Venue, rosters: Mapping[str, Roster], deterministic: bool) -> list[str]:
+    """A sentence on each thing that is not the default."""
     game, lines = played(venue), venue.conditions()
     strangers: dict[str, list[str]] = defaultdict(list)  # by what they trained with
     for team, roster in rosters.items():
         bringers: dict[str, list[str]] = defaultdict(list)  # by whom they bring
-        for index, (given, player) in enumerate(zip(listed(sides[team]), roster.players, strict=True)):
+        for index, player in enumerate(roster.players):
             beside = {slot: teammate.name for slot, teammate in roster.beside(index).items()}
             if player.teammates:
                 bringers[_in_slots(beside)].append(player.name)
-            origin = None if player.policy.script else origin_of(given, team)
+            origin = origin_of(player.source, team) if player.source and not player.policy.script else None
             if origin and (words := ", ".join(_differences(origin, game, beside))):
                 strangers[words].append(player.name)
         if roster.stand_ins:
@@ -94,7 +90,7 @@ def conditions_of(
     if deterministic:
         lines.append("Networks take their likeliest actions.")
     in_use = plugins_in_use(venue.settings(), rosters.values())
-    return [*lines, *_plugin_lines(in_use), *_edit_lines(in_use, _checkpoints(sides, rosters))]
+    return [*lines, *_plugin_lines(in_use), *_edit_lines(in_use, _checkpoints(rosters))]
 
 
 def mixed_versions_column(conditions: Sequence[str]) -> dict[str, str]:
@@ -126,12 +122,12 @@ def _shown(name: str) -> str:
     return Path(name).name if Path(name).is_absolute() else name
 
 
-def _checkpoints(sides: Mapping[str, Side], rosters: Mapping[str, Roster]) -> list[tuple[str, Checkpoint]]:
+def _checkpoints(rosters: Mapping[str, Roster]) -> list[tuple[str, Checkpoint]]:
     """The name and the header of each player that has a file."""
     found = []
     for team, roster in rosters.items():
-        for given, player in zip(listed(sides[team]), roster.players, strict=True):
-            if not isinstance(given, Player | Policy) and (path := checkpoint_of(given, team)):
+        for player in roster.players:
+            if player.source and (path := checkpoint_of(player.source, team)):
                 found.append((player.name, stored_header(path)))
     return found
 

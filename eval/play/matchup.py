@@ -128,7 +128,7 @@ def open_matchup(
         sides = {team: sides.get(team) or unnamed or (others(team) if callable(others) else ()) for team in teams}
         rosters = load_rosters(sides, slots, envs.arena, device, deterministic, is_alone(options))
         known = len(envs.arena.notes)
-        yield Matchup(envs, rosters, deterministic, conditions_of(venue, sides, rosters, deterministic))
+        yield Matchup(envs, rosters, deterministic, conditions_of(venue, rosters, deterministic))
         for note in envs.arena.notes[known:]:  # such as scores that had to be read as a ranking
             warnings.warn(note, stacklevel=1)
 

@@ -1,6 +1,5 @@
 """The forms in which players can be named, and from those to rosters."""
 
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from fortattack.utils.errors import InputError
 from master.cluster import choose_device
 from master.players.policy import NetworkPolicy, Policy
 from master.players.roster import Place, Player, Roster, numbered
-from master.runs.loading import AnyPlayer, load_player, parse_slots, seeds_in
+from master.runs.loading import AnyPlayer, load_player, load_players, parse_slots, seeds_in
 
 # A side has one player or several, perhaps under other names.
 Side = AnyPlayer | Sequence[AnyPlayer] | Mapping[str, AnyPlayer]
@@ -71,14 +70,19 @@ def load_roster(
 
     Each brings the frozen teammates that it trained beside, unless it is `alone` or the team has `slots`.
     """
-    load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
+    options: dict[str, Any] = {"device": device, "deterministic": deterministic}
     if not listed(side):
         cure = f"name one with --team {team} PLAYER, or give --load-dir RUN"
         raise InputError(f"team {team} has no player: {cure}", python={cure: "name one in teams=, or give others="})
-    players = [load(given, teammates=not (alone or slots)) for given in listed(side)]
-    if isinstance(side, Mapping):
-        players = [replace(player, name=name) for name, player in zip(side, players, strict=True)]
+    names = list(side) if isinstance(side, Mapping) else [""] * len(listed(side))
+    players = []
+    for name, given in zip(names, listed(side), strict=True):
+        found = load_players(given, team, arena, teammates=not (alone or slots), **options)
+        for each in found:
+            own_name = name if len(found) == 1 else f"{name}: {each.name}"
+            players.append(replace(each, name=own_name) if name else each)
     for player in players:
         if len(numbered(player.teammates)) >= arena.team_sizes[team]:
             raise InputError(f"the teammates of {player.name} fill every slot: give a larger team, or --alone")
-    return Roster(players, {slot: load(given) for slot, given in by_slot(slots).items()}).seated(arena, team)
+    stand_ins = {slot: load_player(given, team, arena, **options) for slot, given in by_slot(slots).items()}
+    return Roster(players, stand_ins).seated(arena, team)

@@ -1,6 +1,6 @@
 """Between one team's arrays and the dicts of `fortattack.parallel_env`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,17 @@ class FortTranslator:
         self._sight, self._team, self._rng = venue.sight, team, rng
         self._rival, self._stem = ATTACKERS if team == GUARDS else GUARDS, team.removesuffix("s")
 
-    def read(self, observations: Mapping[str, Any], infos: object) -> Observation:
+    def reset(self, mask: np.ndarray) -> None:
+        """It keeps nothing of an episode."""
+
+    def read(self, observations: Mapping[str, Any], infos: object, agents: Collection[str] | None) -> Observation:
         """Any one agent's observation holds the whole state. The rows tell who is alive."""
         for agent in observations:
             stem, _, slot = str(agent).rpartition("_")
             if f"{stem}s" not in TEAMS or not slot.isdecimal():
                 raise InputError(f"{agent} is no agent of FortAttack: name its game with --env-name")
         names = [agent for agent, seen in observations.items() if agent.startswith(self._stem) and seen is not None]
+        names = [agent for agent in names if agents is None or agent in agents]
         if not names:
             return {"alive": np.zeros((1, self.team_sizes[self._team]), bool)}
         seen = np.asarray(observations[names[0]], np.float32)
@@ -42,8 +46,9 @@ class FortTranslator:
         obs = observation(own, opponents, np.zeros(1), 1) | {"time_left": seen[-1:].copy()}
         return obs | self._sight.masks(own, opponents, links)
 
-    def write(self, actions: np.ndarray) -> dict[str, int]:
-        return {f"{self._stem}_{slot}": action for slot, action in enumerate(actions[0].tolist())}
+    def write(self, actions: np.ndarray, moving: np.ndarray) -> dict[str, int]:
+        """The actions [1, N] of those who are `moving` (bool [1, N]), by agent."""
+        return {f"{self._stem}_{slot}": int(actions[0, slot]) for slot in np.flatnonzero(moving[0])}
 
     def _rows(self, seen: np.ndarray, agent: str) -> tuple[np.ndarray, np.ndarray]:
         """The game's own rows [1, N, 6] and [1, M, 6], in the order of the slots."""

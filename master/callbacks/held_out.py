@@ -20,7 +20,7 @@ from master.rollout.episodes import Episodes
 from master.rollout.eval_envs import EvalEnvs
 from master.rollout.metrics import Metrics
 from master.rollout.waves import Lineup, frozen, play
-from master.runs.loading import load_player, zoo_for
+from master.runs.loading import load_players, zoo_for
 
 
 class HeldOut(Callback):
@@ -99,4 +99,4 @@ def _held_out_players(master: Master, team: str, named: Sequence[str]) -> list[P
     usual = [name for name in (*scripts_of(arena, team), *zoo) if name not in trained_on | too_weak]
     if not (names := named or usual):
         raise InputError(f"team {team} has no player left to hold out: name one, such as bot:idle, with {place}")
-    return [load_player(name, team, arena, teammates=True) for name in names]
+    return [player for name in names for player in load_players(name, team, arena, teammates=True)]

@@ -14,7 +14,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
-from master.runs.old_networks import migrate_recording
+from master.runs.migrate import migrate_recording
 
 FORMAT, VERSION = "fortattack-demonstrations", 2
 

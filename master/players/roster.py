@@ -52,6 +52,7 @@ class Player:
     policy: Policy
     learner: Any = None  # a `Learner`. A roster only asks whether there is one
     teammates: dict[Place, "Player"] = field(default_factory=dict)  # frozen players that it brings along
+    source: Any = None  # the PLAYER that it was loaded from, if that is a checkpoint or a run
 
 
 @dataclass

@@ -53,14 +53,14 @@ class Collector:
             for team, size in arena.team_sizes.items()
         }
         listening = (team for team, roster in rosters.items() if any(p.policy.takes_signal for p in roster.everyone))
-        self._signals = {team: np.zeros((games, COINS), np.float32) for team in listening}
+        self.signals = {team: np.zeros((games, COINS), np.float32) for team in listening}
         self._lots = {
             team: np.zeros((games, size)) for team, size in arena.team_sizes.items() if rosters[team].has_pool
         }
 
     def observe(self, team: str) -> Observation:
         """What the arena shows a team, with its signal if any of its players takes one."""
-        return self.arena.observe(team) | ({SIGNAL: self._signals[team].copy()} if team in self._signals else {})
+        return self.arena.observe(team) | ({SIGNAL: self.signals[team].copy()} if team in self.signals else {})
 
     def decide(
         self, learners_only: bool = False, after: tuple[dict[str, Move], Transition] | None = None
@@ -128,7 +128,7 @@ class Collector:
         self._length[games], self._spoiled[games] = 0, False
         for team in self.rosters:
             self.drawn[team][games], self._returns[team][games], self.memory[team][games] = drawn[team], 0, 0
-        for signal in self._signals.values():
+        for signal in self.signals.values():
             signal[games] = toss(self.rng, len(games))
         for lots in self._lots.values():
             lots[games] = self.rng.random((len(games), lots.shape[1]))
@@ -146,7 +146,7 @@ class Collector:
             "length": self._length,
             "returns": self._returns,
             "memory": self.memory,
-            "signals": self._signals,
+            "signals": self.signals,
         } | ({"lots": self._lots} if self._lots else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -157,7 +157,7 @@ class Collector:
             self.drawn[team][:], self._returns[team][:] = state["drawn"][team], state["returns"][team]
             self.memory[team][:] = state["memory"][team]
         for team, signal in state.get("signals", {}).items():
-            self._signals[team][:] = signal
+            self.signals[team][:] = signal
         for team, lots in self._lots.items():
             lots[:] = state["lots"][team]
 

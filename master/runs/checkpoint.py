@@ -26,7 +26,7 @@ from master.cluster import reads_disk
 from master.players.encoding import decode
 from master.players.files import ANY_TEAM, FORMAT, VERSION, save_checkpoint
 from master.players.policy import NetworkPolicy
-from master.runs.old_networks import migrate_policy, migrate_weights
+from master.runs.migrate import migrate_policy, migrate_weights
 from models.build import count_weights, read_architecture
 
 _OLD_TORCH = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)  # how torch began its files before they were archives

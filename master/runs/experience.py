@@ -7,7 +7,7 @@ from master.learner.replay_buffer import ReplayBuffer
 from master.master import Master
 from master.runs.checkpoint import Checkpoint, refused_as_damaged
 from master.runs.folder import Run
-from master.runs.old_networks import migrate_observations
+from master.runs.migrate import migrate_observations
 
 
 def save_experience(master: Master, run: Run) -> None:

@@ -61,7 +61,16 @@ def load_policy(
     return load_player(player, team, arena, device=device, deterministic=deterministic).policy
 
 
-def load_player(
+def load_player(player: AnyPlayer, team: str, arena: Arena | None = None, **options: Any) -> Player:
+    """As `load_players`, for a place that takes only one."""
+    first, *others = players = load_players(player, team, arena, **options)
+    if others:
+        names = ", ".join(each.name for each in players)
+        raise InputError(f"team {team} of {player} is {len(players)} frozen players ({names}): name one of them")
+    return first
+
+
+def load_players(
     player: AnyPlayer,
     team: str,
     arena: Arena | None = None,
@@ -69,37 +78,38 @@ def load_player(
     device: Any = "cpu",
     deterministic: bool = False,
     teammates: bool = False,
-) -> Player:
-    """A frozen player, however it is given. With `teammates`, it brings the frozen ones that it trained beside.
+) -> list[Player]:
+    """The frozen player that a PLAYER names. A run in which `team` was frozen names all who played for it there.
 
-    It is named as it was typed, unless that is a run in which `team` was frozen: then as whoever played there.
+    With `teammates`, each brings the frozen ones that the team trained beside.
     """
     load = functools.partial(load_player, team=team, arena=arena, device=device, deterministic=deterministic)
     player = f"bot:{plugins.name_of(player)}" if callable(player) else player
     if isinstance(player, Policy):  # players of one name share a rating, so no two networks may have the same
         player = Player(f"bot:{player.script}" if player.script else f"policy-{id(player):x}", player)
     if isinstance(player, Player):
-        loaded = Player(player.name, player.policy, teammates=player.teammates if teammates else {})
+        players = [Player(player.name, player.policy, teammates=player.teammates if teammates else {})]
     elif (path := checkpoint_of(player, team)) is None:
-        return Player(str(player), _script(str(player), team, arena))
+        return [Player(str(player), _script(str(player), team, arena))]
     else:
-        checkpoint = Checkpoint.load(path)
-        if not checkpoint.policy_of(team) and (frozen := stored_players(Run(path.parent), team)):
-            name, last = [*frozen.items()][-1]
-            loaded = Player(last if last.startswith("bot:") else name, load(last).policy)
-        else:
-            source = player if str(player).startswith("zoo:") else path
-            loaded = Player(str(player), restore_policy(checkpoint, team, source, device))
+        checkpoint, beside = Checkpoint.load(path), {}
         for slot, (name, kept) in teammates_of(path, checkpoint, team).items() if teammates else ():
             if isinstance(slot, Pooled) or not arena or slot < arena.team_sizes[team]:
                 with _needed_by(player, slot):
-                    loaded.teammates[slot] = Player(name, load(kept).policy)
-    if deterministic and isinstance(loaded.policy, NetworkPolicy):
-        loaded.policy = loaded.policy.snapshot()
-        loaded.policy.greedy = True
-    if arena:
-        fit_to_game(loaded.policy, loaded.name, arena, team)
-    return loaded
+                    beside[slot] = Player(name, load(kept).policy)
+        if not checkpoint.policy_of(team) and (frozen := stored_players(Run(path.parent), team)):
+            named = {kept if kept.startswith("bot:") else name: load(kept).policy for name, kept in frozen.items()}
+        else:
+            source = player if str(player).startswith("zoo:") else path
+            named = {str(player): restore_policy(checkpoint, team, source, device)}
+        players = [Player(name, policy, teammates=dict(beside), source=player) for name, policy in named.items()]
+    for loaded in players:
+        if deterministic and isinstance(loaded.policy, NetworkPolicy):
+            loaded.policy = loaded.policy.snapshot()
+            loaded.policy.greedy = True
+        if arena:
+            fit_to_game(loaded.policy, loaded.name, arena, team)
+    return players
 
 
 def trained_game(player: AnyPlayer, team: str) -> dict[str, Any]:
@@ -164,9 +174,9 @@ def seeds_in(player: AnyPlayer) -> list[AnyPlayer]:
 
 
 def _script(player: str, team: str, arena: Arena | None) -> Policy:
-    if not (arena and (arena.spaces[team].kinds or hasattr(arena, "scripts"))):
+    if not arena:
         check_team(team)
-        arena = FortVenue().open(1)  # the rows of an arena that says no more are FortAttack's
+        arena = FortVenue().open(1)
     if plugins.is_plugin(name := player.removeprefix("bot:")):
         return FunctionPolicy(name, plugins.load(name), arena.spaces[team])
     if player not in (scripts := scripts_of(arena, team)):

@@ -23,7 +23,7 @@ from master.runs.checkpoint import Checkpoint, refused_as_damaged, update_of
 from master.runs.experience import restore_experience
 from master.runs.folder import LAUNCH, Run, as_typed, locate
 from master.runs.loading import checkpoint_of, stored_players
-from master.runs.old_settings import migrate_adapter, migrate_settings
+from master.runs.migrate import migrate_adapter, migrate_settings
 from master.runs.saving import restore
 from master.runs.team_tables import read_team_flags
 

@@ -61,3 +61,16 @@ def test_a_record_whose_checkpoint_was_lost_does_not_pass_to_another(tmp_path):
     run = killed(tmp_path / "run", [0.5, 0.4, 0.3, 0.9], 4, saved=False)
     resume(run, [0.5, 0.4, 0.3, 0.2])  # as under a time limit, the updates come out differently
     assert run.checkpoint("best").name == "ep1.pt"
+
+
+@pytest.mark.parametrize("says_against_whom", [True, False])
+def test_the_record_starts_again_against_other_opponents(tmp_path, says_against_whom):
+    judged = {"eval_interval": 1, "num_eval_episodes": 4, "eval_guards": ["bot:idle"]}
+    run = Training(**TINY, **judged, eval_attackers=["bot:idle"], save_dir=tmp_path).run()
+    if not says_against_whom:
+        run.write("best.json", {team: {"update": 1, "held_out": 1.0} for team in run.best()})
+    further = {"continue_training": True, "load_dir": run, "num_frames": 4, "threads": 1}
+    Training(**further).run()
+    assert run.best()["guards"] | {"update": 1, "held_out": 1} == run.best()["guards"]
+    Training(**further, eval_attackers=["bot:rush"]).run()
+    assert run.best()["guards"]["update"] == 6 and run.best()["guards"]["held_out"] < 1

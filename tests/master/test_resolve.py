@@ -13,7 +13,7 @@ from master.config.defaults import GameFacts, exploiter_settings
 from master.config.resolve import Stored, resolve
 from master.config.settings import TEAM_FLAGS
 from master.config.team_flags import flags_to_tables
-from master.runs.old_settings import migrate_settings
+from master.runs.migrate import migrate_settings
 from models import TeamNetwork
 
 FORT = GameFacts()

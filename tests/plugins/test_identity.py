@@ -186,3 +186,12 @@ def test_a_grid_refuses_a_game_that_was_edited_between_seeds(cli, grid):
     assert not Path("grid/lr=0.1/seed1").exists()
     Path("a/signs.py").write_text("SIGN = 1")
     assert cli(f"{grid} 0 1").returncode == 0
+
+
+def test_a_result_says_that_a_game_was_edited_before_a_resume(cli):
+    game = "--env-name a/net.py:Game"
+    assert cli(f"train {game} --num-games 2 --num-steps 2 --num-frames 4 --width 16 --save-dir ./run").returncode == 0
+    edit("a/signs.py")
+    assert cli(f"train {game} --continue-training --load-dir ./run --num-frames 4").returncode == 0
+    conditions = json.loads(cli(f"match {game} --load-dir ./run --num-eval-episodes 2 --json").stdout)["conditions"]
+    assert any("version" in line and "a/net.py:Game" in line for line in conditions), conditions

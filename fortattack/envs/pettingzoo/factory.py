@@ -26,7 +26,7 @@ from fortattack.utils import plugins
 from fortattack.utils.errors import InputError, did_you_mean
 
 _IMPORTING = "FORTATTACK_IMPORTING_GAME"  # set in a worker while a game's module runs
-_FACTORIES = "parallel_env", "env", "raw_env"  # as PettingZoo's modules name theirs
+FACTORIES = "parallel_env", "env", "raw_env"  # as PettingZoo's modules name theirs
 _EXTRAS = "mpe2", "magent2"  # of any other module, a package by the same name may be a stranger's
 
 
@@ -144,7 +144,7 @@ def _find(name: str) -> Callable[..., Any]:
         module = importlib.import_module(source)
     else:
         raise InputError(f"a game cannot be named {name!r}: expected package.module[:factory] or file.py[:factory]")
-    attribute = attribute or next((each for each in _FACTORIES if hasattr(module, each)), _FACTORIES[0])
+    attribute = attribute or next((each for each in FACTORIES if hasattr(module, each)), FACTORIES[0])
     factory: Any = module
     for part in attribute.split("."):
         factory = getattr(factory, part, None)

@@ -11,12 +11,14 @@ from fortattack.envs.entities import OWN, SIDES
 from fortattack.envs.pettingzoo.actions import part_name
 from fortattack.envs.pettingzoo.api import unsupported
 from fortattack.envs.spaces import Part, Shapes
+from fortattack.utils.errors import InputError
 
 MASK = "action_mask"
 CHANNELS = "auto", "first", "last"  # where a map has them
 Writer = Callable[[Any], None]  # raises LookupError, TypeError or ValueError at a value that does not fit its space
 Path = tuple[Any, ...]  # the keys that lead to a part of a nested observation
 _SUPPORTED = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
+_WIDEST_ONE_HOT = 100_000
 _IN_WORDS = "a Box of up to 3 axes, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
 
 
@@ -35,6 +37,12 @@ class Reader:
                 raise unsupported(part, agent, "observation", _IN_WORDS)
             if not _width(part):
                 continue
+            if isinstance(part, spaces.Discrete | spaces.MultiDiscrete) and _width(part) > _WIDEST_ONE_HOT:
+                what = f'"{part_name(path)}" in the observation' if path else "the observation"
+                raise InputError(
+                    f"{what} of {agent} is read one-hot, as {_width(part):,} numbers, and the limit is "
+                    f"{_WIDEST_ONE_HOT:,}: if it holds counts, make it a Box"
+                )
             if len(shape) == 3:
                 name = f"map{sum(name.startswith('map') for name in self.shapes)}"
                 self.shapes[name] = (*shape[1:], shape[0]) if channels_first(shape, channels) else shape
@@ -82,7 +90,10 @@ class Reader:
                 value = observation
                 for key in path:
                     value = value[key]
-                write_part(value)
+                try:
+                    write_part(value)
+                except (TypeError, ValueError) as error:
+                    raise ValueError(f'in "{part_name(path)}", {error}') from None
 
         return write
 

@@ -1,7 +1,7 @@
 """Between one team's arrays and the dicts of a PettingZoo game that someone else steps."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -35,8 +35,6 @@ class Translator(Arena):
             stack.callback(getattr(env, "close", lambda: None))
             first = api.reset(env, seed=0)
             self._layout, groups = survey(env, patterns, 0, channels)
-        if self._layout.takes_turns:
-            raise InputError(f"{recipe.name} is turn-based, so it has no dicts by agent: use its parallel_env, or ONNX")
         self.spaces = self._layout.spaces
         self.team_sizes = {name: len(self._layout.agents(name)) for name in self.spaces}
         if team not in self.spaces:
@@ -50,27 +48,46 @@ class Translator(Arena):
             for group in self._groups
             for column in range(len(group.agents))
         ]
-        views = [[table.get(rows.key) for table in first] for rows in self._agents]
+        keys = self._known if self._layout.takes_turns else [rows.key for rows in self._agents]  # only one has a turn
+        views = [[table.get(key) for table in first] for key in keys]
         self._needs_infos = any(_has_mask(info) and not _has_mask(seen) for seen, info in views)
 
-    def read(self, observations: Table, infos: Table | None) -> Observation:
-        """The team's observation of one game. An agent is alive if it has an observation."""
+    def reset(self, mask: np.ndarray, bots: object = None) -> None:
+        """Forget the views that waiting agents keep."""
+        for rows in self._agents:
+            rows.clear()
+
+    def read(self, observations: Table, infos: Table | None, agents: Collection[Any] | None) -> Observation:
+        """The team's observation of one game. An agent moves if it has an observation, and is among any `agents`.
+
+        The others are dead, unless the game is turn-based and they are among the `agents`: then they are waiting.
+        """
         if strangers := observations.keys() - self._known:
             cure = "give env_args that make the game that is being played"
             raise InputError(f"{min(map(str, strangers))} is not in the game's possible_agents: {cure}")
         if infos is None and self._needs_infos:
             raise InputError("this game gives its action masks in the infos: call act(observations, infos)")
         for slot, rows in enumerate(self._agents):
-            self._obs["alive"][0, slot] = is_alive = observations.get(rows.key) is not None
-            rows.show(observations[rows.key], (infos or {}).get(rows.key)) if is_alive else rows.clear()
-            rows.check_finite()
+            is_listed = agents is None or rows.key in agents
+            moves = is_listed and observations.get(rows.key) is not None
+            waits = is_listed and not moves and self._layout.takes_turns
+            if moves:
+                rows.show(observations[rows.key], (infos or {}).get(rows.key))
+                rows.check_finite()
+            elif waits:
+                rows.wait()
+            else:
+                rows.clear()
+            self._obs["alive"][0, slot] = moves or waits
+            if self._layout.takes_turns:
+                self._obs["waiting"][0, slot] = waits
         return {name: array.copy() for name, array in self._obs.items()}
 
-    def write(self, actions: np.ndarray) -> dict[Any, Any]:
-        """The team's actions [1, N, ...] as the game takes them, by agent."""
+    def write(self, actions: np.ndarray, moving: np.ndarray) -> dict[Any, Any]:
+        """The actions [1, N, ...] of those who are `moving` (bool [1, N]), by agent and as the game takes them."""
         parts = actions.reshape(1, len(self._agents), -1).astype(np.float32)
         decoded = (action for group in self._groups for action in self._layout.decode(group, parts))
-        return {rows.key: action for rows, action in zip(self._agents, decoded, strict=True)}
+        return {rows.key: action for rows, action, moves in zip(self._agents, decoded, moving[0], strict=True) if moves}
 
 
 def _has_mask(given: Any) -> bool:

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Sequence, Text, Tuple
 
+from fortattack import InputError
+from fortattack.envs.pettingzoo.observations import Reader
+
 
 @pytest.fixture
 def shown(inline, toy):
@@ -200,3 +203,11 @@ def test_a_game_that_cannot_draw_is_refused(inline, toy, refused):
     refused("cannot draw", inline(toy, {"render": lambda: "x|o"}, frames=True).frame, 0)
     refused("frames=True", inline(toy).frame, 0)
     refused("game cannot be 1", inline(toy, frames=True).frame, 1)
+
+
+def test_a_part_that_is_too_wide_or_does_not_fit_is_named():
+    with pytest.raises(InputError, match=r'"armies" in the observation of a_0 is read one-hot, as 2,500,000.*Box'):
+        Reader(Dict({"armies": MultiDiscrete(np.full((5, 5), 100_000))}), "a_0")
+    reader = Reader(Dict({"fuel": Box(0, 1, (1,)), "task": MultiDiscrete([2])}), "a_0")
+    with pytest.raises(ValueError, match='in "task", the shape is'):
+        reader.writer({"own": np.zeros(3, np.float32)})({"fuel": np.ones(1), "task": 1})

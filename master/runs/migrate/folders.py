@@ -1,4 +1,4 @@
-"""What earlier releases stored, in today's form. Each function is pure, and is called once, on reading."""
+"""The files of a run folder as earlier releases stored them."""
 
 from typing import Any
 
