@@ -95,7 +95,7 @@ def load_series(run: str | Path, most: int, options: Options) -> Series:
         venue,
         with_venue(options, venue),
         dict(arena.team_sizes),
-        conditions_of(venue, sides, rosters, greedy),
+        conditions_of(venue, rosters, greedy),
         updates,
         learned,
         players={team: roster.players for team, roster in rosters.items()},
