@@ -1,6 +1,7 @@
 """JaxMARL's SMAX as a batched game between the teams ally and enemy. See docs/benchmark-games.md."""
 
 import functools
+import importlib.util
 import inspect
 import operator
 from collections.abc import Callable
@@ -14,13 +15,16 @@ from fortattack.adapters.sketch import sketch
 from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
+from fortattack.utils.threads import parallel_map
 
 __all__ = ["Smax"]
 
 _TEAMS = "ally", "enemy"
 _COLOURS = (40, 100, 200), (210, 60, 50)
 _MOVES = 5  # the other actions each shoot at a row of the opponents
-_CHUNK = 128
+_CHUNK = 128  # games in a compiled call, as each new number of them would be compiled anew
+# XLA's library of sums is slow over axes of two numbers, and our threads take whole chunks, so it need not split them.
+_COMPILER_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 _OF_THE_MAP = "scenario", "num_allies", "num_enemies", "smacv2_position_generation", "smacv2_unit_type_generation"
 
 
@@ -43,18 +47,27 @@ class Smax(Arena):
         self.action_space = {team: Discrete(engine.env.action_spaces[f"{team}_0"].n) for team in _TEAMS}
         self.bots = {team: ["heuristic"] for team in _TEAMS}
         self._scripted = np.zeros((num_games, len(_TEAMS)), bool)
-        self._games, self._seen = engine.start(np.zeros(num_games, np.uint32)), None
+        self._games, self._seen = engine.fresh(np.zeros(num_games, np.uint32))
+        self._starts = _Starts(engine)
 
     def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
         if not mask.any():
             return
         for side, team in enumerate(_TEAMS):
             self._scripted[mask, side] = [bool(name) for name in bots[team]] if bots and team in bots else False
-        fresh, self._seen = self._engine.start(self._seeds(mask.sum())), None
-        self._engine.tree.map(lambda old, new: operator.setitem(old, mask, new), self._games, fresh)
+        games = np.flatnonzero(mask)
+        while len(games):
+            count, fresh = self._starts.take(len(games), self.rng)
+            for old, new in zip(self._engine.tree.leaves((self._games, self._seen)), fresh, strict=True):
+                old[games[:count]] = new
+            games = games[count:]
+
+    def reseed(self, seed: Any) -> None:
+        super().reseed(seed)
+        self._starts = _Starts(self._engine)
 
     def observe(self, team: str) -> Observation:
-        seen, own, agents = self._observations()[team], len(self._engine.env.own_features), self.team_sizes[team]
+        seen, own, agents = self._seen[team], len(self._engine.env.own_features), self.team_sizes[team]
         rows = seen["flat"][..., :-own].reshape(self.num_games, agents, -1, len(self._engine.env.unit_features))
         return {
             "alive": self._alive()[team],
@@ -65,12 +78,11 @@ class Smax(Arena):
         }
 
     def state(self) -> np.ndarray:
-        return self._observations()["state"]
+        return self._seen["state"]
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
-        flat, self._seen = {team: self._observations()[team]["flat"] for team in _TEAMS}, None
-        seeds = self._seeds(self.num_games)
-        self._games, rewards = self._engine.step(self._games, seeds, actions, flat, self._scripted)
+        flat, seeds = {team: self._seen[team]["flat"] for team in _TEAMS}, _seeds(self.rng, self.num_games)
+        self._games, self._seen, rewards = self._engine.step(self._games, seeds, actions, flat, self._scripted)
         alive, done = self._alive(), self._games["world"].done
         standing = np.stack([units.any(axis=1) for units in alive.values()])
         is_late, teams = done & standing[0] & standing[1], {}
@@ -95,29 +107,46 @@ class Smax(Arena):
         return sketch(0, complex(env.map_width, env.map_height), discs, lines)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"games": self._engine.tree.leaves(self._games), "bots": self._scripted}
+        starts = self._starts.seed, self._starts.used
+        return {"games": self._engine.tree.leaves(self._games), "bots": self._scripted, "starts": starts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._games = self._engine.tree.unflatten(self._engine.tree.structure(self._games), state["games"])
-        self._scripted, self._seen = state["bots"], None
+        self._scripted, self._seen = state["bots"], self._engine.observe(self._games["world"])
+        self._starts = _Starts(self._engine, *state.get("starts", ()))
 
     def _alive(self) -> dict[str, np.ndarray]:
         return dict(zip(_TEAMS, np.hsplit(self._games["world"].unit_alive, [self.team_sizes["ally"]]), strict=True))
 
-    def _observations(self) -> Any:
-        self._seen = self._seen or self._engine.observe(self._games["world"])
-        return self._seen
 
-    def _seeds(self, count: int) -> np.ndarray:
-        return self.rng.integers(2**32, size=count, dtype=np.uint32)
+class _Starts:
+    """A stock of new games. Only a few end at each step, and a compiled call for those alone would be mostly waste."""
+
+    def __init__(self, engine: "_Engine", seed: int = 0, used: int = _CHUNK) -> None:
+        self._engine, self.seed, self.used = engine, seed, used
+        self._arrays: list[np.ndarray] = []
+
+    def take(self, most: int, rng: np.random.Generator) -> tuple[int, list[np.ndarray]]:
+        """How many games it gives, which is at least one; and the arrays of those games and of what they show."""
+        if self.used == _CHUNK:
+            self.seed, self.used, self._arrays = int(rng.integers(2**63)), 0, []
+        if not self._arrays:
+            self._arrays = self._engine.tree.leaves(
+                self._engine.fresh(_seeds(np.random.default_rng(self.seed), _CHUNK))
+            )
+        first, self.used = self.used, min(self.used + most, _CHUNK)
+        return self.used - first, [array[first : self.used] for array in self._arrays]
 
 
 class _Engine:
     """Functions of one game, each compiled for a batch. A game is its "world", and each team's script's memory."""
 
     def __init__(self, map_name: str, attack_mode: str, **options: Any) -> None:
+        if importlib.util.find_spec("jax"):  # before JaxMARL starts JAX, or our threads' calls would wait in one queue
+            imported("jax", "SMAX", "smax").config.update("jax_cpu_enable_async_dispatch", False)
         smax = imported("jaxmarl", "SMAX", "smax").environments.smax
         self._jax = jax = imported("jax", "SMAX", "smax")
+        self._options = _known_options(jax)
         maps, parameters = smax.smax_env.MAP_NAME_TO_SCENARIO, inspect.signature(smax.SMAX).parameters.values()
         defaults = {each.name: each.default for each in parameters if isinstance(each.default, int | float)}
         known = defaults.keys() - _OF_THE_MAP
@@ -135,23 +164,37 @@ class _Engine:
         self.start, self.observe = self._batched(self._start), self._batched(self._observations)
         self.step = self._batched(self._step)
 
+    def fresh(self, seeds: np.ndarray) -> tuple[Any, Any]:
+        """New games, and their observations."""
+        games = self.start(seeds)
+        return games, self.observe(games["world"])
+
     def _batched(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """From and to NumPy. It always plays `_CHUNK` games at a time, as each new size would be compiled anew."""
-        compiled, tree = self._jax.jit(self._jax.vmap(function)), self.tree
+        """From and to NumPy. The threads take `_CHUNK` games at a time, and the last game fills up the last chunk."""
+        jax, tree = self._jax, self.tree
+        compiled = jax.jit(jax.vmap(function, axis_name="games"), compiler_options=self._options)
 
         def call(*arguments: Any) -> Any:
             count = len(tree.leaves(arguments)[0])
-            chunks = np.minimum(np.arange(count + -count % _CHUNK), count - 1).reshape(-1, _CHUNK)
-            results = [compiled(*tree.map(operator.itemgetter(games), arguments)) for games in chunks]
-            return tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
+
+            def play(first: int) -> Any:
+                last = first + _CHUNK
+                games = slice(first, last) if last <= count else np.minimum(np.arange(first, last), count - 1)
+                return tree.map(np.asarray, compiled(*tree.map(operator.itemgetter(games), arguments)))
+
+            return tree.map(lambda *parts: np.concatenate(parts)[:count], *parallel_map(play, range(0, count, _CHUNK)))
 
         return call
+
+    def _key(self, seed: Any) -> Any:
+        """On a CPU, JAX's default generator is a loop that XLA cannot fuse with the game's arithmetic."""
+        return self._jax.random.key(seed, impl="philox4x32")
 
     def _start(self, seed: Any) -> dict[str, Any]:
         def memory(agents: int) -> Any:
             return self.tree.map(lambda leaf: np.stack([leaf] * agents), self._blank)
 
-        _, world = self.env.reset(self._jax.random.PRNGKey(seed))
+        _, world = self.env.reset(self._key(seed))
         return {"world": world} | {team: memory(len(names)) for team, names in self.names.items()}
 
     def _observations(self, world: Any) -> dict[str, Any]:
@@ -161,15 +204,36 @@ class _Engine:
             for team, names in self.names.items()
         }
 
-    def _step(self, game: dict[str, Any], seed: Any, actions: Any, flat: Any, scripted: Any) -> tuple[Any, Any]:
+    def _step(self, game: dict[str, Any], seed: Any, actions: Any, flat: Any, scripted: Any) -> tuple[Any, ...]:
+        """The game after a step, its observations, and the rewards."""
         jax, moves, memory = self._jax, dict[str, Any](), {}
-        *keys, key = jax.random.split(jax.random.PRNGKey(seed), 3)
+        *keys, key = jax.random.split(self._key(seed), 3)
         for side, (team, names) in enumerate(self.names.items()):
             draws = jax.random.split(keys[side], len(names))
-            chosen, memory[team] = jax.vmap(self._scripts[side])(draws, game[team], flat[team])
+            is_needed = jax.lax.pmax(scripted[side], "games")  # by any game of the chunk
+            script = jax.vmap(self._scripts[side])
+            chosen, memory[team] = jax.lax.cond(is_needed, script, self._skip_script, draws, game[team], flat[team])
             moves |= dict(zip(names, jax.numpy.where(scripted[side], chosen, actions[team]), strict=True))
         _, world, rewards, _, _ = self.env.step_env(key, game["world"], moves)
-        return {"world": world} | memory, {team: rewards[names[0]] for team, names in self.names.items()}
+        # The barrier has this compiled as `observe` is, so that a resumed game shows the same numbers to the last bit.
+        seen = self._observations(jax.lax.optimization_barrier(world))
+        return {"world": world} | memory, seen, {team: rewards[names[0]] for team, names in self.names.items()}
+
+    def _skip_script(self, draws: Any, memory: Any, flat: Any) -> tuple[Any, Any]:
+        return self._jax.numpy.zeros(len(flat), int), memory
+
+
+def _seeds(rng: np.random.Generator, count: int) -> np.ndarray:
+    return rng.integers(2**32, size=count, dtype=np.uint32)
+
+
+def _known_options(jax: Any) -> dict[str, str]:
+    """`_COMPILER_OPTIONS`, unless this version of XLA has dropped one of them. They change only the speed."""
+    try:
+        jax.jit(operator.neg, compiler_options=_COMPILER_OPTIONS)(0)
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return _COMPILER_OPTIONS
 
 
 def _as_type_of(default: float, name: str, value: float) -> float:

@@ -93,6 +93,11 @@ class BatchedArena(Arena):
             raise PluginError(f"{self._name} cannot draw: give it frame(game), which returns [height, width, 3]")
         return as_picture(self.game.frame(game), f"{self._name}.frame must return an array [height, width, 3]")
 
+    def reseed(self, seed: Any) -> None:
+        super().reseed(seed)
+        if _defines(self.game, "reseed"):  # it may hold luck that it drew ahead
+            self.game.reseed(seed)
+
     def state_dict(self) -> dict[str, Any]:
         """The generator is kept as it was before the games were observed, since they will be again."""
         if not _defines(self.game, "state_dict"):

@@ -99,13 +99,31 @@ def test_a_saved_arena_goes_on_as_the_first_does():
     def played(arena):
         rng = np.random.default_rng(1)
         for _ in range(10):
-            arena.step(random_actions(arena, rng))
+            arena.reset(arena.step(random_actions(arena, rng)).done | (rng.random(131) < 0.2))
         return arena.observe("ally"), arena.frame(130)
 
     with opened(131, state=True) as first, opened(131, seed=1, state=True) as second:
         first.reset(np.ones(131, bool), {"enemy": ["heuristic"] * 131})
+        played(first)
         second.load_state_dict(first.state_dict())
+        np.testing.assert_equal(first.observe("enemy"), second.observe("enemy"))
         np.testing.assert_equal(played(first), played(second))
+
+
+@world
+def test_every_start_is_new_and_follows_from_the_seed():
+    def starts(arena):
+        arena.reseed(7)
+        seen = []
+        for _ in range(3):
+            arena.reset(np.ones(100, bool))
+            seen.append(arena.game.state().copy())
+        return np.concatenate(seen)
+
+    with opened(100) as arena:
+        first = starts(arena)
+        assert len(np.unique(first, axis=0)) == 300
+        np.testing.assert_equal(starts(arena), first)
 
 
 @world
