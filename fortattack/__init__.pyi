@@ -1,6 +1,7 @@
 from .envs.arena import Arena as Arena
 from .envs.arena import TeamStep as TeamStep
 from .envs.arena import Transition as Transition
+from .envs.scenes import Scene as Scene
 from .game.arena import FortArena as FortArena
 from .game.batch import Game as Game
 from .game.pettingzoo_env import parallel_env as parallel_env

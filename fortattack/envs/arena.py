@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from fortattack.envs.scenes import Scene
 from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError
 
@@ -73,6 +74,8 @@ class Arena:
     mirror: ClassVar[Any] = None  # the image of each of its "actions", and by part the columns that change sign
     points_at: Any = None  # "opponents" or "teammates", if its last actions each choose one of those rows
     bots: Any = None  # by team, the names of players that the game runs itself
+    action_names: Any = None  # a name for each of an agent's actions, or a dict of them by team
+    render_fps: Any = None  # steps a second, when a person plays
 
     # What training and judging read.
     spaces: dict[str, TeamSpace]
@@ -126,6 +129,10 @@ class Arena:
         """[B, size]: all that a central critic may know."""
         raise NotImplementedError
 
+    def scene(self, game: int) -> Scene | None:
+        """What there is to see in one game, and what has just happened there."""
+        return None
+
     def frame(self, game: int) -> np.ndarray:
         """A picture of one game: uint8 [height, width, 3]."""
         raise InputError(f"{type(self).__name__} cannot draw: give it frame(game), which returns [height, width, 3]")
@@ -165,6 +172,7 @@ class ArenaWrapper(Arena):
         self.inner, self.num_games, self.team_sizes = inner, inner.num_games, inner.team_sizes
         self.spaces, self.mirrors, self.roles, self.notes = inner.spaces, inner.mirrors, inner.roles, inner.notes
         self.most_playing, self.handicaps = inner.most_playing, inner.handicaps
+        self.action_names, self.render_fps = inner.action_names, inner.render_fps
 
     def __getattr__(self, name: str) -> Any:
         """What only some arenas have, such as the `game` that a user's callback reads."""
@@ -183,6 +191,9 @@ class ArenaWrapper(Arena):
 
     def scripts(self, team: str) -> Mapping[str, Any]:
         return self.inner.scripts(team)
+
+    def scene(self, game: int) -> Scene | None:
+        return self.inner.scene(game)
 
     def frame(self, game: int) -> np.ndarray:
         return self.inner.frame(game)

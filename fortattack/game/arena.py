@@ -48,6 +48,7 @@ class FortArena(Arena):
     _built_in = True
     roles = "guards and attackers have opposite goals, and nothing that an agent sees says which it is"
     mirrors = MappingProxyType(dict.fromkeys(TEAMS, _MIRROR))
+    action_names = tuple(action.name.lower().replace("_", " ") for action in Action)
 
     def __init__(self, game: Game, sight: Sight | None = None) -> None:
         self.game, self.sight, self.spaces = game, sight or Sight(), dict.fromkeys(TEAMS, SPACE)

@@ -15,6 +15,7 @@ from fortattack.envs.pettingzoo.actions import BatchDecoder
 from fortattack.envs.pettingzoo.teams import declared_bots
 from fortattack.envs.pettingzoo.views import as_picture
 from fortattack.envs.pointing import pointing
+from fortattack.envs.scenes import Scene, checked_scene
 from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.arrays import checked, described, plain_copy
 from fortattack.utils.plugins import PluginError, check_takes
@@ -57,7 +58,7 @@ class BatchedArena(Arena):
             self.spaces[team] = pointing(space, game.points_at, team, f"{name}.points_at")
             if mirror := _declared_mirror(game, team):
                 mirrors[team] = read_mirror(mirror, kind, f"{name}.mirror")
-        self.mirrors = mirrors
+        self.mirrors, self.action_names, self.render_fps = mirrors, game.action_names, game.render_fps
 
     def observe(self, team: str) -> Observation:
         return dict(self._observed()[team])  # the arrays are new at each step, so a caller may keep them
@@ -87,6 +88,12 @@ class BatchedArena(Arena):
         for name, function in scripts.items():
             check_takes(function, f"{name} in {self._name}.scripts", {}, self.rng)
         return dict(scripts)
+
+    def scene(self, game: int) -> Scene | None:
+        if not _defines(self.game, "scene"):
+            return None
+        check_takes(self.game.scene, f"{self._name}.scene", game)
+        return checked_scene(self.game.scene(game), f"{self._name}.scene")
 
     def frame(self, game: int) -> np.ndarray:
         if not _defines(self.game, "frame"):

@@ -16,6 +16,7 @@ from fortattack.envs.pettingzoo.pool import WorkerPool
 from fortattack.envs.pettingzoo.teams import TeamCheck, in_words
 from fortattack.envs.pettingzoo.winner import Winner, as_result
 from fortattack.envs.pettingzoo.worker import Job
+from fortattack.envs.scenes import Scene
 from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
@@ -60,6 +61,7 @@ class PettingZooArena(Arena):
             winner.check(list(layout.spaces))
             self._arrays = memory.attach(self._pool.memory, shared_fields(layout, job.num_games))
             self._pool.ask(dict.fromkeys(range(workers), ("begin", self._pool.memory)), time_limit)
+            self.action_names, self.render_fps = self._pool.ask({0: ("declarations",)})[0]
         except BaseException:
             self.close()
             raise
@@ -116,6 +118,10 @@ class PettingZooArena(Arena):
     def reseed(self, seed: Any) -> None:
         number = int(np.random.default_rng(seed).integers(2**63))
         self._pool.ask(dict.fromkeys(self._worker_of, ("reseed", number)))
+
+    def scene(self, game: int) -> Scene | None:
+        game = check_count("game", game, least=0, most=self.num_games - 1)
+        return self._pool.ask({self._worker_of[game]: ("scene", game)})[0]
 
     def frame(self, game: int) -> np.ndarray:
         """The game's own picture of itself: uint8 [height, width, 3]."""

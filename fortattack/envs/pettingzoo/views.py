@@ -1,5 +1,6 @@
-"""What a game may show of itself as a whole: its state and its picture."""
+"""What a game may show of itself as a whole: its state, its scene and its picture."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from fortattack.envs.pettingzoo.api import Table, render
 from fortattack.envs.pettingzoo.observations import is_bytes
+from fortattack.envs.scenes import Scene, checked_scene
 from fortattack.utils.errors import InputError
 
 # PettingZoo's wrappers that pass on both observations and the state as they are.
@@ -46,6 +48,20 @@ def joins_observations(env: Any, observations: Table, state: np.ndarray) -> bool
         env = vars(env).get("aec_env") or env.env
     is_mpe = type(env).__module__.startswith("mpe2.") and "state" not in vars(env)
     return is_mpe and np.array_equal(state, np.concatenate([*observations.values()], axis=None))
+
+
+def scene(env: Any) -> Scene | None:
+    """Not all of PettingZoo's wrappers pass a method on. An engine may keep something else under this name."""
+    for game in (env, getattr(env, "unwrapped", None)):
+        if inspect.isroutine(method := getattr(game, "scene", None)):
+            return checked_scene(method(), "the game's scene()")
+    return None
+
+
+def declarations(env: Any) -> tuple[Any, Any]:
+    """The "action_names" and "render_fps" in the game's metadata, or None for each."""
+    metadata = found if isinstance(found := getattr(env, "metadata", None), Mapping) else {}
+    return metadata.get("action_names"), metadata.get("render_fps")
 
 
 def draw(env: Any) -> np.ndarray:

@@ -26,6 +26,7 @@ from fortattack.envs.pettingzoo.factory import Recipe, prefer_folder
 from fortattack.envs.pettingzoo.layout import Layout, survey
 from fortattack.envs.pettingzoo.randomness import GlobalGenerators
 from fortattack.envs.pettingzoo.teams import Teams
+from fortattack.envs.scenes import Scene
 from fortattack.utils.errors import GameError, InputError, flags_in_errors
 from fortattack.utils.threads import set_threads
 
@@ -108,6 +109,13 @@ class Batch:
         for index in self._each_game(bots):
             self._games[index].begin(*self._reset(index, bots[index]))
         self._check_finite(list(bots))
+
+    def declarations(self) -> tuple[Any, Any]:
+        return views.declarations(self._envs[self._share.start])
+
+    def scene(self, index: int) -> Scene | None:
+        with GlobalGenerators([0]):
+            return views.scene(self._envs[index])
 
     def frame(self, index: int) -> np.ndarray:
         with GlobalGenerators([0]):  # drawing must not use up a game's numbers
