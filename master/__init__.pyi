@@ -4,8 +4,14 @@ from .cloning.demonstration_files import save_demonstrations as save_demonstrati
 from .config.settings import LearnerSettings as LearnerSettings
 from .league.matchmaker import Matchmaker as Matchmaker
 from .learner.a2c import A2C as A2C
+from .learner.base import GradientLearner as GradientLearner
 from .learner.dqn import DQN as DQN
 from .learner.ppo import PPO as PPO
+from .learner.qmix import QMIX as QMIX
+from .learner.replaying import ReplayLearner as ReplayLearner
+from .learner.sac import SAC as SAC
+from .learner.values import ValueLearner as ValueLearner
+from .learner.vdn import VDN as VDN
 from .master import Budget as Budget
 from .master import Callback as Callback
 from .master import Master as Master

@@ -19,18 +19,16 @@ from fortattack.utils.settings import check_count, names_of
 from fortattack.utils.sources import is_plugin, is_same
 from master.cluster import Cluster
 from master.config.config import Config, facts_by_name
-from master.config.defaults import GameFacts, Kind, Values
+from master.config.defaults import GameFacts, Kind, Values, base_algorithm
 from master.config.games import Factory, venue_of
 from master.config.resolve import Stored, resolve, resolve_values
 from master.config.settings import LeagueSettings, NetworkSettings, TeamSettings
 from master.league.league import League
 from master.league.matchmaker import Matchmaker
 from master.league.plugin import Drawing, is_matchmaker
-from master.learner.a2c import A2C
 from master.learner.base import Learner
-from master.learner.dqn import DQN
-from master.learner.plugin import needs_state, plugin_learner
-from master.learner.ppo import PPO
+from master.learner.needs import state_size
+from master.learner.plugin import make_learner, needs_state
 from master.master import Master
 from master.players.architectures import architecture_for, fit_to_game, settings_of
 from master.players.policy import NetworkPolicy
@@ -41,7 +39,6 @@ from master.runs.folder import Run
 from master.runs.loading import load_player, load_players, parse_slots, stored_players
 from models.build import architecture_of, build_network, count_weights
 
-_LEARNERS: dict[str, Callable[..., Learner]] = {"ppo": PPO, "a2c": A2C, "dqn": DQN}
 _MOST_WORKER_GAMES = 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
 _BYTES_PER_MOVE = 400  # of a rollout, the batches made from it, and their temporaries
@@ -139,7 +136,9 @@ def build_master(
         settings = config.for_team(team).learner
         if settings.team_reward and policy.network.architecture.published:
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
-        return _LEARNERS.get(settings.algo, plugin_learner)(policy, settings, seed)
+        policy.agents = max(arena.team_sizes.values()) if config.run.symmetric else arena.team_sizes[team]
+        policy.state_size = state_size(arena, team)
+        return make_learner(policy, settings, seed)
 
     @functools.cache
     def learner(team: str) -> Player:
@@ -226,7 +225,7 @@ def _check_storage(config: Config, arena: Arena) -> None:
     for team in arena.team_sizes:
         step, learner = sum(array.nbytes for array in arena.observe(team).values()), config.for_team(team).learner
         _check_memory(4 * step * config.run.num_steps, "--num-games or --num-steps")
-        if learner.algo == "dqn":
+        if base_algorithm(learner.algo) in ("dqn", "sac"):
             _check_memory(3 * step // arena.num_games * learner.replay_size, "--replay-size")
 
 

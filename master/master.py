@@ -17,6 +17,7 @@ from master.cluster import Cluster
 from master.league.matchmaker import Matchmaker
 from master.learner.backlog import Backlog
 from master.learner.moments import update_normalisers
+from master.learner.needs import with_needs
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.buffer import Rollout
@@ -192,7 +193,8 @@ class Master:
             return joined_rollout([self.rollouts[team] for team in teams])
 
         def hand_over(trainee: _Trainee) -> _Handover:
-            rollout = rollout_of(*trainee.seats)
+            teams = list(trainee.seats)
+            rollout = with_needs(rollout_of(*teams), trainee.player, teams, self.rollouts, self.rosters)
             played = joined([self.rollouts[team].played_by(own) for team, own in trainee.seats.items()], axis=1)
             trainee.player.learner.wrap_horizon(rollout, played)
             return _Handover(trainee, rollout, played)
@@ -261,7 +263,8 @@ class Master:
     def _new_rollout(self, team: str) -> Rollout:
         """What a team saw is kept only if it learns."""
         seen, learns = self.collector.observe(team), any(player.learner for player in self.rosters[team].everyone)
-        return Rollout(self.num_steps, seen if learns else {"alive": seen["alive"]}, self.arena.spaces[team].actions)
+        kept = seen if learns else {key: array for key, array in seen.items() if key in ("alive", "waiting")}
+        return Rollout(self.num_steps, kept, self.arena.spaces[team].actions)
 
     def _restart(self, mask: np.ndarray) -> None:
         self.collector.restart(mask, self.matchmaker.draw(self.rosters, int(mask.sum()), self.collector.rng))

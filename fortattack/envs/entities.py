@@ -32,7 +32,7 @@ SEES = {OPPONENTS: "sees_opponents", TEAMMATES: "sees_team"}
 _TAKEN = {
     *("waiting", "signal", "noise", "lots", "remembers", "time_left", *SEES.values()),
     *("actions", "log_prob", "advantage", "values", "targets", "weight", "actor_weight"),
-    *("returns", "discount", "importance", "row"),
+    *("returns", "discount", "importance", "row", "their_actions", "their_moves"),
 }
 
 _KNOWN: dict[str, "Features"] = {}

@@ -24,7 +24,7 @@ _OUR_FOLDERS = [Path(__file__).resolve().parents[2] / package for package in OUR
 _LIBRARY_FOLDERS = {Path(sysconfig.get_path(place)).resolve() for place in ("stdlib", "purelib", "platlib")}
 _PLUGIN = re.compile(r"(.+\.py|\w+(?:\.\w+)*):([\w.<>#]+)")
 _PINNED = re.compile(r"(?s)(.+)@([0-9a-f]{16}(?:\+[0-9a-f]{8})?)")
-_ARGUMENTS = "env_args", "network_args"  # which go to users' code as they were given
+_ARGUMENTS = "env_args", "network_args", "algo_args"  # which go to users' code as they were given
 
 # Where the user has said that a file is now, with --plugin OLD.py=NEW.py, by its name in stored runs.
 moved_files: dict[str, Path] = {}

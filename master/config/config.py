@@ -111,6 +111,8 @@ class Config:
             raise InputError("open teams choose who plays, as a handicap would: give --handicap 0")
         if self.league.pool_share + self.league.exploiter_share > 1:
             raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
+        if self.learner.algo_args and not has_own_learner({"algo": self.learner.algo, "teams": self.teams}):
+            raise InputError(f"--algo-args is for a learner of your own, and not for {self.learner.algo}: drop it")
         self._check_network_and_learner(TeamConfig(self.network, self.learner))
         for team, table in self.teams.items():
             self._check_network_and_learner(self.for_team(team))
@@ -186,6 +188,11 @@ def names_in(settings: Values) -> frozenset[str]:
 def algorithms_of(name: str) -> Sequence[str]:
     """The built-in algorithms that read this setting of a learner."""
     return (SETTINGS[name].meta.extra or {}).get("algorithms", get_args(SETTINGS["algo"].kind))
+
+
+def has_own_learner(settings: Values) -> bool:
+    """Whether the run, or any of its teams, names a user's learner."""
+    return any(is_plugin(table.get("algo", "")) for table in (settings, *settings.get("teams", {}).values()))
 
 
 def reads(algo: str, name: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from fortattack.envs.arena import MAX_STEPS
 from fortattack.game.openness import Openness
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
+from fortattack.utils import plugins
 from fortattack.utils.settings import group_of, names_of
 from fortattack.utils.sources import is_plugin
 from master.config.settings import DEFAULTS, PER_TEAM, LearnerSettings
@@ -149,6 +150,24 @@ TURN_BASED = Defaults("A turn-based game", {"entropy_coef": 0.14})
 LEAGUE = Defaults("`--league`", {}, batch=2)
 A2C = Defaults("`--algo a2c`", {"lr": 3e-3})
 DQN = Defaults("`--algo dqn`", {"lr": 1e-3, "max_grad_norm": 10.0})
+VDN = Defaults(
+    "`--algo vdn` or `qmix`",
+    {
+        "optimiser": "muon",
+        "lr": 3e-3,
+        "max_grad_norm": 1.0,
+        "gae_lambda": 0.85,
+        "ppo_epoch": 2,
+        "num_mini_batch": 8,
+        "final_epsilon": 0.02,
+        "exploration_share": 0.1,
+    },
+)
+SAC = Defaults(
+    "`--algo sac`",
+    {"optimiser": "muon", "lr": 2e-3, "max_grad_norm": 10.0, "priority_exponent": 0.0, "target_interval": 50},
+)
+_OF_ALGORITHMS = {"a2c": A2C, "dqn": DQN, "vdn": VDN, "qmix": VDN, "sac": SAC}
 # A trained start needs the entropy to leave its strategy. Pay for kills draws attackers into shoot-outs, and then they
 # never find out that the door can be reached without one.
 EXPLOITER = Defaults(
@@ -179,10 +198,8 @@ def defaults_for(given: Values, game: GameFacts) -> list[Defaults]:
         rows.append(TURN_BASED)
     if given.get("league"):
         rows.append(LEAGUE)
-    if given.get("algo") == "a2c":
-        rows.append(A2C)
-    if given.get("algo") == "dqn":
-        rows.append(DQN)
+    if row := _OF_ALGORITHMS.get(base_algorithm(given.get("algo", "ppo"))):
+        rows.append(row)
     return rows
 
 
@@ -275,6 +292,15 @@ def is_frozen(table: Values) -> bool:
     return bool(table.get("players") or table.get("ensemble"))
 
 
+def base_algorithm(algo: str) -> str:
+    """The built-in algorithm that a user's learner derives from, or else PPO. It has that one's defaults, so that the
+    two are compared on equal terms. This imports nothing.
+    """
+    if not is_plugin(algo):
+        return algo
+    base = getattr(plugins.find(algo), "algo", "") if plugins.is_here(algo) else ""
+    return base if isinstance(base, str) and base in _OF_ALGORITHMS else "ppo"
+
+
 def is_like_ppo(algo: str) -> bool:
-    """A user's learner has PPO's defaults, so that an idea is compared with PPO on equal terms."""
-    return algo == "ppo" or is_plugin(algo)
+    return base_algorithm(algo) == "ppo"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from master.config.config import Config, names_in, with_defaults
+from master.config.config import Config, has_own_learner, names_in, with_defaults
 from master.config.defaults import GameFacts, Values, is_frozen, merge_tables
 from master.config.settings import PER_TEAM, TeamSettings
 from master.config.team_flags import TeamFlags
@@ -15,7 +15,7 @@ from master.config.team_flags import TeamFlags
 # These describe one launch and not the run, so a resume does not inherit them.
 PER_PROCESS = ("save_dir", "test", "render", "device", "threads", "workers", "wandb")
 PER_LAUNCH = (*PER_PROCESS, "continue_training", "load_dir", "ckpt")
-_ARGUMENTS_OF = {"env_name": "env_args", "network": "network_args"}
+_ARGUMENTS_OF = {"env_name": "env_args", "network": "network_args", "algo": "algo_args"}
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,7 @@ def settings_to_repeat(stored: Stored, game: GameFacts) -> Values:
 
 def merge_settings(earlier: Values, later: Values) -> Values:
     """`later` over `earlier`, key by key inside their tables. What `later` leaves no use for is dropped."""
-    merged = earlier | later
-    for owner, arguments in _ARGUMENTS_OF.items():
-        if arguments in later and merged.get(owner) == earlier.get(owner):
-            merged[arguments] = earlier.get(arguments, {}) | later[arguments]
+    merged = _merge_arguments(earlier, later)
     if "num_frames" in later and "time_limit" not in later:
         merged.pop("time_limit", None)
 
@@ -75,7 +72,19 @@ def merge_settings(earlier: Values, later: Values) -> Values:
             unused.add("pool")
         tables[team] = {name: value for name, value in table.items() if name not in unused}
     if "teams" in merged:
-        merged["teams"] = merge_tables(tables, later.get("teams", {}))
+        newer = later.get("teams", {})
+        merged["teams"] = {team: _merge_arguments(tables.get(team, {}), newer.get(team, {})) for team in tables | newer}
+    if "algo" in later and "algo_args" not in later and not has_own_learner(merged):
+        merged.pop("algo_args", None)
+    return merged
+
+
+def _merge_arguments(earlier: Values, later: Values) -> Values:
+    """`later` over `earlier`. The arguments of a game, network or learner that stays are merged key by key."""
+    merged = earlier | later
+    for owner, arguments in _ARGUMENTS_OF.items():
+        if arguments in later and merged.get(owner) == earlier.get(owner):
+            merged[arguments] = earlier.get(arguments, {}) | later[arguments]
     return merged
 
 

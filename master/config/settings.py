@@ -157,7 +157,10 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
 class LearnerSettings(Settings, frozen=True, kw_only=True):
     """The learner. A setting that names algorithms has no effect on the others."""
 
-    algo: Annotated[Literal["ppo", "a2c", "dqn"], _or_plugin("the learning algorithm, or your own")] = "ppo"
+    algo: Annotated[
+        Literal["ppo", "a2c", "dqn", "vdn", "qmix", "sac"], _or_plugin("the learning algorithm, or your own")
+    ] = "ppo"
+    algo_args: Annotated[dict[str, Any], _only("a learner of your own", "keywords for its class")] = {}  # noqa: RUF012
     reward: Annotated[Literal[""], _or_plugin("your own function that changes the rewards, for training only")] = ""
     optimiser: Annotated[
         Literal["adam", "muon"], Meta(description="muon steps the hidden matrices along orthogonalised momentum")
@@ -165,7 +168,9 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     lr: Annotated[float, Meta(gt=0, description="the learning rate at the start")] = 6e-3
     lr_schedule: Annotated[Literal["linear", "constant"], Meta(description="linear falls to zero")] = "linear"
     gamma: Annotated[float, Meta(ge=0, le=1, description="the discount")] = 0.99
-    gae_lambda: Annotated[float, _only("ppo, a2c", "the decay of the advantage estimate", ge=0, le=1)] = 0.9
+    gae_lambda: Annotated[float, _only("ppo, a2c, vdn, qmix", "the decay of λ-returns and advantages", ge=0, le=1)] = (
+        0.9
+    )
     clip_param: Annotated[float, _only("ppo", "how far a probability ratio or value may move", gt=0)] = 0.2
     entropy_coef: Annotated[float, _only("ppo, a2c", "weight of the entropy bonus", ge=0)] = 0.01
     entropy_decay: Annotated[
@@ -179,10 +184,10 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     kl_interval: Annotated[int, _only("ppo, a2c", "updates before the policy replaces that reference", ge=1)] = 100
     value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
-    ppo_epoch: Annotated[int, _only("ppo", "passes over each rollout", ge=1, le=1000)] = 1
-    num_mini_batch: Annotated[int, _only("ppo", "minibatches in a pass", ge=1)] = 4
+    ppo_epoch: Annotated[int, _only("ppo, vdn, qmix", "passes over each rollout", ge=1, le=1000)] = 1
+    num_mini_batch: Annotated[int, _only("ppo, vdn, qmix", "minibatches in a pass", ge=1)] = 4
     clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's update, as the policy's is")] = False
-    normalize_values: Annotated[bool, _only("ppo, a2c", "let the critic predict standardised returns")] = True
+    normalize_values: Annotated[bool, Meta(description="predict returns in units of their running size")] = True
     advantage_norm: Annotated[
         Literal["team", "agent"], _only("ppo, a2c", "standardise advantages over a team, or for each agent")
     ] = "team"
@@ -193,17 +198,17 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
         float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
     ] = 0.25
     win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
-    n_step: Annotated[int, _only("dqn", "rewards in a target before it bootstraps", ge=1, le=100)] = 3
-    replay_size: Annotated[int, _only("dqn", "steps that the replay keeps", ge=1)] = 50_000
-    replay_batch: Annotated[int, _only("dqn", "steps in a minibatch", ge=1, le=2**20)] = 256
-    replay_ratio: Annotated[float, _only("dqn", "how often a step is replayed, on average", gt=0, le=1000)] = 4.0
-    priority_exponent: Annotated[float, _only("dqn", "how far replay favours errors", ge=0, le=1)] = 0.6
-    target_interval: Annotated[int, _only("dqn", "minibatches between copies to the target", ge=1)] = 100
+    n_step: Annotated[int, _only("dqn, sac", "rewards in a target before it bootstraps", ge=1, le=100)] = 3
+    replay_size: Annotated[int, _only("dqn, sac", "steps that the replay keeps", ge=1)] = 50_000
+    replay_batch: Annotated[int, _only("dqn, sac", "steps in a minibatch", ge=1, le=2**20)] = 256
+    replay_ratio: Annotated[float, _only("dqn, sac", "how often a step is replayed, on average", gt=0, le=1000)] = 4.0
+    priority_exponent: Annotated[float, _only("dqn, sac", "how far replay favours errors", ge=0, le=1)] = 0.6
+    target_interval: Annotated[int, _only("dqn, sac", "minibatches by which the target network lags", ge=1)] = 100
     final_epsilon: Annotated[
-        float, _only("dqn", "the chance of a random action once exploration has fallen", ge=0, le=1)
+        float, _only("dqn, vdn, qmix", "the chance of a random action once exploration has fallen", ge=0, le=1)
     ] = 0.05
     exploration_share: Annotated[
-        float, _only("dqn", "share of the budget over which that chance falls from 1", gt=0, le=1)
+        float, _only("dqn, vdn, qmix", "share of the budget over which that chance falls from 1", gt=0, le=1)
     ] = 0.3
 
     @property

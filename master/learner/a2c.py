@@ -13,6 +13,7 @@ from master.players.policy import NetworkPolicy
 class A2C(PPO):
     """One step along the plain policy gradient for each rollout. Advantages and the critic are as in `PPO`."""
 
+    algo = "a2c"
     _is_clipped = False
 
     def __init__(self, policy: NetworkPolicy, settings: LearnerSettings | None = None, seed: Any = 0) -> None:

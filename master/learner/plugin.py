@@ -1,5 +1,6 @@
-"""A user's own learner, made and checked, and held to the run's seed and ranks."""
+"""A learner by its name, ours or a user's: made and checked, and held to the run's seed and ranks."""
 
+import copy
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,25 +9,32 @@ from typing import Any
 import numpy as np
 import torch
 
-from fortattack.utils import plugins, sources
+from fortattack.utils import plugins
 from fortattack.utils.plugins import PluginError
 from master.cluster import Cluster
 from master.config.settings import LearnerSettings
+from master.learner.a2c import A2C
 from master.learner.base import GradientLearner, Learner
+from master.learner.dqn import DQN
 from master.learner.ppo import PPO
+from master.learner.qmix import QMIX
+from master.learner.sac import SAC
+from master.learner.vdn import VDN
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.plugins.interface import checked
 
+_BUILT_IN = {"ppo": PPO, "a2c": A2C, "dqn": DQN, "vdn": VDN, "qmix": QMIX, "sac": SAC}
 _METHODS = "wrap_horizon", "update", "state_dict", "load_state_dict"
 _global_generator = threading.Lock()
 
 
-def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
+def make_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
     """Make the learner that `settings.algo` names, with the arguments that PPO takes, and check its methods."""
     name, policy.trained_values = settings.algo, (False, False)  # unless the learner says that it trains them
+    arguments = {} if name in _BUILT_IN else copy.deepcopy(settings.algo_args)  # which several learners may be given
     with _seeded(seed, policy.device):
-        learner = plugins.make(plugins.load(name), name, policy, settings, seed)
+        learner = plugins.make(_class_of(name), name, policy, settings, seed, **arguments)
     if missing := [method for method in _METHODS if not callable(getattr(learner, method, None))]:
         raise PluginError(f"{name} has no method {missing[0]}: a learner needs {', '.join(_METHODS)}")
     if isinstance(learner, PPO):
@@ -36,8 +44,12 @@ def plugin_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) 
 
 
 def needs_state(algo: str) -> bool:
-    """Whether the learner of this name asks for the game's global state. No built-in one does."""
-    return sources.is_plugin(algo) and bool(getattr(plugins.load(algo), "needs_state", False))
+    """Whether the learner of this name asks for the game's global state."""
+    return bool(algo and getattr(_class_of(algo), "needs_state", False))
+
+
+def _class_of(algo: str) -> Any:
+    return _BUILT_IN.get(algo) or plugins.load(algo)
 
 
 @contextmanager

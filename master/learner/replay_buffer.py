@@ -6,19 +6,29 @@ import numpy as np
 
 
 class ReplayBuffer:
-    """Keeps the newest `capacity` rows. Each is drawn in proportion to its error to the power of `exponent`."""
+    """Keeps the newest `capacity` steps, in rows of one step or, with "memory", of a sequence.
+
+    Each row is drawn in proportion to its error to the power of `exponent`.
+    """
 
     def __init__(self, capacity: int, exponent: float) -> None:
         self.capacity, self._exponent, self._added = capacity, exponent, 0
         self._priorities, self._highest = np.zeros(capacity), 1.0
         self._arrays: dict[str, np.ndarray] = {}
+        self.steps_per_row = 1
 
     def __len__(self) -> int:
-        return min(self._added, self.capacity)
+        return min(self._added, self._most_rows)
+
+    @property
+    def _most_rows(self) -> int:
+        return max(self.capacity // self.steps_per_row, 1)
 
     def add(self, rows: dict[str, np.ndarray]) -> None:
         """New rows have the highest priority so far, so that each is soon seen."""
-        capacity, count = self.capacity, len(next(iter(rows.values())))
+        if (steps := rows["weight"].shape[1] if "memory" in rows else 1) != self.steps_per_row:
+            self.steps_per_row, self._arrays, self._added = steps, {}, 0  # as after a resume with another num_steps
+        capacity, count = self._most_rows, len(next(iter(rows.values())))
         places = (self._added + np.arange(count))[-capacity:] % capacity
         for key, array in rows.items():
             if key not in self._arrays:

@@ -103,6 +103,7 @@ class NetworkPolicy(Policy):
         self.trained_values = True, not network.architecture.published  # until a learner says otherwise
         self.takes_signal = network.takes_signal
         self.actions = Actions(network.choices, network.continuous)  # as the game lists them, once it has adapted
+        self.agents = self.state_size = 0  # of its team and of the global state, which a training tells its learner
         self._matches: list[tuple[TeamSpace, Reordering | None]] = []  # the last few, with the one in use at the end
 
     def adapt(self, space: TeamSpace) -> None:

@@ -20,13 +20,13 @@ class ValueScale(nn.Module):
         self.register_buffer("variance", torch.ones(2))
         self.register_buffer("updates", torch.zeros(()))
 
-    def update(self, mean: Tensor, variance: Tensor) -> None:
+    def update(self, mean: Tensor, variance: Tensor, least_variance: float = _LEAST_VARIANCE) -> None:
         """Blend in the moments [2] of a rollout's returns."""
         self.updates += 1
         rate = 1 / self.updates.clamp(max=self._MEMORY)
         shift = mean - self.mean
         self.mean += rate * shift
-        self.variance.lerp_(variance + (1 - rate) * shift**2, rate).clamp_(min=self._LEAST_VARIANCE)
+        self.variance.lerp_(variance + (1 - rate) * shift**2, rate).clamp_(min=least_variance)
 
     def standardise(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.variance.sqrt()

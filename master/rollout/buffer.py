@@ -29,6 +29,8 @@ class Rollout:
         self.done = np.zeros(shape[:2], bool)
         self.score = np.zeros(shape[:2], np.float32)
         self.first_memory = np.zeros((*shape[1:], 0), np.float32)  # [B, N, width], before the first step
+        self.memory = np.zeros((*shape, 0), np.float32)  # [T, B, N, width], after each step
+        self.extras: dict[str, np.ndarray] = {}  # [T, B, ...]: what its learner has asked to find in every batch
         self.final_obs: dict[int, Observation] = {}  # by step: what it ended in, if the next step does not show that
 
     @property
@@ -55,12 +57,14 @@ class Rollout:
         """bool [T, B, N]"""
         return functools.reduce(np.logical_or, (self.seats == seat for seat in seats))
 
-    def following(self) -> Observation:
+    def following(self, memory_size: int = 0) -> Observation:
         """[T, B, ...]: what each step led to. After a termination, that may be the next episode's start."""
         shifted = {key: np.roll(array, -1, axis=0) for key, array in self.observations.items()}
         for step, seen in self.final_obs.items():
             for key, array in shifted.items():
                 array[step] = seen[key]
+        if memory_size:
+            shifted["memory"] = self.memory[..., :memory_size] * ~self.terminated[..., None]
         return shifted
 
     def batch(self, moves: np.ndarray, memory_size: int = 0, **more: np.ndarray) -> dict[str, np.ndarray]:
@@ -69,7 +73,7 @@ class Rollout:
         The keys are the observation's, "actions", "weight" (1 for those moves, else 0) and those of `more`, which
         are [T, B, N, ...]. For a network with memory it holds sequences [S, T, N, ...], and their first "memory".
         """
-        arrays = self.observations | {"actions": self.actions, "weight": moves.astype(np.float32)} | more
+        arrays = self.observations | self.extras | {"actions": self.actions, "weight": moves.astype(np.float32)} | more
         if not memory_size:
             steps = np.flatnonzero(team_sum(moves))
             return {
@@ -81,12 +85,14 @@ class Rollout:
 
     def begin(self, memory: np.ndarray) -> None:
         self.first_memory, self.final_obs = memory.copy(), {}
+        if self.memory.shape[1:] != memory.shape:
+            self.memory = np.zeros((len(self.done), *memory.shape), np.float32)
 
     def store(self, step: int, move: Move, result: TeamStep, done: np.ndarray) -> None:
         for key, array in self.observations.items():
             array[step] = move.seen[key]
         self.seats[step], self.actions[step] = move.seats, move.actions
-        self.log_prob[step], self.values[step] = move.log_prob, move.values
+        self.log_prob[step], self.values[step], self.memory[step] = move.log_prob, move.values, move.memory
         self.reward[step], self.terminated[step] = result.reward, result.terminated
         self.truncated[step], self.done[step], self.score[step] = result.truncated, done, result.score
 

@@ -68,7 +68,7 @@ def test_each_team_has_its_own_learner_with_that_learners_defaults():
         ({"teams": {"guards": {"seed": 1}}}, "for the whole run"),
         ({"teams": {"guards": {"replay_size": 9}}}, "guards learns by ppo, and replay_size is for dqn"),
         ({"teams": {"guards": {"algo": "a2c", "ppo_epoch": 2}}}, "ppo_epoch is for ppo"),
-        ({"algo": "dqn", "teams": {"guards": {"tau": 0.5}}}, "gae_lambda is for ppo or a2c"),
+        ({"algo": "dqn", "teams": {"guards": {"tau": 0.5}}}, "gae_lambda is for ppo or a2c or vdn"),
         ({"network": "published", "unshared": True}, "fixed shape"),
         ({"pool_share": 0.8, "exploiter_share": 0.8}, "pool_share"),
     ],

@@ -4,16 +4,26 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Discrete
+from msgspec.structs import replace
 
 import fortattack
 from examples.plugins.learners import Myopic
+from examples.plugins.mixers import Weighted
+from examples.plugins.opponent_model import OpponentModel
+from fortattack.utils.errors import InputError
 from master import PPO, Training, load_policy
+from master.runs.grids import variants_of
 from models import GeneralNetwork
 from models.central import CentralCritic
 from models.layers.actions import Categorical
 
 TINY = {"width": 16, "threads": 1, "num_games": 8, "num_steps": 4}
 UPDATE = 32  # steps
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 class Far(fortattack.Arena):
@@ -137,3 +147,68 @@ def test_a_policy_is_greedy_while_dqn_trains_it_and_samples_again_under_ppo():
     assert load_policy("q", "solo").greedy
     training = Training(env_name=Far, teams={"solo": {"start": "q"}}, test=True, **TINY)
     assert not training.master.rosters["solo"].players[0].policy.greedy
+
+
+class Duel(Far):
+    """Blue's scripts name the game's number, which counts the steps."""
+
+    team_sizes, action_space = {"solo": 1, "blue": 2}, Discrete(3)
+    scripts = {"count": lambda obs, rng: obs["own"][..., 0].astype(int) % 3}  # noqa: RUF012
+    turn = 0
+
+    def observe(self, team):
+        shape = self.games, self.team_sizes[team]
+        return {"alive": np.ones(shape, bool), "own": np.full((*shape, 1), self.turn % 3, np.float32)}
+
+    def step(self, actions):
+        self.turn += 1
+        return fortattack.Transition({team: fortattack.TeamStep(0.0, False, False, 0.5) for team in actions}, False)
+
+
+class Curious(PPO):
+    needs_state = needs_next = needs_others = True
+
+    def __init__(self, policy, settings, seed, weight=1.0, name=""):
+        super().__init__(policy, settings, seed)
+        self.arguments = weight, name
+
+
+DUEL = TINY | {"env_name": Duel, "teams": {"blue": {"players": ["bot:count"]}}, "test": True}
+
+
+def test_a_learner_is_given_the_state_the_next_step_and_the_others_actions():
+    training = Training(algo=Curious, num_frames=UPDATE, **DUEL)
+    training.run()
+    batch = learner_of(training).batch
+    turn = batch["own"][:, 0, 0]
+    assert batch["state"][:, 0].tolist() == [*range(8)] * 4
+    assert batch["next:own"][:, 0, 0].tolist() == ((turn + 1) % 3).tolist()
+    assert batch["their_actions"].tolist() == [[each] * 2 for each in turn.tolist()] and batch["their_moves"].all()
+
+
+def test_the_example_foretells_its_opponents():
+    training = Training(algo=OpponentModel, algo_args={"weight": 1}, lr=0.02, num_frames=25 * UPDATE, **DUEL)
+    training.run()
+    learner = learner_of(training)
+    assert learner.extra_loss(learner.batch, learner.policy.network(learner.batch)).max() < 0.3  # chance is 1.1
+
+
+def test_algo_args_reach_a_users_learner_alone():
+    teams = {"solo": {"algo_args": {"name": "x"}}, "blue": {"algo": "a2c"}}
+    assert learner_of(Training(algo=Curious, algo_args={"weight": 3}, **DUEL)).arguments == (3, "")
+    assert learner_of(Training(algo=Curious, algo_args={"weight": 3}, **DUEL | {"teams": teams})).arguments == (1, "x")
+    with pytest.raises(InputError, match="wieght"):
+        Training(algo=Curious, algo_args={"wieght": 3}, **DUEL)
+    with pytest.raises(InputError, match="is for a learner of your own"):
+        Training(algo="vdn", algo_args={"weight": 3}, **DUEL)
+
+
+def test_a_grid_varies_algo_args_and_drops_them_for_a_baseline():
+    settings = {"algo": "mine.py:Mine", "algo_args": {"weight": 1, "depth": 2}}
+    variants = variants_of(settings, {}, {"heavy": {"algo_args": {"weight": 5}}, "vdn": {"algo": "vdn"}})
+    assert [each.get("algo_args") for each in variants.values()] == [{"weight": 5, "depth": 2}, None]
+
+
+def test_a_learner_has_the_defaults_of_the_algorithm_that_it_derives_from():
+    ours, theirs = (Training(algo=algo, **DUEL).config.learner for algo in (Weighted, "vdn"))
+    assert replace(ours, algo="vdn") == theirs != replace(Training(**DUEL).config.learner, algo="vdn")

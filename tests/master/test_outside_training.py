@@ -100,7 +100,7 @@ def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers(
         ({"teams": {"red": {"players": ["bot:idle"]}, "blue": {"players": ["bot:idle"]}}}, "nobody to train"),
         ({"num_games": 10**5}, "4096"),
         ({"width": 4096, "heads": 64, "rounds": 16, "league": True, "pool_size": 256}, "width="),
-        ({"algo": "dqn", "recurrent": True}, "dqn needs"),
+        ({"algo": "dqn", "critic": "state"}, "state"),
         ({"league": True, "env_args": {"possible_agents": ["red_0"]}}, "two teams"),
         (
             {
