@@ -1,5 +1,10 @@
-"""One pool of threads for the whole process, for work that releases the GIL: Numba kernels and torch."""
+"""One pool of threads for the whole process, for work that releases the GIL: Numba kernels, torch and JAX.
 
+How work is cut into jobs depends only on the number of threads, and results are joined in the jobs' order. So a run
+repeats bit for bit, though each job goes to whichever thread is free first.
+"""
+
+import functools
 import itertools
 import math
 import os
@@ -7,7 +12,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fortattack.utils.limits import allowed_cores
 
@@ -29,11 +34,11 @@ def num_threads() -> int:
 
 
 def split(length: int, least: int, most: int | None = None) -> list[slice]:
-    """Even slices of `range(length)`, one for each thread that this job can count on.
+    """Even slices of `range(length)`, one for each thread.
 
     There are fewer if that keeps them `least` long, and more if they would be longer than `most`.
     """
-    parts = max(1, min(_my_threads(), length // max(least, 1)), math.ceil(length / max(most or length, 1)))
+    parts = max(1, min(_count, length // max(least, 1)), math.ceil(length / max(most or length, 1)))
     edges = [length * part // parts for part in range(parts + 1)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
@@ -41,55 +46,55 @@ def split(length: int, least: int, most: int | None = None) -> list[slice]:
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[function(item) for item in items]`, on the pool.
 
-    The caller works through the items too and never waits for a thread that has not started, so calls can nest.
+    Calls can nest. The caller works through the items too, so it never waits for a thread that has not started. When
+    none is left, it helps with the calls that the unfinished items make.
     """
-    if len(items) < 2:
+    if len(items) < 2 or _count == 1:
         return [function(item) for item in items]
-    results: dict[int, Result] = {}
-    pending, share = iter(range(len(items))), max(1, _my_threads() // len(items))
-
-    def work() -> None:
-        outer = _share.set(share)
-        try:
-            for index in pending:
-                results[index] = function(items[index])
-        finally:
-            _share.reset(outer)
-
     _start_threads()
-    helpers = [_Job(work) for _ in range(min(_count, len(items)) - 1)]
-    for helper in helpers:
-        _queue.put(helper)
-    try:
-        work()
-    finally:
-        errors = [helper.withdraw() for helper in helpers]
-    for error in filter(None, errors):
-        raise error
-    return [results[index] for index in range(len(items))]
+    call = _Call(function, items)
+    for _ in range(min(_count, len(items)) - 1):
+        _queue.put(call)
+    outer = call.outer
+    while outer:
+        outer.inbox.put(call)
+        outer = outer.outer
+    call.work()
+    while inner := call.inbox.get():
+        inner.work()
+    return call.collect()
 
 
-class _Job:
-    """A task that an idle thread may take. A `concurrent.futures.Future` would cost a tenth of a step of the games."""
+class _Call:
+    """The items of one `parallel_map`, which any thread may take. It needs no lock, as `next` is atomic."""
 
-    def __init__(self, work: Callable[[], None]) -> None:
-        self._work: Callable[[], None] | None = work
-        self._error: BaseException | None = None
-        self._running = threading.Lock()
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self.outer = _current.get()  # the call from one of whose items this one was made
+        self.inbox = SimpleQueue[_Call | None]()  # such inner calls, for its caller, and None when it is finished
+        self._jobs = [functools.partial(function, item) for item in items]
+        self._untaken, self._unfinished = iter(range(len(items))), itertools.count(len(items), -1)
+        self._results: list[Any] = [None] * len(items)
+        self._errors: list[BaseException] = []
 
-    def run(self) -> None:
-        with self._running:
+    def work(self) -> None:
+        """Take items until none is left. After an error the rest are skipped."""
+        token = _current.set(self)
+        for index in self._untaken:
             try:
-                if self._work:
-                    self._work()
+                if not self._errors:
+                    self._results[index] = self._jobs[index]()
             except BaseException as error:
-                self._error = error
+                self._errors.append(error)
+            if next(self._unfinished) == 1:
+                self.inbox.put(None)
+        _current.reset(token)
 
-    def withdraw(self) -> BaseException | None:
-        """Cancel the job, or wait for it if it has begun. Returns its error, if it raised one."""
-        with self._running:
-            self._work = None
-        return self._error
+    def collect(self) -> list[Any]:
+        """The results of a finished call. It lets go of them and of its items, as it may still be in a queue."""
+        results, self._results, self._jobs = self._results, [], []
+        if self._errors:
+            raise self._errors[0]
+        return results
 
 
 def _start_threads() -> None:
@@ -100,16 +105,12 @@ def _start_threads() -> None:
 
 
 def _serve(queue: SimpleQueue) -> None:
-    while job := queue.get():
-        job.run()
+    while call := queue.get():
+        call.work()
 
 
-def _my_threads() -> int:
-    return _share.get() or _count
-
-
-_share = ContextVar("share", default=0)  # of the threads, inside a job of parallel_map
-_count, _queue = allowed_cores(), SimpleQueue[_Job | None]()
+_current = ContextVar[_Call | None]("current", default=None)  # the call whose item this thread is working on
+_count, _queue = allowed_cores(), SimpleQueue[_Call | None]()
 _started: list[threading.Thread] = []
 if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its threads
     os.register_at_fork(after_in_child=lambda: set_threads(_count))

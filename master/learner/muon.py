@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from fortattack.utils.threads import parallel_map
 from master.learner.adam import BETAS, Adam
 
 _NARROWEST = 17  # a matrix with a shorter side is taken for a layer of inputs or of outputs
@@ -23,15 +24,20 @@ class Muon(Adam):
             for parameter, end in zip(parameters, ends, strict=True)
             if parameter.ndim == 2 and min(parameter.shape) >= _NARROWEST
         ]
+        self._matrices.sort(key=lambda matrix: -matrix[1].numel())  # so that the threads finish together
 
     def step(self, gradient: Tensor, lr: float) -> None:
         before = self._weights.clone()
         super().step(gradient, lr)
         ahead = gradient.lerp(self._mean, BETAS[0])  # Nesterov's momentum
-        for span, shape in self._matrices:
+
+        def step_matrix(matrix: tuple[slice, torch.Size]) -> None:
+            span, shape = matrix
             direction = orthogonalised(ahead[span].view(shape))
             size = lr * _SIZE * max(shape) ** 0.5
             torch.sub(before[span].view(shape), direction, alpha=size, out=self._weights[span].view(shape))
+
+        list((parallel_map if gradient.is_cpu else map)(step_matrix, self._matrices))
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fortattack.utils.compiling import cached_njit
 from fortattack.utils.errors import DivergedError
 from fortattack.utils.threads import parallel_map
 from master.cluster import Cluster
@@ -53,26 +55,27 @@ class Optimiser:
         return summed
 
     def gradient(self, summed: Summed, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
-        """The flat gradient of a minibatch's mean loss, and its mean report.
-
-        Threads and ranks each add up their own agents, and the count divides at the end. So the result is that of
-        one pass over the joined minibatch, however unevenly the living are spread.
-        """
-        jobs = self._policy.jobs(len(indices), batch["alive"].shape[1:].numel())
-        parts = parallel_map(lambda job: summed(batch, indices[job]), jobs)
-        totals = self.cluster.sum(sum(parts[1:], start=parts[0]))
+        """The flat gradient of a minibatch's mean loss, and its mean report."""
+        totals = self._totals(summed, batch, indices)
         means = totals[:-1] / totals[-1].clamp(min=1)
         return means[: self._size], means[self._size :]
 
     def step(self, summed: Summed, batch: Inputs, indices: Tensor, lr: float) -> Tensor:
         """One step. Returns the mean report, followed by the gradient's norm."""
-        gradient, report = self.gradient(summed, batch, indices)
-        norm = torch.linalg.vector_norm(gradient)
-        clipped = gradient * (self._max_norm / (norm + 1e-6)).clamp(max=1)
-        adams = self._adams.values()
-        for adam, part in zip(adams, clipped.split([adam.size for adam in adams]), strict=True):
-            adam.step(part, lr)
-        return torch.cat([report, norm[None]])
+        gradient, report = _clipped_means(self._totals(summed, batch, indices), self._size, self._max_norm)
+        first = 0
+        for adam in self._adams.values():
+            adam.step(gradient[first : first + adam.size], lr)
+            first += adam.size
+        return report
+
+    def _totals(self, summed: Summed, batch: Inputs, indices: Tensor) -> Tensor:
+        """Threads and ranks each add up their own agents, and the count divides at the end. So the result is that of
+        one pass over the joined minibatch, however unevenly the living are spread.
+        """
+        jobs = self._policy.jobs(len(indices), batch["alive"].shape[1:].numel())
+        parts = parallel_map(lambda job: summed(batch, indices[job]), jobs)
+        return self.cluster.sum(sum(parts[1:], start=parts[0]))
 
     def state_dict(self) -> dict[str, Any]:
         return {name: adam.state_dict() for name, adam in self._adams.items()}
@@ -81,6 +84,27 @@ class Optimiser:
         for name, adam in self._adams.items():
             if name == "adam" or name in state:  # a run may be resumed by a learner that has gained modules
                 adam.load_state_dict(state[name])
+
+
+def _clipped_means(totals: Tensor, size: int, max_norm: float) -> tuple[Tensor, Tensor]:
+    """From what a `Summed` gives: the mean gradient [size], clipped; and the mean report, followed by its norm."""
+    if totals.is_cpu and totals.dtype == torch.float32:
+        gradient, report = _clipped_means_on_cpu(totals.numpy(force=True), size, float(max_norm))
+        return torch.from_numpy(gradient), torch.from_numpy(report)
+    means = totals[:-1] / totals[-1].clamp(min=1)
+    norm = torch.linalg.vector_norm(means[:size])
+    return means[:size] * (max_norm / (norm + 1e-6)).clamp(max=1), torch.cat([means[size:], norm[None]])
+
+
+@cached_njit(error_model="numpy")
+def _clipped_means_on_cpu(totals: np.ndarray, size: int, max_norm: float) -> tuple[np.ndarray, np.ndarray]:
+    """The same in one call, as other threads wait for it."""
+    count, squares = max(totals[-1], np.float32(1)), 0.0
+    for total in totals[:size]:
+        squares += np.float64(total) ** 2
+    norm, report = np.sqrt(squares) / count, totals[size:] / count
+    report[-1] = norm
+    return totals[:size] * np.float32(min(max_norm / (norm + 1e-6), 1) / count), report
 
 
 def as_steps(batch: Inputs) -> Inputs:

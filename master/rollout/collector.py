@@ -1,6 +1,8 @@
 """Plays an arena's games with a roster for each team. Training and evaluation both run on it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from fortattack.utils.arrays import team_sum
 from fortattack.utils.errors import InputError
 from fortattack.utils.threads import parallel_map
 from master.players.policy import Decision, NetworkPolicy, Policy
-from master.players.roster import Roster, numbered
+from master.players.roster import Player, Roster, numbered
 from master.rollout.episodes import Episodes
 
 # With fewer agents than this in play, a forward pass is all Python, and threads would only queue for the GIL.
@@ -33,9 +35,19 @@ class Move:
 class _Part(NamedTuple):
     """The slots that one player fills for one team, in a forward pass."""
 
-    move: Move
+    team: str
+    seen: Observation
     memory: np.ndarray  # [B, N, width], before the move
     slots: np.ndarray | None  # bool [B, N], or None for all
+
+
+class _Answer(NamedTuple):
+    """What a forward pass decided for a part: its rows `source` are for the games `target`."""
+
+    part: _Part
+    decision: Decision
+    source: slice
+    target: np.ndarray | slice
 
 
 class Collector:
@@ -71,30 +83,31 @@ class Collector:
         that the transition truncated count as alive: so their final states can be valued.
         """
         memory = {team: move.memory for team, move in after[0].items()} if after else self.memory
-        moves = {team: self._blank_move(team) for team in self.rosters}
+        seen = {team: self.observe(team) for team in self.rosters}
         for team, result in after[1].teams.items() if after else ():
-            moves[team].seen["alive"] = moves[team].seen["alive"] | result.truncated
+            seen[team]["alive"] = seen[team]["alive"] | result.truncated
+        seats = {
+            team: roster.seats(self.drawn[team], self.arena.team_sizes[team], self._lots.get(team))
+            for team, roster in self.rosters.items()
+        }
         passes: dict[Any, tuple[Policy, list[_Part]]] = {}
-        agents = 0
-        for team, move in moves.items():
-            shapes, everyone = tuple(array.shape for array in move.seen.values()), self.rosters[team].everyone
-            for seat, count in enumerate(np.bincount(move.seats.ravel() + 1).tolist()[1:]):
-                agents += count
-                if count and ((player := everyone[seat]).learner or not learners_only):
+        for team, obs in seen.items():
+            for seat, player, slots in self._players_in_play(team, seats[team], obs["alive"]):
+                if player.learner or not learners_only:
                     player.policy.adapt(self.arena.spaces[team])
                     # A network takes all the teams that it plays for at once. A script may need to know its team.
+                    shapes = tuple(array.shape for array in obs.values())
                     key = (id(player), shapes) if isinstance(player.policy, NetworkPolicy) else (team, seat)
-                    slots = None if count == move.seats.size else move.seats == seat
-                    if slots is not None and team in self._lots and not (slots := slots & move.seen["alive"]).any():
-                        continue  # a pool has many players, and those of empty slots would each cost a pass
-                    passes.setdefault(key, (player.policy, []))[1].append(_Part(move, memory[team], slots))
-        if agents < _AGENTS_WORTH_THREADS:
-            for policy, parts in passes.values():
-                _play(policy, parts, self.rng)
+                    passes.setdefault(key, (player.policy, []))[1].append(_Part(team, obs, memory[team], slots))
+        if sum(np.count_nonzero(each >= 0) for each in seats.values()) < _AGENTS_WORTH_THREADS:
+            answers = [_play(policy, parts, self.rng) for policy, parts in passes.values()]
         else:  # each job has a generator of its own, so as not to race the others for numbers
             jobs = list(zip(passes.values(), self.rng.integers(2**63, size=len(passes)).tolist(), strict=True))
-            parallel_map(lambda job: _play(*job[0], np.random.default_rng(job[1])), jobs)
-        return moves
+            answers = parallel_map(lambda job: _play(*job[0], np.random.default_rng(job[1])), jobs)
+        return {
+            team: self._move(team, obs, seats[team], [each for each in chain(*answers) if each.part.team == team])
+            for team, obs in seen.items()
+        }
 
     def advance(self, moves: dict[str, Move], transition: Transition) -> Episodes:
         """Take in the step that `moves` led to, and return the episodes that it ended."""
@@ -102,7 +115,8 @@ class Collector:
         for team, result in transition.teams.items():
             self._returns[team] += team_sum(result.reward) / result.reward.shape[1]
             if self.memory[team].size:
-                self.memory[team] = np.where((result.terminated | result.truncated)[..., None], 0, moves[team].memory)
+                self.memory[team] = moves[team].memory.copy()
+                self.memory[team][result.terminated | result.truncated] = 0
         (ended,) = transition.done.nonzero()
         for drawn in self.drawn.values():
             ended = ended[drawn[ended] >= 0]
@@ -161,45 +175,67 @@ class Collector:
         for team, lots in self._lots.items():
             lots[:] = state["lots"][team]
 
-    def _blank_move(self, team: str) -> Move:
-        seats = self.rosters[team].seats(self.drawn[team], self.arena.team_sizes[team], self._lots.get(team))
-        actions = self.arena.spaces[team].actions
-        return Move(
-            seen=self.observe(team),
+    def _players_in_play(
+        self, team: str, seats: np.ndarray, alive: np.ndarray
+    ) -> Iterator[tuple[int, Player, np.ndarray | None]]:
+        """Each one's seat, and its slots (bool [B, N]) unless it has them all."""
+        everyone = self.rosters[team].everyone
+        for seat, count in enumerate(np.bincount(seats.ravel() + 1).tolist()[1:]):
+            if count == seats.size:
+                yield seat, everyone[seat], None
+            elif count and team not in self._lots:
+                yield seat, everyone[seat], seats == seat
+            elif count and (slots := (seats == seat) & alive).any():  # a pool's players in empty slots cost no pass
+                yield seat, everyone[seat], slots
+
+    def _move(self, team: str, seen: Observation, seats: np.ndarray, answers: list[_Answer]) -> Move:
+        actions, memory = self.arena.spaces[team].actions, self.memory[team]
+        if len(answers) == 1 and answers[0].part.slots is None:
+            whole = answers[0].decision
+            if whole.log_prob is not None and whole.values is not None and whole.memory.shape == memory.shape:
+                return Move(seen, seats, whole.actions, whole.log_prob, whole.values, whole.memory)  # with no copy
+        move = Move(
+            seen=seen,
             seats=seats,
             actions=np.zeros((*seats.shape, *actions.shape), actions.dtype),
             log_prob=np.zeros(seats.shape, np.float32),
             values=np.zeros((*seats.shape, 2), np.float32),
-            memory=self.memory[team].copy(),
+            memory=memory.copy(),
         )
+        for answer in answers:
+            _fill(move, answer)
+        return move
 
 
 def _built_in_bot(policy: Policy) -> str:
     return policy.script if policy.built_in else ""
 
 
-def _play(policy: Policy, parts: list[_Part], rng: np.random.Generator) -> None:
-    """One forward pass over the games of all the parts, whose moves it fills in."""
+def _play(policy: Policy, parts: list[_Part], rng: np.random.Generator) -> list[_Answer]:
+    """One forward pass over the games of all the parts."""
     games = [slice(None) if part.slots is None else team_sum(part.slots).nonzero()[0] for part in parts]
     given = [
-        select_games(part.move.seen | {"memory": part.memory[..., : policy.memory_size]}, own)
+        select_games(part.seen | {"memory": part.memory[..., : policy.memory_size]}, own)
         for part, own in zip(parts, games, strict=True)
     ]
     obs = (
         dict(given[0]) if len(given) == 1 else {key: np.concatenate([each[key] for each in given]) for key in given[0]}
     )
     memory = obs.pop("memory").copy()
-    decision, first = policy.act(obs, memory, rng), 0
-    for part, own, each in zip(parts, games, given, strict=True):
-        _fill(part, decision, slice(first, first := first + len(each["alive"])), own)
+    decision = policy.act(obs, memory, rng)
+    edges = pairwise(accumulate((len(each["alive"]) for each in given), initial=0))
+    return [_Answer(part, decision, slice(*rows), own) for part, rows, own in zip(parts, edges, games, strict=True)]
 
 
-def _fill(part: _Part, decision: Decision, source: Any, target: Any) -> None:
-    """Copy the decision's games `source` into the move's games `target`, but only in the part's slots."""
+def _fill(move: Move, answer: _Answer) -> None:
+    """Copy an answer into its team's move, but only in its part's slots."""
+    part, decision = answer.part, answer.decision
+    source: Any = answer.source
+    target: Any = answer.target
     if part.slots is not None and not (slots := part.slots[target]).all():
         rows, columns = slots.nonzero()
         source, target = (source.start + rows, columns), (target[rows], columns)
-    move, width = part.move, decision.memory.shape[-1]
+    width = decision.memory.shape[-1]
     move.actions[target] = decision.actions[source]
     if width:
         move.memory[..., :width][target] = decision.memory[source]

@@ -39,3 +39,24 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
     with pytest.raises(KeyError, match="elsewhere"):
         parallel_map(fail_elsewhere, range(2))
+
+
+def test_a_caller_that_has_run_out_of_items_helps_with_the_work_of_the_others():
+    set_threads(2)
+    outer, inner, caller = (
+        threading.Barrier(2, timeout=30),
+        threading.Barrier(2, timeout=30),
+        threading.current_thread(),
+    )
+
+    def item(_):
+        outer.wait()
+        if threading.current_thread() is caller:
+            return []
+        return parallel_map(lambda _: (inner.wait(), threading.current_thread())[1], range(2))
+
+    assert caller in [thread for threads in parallel_map(item, range(2)) for thread in threads]
+
+
+def test_a_job_is_cut_alike_inside_another():
+    assert parallel_map(lambda _: split(9, least=1), range(2)) == [split(9, least=1)] * 2
