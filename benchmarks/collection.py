@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from contextlib import closing
 from importlib import import_module
 from typing import Any
 
@@ -10,56 +9,42 @@ from benchmarks.common import hardware, print_figures
 from benchmarks.examples import EXAMPLES, example_settings
 from fortattack.utils.limits import allowed_cores
 from master import Master, Training
-from master.cluster import using_threads
 
 _SECONDS = 3.0
-_STEPS_TO_WARM = 8  # untimed, as collection has pushed the bare game out of the caches
+_STEPS_TO_WARM = 8  # untimed, as training has pushed the bare game out of the caches
+_BARE_SHARE = 0.25  # of a core's steps in a rollout, which the bare game plays after it
 
 
 def measure(name: str, seed: int = 0, workers: int = 0, seconds: float = _SECONDS) -> dict[str, float]:
-    """One example's figures, from at least `seconds` of collection. `workers` of 0 is one for each core.
+    """One example's figures, from at least `seconds` of collection on all cores. `workers` of 0 is the default.
 
-    Collection and the bare game take turns at every step, so that both meet the same machine. Updates are not timed.
-    It stops after whole episodes, so that resets count as much as they do in a long run.
+    Rollouts and the bare game take turns, so that both meet the same machine. Updates are not timed, and nor is the
+    first rollout, which loads the kernels. It covers a whole episode, as steps get cheaper when agents die.
     """
-    settings, workers = example_settings(name), workers or allowed_cores()
+    settings, cores = example_settings(name), allowed_cores()
     env = import_module(settings["env_name"]).parallel_env(**settings.get("env_args", {}))
     env.reset(seed=seed)
-    with using_threads(workers), closing(Training(**settings, seed=seed, threads=workers, test=True)) as training:
-        master, games = training.master, training.master.arena.num_games
-        _warm_up(master)
-        steps, collecting, acting, bare = 0, 0.0, 0.0, 0.0
-        while collecting < seconds or steps % env.unwrapped.max_cycles:
-            whole, networks = _collect(master)
-            steps, collecting, acting = steps + 1, collecting + whole, acting + networks
+    steps, collecting, bare_steps, bare = 0, 0.0, 0, 0.0
+
+    def after_rollout(master: Master, metrics: dict[str, float]) -> None:
+        nonlocal steps, collecting, bare_steps, bare
+        games = master.arena.num_games
+        if master.clock.update > 1:
+            steps += games * master.num_steps
+            collecting += master.timings["acting"] + master.timings["game"]
             _play_bare(env, _STEPS_TO_WARM)
-            bare += _play_bare(env, games // workers)
-            if steps % master.num_steps == 0:
-                master.wrap_horizon()
-                master.update()
+            bare += _play_bare(env, turn := int(_BARE_SHARE * games * master.num_steps / cores))
+            bare_steps += turn
+        master.timings = dict.fromkeys(master.timings, 0.0)
+        if collecting >= seconds and steps >= games * env.unwrapped.max_cycles:
+            master.stop()
+
+    Training(**settings, seed=seed, workers=workers, device="cpu", test=True).run(after_rollout, progress=False)
     return {
-        "the bare game on one core, steps/s": steps * games / workers / bare,
-        "collecting, steps/s": steps * games / collecting,
-        "as a share of a bare game on each core, %": 100 * bare / collecting,
-        "the same, without the time that players take to act, %": 100 * bare / (collecting - acting),
+        "the bare game on one core, steps/s": bare_steps / bare,
+        "collecting, steps/s": steps / collecting,
+        "as a share of a bare game on each core": steps / collecting / (cores * bare_steps / bare),
     }
-
-
-def _warm_up(master: Master) -> None:
-    """Pay for what only a run's first rollout does: compiling kernels, and touching the rollout's memory."""
-    master.act()
-    for rollout in master.rollouts.values():
-        for array in rollout.observations.values():
-            array.fill(0)
-
-
-def _collect(master: Master) -> tuple[float, float]:
-    """The seconds that one step takes to act, play, store and reset; and those of acting alone."""
-    started = time.perf_counter()
-    actions = master.act()
-    acting = time.perf_counter() - started
-    master.update_rollout(master.arena.step(actions))
-    return time.perf_counter() - started, acting
 
 
 def _play_bare(env: Any, steps: int) -> float:
@@ -80,7 +65,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(EXAMPLES)} (default: all)")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--seconds", type=float, default=_SECONDS, help="of collection, for each example and seed")
-    parser.add_argument("--workers", type=int, default=allowed_cores())
+    parser.add_argument("--workers", type=int, default=0)
     given = parser.parse_args()
     if unknown := set(given.names) - set(EXAMPLES):
         parser.error(f"there is no example {min(unknown)}: choose from {', '.join(EXAMPLES)}")

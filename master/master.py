@@ -2,17 +2,17 @@
 
 import functools
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fortattack.envs.arena import Arena, Transition
+from fortattack.envs.remote import RemoteArena
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import check_count
-from fortattack.utils.threads import parallel_map
+from fortattack.utils.threads import num_threads, parallel_map
 from master.cluster import Cluster
 from master.league.matchmaker import Matchmaker
 from master.learner.backlog import Backlog
@@ -21,10 +21,11 @@ from master.learner.needs import with_needs
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.buffer import Rollout
-from master.rollout.collector import Collector, Move
+from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
 from master.rollout.joining import check_joinable, joined, joined_rollout
 from master.rollout.metrics import Metrics, episode_metrics, reward_metrics
+from master.rollout.recorder import Recorder, record_in_halves
 from models.layers.basic import Normaliser
 
 # Agents' steps in a rollout. With fewer, working out returns is all Python, and threads would only queue for the GIL.
@@ -114,7 +115,7 @@ class Master:
         self.matchmaker = matchmaker or Matchmaker()
         self.cluster, self.clock = Cluster.current(), Clock()
         self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
-        self._restart(np.ones(arena.num_games, bool))
+        self._restart(self.collector, np.ones(arena.num_games, bool))
         self._set_exploration()
         for trainee in self._trainees():
             if isinstance(backlog := getattr(trainee.player.learner, "backlog", None), Backlog):
@@ -122,8 +123,7 @@ class Master:
             check_joinable(trainee.player.policy, arena, list(trainee.seats))
         self.rollouts = {team: self._new_rollout(team) for team in rosters}
         self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
-        self._moves: dict[str, Move] = {}
-        self._episodes: list[Episodes] = []  # an entry for each step of the rollout so far
+        self._recorder = Recorder(self.collector, self.rollouts, self._restart)
         self._handed: list[_Handover] | None = None  # between `wrap_horizon` and `update`
         self._stopping = False
 
@@ -136,8 +136,9 @@ class Master:
             while budget.spent(self.clock) < 1 and not any(self.cluster.gather(self._stopping)):
                 started = time.perf_counter()
                 self._collect(callbacks)
-                self._timed("updating", self.wrap_horizon)
-                metrics = self._timed("updating", self.update, budget.spent(self.clock))
+                with self._timer("updating"):
+                    self.wrap_horizon()
+                    metrics = self.update(budget.spent(self.clock))
                 self.clock.seconds += max(self.cluster.gather(time.perf_counter() - started))
                 metrics |= {"seconds": self.clock.seconds, "progress": min(budget.spent(self.clock), 1)}
                 for callback in callbacks:
@@ -159,32 +160,20 @@ class Master:
 
     def act(self) -> dict[str, np.ndarray]:
         """Each team's actions [B, N, ...] for the arena's next step."""
-        if not self._episodes:
+        if not self._recorder.episodes:
             self._set_exploration()  # a learner may have been restored since the last update
-        self._moves = self.collector.decide()
-        return {team: move.actions for team, move in self._moves.items()}
+        return self._recorder.act()
 
     def update_rollout(self, transition: Transition) -> None:
         """Store the step that `act` led to, and restart the games that it ended, with newly drawn players."""
-        step = len(self._episodes)
-        if not self._moves or step == self.num_steps:
+        if not self._recorder.moves or len(self._recorder.episodes) == self.num_steps:
             raise InputError(f"call act and update_rollout in turn {self.num_steps} times, then wrap_horizon, update")
-        for team, rollout in self.rollouts.items():
-            if step == 0:
-                rollout.begin(self.collector.memory[team])
-            rollout.store(step, self._moves[team], transition.teams[team], transition.done)
-        self._episodes.append(self.collector.advance(self._moves, transition))
-        played, self._moves = self._moves, {}
-        if any(result.truncated.any() for result in transition.teams.values()):
-            for team, move in self.collector.decide(learners_only=True, after=(played, transition)).items():
-                self.rollouts[team].store_final(step, move)
-        if transition.done.any():
-            self._restart(transition.done)
+        self._recorder.store(transition)
 
     def wrap_horizon(self) -> None:
         """Close the rollout: value the states that it ends in, and let each learner work out its returns."""
-        if len(self._episodes) < self.num_steps:
-            raise InputError(f"the rollout holds {len(self._episodes)} of its {self.num_steps} steps: fill it first")
+        if (filled := len(self._recorder.episodes)) < self.num_steps:
+            raise InputError(f"the rollout holds {filled} of its {self.num_steps} steps: fill it first")
         for team, move in self.collector.decide(learners_only=True).items():
             self.rollouts[team].close(move)
 
@@ -218,8 +207,8 @@ class Master:
         apart = self.cluster.size == 1 and len(policies) == len(self._handed)
         reports = (parallel_map if apart else map)(learn, self._handed)
         learned = {key: value for report in reports for key, value in report.items()}
-        episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._episodes)))
-        self._episodes, self._handed = [], None
+        episodes = Episodes.joined(self.cluster.gather(Episodes.joined(self._recorder.episodes)))
+        self._recorder.episodes, self._handed = [], None
         self.clock.update += 1
         self.clock.env_steps += self.num_steps * self.arena.num_games * self.cluster.size
         counts: Metrics = {"update": self.clock.update, "env_steps": self.clock.env_steps}
@@ -254,11 +243,23 @@ class Master:
             )
 
     def _collect(self, callbacks: Sequence[Callback]) -> None:
+        watchers = [each for each in callbacks if getattr(each.on_step, "__func__", None) is not Callback.on_step]
+
+        def on_step(actions: dict[str, np.ndarray]) -> None:
+            for watcher in watchers:
+                watcher.on_step(self, actions)
+
+        # With one thread there is no core to act on meanwhile, and two forward passes would cost more than one.
+        if isinstance(self.arena, RemoteArena) and num_threads() > 1 and self.arena.num_games > 1:
+            self._set_exploration()
+            record_in_halves(self._recorder, self.arena, self.num_steps, on_step if watchers else None, self._timer)
+            return
         for _ in range(self.num_steps):
-            actions = self._timed("acting", self.act)
-            for callback in callbacks:
-                callback.on_step(self, actions)
-            self._timed("game", self.update_rollout, self._timed("game", self.arena.step, actions))
+            with self._timer("acting"):
+                actions = self.act()
+            on_step(actions)
+            with self._timer("game"):
+                self.update_rollout(self.arena.step(actions))
 
     def _new_rollout(self, team: str) -> Rollout:
         """What a team saw is kept only if it learns."""
@@ -266,8 +267,8 @@ class Master:
         kept = seen if learns else {key: array for key, array in seen.items() if key in ("alive", "waiting")}
         return Rollout(self.num_steps, kept, self.arena.spaces[team].actions)
 
-    def _restart(self, mask: np.ndarray) -> None:
-        self.collector.restart(mask, self.matchmaker.draw(self.rosters, int(mask.sum()), self.collector.rng))
+    def _restart(self, collector: Collector, mask: np.ndarray) -> None:
+        collector.restart(mask, self.matchmaker.draw(self.rosters, int(mask.sum()), collector.rng))
 
     def _trainees(self) -> list[_Trainee]:
         """Every learner, once."""
@@ -280,8 +281,8 @@ class Master:
                     trainee.prefixes.append(team if player is roster.players[0] else f"{team}/{player.name}")
         return list(found.values())
 
-    def _timed(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    @contextmanager
+    def _timer(self, phase: str) -> Iterator[None]:
         started = time.perf_counter()
-        result = function(*arguments)
+        yield
         self.timings[phase] += time.perf_counter() - started
-        return result

@@ -22,6 +22,12 @@ class InlinePool:
     def ask(self, commands, timeout=None):
         return [getattr(self.batches[index], method)(*rest) for index, (method, *rest) in commands.items()]
 
+    def send(self, commands):
+        return commands
+
+    def receive(self, request):
+        return self.ask(request)
+
     def close(self):
         if self.batches:
             memory.release(self.memory)

@@ -1,5 +1,6 @@
 """What one team saw and did for T steps of B games, in arrays allocated once."""
 
+import copy
 import functools
 
 import numpy as np
@@ -82,6 +83,15 @@ class Rollout:
         games, arrays = np.flatnonzero(moves.any(axis=(0, 2))), arrays | {"remembers": self.remembers}
         sequences = {key: np.ascontiguousarray(array.swapaxes(0, 1)[games]) for key, array in arrays.items()}
         return sequences | {"memory": self.first_memory[games, :, :memory_size]}
+
+    def part(self, games: slice) -> "Rollout":
+        """A view, through which to `store` the steps of these games."""
+        part = copy.copy(self)
+        for name, array in vars(self).items():
+            if isinstance(array, np.ndarray) and name != "first_memory":
+                setattr(part, name, array[:, games])
+        part.observations = {key: array[:, games] for key, array in self.observations.items()}
+        return part
 
     def begin(self, memory: np.ndarray) -> None:
         self.first_memory, self.final_obs = memory.copy(), {}

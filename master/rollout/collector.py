@@ -1,5 +1,6 @@
 """Plays an arena's games with a roster for each team. Training and evaluation both run on it."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
@@ -146,6 +147,17 @@ class Collector:
             signal[games] = toss(self.rng, len(games))
         for lots in self._lots.values():
             lots[games] = self.rng.random((len(games), lots.shape[1]))
+
+    def part(self, games: slice, arena: Arena) -> "Collector":
+        """For `arena`, which is these of its games. It shares all but its generator and its `memory`."""
+        part = copy.copy(self)
+        part.arena, part.rng = arena, np.random.default_rng(self.rng.integers(2**63))
+        part._spoiled, part._length = self._spoiled[games], self._length[games]
+        part.drawn, part._returns, part.memory, part.signals, part._lots = (
+            select_games(by_team, games)
+            for by_team in (self.drawn, self._returns, self.memory, self.signals, self._lots)
+        )
+        return part
 
     def mark_swapped(self, team: str, indices: list[int]) -> None:
         """These of the team's players have been replaced, so their episodes in progress do not count as fair."""

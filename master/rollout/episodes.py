@@ -1,7 +1,7 @@
 """The record of finished episodes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,10 @@ class Episodes:
 
     def select(self, which: np.ndarray) -> "Episodes":
         return _combine([self], lambda columns: columns[0][which])
+
+    def shifted(self, games: int) -> "Episodes":
+        """As an arena numbers them that has so many more games in front."""
+        return replace(self, game=self.game + games)
 
     @staticmethod
     def joined(parts: Sequence["Episodes"]) -> "Episodes":

@@ -86,7 +86,7 @@ def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers(
 
     weights = []
     for workers in (1, 2):
-        training = Training(**SMALL | {"env_name": factory}, workers=workers, test=True)
+        training = Training(**SMALL | {"env_name": factory, "threads": 2}, workers=workers, test=True)
         training.run()
         weights.append([p.tolist() for p in training.master.rosters["agent"].players[0].policy.network.parameters()])
     assert weights[0] == weights[1]

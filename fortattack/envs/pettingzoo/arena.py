@@ -1,14 +1,15 @@
 """PettingZoo games as an `Arena`. It cannot save them, as PettingZoo has no way to."""
 
+import copy
 import itertools
 import math
 from collections.abc import Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
+from fortattack.envs.arena import Bots, Observation, TeamStep, Transition, select_games
 from fortattack.envs.pettingzoo import memory
 from fortattack.envs.pettingzoo.env_copy import shared_fields
 from fortattack.envs.pettingzoo.factory import Recipe
@@ -16,6 +17,7 @@ from fortattack.envs.pettingzoo.pool import WorkerPool
 from fortattack.envs.pettingzoo.teams import TeamCheck, in_words
 from fortattack.envs.pettingzoo.winner import Winner, as_result
 from fortattack.envs.pettingzoo.worker import Job
+from fortattack.envs.remote import RemoteArena
 from fortattack.envs.scenes import Scene
 from fortattack.envs.spaces import TeamSpace
 from fortattack.utils.errors import InputError, did_you_mean
@@ -40,16 +42,16 @@ def _time_to_start(timeout: float) -> float:
     return max(_LEAST_TIME_TO_START, _TIMEOUTS_TO_START * timeout)
 
 
-class PettingZooArena(Arena):
+class PettingZooArena(RemoteArena):
     """Games that worker processes play, each a run of adjacent ones. `PettingZooVenue.open` makes it."""
 
-    _built_in = True
     notes: list[str]
 
     def __init__(self, job: Job, winner: Winner, workers: int, timeout: float) -> None:
         self.num_games, self._winner, self._frames = job.num_games, winner, job.recipe.frames
         edges = [job.num_games * worker // workers for worker in range(workers + 1)]
         shares = list(itertools.starmap(range, itertools.pairwise(edges)))
+        self._numbers = range(job.num_games)  # of its games, as the workers know them
         self._worker_of = [worker for worker, share in enumerate(shares) for _ in share]
         self._pool = WorkerPool(job.recipe.name, workers, timeout)
         try:
@@ -82,22 +84,33 @@ class PettingZooArena(Arena):
             )
         return {name: array.copy() for name, array in self._seen[team].items()}
 
-    def step(self, actions: dict[str, np.ndarray]) -> Transition:
+    def part(self, games: slice) -> Self:
+        part = copy.copy(self)
+        part._numbers, part._worker_of = self._numbers[games], self._worker_of[games]
+        part.num_games, part._returns, part._scores = len(part._numbers), self._returns[games], self._scores[games]
+        part._arrays = select_games(self._arrays, games)
+        part._seen = {team: select_games(seen, games) for team, seen in self._seen.items()}
+        return part
+
+    def send(self, actions: dict[str, np.ndarray]) -> None:
         arrays, acted = self._arrays, self._arrays["alive"].copy()
         for team, slots in self._slots.items():
             arrays[team, "actions"][:] = self._checks[team].rows(actions.get(team), acted[:, slots])
         arrays["reward"].fill(0)
         arrays["truncated"].fill(False)
         arrays["reborn"].fill(False)
-        playing = acted.any(axis=1)
-        self._pool.ask({self._worker_of[game]: ("step",) for game in np.flatnonzero(playing).tolist()})
+        workers = (self._worker_of[game] for game in np.flatnonzero(acted.any(axis=1)).tolist())
+        self._acted, self._request = acted, self._pool.send(dict.fromkeys(workers, ("step", self._numbers)))
 
+    def receive(self) -> Transition:
+        self._pool.receive(self._request)
+        arrays, acted = self._arrays, self._acted
         reward, truncated = arrays["reward"].copy(), arrays["truncated"].copy()
         done = np.all(~arrays["alive"], axis=1)
         lives_on = acted & arrays["alive"] & ~arrays["reborn"]
         terminated = ~(lives_on | truncated)
         self._returns += reward
-        if len(ended := np.flatnonzero(done & playing)):
+        if len(ended := np.flatnonzero(done & acted.any(axis=1))):
             self._judge(ended)
         teams = {
             team: TeamStep(reward[:, slots], terminated[:, slots], truncated[:, slots], self._scores[:, index].copy())
@@ -111,7 +124,7 @@ class PettingZooArena(Arena):
             raise InputError(f"the mask must be bool [{self.num_games}], not {mask.dtype} {list(mask.shape)}")
         shares: dict[int, dict[int, dict[str, str]]] = {}
         for game, names in _bots_by_game(np.flatnonzero(mask).tolist(), bots or {}, self.spaces).items():
-            shares.setdefault(self._worker_of[game], {})[game] = names
+            shares.setdefault(self._worker_of[game], {})[self._numbers[game]] = names
         self._pool.ask({worker: ("reset", share) for worker, share in shares.items()})
         self._returns[mask], self._scores[mask] = 0, 0
 
@@ -121,14 +134,14 @@ class PettingZooArena(Arena):
 
     def scene(self, game: int) -> Scene | None:
         game = check_count("game", game, least=0, most=self.num_games - 1)
-        return self._pool.ask({self._worker_of[game]: ("scene", game)})[0]
+        return self._pool.ask({self._worker_of[game]: ("scene", self._numbers[game])})[0]
 
     def frame(self, game: int) -> np.ndarray:
         """The game's own picture of itself: uint8 [height, width, 3]."""
         if not self._frames:
             raise InputError("this arena does not draw: open it with frames=True")
         game = check_count("game", game, least=0, most=self.num_games - 1)
-        return self._pool.ask({self._worker_of[game]: ("frame", game)})[0]
+        return self._pool.ask({self._worker_of[game]: ("frame", self._numbers[game])})[0]
 
     def close(self) -> None:
         self._pool.close()

@@ -12,8 +12,9 @@ import sys
 import tempfile
 import time
 import weakref
-from collections.abc import Mapping
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -44,11 +45,20 @@ _OWN_GROUP: dict[str, Any] = {
 }
 
 
+class Request:
+    """Commands that were given to some workers, one each."""
+
+    def __init__(self, workers: list["Worker"]) -> None:
+        self.workers = workers
+        self.answers: dict[Worker, Any] = {}  # those that have come
+
+
 class Worker:
     """One process and its pipe. During a long command, it says every `interval` seconds that it is still busy."""
 
     def __init__(self, shared: memory.Handle, interval: float) -> None:
         self.pipe, theirs = Pipe()
+        self.owes: deque[Request] = deque()  # its answers to these, which it gives in this order
         self._stacks = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by `release`)
         if sys.platform == "win32":
             os.set_handle_inheritable(theirs.fileno(), True)
@@ -136,23 +146,39 @@ class WorkerPool:
             raise
 
     def ask(self, commands: Mapping[int, tuple], timeout: float | None = None) -> list[Any]:
-        """Give some workers a command each, and return their answers. After any failure, all workers are ended."""
-        if not self._finalizer.alive:
-            raise GameError(f"the workers of {self._name} have ended: open a new arena")
-        try:
-            for index, command in commands.items():
-                self._workers[index].send(command)
-            return self._wait_for_answers([self._workers[index] for index in commands], timeout or self._timeout)
-        except BaseException:  # Ctrl-C too: an answer left unread would be taken for the next one
-            self.close(_TIME_TO_CLOSE_AFTER_FAILURE)
-            raise
+        """Give some workers a command each, and return their answers."""
+        return self.receive(self.send(commands), timeout)
+
+    def send(self, commands: Mapping[int, tuple]) -> Request:
+        """The first half of `ask`. A worker that is busy does its command next."""
+        with self._ended_on_failure():
+            request = Request([self._workers[index] for index in commands])
+            for worker, command in zip(request.workers, commands.values(), strict=True):
+                worker.owes.append(request)
+                worker.send(command)
+        return request
+
+    def receive(self, request: Request, timeout: float | None = None) -> list[Any]:
+        with self._ended_on_failure():
+            self._wait_for_answers(request, timeout or self._timeout)
+        return [request.answers[worker] for worker in request.workers]
 
     def close(self, grace: float = _TIME_TO_CLOSE) -> None:
         if self._finalizer.detach():
             _end(*self._held, grace)
 
-    def _wait_for_answers(self, workers: list[Worker], timeout: float) -> list[Any]:
-        answers, silence = {}, dict.fromkeys(workers, 0.0)
+    @contextmanager
+    def _ended_on_failure(self) -> Iterator[None]:
+        if not self._finalizer.alive:
+            raise GameError(f"the workers of {self._name} have ended: open a new arena")
+        try:
+            yield
+        except BaseException:  # Ctrl-C too: it may have cut a message in two
+            self.close(_TIME_TO_CLOSE_AFTER_FAILURE)
+            raise
+
+    def _wait_for_answers(self, request: Request, timeout: float) -> None:
+        silence = {worker: 0.0 for worker in request.workers if worker not in request.answers}
         while silence:
             started = time.monotonic()
             ready = wait([worker.pipe for worker in silence], self._interval)
@@ -160,9 +186,11 @@ class WorkerPool:
             for worker in list(silence):
                 silence[worker] += waited
                 if worker.pipe in ready:
-                    status, answers[worker] = self._read_reply(worker)
+                    status, answer = self._read_reply(worker)
                     silence[worker] = 0.0
                     if status != BUSY:
+                        worker.owes.popleft().answers[worker] = answer
+                    if worker in request.answers:
                         del silence[worker]
                 elif worker.process.poll() is not None:  # a fork of it may be holding the pipe open
                     raise self._exit_error(worker)
@@ -170,7 +198,6 @@ class WorkerPool:
                     stacks = worker.stack_trace()
                     reaper.end([worker.process.pid])
                     raise GameError(f"{self._name} hung: it made no progress in {timeout:g} s, its timeout{stacks}")
-        return [answers[worker] for worker in workers]
 
     def _read_reply(self, worker: Worker) -> tuple[int, Any]:
         try:

@@ -96,13 +96,15 @@ class Batch:
         for game in self._games.values():
             game.revives = None
 
-    def step(self) -> None:
+    def step(self, games: range) -> None:
+        """Step those of `games` that are its own and in progress."""
+        own = range(max(games.start, self._share.start), min(games.stop, self._share.stop))
         actions = []
         for group in self._groups:
             actions += self._layout.decode(group, self._arrays[group.team, "actions"][self._rows])
-        for index in self._each_game([index for index, game in self._games.items() if game.living]):
+        for index in self._each_game([index for index in own if self._games[index].living]):
             self._games[index].step(actions)
-        self._check_finite(self._rows)
+        self._check_finite(slice(own.start, own.stop))
 
     def reset(self, bots: dict[int, dict[str, str]]) -> None:
         """Start anew the games that `bots` has an entry for."""
