@@ -10,6 +10,7 @@ from benchmarks.examples import EXAMPLES, example_settings
 from fortattack.utils.limits import allowed_cores
 from master import Master, Training
 
+SHARE = "collecting over a bare game on each core"
 _SECONDS = 3.0
 _STEPS_TO_WARM = 8  # untimed, as training has pushed the bare game out of the caches
 _BARE_SHARE = 0.25  # of a core's steps in a rollout, which the bare game plays after it
@@ -43,7 +44,7 @@ def measure(name: str, seed: int = 0, workers: int = 0, seconds: float = _SECOND
     return {
         "the bare game on one core, steps/s": bare_steps / bare,
         "collecting, steps/s": steps / collecting,
-        "as a share of a bare game on each core": steps / collecting / (cores * bare_steps / bare),
+        SHARE: steps / collecting / (cores * bare_steps / bare),
     }
 
 

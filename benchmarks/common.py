@@ -12,7 +12,7 @@ from typing import Any
 from fortattack.utils.limits import allowed_cores
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = ROOT / ".venv-release"  # the first release's files, which `make benchmark` unpacks
+RELEASE = ROOT / ".venv-release"  # the files of commit a79b691, which `make benchmark` unpacks
 EPISODES = 1000  # a cell
 EVALUATION_SEED = 1000  # plus the run's own, so that no evaluation shares a seed with training
 
@@ -41,7 +41,7 @@ def published_guards(reference: Path) -> str:
 
 def trained(run: Path, callbacks: Sequence[Any] = (), **settings: Any) -> Path:
     """Trains on one thread, unless an earlier call has. A run that stopped short must not pass for a whole one."""
-    from master import Training  # the first release, which `speed` measures, imports this file too
+    from master import Training  # the release, which `speed` measures, imports this file too
     from master.runs.folder import Run
 
     if Run(run).is_vacant:

@@ -1,4 +1,4 @@
-"""python -m benchmarks.equal_steps: whether speed costs learning. This code and the first release train for as long."""
+"""python -m benchmarks.equal_steps: whether speed costs learning. This code and the release train for as long."""
 
 import argparse
 import subprocess

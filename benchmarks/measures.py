@@ -16,8 +16,9 @@ import torch
 
 from benchmarks import capture_the_flag, collection
 from benchmarks.common import RELEASE, ROOT, published_attackers
+from benchmarks.cores import lone_runs, serial_share
 from benchmarks.examples import EXAMPLES, example_settings
-from benchmarks.rate import Plain, train
+from benchmarks.rate import SECONDS, Plain, train
 from benchmarks.strength import ensemble
 from eval import render, sweep
 from fortattack import Game
@@ -26,11 +27,12 @@ from fortattack.utils.threads import parallel_map
 from master import Budget, Callback, Master, Training
 from master.cluster import using_threads
 from master.config.config import Config
+from master.config.files import read_settings
 from models import TeamNetwork
 
 Figures = dict[str, float]
 PEER_PYTHON = ROOT / ".venv-peer" / "bin" / "python"
-_SECONDS = 10
+_SMAX_SECONDS = 8
 _COMMAND = sys.executable, "-m", "fortattack_cli"
 _LAUNCH = "launch to the end of the first update (s)"
 
@@ -55,16 +57,17 @@ def game(seed: int, reference: Path) -> Figures:
 def self_play(seed: int, reference: Path) -> Figures:
     """Default training, and the most that this machine's matrix rate would allow its network."""
     work = _CountWork()
-    master, rate = train(_SECONDS, [work], seed=seed)
+    master, rate = train(SECONDS, [work], seed=seed)
     shares = {
         f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()
     }
+    memory = _peak_memory()
     passes = 1 + 3 * Training(test=True).config.learner.ppo_epoch  # acting; then a forward and two backward products
     flops, matrix_rate = passes * work.flops / work.steps, _matrix_rate()
     return {
         "training steps/s": rate,
         **shares,
-        "peak memory (GB)": _peak_memory(),
+        "peak memory (GB)": memory,
         "the network's MFLOP a step": flops / 1e6,
         "matrix rate, all cores (GFLOP/s)": matrix_rate / 1e9,
         "arithmetic limit (steps/s)": matrix_rate / flops,
@@ -72,17 +75,24 @@ def self_play(seed: int, reference: Path) -> Figures:
 
 
 def release(seed: int, reference: Path) -> Figures:
-    """The first release, by its own benchmark."""
-    code = (
-        f"from benchmarks.measures import *; warm_up(); print(json.dumps(self_play({seed}, None) | start_up(0, None)))"
-    )
-    result = subprocess.run([sys.executable, "-c", code], cwd=RELEASE, check=True, capture_output=True)
-    theirs = json.loads(result.stdout.splitlines()[-1])
-    return {f"the release: {name}": theirs[name] for name in ("training steps/s", "peak memory (GB)", _LAUNCH)}
+    """The release of commit a79b691, by its own benchmark."""
+    rate, memory, launch = _in_release(f"warm_up() or train({SECONDS}, seed={seed})[1], _peak_memory(), _launch()")
+    return {
+        "the release: training steps/s": rate,
+        "the release: peak memory (GB)": memory,
+        f"the release: {_LAUNCH}": launch,
+    }
+
+
+def smax(seed: int, reference: Path) -> Figures:
+    """5m_vs_6m, here and in the release. Both have the release's settings, so that they do the same work."""
+    settings = read_settings(RELEASE / "examples" / "smax_5m_vs_6m.toml") | {"seed": seed}
+    theirs = _in_release(f"train({_SMAX_SECONDS}, **example_settings('smax_5m_vs_6m'), seed={seed})[1]")
+    return {"the release: SMAX steps/s": theirs, "SMAX steps/s": train(_SMAX_SECONDS, **settings)[1]}
 
 
 def one_thread(seed: int, reference: Path) -> Figures:
-    return {"one thread, steps/s": train(_SECONDS, seed=seed, threads=1)[1]}
+    return {"one thread, steps/s": train(SECONDS, seed=seed, threads=1)[1]}
 
 
 def league(seed: int, reference: Path) -> Figures:
@@ -97,9 +107,7 @@ def league(seed: int, reference: Path) -> Figures:
             first.budget = Budget(updates * first.master.num_steps * first.master.arena.num_games)
             first.run()
             usual = Config.of(league=True).league.snapshot_interval
-            return train(_SECONDS, skip=updates + 4, continue_training=True, load_dir=filled, snapshot_interval=usual)[
-                1
-            ]
+            return train(SECONDS, skip=updates + 4, continue_training=True, load_dir=filled, snapshot_interval=usual)[1]
 
     return {"league steps/s": rate(), "league with self-play's network and learner, steps/s": rate(**alike)}
 
@@ -109,8 +117,8 @@ def flag(seed: int, reference: Path) -> Figures:
     settings = example_settings("capture_the_flag")
     settings.update(env_name=capture_the_flag.GAME, seed=seed)
     return {
-        "capture the flag, steps/s": train(_SECONDS, **settings)[1],
-        "capture the flag in plain PyTorch, steps/s": train(_SECONDS, [Plain()], **settings)[1],
+        "capture the flag, steps/s": train(SECONDS, **settings)[1],
+        "capture the flag in plain PyTorch, steps/s": train(SECONDS, [Plain()], **settings)[1],
     }
 
 
@@ -120,7 +128,7 @@ def workers(seed: int, reference: Path) -> Figures:
 
 def peer(seed: int, reference: Path) -> Figures:
     config = Training(test=True, device="cpu").config
-    ours = config.flat() | {"seconds": _SECONDS, "devices": allowed_cores()}
+    ours = config.flat() | {"seconds": SECONDS, "devices": allowed_cores()}
     names = "num_games", "num_steps", "ppo_epoch", "num_mini_batch", "seconds", "devices"
     flags = [f"--{name.replace('_', '-')}={ours[name]}" for name in names]
     command = [str(PEER_PYTHON), str(ROOT / "benchmarks" / "peer" / "jaxmarl_ippo.py"), *flags]
@@ -143,7 +151,7 @@ def large_teams(seed: int, reference: Path) -> Figures:
         rate = train(2, num_agents=2 * size, seed=seed)[1]
         figures[f"{size} against {size}: steps/s"] = rate
         figures[f"{size} against {size}: ns a pair a step"] = 1e9 / rate / (2 * size * (2 * size - 1))
-    return figures | {"peak memory (GB)": _peak_memory()}
+    return figures | {"large teams: peak memory (GB)": _peak_memory()}
 
 
 def time_to_win(seed: int, reference: Path) -> Figures:
@@ -183,16 +191,21 @@ def first_use(seed: int, reference: Path) -> Figures:
 MEASURES: dict[str, Callable[[int, Path], Figures]] = {
     measure.__name__: measure
     for measure in (
-        *(release, peer, self_play, one_thread, league, flag, workers, large_teams, start_up, first_use),
+        *(release, self_play, lone_runs, peer, one_thread, serial_share, smax, league, flag, workers),
+        *(large_teams, start_up, first_use),
         *(game, paper, time_to_win, sweeping, frames),
     )
 }
 NEED_REFERENCE = ("time_to_win", "sweeping")
 # Each is one figure over another from the same round.
 RATIOS = {
-    "self-play over the first release": ("training steps/s", "the release: training steps/s"),
+    "self-play over the release": ("training steps/s", "the release: training steps/s"),
     "self-play over JaxMARL": ("training steps/s", "JaxMARL training steps/s"),
     "self-play over its arithmetic limit": ("training steps/s", "arithmetic limit (steps/s)"),
+    "all threads over a lone run on each core": ("training steps/s", "a lone run on each core, steps/s in all"),
+    "SMAX over the release": ("SMAX steps/s", "the release: SMAX steps/s"),
+    "peak memory over the release's": ("peak memory (GB)", "the release: peak memory (GB)"),
+    "launch over the release's": (_LAUNCH, f"the release: {_LAUNCH}"),
     "all threads over one": ("training steps/s", "one thread, steps/s"),
     "a league over self-play": ("league steps/s", "training steps/s"),
     "the same, with self-play's network and learner": (
@@ -202,6 +215,24 @@ RATIOS = {
     "capture the flag over self-play": ("capture the flag, steps/s", "training steps/s"),
     "capture the flag over its plain path": ("capture the flag, steps/s", "capture the flag in plain PyTorch, steps/s"),
 }
+# What a figure or a ratio should reach. `make benchmark` ends with these.
+TARGETS = {
+    "self-play over the release": "at least 1.5",
+    "self-play over JaxMARL": "at least 1.75",
+    "all threads over a lone run on each core": "at least 0.88",
+    "SMAX over the release": "at least 1.6",
+    **{f"{name}: {collection.SHARE}": "at least 0.75" for name in EXAMPLES},
+    "peak memory over the release's": "at most 1",
+    "launch over the release's": "at most 1",
+}
+
+
+def _in_release(expression: str) -> Any:
+    """Its value among the names of the release's own copy of this file."""
+    code = f"import json, benchmarks.measures as theirs; print(json.dumps(eval({expression!r}, vars(theirs))))"
+    environment = os.environ | {"PYTHONPATH": str(RELEASE)}
+    result = subprocess.run([sys.executable, "-c", code], cwd=RELEASE, env=environment, check=True, capture_output=True)
+    return json.loads(result.stdout.splitlines()[-1])
 
 
 def _launch(**environment: str) -> float:

@@ -7,6 +7,8 @@ from typing import Any
 
 from master import Budget, Callback, Master, NetworkPolicy, Training
 
+SECONDS = 5  # of a timed run
+
 
 def train(seconds: float, callbacks: Sequence[Callback] = (), skip: int = 1, **settings: Any) -> tuple[Master, float]:
     """Steps/s by the wall clock, logs and checkpoints included, after `skip` updates that are not timed."""

@@ -6,10 +6,11 @@ Each run is a process of its own. The measures take turns, so that a machine who
 import argparse
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.common import RELEASE, ROOT, add_reference_flag, hardware, print_figures
-from benchmarks.measures import MEASURES, NEED_REFERENCE, PEER_PYTHON, RATIOS, warm_up
+from benchmarks.common import RELEASE, ROOT, add_reference_flag, hardware, print_figures, spread
+from benchmarks.measures import MEASURES, NEED_REFERENCE, PEER_PYTHON, RATIOS, TARGETS, warm_up
 
 
 def main() -> None:
@@ -37,17 +38,29 @@ def main() -> None:
         for each in zip(*results.values(), strict=True)
     ]
     known = {name: pair for name, pair in RATIOS.items() if rounds and rounds[0].keys() >= set(pair)}
+    ratios = [{name: each[top] / each[bottom] for name, (top, bottom) in known.items()} for each in rounds]
     if known:
         print("ratios")
-        print_figures([{name: each[top] / each[bottom] for name, (top, bottom) in known.items()} for each in rounds])
+        print_figures(ratios)
+    _print_targets([figures | more for figures, more in zip(rounds, ratios, strict=True)])
+
+
+def _print_targets(rounds: list[dict[str, float]]) -> None:
+    if measured := [name for name in TARGETS if rounds and name in rounds[0]]:
+        print("targets")
+    for name in measured:
+        print(f"  {name:<58}{spread([each[name] for each in rounds]):<24}{TARGETS[name]}")
 
 
 def _can_run(name: str, reference: Path) -> bool:
     if name in NEED_REFERENCE and not reference.is_dir():
         print(f"{name} is skipped: give the published checkpoints with --reference")
         return False
-    if not {"peer": PEER_PYTHON, "release": RELEASE}.get(name, ROOT).exists():
+    if not {"peer": PEER_PYTHON, "release": RELEASE, "smax": RELEASE}.get(name, ROOT).exists():
         print(f"{name} is skipped: `make benchmark` sets it up")
+        return False
+    if name == "smax" and not find_spec("jaxmarl"):
+        print("smax is skipped: `make benchmark` sets it up")
         return False
     return True
 
