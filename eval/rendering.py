@@ -14,7 +14,7 @@ from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.replays import filmstrip
 from eval.replays.media import check_media_path, write_frames
-from eval.retake import can_draw, has_own_replay, retake
+from eval.retake import can_draw, has_own_replay, retake, why_no_pictures
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs
@@ -56,9 +56,9 @@ def render(
     """Draw `episodes` of each pairing into `out`: X.html, X.gif, X.mp4, a folder of PNGs, or None.
 
     X.pdf or X.svg is a filmstrip, with a row for each episode and a frame for each of `steps`.
-    The page starts with `agent` chosen, counting team by team, and pictures show its attention. FortAttack's pictures
-    do so by default, for the longest-lived agent that has any. With `pick`, only the first team's "wins" or "losses"
-    are kept, or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of
+    The page starts with `agent` chosen, counting team by team, and pictures show its attention. FortAttack's and a
+    scene's do so by default, for the longest-lived agent that has any. With `pick`, only the first team's "wins" or
+    "losses" are kept, or what a `Pick` says, and there may be fewer. With several episodes, the files of states and of
     attention are numbered. It plays on this process alone, even under torchrun.
     """
     episodes, media = check_count("episodes", episodes), None if out is None else expanded(out)
@@ -145,11 +145,7 @@ def _check_media(path: Path | None, outputs: Outputs) -> bool:
 
 def _check_game(matchup: Matchup, agent: int | None, needs_frames: bool, needs_states: bool) -> None:
     if needs_frames and not can_draw(matchup.envs):
-        venue = matchup.envs.venue
-        way = "from frame(game)" if venue.in_process else 'with render_mode="rgb_array"'
-        raise InputError(
-            f"{venue.name} cannot draw, as it gives no picture {way}: write a page instead, with --out X.html"
-        )
+        raise InputError(f"{why_no_pictures(matchup.envs.venue)}: write a page instead, with --out X.html")
     if needs_states and not has_own_replay(matchup.envs.arena):
         raise InputError(
             "--out-file holds FortAttack's states, which this game lacks: use --save-attention",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import imageio.v3 as imageio
@@ -11,8 +12,10 @@ from eval.play.matchup import Matchup
 from eval.replays.attention import Attention, merged
 from eval.replays.episode import Episode
 from eval.replays.replay import Replay
-from fortattack.envs.arena import Observation, select_games
+from fortattack.envs.arena import Observation, Venue, select_games
 from fortattack.envs.entities import OPPONENTS, TEAMMATES
+from fortattack.envs.names import action_names
+from fortattack.envs.scenes import Scene
 from fortattack.envs.spaces import TeamSpace
 from fortattack.game.arena import FortArena
 from fortattack.utils.errors import GameError
@@ -32,7 +35,7 @@ def retake(lineup: Matchup, pairings: np.ndarray, wave: int, games: Sequence[int
     episodes that this wave gave before. In any other they are new ones. Recording changes no move.
     """
     collector = seat(lineup, pairings, wave)
-    recorders = {int(game): _Recorder(lineup, collector.arena, int(game), tuple(pairings[game])) for game in games}
+    recorders = {int(game): Recorder(lineup, collector.arena, int(game), tuple(pairings[game])) for game in games}
     playing = steps(collector)
     while unfinished := [recorder for recorder in recorders.values() if recorder.replay is None]:
         step = next(playing)
@@ -49,34 +52,58 @@ def can_draw(envs: EvalEnvs) -> bool:
     """Whether what is recorded in these envs has `frames`. A game that crashed as it drew raises that error."""
     if isinstance(envs.drawing_error, GameError):
         raise envs.drawing_error
-    return envs.frames or has_own_replay(envs.arena)
+    return envs.frames or has_own_replay(envs.arena) or envs.arena.scene(0) is not None
 
 
-class _Recorder:
+def why_no_pictures(venue: Venue) -> str:
+    if venue.in_process:
+        return f"{venue.name} cannot draw, as it has neither scene(game) nor frame(game)"
+    return f'{venue.name} cannot draw, as it has no scene() and gives no picture with render_mode="rgb_array"'
+
+
+class Recorder:
     """Follows one of an arena's games from its start. Once that is over, it has the `replay`."""
 
     def __init__(self, matchup: Matchup, arena: Any, game: int, pairing: tuple[int, ...]) -> None:
         self.replay: Episode | Replay | None = None
         self._matchup, self._arena, self._game, self._pairing = matchup, arena, game, pairing
-        self._only = slice(game, game + 1)
+        self._only, self._action_names = slice(game, game + 1), action_names(arena)
         self._log: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))  # by field, then by team
         self._pictures: list[bytes] = []
         self._snapshots: list[np.ndarray] = []
+        self._scenes: list[Scene] = []
+        self._last: Step | None = None
         self._look()
 
     def add(self, step: Step) -> None:
         self._look()
         for team in step.moves:
             self._explain(team, step)
+        self._last = step
         if step.transition.done[self._game]:
-            episode = self._episode(step)
-            own = _OWN_REPLAYS.get(type(self._arena))
-            self.replay = own(episode, self._arena, select_games(step.transition.facts, self._only)) if own else episode
+            self.replay = self._as_replay(self._episode(step, first=0), step)
+
+    def latest(self) -> Episode | Replay:
+        """The last step alone, to show a game that goes on. Before the first, that is a step in which nothing moves."""
+        if self._last:
+            episode = self._episode(self._last, first=len(next(iter(self._log["actions"].values()))) - 1)
+        else:
+            episode = self._start()
+        # One step is too little to fit the teams' coordinates to one another.
+        spaces = {team: _without_positions(space) for team, space in episode.spaces.items()}
+        return self._as_replay(replace(episode, spaces=spaces), self._last)
+
+    def _as_replay(self, episode: Episode, last: Step | None) -> Episode | Replay:
+        if not (own := _OWN_REPLAYS.get(type(self._arena))):
+            return episode
+        return own(episode, self._arena, select_games(last.transition.facts, self._only) if last else {})
 
     def _look(self) -> None:
         """Keep what the game shows of itself."""
         if (snapshot := self._arena.snapshot(self._game)) is not None:
             self._snapshots.append(snapshot)
+        if (self._scenes or not self._last) and (scene := self._arena.scene(self._game)):
+            self._scenes.append(scene)
         if self._matchup.envs.frames:
             frame = self._arena.frame(self._game)  # the raw frames of a long episode would fill the memory
             self._pictures.append(imageio.imwrite("<bytes>", frame, extension=".png", compress_level=1))
@@ -110,16 +137,19 @@ class _Recorder:
         roster, seats = self._matchup.rosters[team], step.moves[team].seats[self._game]
         return {slot: roster.everyone[seats[slot]].name for slot in roster.names_beside(drawn, len(seats))}
 
-    def _episode(self, last: Step) -> Episode:
+    def _episode(self, last: Step, first: int) -> Episode:
+        """From the step `first` on."""
+
         def stacked(name: str) -> dict[str, np.ndarray]:
-            return {team: np.stack(rows) for team, rows in self._log[name].items()}
+            return {team: np.stack(rows[first:]) for team, rows in self._log[name].items()}
 
         def result(by_team: dict[str, np.ndarray]) -> dict[str, float]:
-            return {team: values[last.ended.game == self._game].item() for team, values in by_team.items()}
+            ended = np.flatnonzero(last.ended.game == self._game)
+            return {team: values[ended].item() for team, values in by_team.items() if len(ended)}
 
         seen = {}
         for team, before in self._log["seen"].items():
-            rows = [*before, _without_maps(select_games(self._arena.observe(team), self._only))]
+            rows = [*before[first:], self._seen_now(team)]
             seen[team] = {key: np.concatenate([row[key] for row in rows]) for key in rows[-1]}
         return Episode(
             players=self._matchup.names(self._pairing),
@@ -131,10 +161,38 @@ class _Recorder:
             actions=stacked("actions"),
             probs=stacked("probs"),
             values=stacked("values"),
-            attention={team: Attention.joined(rows) for team, rows in self._log["attention"].items()},
-            pictures=self._pictures,
-            snapshots=self._snapshots,
+            attention={team: Attention.joined(rows[first:]) for team, rows in self._log["attention"].items()},
+            pictures=self._pictures[first:],
+            snapshots=self._snapshots[first:],
+            scenes=self._scenes[first:],
+            action_names=self._action_names,
         )
+
+    def _start(self) -> Episode:
+        spaces, sizes = dict(self._arena.spaces), self._arena.team_sizes
+        return Episode(
+            players=self._matchup.names(self._pairing),
+            stand_ins={team: {} for team in sizes},
+            spaces=spaces,
+            scores={},
+            returns={},
+            seen={team: {key: each.repeat(2, axis=0) for key, each in self._seen_now(team).items()} for team in sizes},
+            actions={team: np.zeros((1, n, *spaces[team].actions.shape), int) for team, n in sizes.items()},
+            probs={team: np.zeros((1, n, spaces[team].actions.mask_size)) for team, n in sizes.items()},
+            values={team: np.full((1, n, 2), np.nan) for team, n in sizes.items()},
+            attention={},
+            pictures=self._pictures * 2,
+            snapshots=self._snapshots * 2,
+            scenes=self._scenes * 2,
+            action_names=self._action_names,
+        )
+
+    def _seen_now(self, team: str) -> Observation:
+        return _without_maps(select_games(self._arena.observe(team), self._only))
+
+
+def _without_positions(space: TeamSpace) -> TeamSpace:
+    return replace(space, kinds=tuple(replace(kind, positions={}) for kind in space.kinds))
 
 
 def _without_maps(seen: Observation) -> Observation:

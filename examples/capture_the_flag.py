@@ -18,6 +18,8 @@ TEAMS = "red", "blue"
 FIELD, THEIR_FLAG = np.array([(1, 0.6), (0.8, 0)], np.float32)  # the field runs from -FIELD to FIELD
 SPEED, REACH, REST, STEPS = 0.06, 0.12, 12, 100
 MOVES = np.array([(0, 0), *((np.cos(turn), np.sin(turn)) for turn in np.arange(8) * np.pi / 4)], np.float32)
+WAYS = ["right", "up right", "up", "up left", "left", "down left", "down", "down right"]  # as red sees them
+PENNANT = np.array([(-1, 0), (1, 0), (1, 14), (16, 20), (1, 26), (-1, 26)]) / 180  # a flag's outline, from its foot
 
 
 def length(offset: np.ndarray) -> np.ndarray:
@@ -46,21 +48,23 @@ def raid(obs: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
 
 class CaptureTheFlag(fortattack.Arena):
     action_space = Discrete(len(MOVES))
-    positions: ClassVar = {"own": (0, 1), "teammates": (1, 2), "opponents": (1, 2)}  # for a replay's map
     # Top for bottom: each action's image, and the columns that change sign.
     mirror: ClassVar = {"actions": [0, 1, 8, 7, 6, 5, 4, 3, 2], "own": [1, 8], "teammates": [2, 7], "opponents": [2, 7]}
     scripts: ClassVar = {"raid": raid}
 
     def __init__(self, num_games: int, rng: np.random.Generator, size: int = 3) -> None:
         self.team_sizes = dict.fromkeys(TEAMS, size)
+        self.action_names = {"red": ["stay", *WAYS], "blue": ["stay", *WAYS[4:], *WAYS[:4]]}
         self.xy = np.zeros((num_games, 2, size, 2), np.float32)
         self.carrying = np.zeros((num_games, 2, size), bool)
         self.resting = np.zeros((num_games, 2, size), np.int64)  # steps until it can tag again
         self.steps = np.zeros(num_games, np.int64)
+        # What the last step did, for the scene.
+        self.tags, self.grabs = np.zeros((num_games, 2, size, size), bool), np.zeros_like(self.carrying)
 
     def reset(self, mask: np.ndarray) -> None:
         self.send_home(mask)
-        self.resting[mask], self.steps[mask] = 0, 0
+        self.resting[mask], self.steps[mask], self.tags[mask], self.grabs[mask] = 0, 0, False, False
 
     def send_home(self, who: np.ndarray) -> None:
         """`who` is bool [B] or [B, 2, N]."""
@@ -98,7 +102,8 @@ class CaptureTheFlag(fortattack.Arena):
         self.send_home(tagged := tags.any(axis=2)[:, ::-1])
 
         grabs = (length(self.xy - THEIR_FLAG) < REACH) & ~self.carrying.any(axis=2, keepdims=True)
-        self.carrying |= grabs & (grabs.cumsum(axis=2) == 1)
+        self.tags, self.grabs = tags, grabs & (grabs.cumsum(axis=2) == 1)
+        self.carrying |= self.grabs
         scored = (self.carrying & (self.xy[..., 0] < 0)).any(axis=2)
         done, score = scored.any(axis=1) | (self.steps == STEPS), 0.5 + 0.5 * scored - 0.5 * scored[:, ::-1]
         gain = self.progress() - before
@@ -111,6 +116,32 @@ class CaptureTheFlag(fortattack.Arena):
     def progress(self) -> np.ndarray:
         """[B, 2, N]: how far along the way to the flag and back each agent is."""
         return np.where(self.carrying, THEIR_FLAG[0] - self.xy[..., 0], -length(self.xy - THEIR_FLAG))
+
+    def scene(self, game: int) -> fortattack.Scene:
+        """For replays and for people who play. It is in red's coordinates, so blue's are turned round."""
+        scene, turns, winners = fortattack.Scene(-FIELD, FIELD), (1, -1), []
+        names = [[f"{team}_{slot}" for slot in range(size)] for team, size in self.team_sizes.items()]
+        for team, turn in zip(TEAMS, turns, strict=True):
+            scene.box(-turn * FIELD, (0, turn * FIELD[1]), team, opacity=0.08, label=f"{team}'s half")
+            scene.disc(-turn * THEIR_FLAG, REACH, team, filled=False, opacity=0.4)
+        for us, them in ((0, 1), (1, 0)):
+            xy, flag = turns[us] * self.xy[game, us], turns[us] * THEIR_FLAG
+            for slot, name in enumerate(names[us]):
+                scene.agent(name, xy[slot], 0.05, teammates=names[us], opponents=names[them])
+                if self.resting[game, us, slot]:
+                    scene.disc(xy[slot], 0.085, opacity=0.3, label="resting after a tag")
+                for victim in np.flatnonzero(self.tags[game, us, slot]):
+                    scene.event(f"{name} tags {names[them][victim]}")
+                    scene.line(xy[slot], turns[them] * self.xy[game, them, victim], opacity=0.5, label="sent home")
+                if self.grabs[game, us, slot]:
+                    scene.event(f"{name} takes the {TEAMS[them]} flag")
+                if self.carrying[game, us, slot]:
+                    flag = xy[slot]
+                    if self.xy[game, us, slot, 0] < 0:
+                        winners.append(name)
+            scene.polygon(flag + PENNANT, TEAMS[them], label=f"{TEAMS[them]}'s flag")
+        scene.ending = f"{' and '.join(winners)} brought a flag home" if winners else "time ran out"
+        return scene
 
     def state_dict(self) -> dict[str, Any]:
         return {"xy": self.xy, "carrying": self.carrying, "resting": self.resting, "steps": self.steps}

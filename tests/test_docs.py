@@ -30,7 +30,7 @@ def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, m
 
 def test_the_batched_game_on_that_page_is_checked_trained_and_played(tmp_path, monkeypatch, no_pictures):
     monkeypatch.chdir(tmp_path)
-    Path("chase.py").write_text(blocks("docs/your-game.md", "python")[-1])
+    Path("chase.py").write_text("\n".join(blocks("docs/your-game.md", "python")[-2:]))  # the game, and its scene
     monkeypatch.setattr("eval.checks.game._SECONDS_TO_TIME", 0.01)
     for line in blocks("docs/your-game.md", "sh")[-1].splitlines():
         assert main(shlex.split(line.replace("200000", "1"))[1:]) == 0

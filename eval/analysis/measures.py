@@ -10,6 +10,7 @@ from eval.analysis.pairings import in_waves, start_afresh
 from eval.play.matchup import Matchup
 from fortattack.envs.arena import Observation, movers
 from fortattack.envs.spaces import Actions, TeamSpace
+from fortattack.game.drawing.scene import picture_of
 from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
 from master.rollout.waves import Progress, steps
@@ -92,7 +93,7 @@ def typical(values: np.ndarray, scene: int) -> int:
 
 def frames(matchup: Matchup, pairings: np.ndarray, teams: Sequence[str]) -> list[Scene]:
     """None, if the game cannot draw. Drawing is slow, so the episodes are chosen first, and then played again."""
-    if not matchup.envs.frames:
+    if not (matchup.envs.frames or matchup.envs.arena.scene(0)):
         return []
     measures = measure(matchup, pairings)
     scaled = {
@@ -103,9 +104,11 @@ def frames(matchup: Matchup, pairings: np.ndarray, teams: Sequence[str]) -> list
     found: dict[int, Scene] = {}
     for paired, wave in in_waves(pairings, games):
         collector, wanted = start_afresh(matchup, paired, wave), [each for each in chosen if each // games == wave]
-        playing, draw = steps(collector), collector.arena.frame
+        playing = steps(collector)
         for time in range(max(halfway[wanted], default=-1) + 1):
-            found |= {each: Frame(draw(each % games)) for each in wanted if halfway[each] == time}
+            found |= {
+                each: Frame(picture_of(collector.arena, each % games)) for each in wanted if halfway[each] == time
+            }
             next(playing, None)
     return [found[each] for each in chosen]
 

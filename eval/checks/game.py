@@ -12,10 +12,13 @@ import numpy as np
 from eval.checks.findings import Finding
 from fortattack.envs.arena import MAX_STEPS, Arena, Transition, Venue, random_actions
 from fortattack.envs.batched.arena import BatchedArena
-from fortattack.envs.entities import standard_obs
+from fortattack.envs.entities import SIDES, standard_obs
+from fortattack.envs.names import action_names, agent_names
+from fortattack.game.drawing.stage import Stage
+from fortattack.utils.errors import InputError
 
 _GAMES = 8
-_MOST_COMPARED_STEPS = 300
+_MOST_COMPARED_STEPS, _SCENES = 300, 30
 _SECONDS_TO_END, _SECONDS_TO_TIME = 30, 1
 
 
@@ -45,6 +48,7 @@ def check_game(venue: Venue, seed: int) -> dict[str, Finding]:
     with closing(venue.open(_GAMES, seed)) as arena:
         lengths, cut, scores = _first_episodes(arena)
         reset = {"reset": _check_reset(arena)} if isinstance(arena, BatchedArena) else {}
+        scene = _check_scene(arena)
         notes = arena.notes[1:]  # the first lists the teams
     steps = min(int(lengths.max(initial=0)) + 10, _MOST_COMPARED_STEPS)  # through an episode's end
     seeding = _check_seeding(venue, seed, steps)
@@ -54,6 +58,7 @@ def check_game(venue: Venue, seed: int) -> dict[str, Finding]:
         **({"scores": _check_scores(scores, list(arena.team_sizes))} if len(scores) else {}),
         **({"reading": Finding("note", " ".join(notes))} if notes else {}),
         **reset,
+        **scene,
         **({"resuming": _check_resuming(venue, seed, steps)} if seeding.status != "failed" else {}),
     }
 
@@ -135,6 +140,24 @@ def _check_reset(arena: BatchedArena) -> Finding:
     if all(np.array_equal(*pair) for pair in itertools.compress(zip(before, second_game(), strict=True), steady)):
         return Finding("ok", "it leaves the games outside its mask as they are")
     return Finding("failed", "it changed a game outside its mask: start anew only those where the mask is true")
+
+
+def _check_scene(arena: Arena) -> dict[str, Finding]:
+    """Nothing, if the game has no scene and no fault in the names of its actions."""
+    try:
+        action_names(arena)
+        if not arena.scene(0):
+            return {}
+        scenes = [scene for _ in itertools.islice(_random_play(arena), _SCENES) if (scene := arena.scene(0))]
+        stage = Stage(scenes, agent_names(arena))
+        shapes = max(len(stage.shapes(step)) for step in range(len(scenes)))
+        for (team, space), side in itertools.product(arena.spaces.items(), SIDES):
+            if side in space.shapes:
+                stage.rows(team, side, space.shapes[side][0])
+    except InputError as error:
+        return {"scene": Finding("failed", str(error))}
+    agents = np.isfinite(stage.bodies[-1, :, 0])
+    return {"scene": Finding("ok", f"it shows {agents.sum()} of {len(agents)} agents, and up to {shapes} other shapes")}
 
 
 def _check_resuming(venue: Venue, seed: int, steps: int) -> Finding:

@@ -20,7 +20,7 @@ from fortattack.utils.labels import short_names
 __all__ = ["base_css", "fragment", "inline", "standalone"]
 
 # They share one function's scope, and each uses only those before it.
-_SCRIPTS = "dom address episode marks map fort frames chart actions panel timeline player"
+_SCRIPTS = "dom address episode marks map scene fort frames chart actions panel timeline player"
 
 
 def standalone(

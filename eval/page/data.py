@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import math
 import zlib
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,10 @@ import numpy as np
 from PIL import Image
 
 from eval.page.content import PageEpisode, PageTeam
+from fortattack.envs.scenes import Shape
+from fortattack.game.drawing.figures import HEIGHT, WIDTH, badge_of
 from fortattack.game.drawing.palette import team_colours
+from fortattack.game.drawing.stage import Stage
 from fortattack.utils.settings import check_count
 
 _MOST_LISTED = 8  # of the others in a row of attention, so that a page grows with the agents and not with their pairs
@@ -22,14 +26,14 @@ _FRAME_SIZE, _FRAME_BYTES = (720, 588), 3_000_000  # the most pixels of a frame,
 
 def episode_data(episode: PageEpisode, label: str, agent: int | None, short: Mapping[str, str]) -> dict[str, Any]:
     """Plain values for JSON. `agent` is chosen when the episode opens. `short` has a label for each player's name."""
-    teams, alive = episode.teams, np.hstack([team.alive for team in episode.teams])
-    if not episode.tells_survivors:
-        alive[-1] = alive[-2]
+    teams, alive = episode.teams, episode.alive
     arrays, area = {"alive": alive.astype(np.uint8)}, None
     if any(team.poses is not None for team in teams):
         poses = _poses(teams)
-        area = _area(poses, episode.fort)
+        area = _area(poses, episode)
         arrays["poses"] = _located(poses, area)
+    if stage := episode.stage:
+        arrays["radii"] = _whole(10 * stage.view.scale * stage.bodies[..., 3], np.int16)  # in tenths of a pixel
     if any(team.waiting is not None for team in teams):
         arrays["waiting"] = (alive[:-1] & ~np.hstack([team.acting for team in teams])).astype(np.uint8)
     if episode.visible is not None:
@@ -39,6 +43,8 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None, short: Map
 
     agents = [_agent(team, index, slot) for index, team in enumerate(teams) for slot in range(len(team.agents))]
     agents = [each | {"label": short[each["player"]]} for each in agents]
+    vocabularies = list(dict.fromkeys(each["action_names"] for each in agents))  # which whole teams share
+    agents = [each | {"action_names": vocabularies.index(each["action_names"])} for each in agents]
     is_about_chosen = agent is not None
     if agent is None:  # the longest-lived of those with the most to show
         agent = max(
@@ -52,12 +58,15 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None, short: Map
             for team, colour in zip(teams, team_colours(names), strict=True)
         ],
         "agents": agents,
+        "action_names": vocabularies,
         "chosen": check_count("agent", agent, least=0, most=len(agents) - 1),
         "is_about_chosen": is_about_chosen,
         "winner": None if episode.winner is None else names.index(episode.winner),
         **{name: getattr(episode, name) for name in ("headline", "cause", "tells_survivors", "lacks", "fort")},
         "kills": [(step, victim, episode.killers.get((step, victim), [])) for step, victim in deaths],
         "area": area,
+        "scenes": _scenes(stage) if stage else None,
+        "events": [(step, text) for step, scene in enumerate(stage.scenes if stage else ()) for text in scene.events],
         "frames": _frames(episode.pictures) if episode.pictures else None,
         "arrays": {name: _packed(array) for name, array in arrays.items()},
     }
@@ -66,11 +75,14 @@ def episode_data(episode: PageEpisode, label: str, agent: int | None, short: Map
 def _agent(team: PageTeam, index: int, slot: int) -> dict[str, Any]:
     return {
         "name": team.agents[slot],
+        "badge": badge_of(team.agents[slot], slot),
+        "has_heading": team.poses is not None and bool(np.isfinite(team.poses[:, slot, 2:]).any()),
+        "action_names": tuple(team.action_names[slot]) if team.action_names else (),
         "team": index,
         "slot": slot,
         "player": team.stand_ins.get(slot, team.player),
         **asdict(team.options[slot]),
-        "attends": any(bool(weights[..., slot, :].any()) for weights in team.attention.values()),
+        "attends": team.attends(slot),
         "has_layers": any(
             bool(np.ptp(weights[..., slot, :], axis=(1, 2)).any()) for weights in team.attention.values()
         ),
@@ -87,9 +99,11 @@ def _poses(teams: Sequence[PageTeam]) -> np.ndarray:
     return np.take_along_axis(poses, np.maximum.accumulate(known)[..., None], axis=0)
 
 
-def _area(poses: np.ndarray, fort: dict[str, Any] | None) -> dict[str, Any]:
+def _area(poses: np.ndarray, episode: PageEpisode) -> dict[str, Any]:
     """The map's middle, half its width and height, and what 1 stands for in a stored x, y and heading."""
-    if fort:
+    if stage := episode.stage:
+        middle, half = (np.array([point.real, point.imag]) for point in (stage.middle, stage.half))
+    elif fort := episode.fort:
         middle, half = np.zeros(2), np.array([fort["rules"]["half_width"], fort["rules"]["half_height"]])
     else:
         known = poses[np.isfinite(poses[..., 0])][:, :2]
@@ -128,8 +142,10 @@ def _attention(team: PageTeam, area: dict[str, Any] | None) -> dict[str, np.ndar
         arrays[f"{side}.whom"] = whom.astype(np.int16)
         arrays[f"{side}.count"] = np.array([weights.shape[-1]], np.int32)
         if side in team.rows:
-            filled, positions = (None if part is None else part[:-1, None, None] for part in team.rows[side])
+            filled, positions, agents = (None if part is None else part[:-1, None, None] for part in team.rows[side])
             arrays[f"{side}.filled"] = np.take_along_axis(filled, whom, axis=4).astype(np.uint8)
+            if agents is not None:
+                arrays[f"{side}.agents"] = np.take_along_axis(agents, whom, axis=4).astype(np.int16)
             if area and positions is not None:
                 arrays[f"{side}.poses"] = _located(np.take_along_axis(positions, whom[..., None], axis=4), area)
     return arrays
@@ -149,6 +165,22 @@ def _listed(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return whom, _shares(shares)
 
 
+def _scenes(stage: Stage) -> dict[str, Any]:
+    """Each shape once, from the picture's middle, and for each step the indices of those that it `shows`."""
+    indices: dict[Shape, int] = {}
+    shows = [
+        [indices.setdefault(each, len(indices)) for each in stage.shapes(step)] for step in range(len(stage.scenes))
+    ]
+    shapes = [_shape(shape, complex(WIDTH, HEIGHT) / 2) for shape in indices]
+    text = json.dumps({"shapes": shapes, "shows": shows, "legend": [_shape(mark, 0) for mark in stage.legend()]})
+    return _packed(np.frombuffer(text.encode(), np.uint8))
+
+
+def _shape(shape: Shape, origin: complex) -> dict[str, Any]:
+    points = [(round((point - origin).real, 1), round((point - origin).imag, 1)) for point in shape.points]
+    return vars(shape) | {"points": points, "radius": round(shape.radius, 1)}
+
+
 def _frames(pictures: Sequence[bytes]) -> dict[str, Any]:
     """As WebP, scaled to fit. Flat drawings lose nothing. If they would take too much room, `every` n-th is kept."""
 
@@ -163,7 +195,7 @@ def _frames(pictures: Sequence[bytes]) -> dict[str, Any]:
     lossless = bool(exact <= rough or exact * len(pictures) < _FRAME_BYTES / 10)
     every = math.ceil((exact if lossless else rough) * len(pictures) / _FRAME_BYTES)
     images = [encoded(picture, lossless) for picture in (*pictures[:-1:every], pictures[-1])]
-    return {"images": images, "every": every, "size": Image.open(io.BytesIO(pictures[0])).size}
+    return {"type": "image/webp", "images": images, "every": every, "size": Image.open(io.BytesIO(pictures[0])).size}
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

@@ -19,19 +19,26 @@ async function unpack({ type, shape, bytes }) {
   return { shape, at };
 }
 
+const unpackJson = async (packed) => JSON.parse(new TextDecoder().decode((await unpack(packed)).at()));
+
 class Episode {
   static async load(data) {
     const entries = Object.entries(data.arrays).map(async ([name, array]) => [name, await unpack(array)]);
-    return Object.assign(new Episode(), data, { arrays: Object.fromEntries(await Promise.all(entries)) });
+    const scenes = data.scenes && await unpackJson(data.scenes);
+    return Object.assign(new Episode(), data, { scenes, arrays: Object.fromEntries(await Promise.all(entries)) });
   }
 
   get steps() { return this.arrays.alive.shape[0] - 1; }
   get size() { return this.agents.length; }
+  /** In a scene, whatever goes this far in one step has jumped, and does not glide. */
+  get leap() { return this.scenes ? Math.max(...this.area.half) / 3 : Infinity; }
 
   team(agent) { return this.teams[this.agents[agent].team]; }
   colour(agent) { return this.team(agent).colour; }
   members(team) { return range(this.size).filter((agent) => this.team(agent) === team); }
   name(agent) { return this.agents[agent].name; }
+  badge(agent) { return this.agents[agent].badge; }
+  actionNames(agent) { return this.action_names[this.agents[agent].action_names]; }
   alive(step, agent) { return this.arrays.alive.at(step)[agent] === 1; }
   waits(step, agent) { return this.arrays.waiting?.at(step)[agent] === 1; }
   acts(step, agent) { return step < this.steps && this.alive(step, agent) && !this.waits(step, agent); }
@@ -70,7 +77,7 @@ class Episode {
   pose(time, agent) {
     const step = Math.floor(time);
     const [from, to] = [step, Math.min(step + 1, this.steps)].map((each) => this.located(this.arrays.poses.at(each, agent)));
-    if (!from) return null;
+    if (!from || Math.hypot(to[0] - from[0], to[1] - from[1]) > this.leap) return from;
     to[2] = from[2] + wrap(to[2] - from[2] + Math.PI, 2 * Math.PI) - Math.PI;
     return from.map((start, i) => start + (time - step) * (to[i] - start));
   }
@@ -88,7 +95,7 @@ class Episode {
 
   /**
    * Whom the view's agent attends to on one side: `listed`, and the share of the `rest` if there are too many.
-   * An entry is an `other` agent, or else a `row` of the observation, which may be `empty` or have a `pose`.
+   * An entry is an `other` agent, or a `row` of the observation, or both. A row may be `empty` or have a `pose`.
    */
   attention({ step, agent, round, head }, side) {
     const table = this.table(agent, side), { slot, team, attends } = this.agents[agent];
@@ -97,13 +104,15 @@ class Episode {
     const others = range(this.size).filter((other) => (this.agents[other].team === team) === (side === "teammates"));
     const room = table.shape[4] - 1, many = part("count").at()[0] > room;
     const layer = Math.min(round, table.shape[1] - 1); // opponents are looked at only once
+    const moment = Math.min(step, this.steps - 1); // the last state lists those of the last move
     const whom = acts ? part("whom").at(step, layer, head, slot) : range(room);
     const shares = acts ? table.at(step, layer, head, slot) : new Uint8Array(room + 1);
     const rowAt = (i) => acts && {
       empty: !part("filled").at(step, layer, head, slot)[i],
       pose: part("poses") && this.located(part("poses").at(step, layer, head, slot, i)),
     };
-    const listed = Array.from(whom, (row, i) => ({ share: shares[i], ...(part("filled") ? { row, ...rowAt(i) } : { other: others[row] }) }))
+    const told = (i) => [part("agents")?.at(moment, layer, head, slot)[i]].find((other) => other >= 0);
+    const listed = Array.from(whom, (row, i) => ({ share: shares[i], ...(part("filled") ? { row, other: told(i), ...rowAt(i) } : { other: others[row] }) }))
       .filter(({ other, share }) => share > 0 || !(many || other === agent));
     if (many) listed.sort((a, b) => b.share - a.share);
     return { listed, rest: many ? shares[room] : null, room: many ? room + 1 : listed.length };
@@ -123,6 +132,26 @@ class Episode {
     if (!shooters.length) return [named(victim), " dies"];
     const who = shooters.flatMap((agent) => [", ", named(agent)]).slice(1);
     return [...who, shooters.length > 1 ? " shoot " : " shoots ", named(victim)];
+  }
+
+  /** An event's text in parts, with the number of each agent that it names in place of that name. */
+  parsed(text) {
+    const names = this.agents.map(({ name }) => name), literal = (name) => name.replace(/[^\w\s]/g, "\\$&");
+    this.naming ??= new RegExp(`(?<!\\w)(${names.toSorted((a, b) => b.length - a.length).map(literal).join("|")})(?!\\w)`);
+    return text.split(this.naming).map((part, i) => (i % 2 ? names.indexOf(part) : part));
+  }
+
+  /** The deaths that no event tells of. An event comes with the state after the move. */
+  get untold() {
+    const isTold = ([step, victim]) => this.events.some(([when, text]) => when === step + 1 && this.parsed(text).includes(victim));
+    return (this.untoldKills ??= this.kills.filter((kill) => !isTold(kill)));
+  }
+
+  /** Deaths and events in order. Each belongs to a `team`: its victim's, or that of the first agent that it names. */
+  get moments() {
+    const deaths = this.untold.map((kill) => ({ step: kill[0], team: this.team(kill[1]), words: this.told(kill).join(""), isDeath: true }));
+    const events = this.events.map(([step, words]) => ({ step, team: this.team(this.parsed(words)[1] ?? 0), words }));
+    return [...deaths, ...events].sort((a, b) => a.step - b.step);
   }
 
   /** How an agent that is dead at a step came to be so. */

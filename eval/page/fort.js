@@ -4,9 +4,8 @@ const SHOOT = 7;
 
 class FortView extends MapView {
   name = "Field";
-  facing = 0;
 
-  agentRadius() { return Math.max(this.episode.fort.rules.radius * this.scale, 3); }
+  radiusOf() { return Math.max(this.episode.fort.rules.radius * this.scale, LEAST_RADIUS); }
 
   scenery(walls) {
     const { post_radius, fort_radius } = this.episode.fort.rules;
@@ -39,7 +38,6 @@ class FortView extends MapView {
   move(view) {
     super.move(view);
     const { episode, poses } = this, { step, agent: chosen } = view;
-    this.living.forEach((mark, agent) => set(mark.firstChild, { transform: `rotate(${(-180 / Math.PI) * poses[agent][2]})` }));
     // A team's lasers are one shape, so where they overlap it gets no darker.
     const lasers = episode.teams.map((team) => {
       const shooters = episode.members(team).filter((agent) => episode.move(step, agent, "choices")?.[0] === SHOOT);
@@ -48,7 +46,7 @@ class FortView extends MapView {
     const looks = chosen !== null && episode.acts(step, chosen) && !episode.isScript(chosen);
     this.beams.replaceChildren(looks ? this.cone(poses[chosen]) : "", ...lasers);
     this.below.append(...episode.killsAt(step).flatMap(([, victim, shooters]) =>
-      shooters.map((agent) => shotMark(episode.colour(agent), this.places[agent], this.places[victim], this.radius))));
+      shooters.map((agent) => shotMark(episode.colour(agent), this.places[agent], this.places[victim], this.radii[victim]))));
   }
 
   laser([x, y, heading]) {

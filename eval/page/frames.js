@@ -14,6 +14,7 @@ class FramesView {
     this.caption = svg("text", { class: "tick", y: height / 2 + 9 });
     Object.assign(this.element, { onclick: null, onpointermove: null }).replaceChildren(this.image, this.caption);
     this.element.style.cursor = "";
+    resize(this.element, WIDTH, HEIGHT);
   }
 
   legend() {
@@ -22,10 +23,16 @@ class FramesView {
   }
 
   show({ step }) {
-    const { images, every } = this.episode.frames, isLast = step === this.episode.steps;
-    set(this.image, { href: `data:image/webp;base64,${images.at(isLast ? -1 : Math.floor(step / every))}` });
+    const { type, images, every } = this.episode.frames, isLast = step === this.episode.steps;
+    set(this.image, { href: `data:${type};base64,${images.at(isLast ? -1 : Math.floor(step / every))}` });
     this.caption.textContent = isLast || step % every === 0 ? "" : `the frame of step ${step - (step % every)}`;
   }
 
   move() {}
+}
+
+/** The classes that can show an episode, the most telling first. */
+function viewsOf({ scenes, fort, frames, area }) {
+  const drawn = scenes ? SceneView : fort && FortView;
+  return [drawn, frames && FramesView, !drawn && area && MapView].filter(Boolean);
 }

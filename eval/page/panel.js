@@ -55,7 +55,7 @@ class Panel {
       find(".status").textContent = "Choose one to see why it moves.";
       return;
     }
-    const portrait = livingMark(colour, 15, `${agent}`, episode.fort ? -90 : null);
+    const portrait = livingMark(colour, 15, episode.badge(agent), episode.agents[agent].has_heading ? -90 : null);
     find(".portrait").replaceChildren(set(portrait, { class: `agent ${colour} chosen` }));
 
     const { rounds, heads } = episode.layers(agent);
@@ -88,10 +88,10 @@ class Panel {
         const look = { class: "row observed", "data-row": index, title: `${side.slice(0, -1)} row ${index}` };
         return row(html("div", look), `row ${index}`, share, empty ? "nobody" : "");
       }
-      const reason = episode.state(view.step, other) || (episode.hides(view.step, view.agent, other) ? "unseen" : "");
+      const reason = episode.state(view.step, other) || (empty || episode.hides(view.step, view.agent, other) ? "unseen" : "");
       const title = [episode.name(other), reason].filter(Boolean).join(", ");
       const look = { class: `row ${episode.colour(other)} ${reason === "absent" ? "dead" : reason}`, "data-agent": other, title };
-      return row(html("div", look), `${other}`, share, reason);
+      return row(html("div", look), episode.badge(other), share, reason);
     });
     if (rest) rows.push(row(html("div", { class: "row rest" }), "rest", rest, ""));
     const list = this.find(`.${side} .rows`);

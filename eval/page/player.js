@@ -60,7 +60,7 @@ class Player {
 
   /** The ways in which this episode can be seen. The reader's choice lasts from one episode to the next. */
   offerPictures(episode) {
-    const kinds = [episode.frames && FramesView, episode.area && (episode.fort ? FortView : MapView)].filter(Boolean);
+    const kinds = viewsOf(episode);
     this.pictures = kinds.map((View) => new View(this.find(".field"), episode, (agent) => this.change({ agent })));
     const buttons = this.pictures.map(({ name }, i) => Object.assign(html("button", {}, name), { onclick: () => this.look(i) }));
     this.find(".views").replaceChildren(...(buttons.length > 1 ? buttons : []));
@@ -124,13 +124,13 @@ class Player {
     if (!episode || event.ctrlKey || event.metaKey || event.altKey) return;
     // A closed menu keeps only Up, Down and Enter, which are not among these. An open one lets no key through.
     if (target.matches("button, summary") && event.key === " ") return;
-    const kills = episode.kills.map(([step]) => step);
+    const moments = episode.moments.map(({ step }) => step);
     const cycle = (key, count) => view.agent !== null && this.change({ [key]: wrap(view[key] + way, count) });
     const faster = (by) => { this.speed.selectedIndex = clamp(this.speed.selectedIndex + by, 0, this.speed.length - 1); };
     const action = {
       " ": () => this.play(!this.playing),
-      arrowleft: () => this.seek(event.shiftKey ? (kills.findLast((step) => step < view.step) ?? 0) : view.step - 1),
-      arrowright: () => this.seek(event.shiftKey ? (kills.find((step) => step > view.step) ?? Infinity) : view.step + 1),
+      arrowleft: () => this.seek(event.shiftKey ? (moments.findLast((step) => step < view.step) ?? 0) : view.step - 1),
+      arrowright: () => this.seek(event.shiftKey ? (moments.find((step) => step > view.step) ?? Infinity) : view.step + 1),
       home: () => this.seek(0),
       end: () => this.seek(Infinity),
       "-": () => faster(-1),

@@ -28,7 +28,7 @@ def write_filmstrip(replays: Sequence[Any], agent: int | None, steps: Sequence[i
 
     rows = []
     for replay in replays:
-        last = len(replay.pictures if hasattr(replay, "pictures") else replay.states) - 1
+        last = replay.length
         shown = np.minimum(steps, last) if steps else np.linspace(0, last, _FRAMES).round().astype(int)
         frames = {step: frame for step, frame in enumerate(replay.frames(agent)) if step in shown}
         rows.append([(step, frames[step]) for step in shown])

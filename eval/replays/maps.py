@@ -1,4 +1,4 @@
-"""Puts the teams of an episode on one map, though each may have coordinates of its own.
+"""Puts the teams of a game that has `positions` and no scene on one map, though each may have coordinates of its own.
 
 A team's rows of opponents say where they are in its coordinates, and their own rows say where they are in theirs. The
 turn, flip and shift that make the two agree bring them onto one map.
@@ -34,8 +34,9 @@ _NO_MAP = (
 class Map:
     """Positions as [..., 2], in the coordinates of the first team that has any."""
 
-    agents: dict[str, np.ndarray] = field(default_factory=dict)  # by team: [T, N, 2]
+    agents: dict[str, np.ndarray] = field(default_factory=dict)  # by team: [T, N, 2], and perhaps a heading
     rows: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)  # by team and side: [T, N, K, 2]
+    whom: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)  # which agent each row is, if a scene says
     note: str = ""  # why there is no map, or what it assumes
 
 
@@ -76,7 +77,7 @@ def lay_out(spaces: Mapping[str, TeamSpace], seen: Mapping[str, Observation]) ->
     return Map(
         {team: _pairs(own) for team, own in agents.items()},
         {(team, side): _pairs(own) for side in SIDES for team, own in rows[side].items()},
-        note,
+        note=note,
     )
 
 

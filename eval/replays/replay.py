@@ -54,7 +54,7 @@ class Replay:
         return cls(
             np.stack(episode.snapshots),
             actions,
-            next(end for end in VERDICTS if facts.get(end.name.lower())),
+            next((end for end in VERDICTS if facts.get(end.name.lower())), Outcome.PLAYING),
             arena.game.num_guards,
             arena.game.rules,
             episode.players,
@@ -66,6 +66,10 @@ class Replay:
             None if arena.sight == Sight() else _visible(episode) | is_script,
             episode,
         )
+
+    @property
+    def length(self) -> int:
+        return len(self.actions)
 
     @property
     def ending(self) -> str:
@@ -138,6 +142,7 @@ class Replay:
             stand_ins={agents.index(agent): name for agent, name in self.stand_ins.items() if agent in agents},
             agents=[f"{team[:-1].capitalize()} {agent}" for agent in agents],
             options=[SPACE.actions] * len(agents),
+            action_names=[FortArena.action_names] * len(agents),
             alive=rows[..., ALIVE] != 0,
             actions=self.actions[:, agents],
             probs=None if self.probs is None else self.probs[:, agents],

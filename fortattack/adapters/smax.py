@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from fortattack.adapters.extras import imported
-from fortattack.adapters.sketch import sketch
 from fortattack.envs.arena import Arena, Bots, Observation, TeamStep, Transition
+from fortattack.envs.scenes import Scene
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
 from fortattack.utils.threads import parallel_map
@@ -20,8 +20,9 @@ from fortattack.utils.threads import parallel_map
 __all__ = ["Smax"]
 
 _TEAMS = "ally", "enemy"
-_COLOURS = (40, 100, 200), (210, 60, 50)
-_MOVES = 5  # the other actions each shoot at a row of the opponents
+_MOVE_NAMES = "up", "right", "down", "left", "stop"  # the other actions each shoot at a row of the opponents
+_MOVES = len(_MOVE_NAMES)
+_ENLARGED = 1.4  # in a scene, or the smallest units would have no room for their numbers
 _CHUNK = 128  # games in a compiled call, as each new number of them would be compiled anew
 # XLA's library of sums is slow over axes of two numbers, and our threads take whole chunks, so it need not split them.
 _COMPILER_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
@@ -31,7 +32,6 @@ _OF_THE_MAP = "scenario", "num_allies", "num_enemies", "smacv2_position_generati
 class Smax(Arena):
     """`options` are for JaxMARL's `SMAX`, and `attack_mode` is for its script, which is bot:heuristic."""
 
-    positions = 1, 2
     points_at = "opponents"
     scripts = {"idle": lambda obs, rng: np.full(obs["alive"].shape, _MOVES - 1)}  # the first action walks  # noqa: RUF012
 
@@ -49,6 +49,13 @@ class Smax(Arena):
         self._scripted = np.zeros((num_games, len(_TEAMS)), bool)
         self._games, self._seen = engine.fresh(np.zeros(num_games, np.uint32))
         self._starts = _Starts(engine)
+        allies, enemies = engine.names.values()
+        # In the order of a team's rows: the enemy counts backwards.
+        self._rows = {"ally": (allies, enemies), "enemy": (enemies[::-1], allies[::-1])}
+        self.action_names = {
+            team: [*_MOVE_NAMES, *(f"shoot {name}" for name in rivals)] for team, (_, rivals) in self._rows.items()
+        }
+        self._were_alive = self._games["world"].unit_alive  # before the last step
 
     def reset(self, mask: np.ndarray, bots: Bots | None = None) -> None:
         if not mask.any():
@@ -82,6 +89,7 @@ class Smax(Arena):
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         flat, seeds = {team: self._seen[team]["flat"] for team in _TEAMS}, _seeds(self.rng, self.num_games)
+        self._were_alive = self._games["world"].unit_alive
         self._games, self._seen, rewards = self._engine.step(self._games, seeds, actions, flat, self._scripted)
         alive, done = self._alive(), self._games["world"].done
         standing = np.stack([units.any(axis=1) for units in alive.values()])
@@ -91,20 +99,38 @@ class Smax(Arena):
             teams[team] = TeamStep(rewards[team], ~alive[team], is_late, score)
         return Transition(teams, done)
 
-    def frame(self, game: int) -> np.ndarray:
-        """A unit pales as it is hurt, and a line shows whom it last aimed at."""
+    def scene(self, game: int) -> Scene:
+        """Each unit with its health, its kind's letter if there are several, and a line to whom it last shot at."""
         env, world = self._engine.env, self._games["world"]
-        places, types = world.unit_positions[game] @ [1, 1j], world.unit_types[game]
-        health, aims = world.unit_health[game], world.prev_attack_actions[game]
-        radii, full = np.asarray(env.unit_type_radiuses)[types], np.asarray(env.unit_type_health)[types]
-        discs, lines = [], []
-        for unit in np.flatnonzero(health > 0):
-            side, row = int(unit >= env.num_allies), aims[unit] - _MOVES
-            colour = tuple(round(255 - (255 - c) * (0.3 + 0.7 * health[unit] / full[unit])) for c in _COLOURS[side])
-            discs.append((places[unit], radii[unit], colour))
-            if row >= 0:  # the enemy counts its opponents backwards
-                lines.append((places[unit], places[env.num_allies + (-1 - row if side else row)], _COLOURS[side]))
-        return sketch(0, complex(env.map_width, env.map_height), discs, lines)
+        scene, kinds, alive = (
+            Scene((0, 0), (env.map_width, env.map_height)),
+            world.unit_types[game],
+            world.unit_alive[game],
+        )
+        places = dict(zip(env.agents, world.unit_positions[game] @ [1, 1j], strict=True))
+        radii = _ENLARGED * np.asarray(env.unit_type_radiuses)[kinds]
+        health = world.unit_health[game] / np.asarray(env.unit_type_health)[kinds]
+        shooters: dict[str, list[str]] = {name: [] for name in env.agents}  # by their target
+        for unit, (name, at) in enumerate(places.items()):
+            team, row = name.partition("_")[0], world.prev_attack_actions[game, unit] - _MOVES
+            own, rivals = self._rows[team]
+            scene.agent(name, at, radii[unit], teammates=[each for each in own if each != name], opponents=rivals)
+            if row >= 0 and self._were_alive[game, unit]:
+                shooters[rivals[row]].append(name)
+                scene.line(at, places[rivals[row]], team, opacity=0.6, label=f"{team}'s shot")
+            if alive[unit]:
+                left = at + complex(-0.7, radii[unit] + 0.35)
+                scene.box(left, left + 1.4 + 0.2j, opacity=0.3)
+                scene.box(left, left + 1.4 * health[unit] + 0.2j, "black", label="health")
+                if len(set(kinds)) > 1:
+                    kind, below = kinds[unit], at - 1j * (radii[unit] + 0.5)
+                    scene.text(below, env.unit_type_shorthands[kind], "grey", label=env.unit_type_names[kind])
+        for victim in np.array(env.agents)[self._were_alive[game] & ~alive]:
+            if names := shooters[victim]:
+                scene.event(f"{', '.join(names)} {'kill' if len(names) > 1 else 'kills'} {victim}")
+        gone = [team for team, units in self._alive().items() if not units[game].any()]
+        scene.ending = f"no {' or '.join(gone)} is left" if gone else "time ran out"
+        return scene
 
     def state_dict(self) -> dict[str, Any]:
         starts = self._starts.seed, self._starts.used
@@ -114,6 +140,7 @@ class Smax(Arena):
         self._games = self._engine.tree.unflatten(self._engine.tree.structure(self._games), state["games"])
         self._scripted, self._seen = state["bots"], self._engine.observe(self._games["world"])
         self._starts = _Starts(self._engine, *state.get("starts", ()))
+        self._were_alive = self._games["world"].unit_alive
 
     def _alive(self) -> dict[str, np.ndarray]:
         return dict(zip(_TEAMS, np.hsplit(self._games["world"].unit_alive, [self.team_sizes["ally"]]), strict=True))

@@ -2,7 +2,6 @@
 
 import cmath
 import functools
-import itertools
 import warnings
 from typing import Any
 
@@ -10,9 +9,9 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from fortattack.adapters.extras import cause_of, imported
-from fortattack.adapters.sketch import Disc, Line, sketch
 from fortattack.adapters.vmas_worlds import SeparateWorlds, Sharing, find_sharing, flatten
 from fortattack.envs.arena import Arena, Observation, TeamStep, Transition
+from fortattack.envs.scenes import Scene
 from fortattack.utils import plugins, sources
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import check_count
@@ -21,6 +20,9 @@ __all__ = ["Vmas"]
 
 _OURS = "device", "dict_spaces", "multidiscrete_actions", "num_envs", "seed", "terminated_truncated", "wrapper"
 _SWITCHES = "yes", "no", "on", "off", "true", "false"  # as text, each would turn a scenario's switch on
+# An agent that pushes along two axes, with three strengths for each: none, backwards and forwards.
+_PUSHES = "stay", "down", "up", "left", "down left", "up left", "right", "down right", "up right"
+_RIM = 0.025  # of an agent in a scene, if it is large enough to have one
 _sharing: dict[tuple[Any, str], Sharing] = {}  # by scenario and options, as an evaluation opens many arenas
 
 
@@ -62,7 +64,13 @@ class Vmas(Arena):
             for team, members in self._members.items()
             for size in [int(self._sizes[members].max())]
         }
+        self.action_names = {
+            team: ("x", "y") if continuous else _PUSHES
+            for team, members in self._members.items()
+            if all(_only_pushes(env.agents[member], env.world) for member in members)
+        }
         self._returns = np.zeros((num_games, len(self._members)))
+        self._endings = np.full(num_games, "")
         self._seen: list[np.ndarray] = []
 
     def reset(self, mask: np.ndarray) -> None:
@@ -108,27 +116,39 @@ class Vmas(Arena):
             lead = self._returns[:, side] - self._returns[:, side - 1]  # none, for a lone team
             lead = goals[:, members[0]] if _is_football(self._env.world) else lead
             teams[team] = TeamStep(rewards[:, members], ended, late, (1 + np.sign(lead)) / 2)
+        scored = "a goal" if _is_football(self._env.world) else "the scenario is done"
+        self._endings = np.where(ended, scored, "time ran out")
         return Transition(teams, ended | late)
 
-    def frame(self, game: int) -> np.ndarray:
-        env, game = self._home_of(game)
+    def scene(self, game: int) -> Scene:
+        """The bodies, in the scenario's colours. An agent has its team's, inside a rim of its own."""
+        env, index = self._home_of(game)
         world = env.world
-        discs: list[Disc] = []
-        lines: list[Line] = []
+        corner = np.array([world.x_semidim or 1.2, world.y_semidim or 1.2]) * 1.05
+        scene = Scene(-corner, corner)
+        names = {env.agents[i].name: f"{team}_{s}" for team, own in self._members.items() for s, i in enumerate(own)}
         for entity in world.entities:
-            if not entity.is_rendering[game]:
+            if not entity.is_rendering[index]:
                 continue
-            centre, shape, rgb = complex(*entity.state.pos[game].tolist()), entity.shape, np.asarray(entity.color)
-            colour = tuple(round(255 * float(part)) for part in (rgb[game] if rgb.ndim > 1 else rgb)[:3])
-            if hasattr(shape, "radius"):
-                discs.append((centre, shape.radius, colour))
+            centre, shape, rgb = complex(*entity.state.pos[index].tolist()), entity.shape, np.asarray(entity.color)
+            colour, angle = (
+                (255 * (rgb[index] if rgb.ndim > 1 else rgb)[:3]).clip(0, 255),
+                float(entity.state.rot[index]),
+            )
+            if is_round := hasattr(shape, "radius"):
+                radius = shape.radius
+                scene.disc(centre, radius, colour, opacity=1 if entity.collide or entity.name in names else 0.5)
             else:
                 width = shape.width if hasattr(shape, "hollow") else 0  # a box's is a length, a line's is in pixels
-                half, turn = complex(shape.length, width) / 2, cmath.exp(1j * float(entity.state.rot[game]))
-                corners = [centre + turn * each for each in (half, half.conjugate(), -half, -half.conjugate(), half)]
-                lines += [(start, end, colour) for start, end in itertools.pairwise(corners)]
-        corner = 1.1 * complex(world.x_semidim or 1.2, world.y_semidim or 1.2)
-        return sketch(-corner, corner, discs, lines)
+                half, radius = complex(shape.length, width) / 2, min(shape.length, width) / 2
+                corners = [half, half.conjugate(), -half, -half.conjugate()]
+                scene.polygon([centre + cmath.exp(1j * angle) * each for each in corners], colour, filled=False)
+            if entity.name in names:
+                scene.agent(
+                    names[entity.name], centre, radius - _RIM * (radius > 3 * _RIM), heading=None if is_round else angle
+                )
+        scene.ending = self._endings[game]
+        return scene
 
     def _home_of(self, game: int) -> tuple[Any, int]:
         """The VMAS environment that plays a game, and the game's index there."""
@@ -181,6 +201,11 @@ def _make_env(name: str, source: Any, options: dict[str, Any], num_games: int) -
     if not env.agents:
         raise InputError(f"scripts play every agent of {name}: leave some to be trained")
     return env
+
+
+def _only_pushes(agent: Any, world: Any) -> bool:
+    is_mute = agent.silent or not world.dim_c
+    return is_mute and type(agent.dynamics).__name__ == "Holonomic" and list(agent.discrete_action_nvec) == [3, 3]
 
 
 def _is_football(world: Any) -> bool:

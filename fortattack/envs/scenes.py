@@ -13,7 +13,7 @@ from fortattack.utils.errors import InputError
 
 DISC, POLYGON, LINE, TEXT = "disc", "polygon", "line", "text"
 
-Colour = str | Sequence[float]  # a team's name, a CSS colour, or red, green and blue from 0 to 255
+Colour = str | Sequence[float] | np.ndarray  # a team's name, a CSS colour, or red, green and blue from 0 to 255
 Row = str | complex | None  # what a row of an observation stands for: an agent's name, a place, or nobody
 
 
@@ -51,13 +51,12 @@ class Scene:
     def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
         self.low, self.high = _point(low), _point(high)
         if not (self.low.real < self.high.real and self.low.imag < self.high.imag):
-            raise InputError(
-                f"a scene cannot run from {low} to {high}: give its lower left corner, then the upper right"
-            )
+            cure = "give its lower left corner, and then the upper right"
+            raise InputError(f"a scene cannot run from {_shown(low)} to {_shown(high)}: {cure}")
         self.shapes: list[Shape] = []
         self.agents: dict[str, Body] = {}
         self.events: list[str] = []
-        self.ending = ""  # why the episode is over, in its last scene
+        self.ending = ""  # why the episode is over. Only that of its last scene is read
 
     def agent(
         self,

@@ -13,6 +13,13 @@ FPS = 10  # steps a second, which is FortAttack's own pace
 _HOLD_SECONDS = 2  # on the last frame, to read the outcome
 
 
+def palette_like(frame: np.ndarray, others: Iterable[Sequence[int]]) -> Palette:
+    """For frames that are much like this one, and may also have the `others`. Choosing colours for each is slow."""
+    others = list(dict.fromkeys(map(tuple, others)))[:128]
+    commonest = Image.fromarray(frame).quantize(256 - len(others)).getpalette() or []
+    return [*others, *np.reshape(commonest, (-1, 3)).tolist()]
+
+
 def as_gif(frames: Iterable[np.ndarray], palette: Palette = None) -> bytes:
     """All frames share the `palette`. Without one, each gets its own."""
     # With no dithering nothing flickers, and Pillow stores only the pixels that change.

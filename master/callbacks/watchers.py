@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 
 from fortattack.envs.arena import Arena, Venue, random_actions
+from fortattack.game.drawing.scene import picture_of
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.gifs import as_gif
 from fortattack.utils.window import Window, open_window
@@ -29,7 +30,7 @@ def open_to_draw(venue: Venue, seed: int) -> EvalEnvs | None:
         envs = stack.enter_context(closing(EvalEnvs(venue.for_judging(), 1, seed, shard=False, frames=True)))
         if isinstance(envs.drawing_error, GameError):
             raise envs.drawing_error
-        if not (envs.frames or _has_preview(envs.arena)):
+        if not (envs.frames or _has_preview(envs.arena) or envs.arena.scene(0)):
             return None
         stack.pop_all()
     return envs
@@ -52,9 +53,8 @@ def film(lineup: Lineup) -> list[np.ndarray]:
     arena, frames = collector.arena, []
 
     def take(actions: dict[str, np.ndarray]) -> None:
-        frame = arena.frame(0) if lineup.envs.frames else arena.preview(actions)
-        assert frame is not None
-        frames.append(frame)
+        frame = arena.preview(actions)
+        frames.append(picture_of(arena, 0) if frame is None else frame)
 
     for step in itertools.islice(steps(collector, take), MOST_FRAMES - 1):
         idle = {team: np.zeros_like(move.actions) for team, move in step.moves.items()}
@@ -72,7 +72,7 @@ class Replays(Camera):
     def on_start(self, master: Master) -> None:
         try:
             self._envs = open_to_draw(self._venue, self._config.run.seed) if self.boards else None
-        except GameError as error:
+        except (GameError, InputError) as error:
             self._give_up(error)
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
@@ -136,4 +136,4 @@ def _endless_play(master: Master, envs: EvalEnvs) -> Iterator[np.ndarray]:
     for index in itertools.count():
         lineup = Lineup(envs, latest_players(master))
         for _ in steps(seat(lineup, np.array(lineup.pairings), index)):
-            yield envs.arena.frame(0)
+            yield picture_of(envs.arena, 0)

@@ -120,7 +120,7 @@ def test_a_search_keeps_the_episodes_that_it_counted():
 
 def test_a_game_that_cannot_draw_has_a_page_and_no_film(tmp_path):
     options = {"others": "bot:idle", "venue": skirmish(draws=False, positions=None, steps=1)}
-    assert render(out=tmp_path / "x.html", **options).notes[-1] == "The game gave no frames and no positions."
+    assert render(out=tmp_path / "x.html", **options).notes[-1] == "The game gave no frames and no scene."
     with pytest.raises(InputError, match=r"cannot draw.* out=X\.html"):
         render(out=tmp_path / "x.mp4", **options)
     assert [file.name for file in tmp_path.iterdir()] == ["x.html"]

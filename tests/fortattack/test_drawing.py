@@ -7,7 +7,8 @@ import pytest
 from PIL import ImageColor
 
 from fortattack import Action, Game, InputError, Outcome, Rules
-from fortattack.game.drawing import Focus, draw_frame, field, frame, palette
+from fortattack.game.drawing import Focus, draw_frame, field, palette
+from fortattack.game.drawing.scoreboard import HEADER
 from fortattack.game.rules import ALIVE, HEADING, X, Y
 
 NOBODY = np.zeros(2)
@@ -24,8 +25,8 @@ def state():
 
 def near(picture, x, y, reach=0, rules=None):
     """The pixels within `reach` of a point of the field."""
-    at = field.View(rules or Rules()).point(x, y)
-    row, column = int(at.imag) + frame._HEADER, int(at.real)
+    at = field.view_of(rules or Rules()).point(x, y)
+    row, column = int(at.imag) + HEADER, int(at.real)
     return picture[row - reach : row + reach + 1, column - reach : column + reach + 1]
 
 
@@ -126,8 +127,8 @@ def test_step_outcome_and_players_change_the_header_alone(state):
     options = [{}, {"step": 7}, {"players": {"guards": "a"}}, {"players": {"guards": "long/\n" * 200}}]
     options += [{"outcome": outcome} for outcome in Outcome if outcome]
     pictures = [draw_frame(state, 2, **option) for option in options]
-    assert len({picture[: frame._HEADER].tobytes() for picture in pictures}) == len(options)
-    assert len({picture[frame._HEADER :].tobytes() for picture in pictures}) == 1
+    assert len({picture[:HEADER].tobytes() for picture in pictures}) == len(options)
+    assert len({picture[HEADER:].tobytes() for picture in pictures}) == 1
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from eval.analysis.fort.tracks import Tracks, track
 from eval.analysis.measures import WIN_RATE, Lens, Measure, Scene, typical
 from eval.play.matchup import Matchup
 from fortattack.game.drawing import palette
-from fortattack.game.drawing.field import View, draw_field
+from fortattack.game.drawing.field import draw_field, view_of
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, TEAMS, Rules, X, Y
 from master.rollout.waves import Progress
 
@@ -31,12 +31,12 @@ class FieldScene:
     rules: Rules
 
     def draw(self, axes: "Axes") -> None:
-        view = View(self.rules)
-        axes.imshow(draw_field(self.states[-1].astype(float), self.num_guards, self.rules, self.actions, None))
+        view = view_of(self.rules)
+        axes.imshow(draw_field(self.states[-1].astype(float), self.num_guards, self.rules, self.actions))
         for agent, rows in enumerate(self.states.swapaxes(0, 1)):
             team = GUARDS if agent < self.num_guards else ATTACKERS
             path = np.array([view.point(row[X], row[Y]) for row in rows])
-            path[np.abs(path - path[-1]) < view.radius] = np.nan  # it stops at the agent's rim
+            path[np.abs(path - path[-1]) < self.rules.radius * view.scale] = np.nan  # it stops at the agent's rim
             width, alpha = (1.2, 0.85) if team == self.team else (0.6, 0.4)
             axes.plot(path.real, path.imag, color=palette.TEAM[team], lw=width, alpha=alpha, scalex=False, scaley=False)
 

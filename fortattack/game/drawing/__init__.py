@@ -1,6 +1,5 @@
-"""Pictures of FortAttack, drawn with no display and no system fonts."""
+"""Pictures of FortAttack and of any game's scenes, drawn with no display and no system fonts."""
 
-from fortattack.game.drawing.focus import Focus
-from fortattack.game.drawing.frame import draw_frame
+from fortattack.game.drawing.frame import Focus, draw_frame
 
 __all__ = ["Focus", "draw_frame"]

@@ -1,76 +1,46 @@
-"""The field seen from above: walls, fort, lasers, attention and agents."""
+"""FortAttack's field seen from above: walls, fort, lasers and agents."""
 
 import cmath
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 
 from fortattack.game.drawing import marks, palette
 from fortattack.game.drawing.canvas import Canvas, Points, arc
-from fortattack.game.drawing.focus import Focus, ranked
+from fortattack.game.drawing.figures import HEIGHT, WIDTH, Figure, Glance, View, draw_figures
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, HEADING, TEAMS, Action, Rules, X, Y
 
-WIDTH, HEIGHT = 720, 588
-_MARGIN = 30  # pixels beyond the walls, since agents poke through them
-_MOST_LINKS = 5  # of each kind: more would bury a large game in lines
-_LEAST_WEIGHT = 0.01
+
+def view_of(rules: Rules) -> View:
+    return View(0, complex(rules.half_width, rules.half_height))
 
 
-class View:
-    """Fits a field of any size into the picture, keeping its proportions."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.scale = min((WIDTH / 2 - _MARGIN) / rules.half_width, (HEIGHT / 2 - _MARGIN) / rules.half_height)
-        self.radius = max(rules.radius * self.scale, 3.0)
-
-    def point(self, x: float, y: float) -> complex:
-        return complex(WIDTH / 2 + self.scale * x, HEIGHT / 2 - self.scale * y)
-
-    def agent(self, row: np.ndarray) -> complex:
-        """Where to draw an agent. One thrown out of the picture stays in sight at its edge."""
-        at, inset = self.point(row[X], row[Y]), min(self.radius, _MARGIN)
-        return complex(min(max(at.real, inset), WIDTH - inset), min(max(at.imag, inset), HEIGHT - inset))
+def figures_of(state: np.ndarray, num_guards: int, rules: Rules) -> list[Figure]:
+    view, figures = view_of(rules), []
+    for agent, row in enumerate(state.tolist()):
+        team, (at, radius) = GUARDS if agent < num_guards else ATTACKERS, view.figure(row[X], row[Y], rules.radius)
+        name = f"{team[:-1].capitalize()} {agent}"
+        figures.append(Figure(name, str(agent), team, row[ALIVE] != 0, at, radius, -row[HEADING] % math.tau))
+    return figures
 
 
 def draw_field(
-    state: np.ndarray, num_guards: int, rules: Rules, actions: np.ndarray, focus: Focus | None
+    state: np.ndarray,
+    num_guards: int,
+    rules: Rules,
+    actions: np.ndarray,
+    chosen: int | None = None,
+    glances: Sequence[Glance] = (),
 ) -> Image.Image:
-    canvas, view = Canvas(_ground(rules).copy()), View(rules)
-    teams = [GUARDS if agent < num_guards else ATTACKERS for agent in range(len(state))]
-    places, alive = [view.agent(row) for row in state], state[:, ALIVE] != 0
-    chosen = focus.agent if focus else -1
-    attended = _attended(focus, num_guards, alive) if focus else {}
-
-    shooters = np.flatnonzero(alive & (actions == Action.SHOOT))
+    canvas, view, figures = Canvas(_ground(rules).copy()), view_of(rules), figures_of(state, num_guards, rules)
+    shooters = np.flatnonzero((state[:, ALIVE] != 0) & (actions == Action.SHOOT))
     for team in TEAMS:
-        marks.lasers(canvas, team, [_laser(state[i], rules, view) for i in shooters if teams[i] == team])
-    for i, weight in attended.items():
-        if abs(offset := places[chosen] - places[i]) > 2 * view.radius:
-            rim = places[i] + offset / abs(offset) * (view.radius + 4)
-            marks.link(canvas, teams[i] == teams[chosen], rim, places[chosen], weight)
-    # In a clump, those who matter most end up on top.
-    for i in sorted(range(len(state)), key=lambda i: (bool(alive[i]), i == chosen, attended.get(i, 0))):
-        if i in attended:
-            marks.target(canvas, teams[i] == teams[chosen], places[i], view.radius + 3, attended[i])
-        if alive[i]:
-            marks.living(canvas, teams[i], places[i], view.radius, -state[i, HEADING] % math.tau, chosen=i == chosen)
-            marks.number(canvas, palette.ON_TEAM[teams[i]], places[i], view.radius, i)
-        else:
-            marks.dead(canvas, teams[i], places[i], view.radius)
-            marks.number(canvas, palette.MUTED, places[i] + 0.95j * view.radius, 0.6 * view.radius, i)
+        marks.lasers(canvas, team, [_laser(state[i], rules, view) for i in shooters if figures[i].colour == team])
+    draw_figures(canvas, figures, chosen, glances)
     return canvas.image
-
-
-def _attended(focus: Focus, num_guards: int, alive: np.ndarray) -> dict[int, float]:
-    """The agents to mark on the field, and their weights."""
-    return {
-        agent: weight
-        for weights in ranked(focus, num_guards, len(alive))
-        for agent, weight in list(weights.items())[:_MOST_LINKS]
-        if alive[focus.agent] and agent != focus.agent and weight >= _LEAST_WEIGHT
-    }
 
 
 def _laser(row: np.ndarray, rules: Rules, view: View) -> Points:
@@ -82,7 +52,7 @@ def _laser(row: np.ndarray, rules: Rules, view: View) -> Points:
 
 @functools.lru_cache(maxsize=4)
 def _ground(rules: Rules) -> Image.Image:
-    view, canvas = View(rules), Canvas(Image.new("RGB", (WIDTH, HEIGHT), palette.FIELD))
+    view, canvas = view_of(rules), Canvas(Image.new("RGB", (WIDTH, HEIGHT), palette.FIELD))
     door, fort, post = view.point(0, rules.half_height), rules.fort_radius * view.scale, rules.post_radius * view.scale
     turns = np.linspace(0, math.pi, 50).reshape(-1, 2)
     canvas.lines(palette.MUTED, [arc(door, post, start, end) for start, end in turns], width=1, opacity=0.45)

@@ -1,23 +1,20 @@
-"""One whole picture: the scoreboard, the field, its key, and the chosen agent's attention."""
+"""One whole picture of FortAttack, from its state."""
 
 import functools
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from fortattack.game.drawing import field, marks, palette, sidebar
-from fortattack.game.drawing.canvas import Canvas, arc, shortened, text_width
-from fortattack.game.drawing.focus import Focus
+from fortattack.game.drawing import field, marks, palette
+from fortattack.game.drawing.canvas import Canvas
+from fortattack.game.drawing.figures import WIDTH, Glance
+from fortattack.game.drawing.scoreboard import FOOTER, TeamLine, Verdict, framed
+from fortattack.game.drawing.sidebar import draw_sidebar
 from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS, Outcome, Rules
 from fortattack.utils.errors import InputError
-from fortattack.utils.labels import short_names
 from fortattack.utils.settings import check_count
-
-# With these, both sizes of frame are multiples of 16, which every video codec takes without resizing.
-_HEADER, _FOOTER = 70, 30
-_HEIGHT = _HEADER + field.HEIGHT + _FOOTER
-_LEFT, _RIGHT, _MIDDLE = 27, field.WIDTH - 27, field.WIDTH / 2
 
 _PAPER_RULES = Rules()
 VERDICTS = {
@@ -26,6 +23,15 @@ VERDICTS = {
     Outcome.FORT_REACHED: (ATTACKERS, "fort reached"),
     Outcome.FIRST_GUARD_DEAD: (ATTACKERS, "first guard dead"),
 }
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Whom one agent attends to."""
+
+    agent: int  # among all agents, guards first
+    teammates: np.ndarray  # weights [N] over its own team, itself included
+    opponents: np.ndarray  # weights [M] over the other team
 
 
 def draw_frame(
@@ -48,17 +54,19 @@ def draw_frame(
     actions = np.zeros(state.shape[:1], int) if actions is None else np.asarray(actions)
     _check(state, num_guards, actions, outcome)
 
-    canvas = Canvas(Image.new("RGB", (field.WIDTH + (sidebar.WIDTH if focus else 0), _HEIGHT), palette.PAPER))
-    canvas.image.paste(field.draw_field(state, num_guards, rules, actions, focus), (0, _HEADER))
+    chosen, glances, bars = None, [], None
     if focus:
-        bars = sidebar.draw_sidebar(state, num_guards, focus, outcome != Outcome.PLAYING, field.HEIGHT)
-        canvas.image.paste(bars, (field.WIDTH, _HEADER))
-    captions = dict(zip(players or {}, short_names((players or {}).values(), 28), strict=True))
-    for team, rows in ((GUARDS, state[:num_guards]), (ATTACKERS, state[num_guards:])):
-        _team_score(canvas, team, rows[:, ALIVE] != 0, captions.get(team, ""))
-    _progress(canvas, step, outcome)
-    canvas.image.paste(_key(), (0, _HEIGHT - _FOOTER))
-    return np.array(canvas.image)
+        chosen, glances = focus.agent, _glances(focus, num_guards, len(state))
+        status = "is dead" if not state[chosen, ALIVE] else "survived" if outcome else "attends to"
+        bars = draw_sidebar(field.figures_of(state, num_guards, rules), chosen, status, glances)
+    teams = [
+        TeamLine(team.capitalize(), team, (players or {}).get(team, ""), rows[:, ALIVE] != 0)
+        for team, rows in ((GUARDS, state[:num_guards]), (ATTACKERS, state[num_guards:]))
+    ]
+    winner, cause = VERDICTS.get(Outcome(outcome), ("", ""))
+    verdict = Verdict(f"{winner.capitalize()} win", winner, cause) if winner else None
+    picture = field.draw_field(state, num_guards, rules, actions, chosen, glances)
+    return framed(picture, teams, step, verdict, _key(), bars)
 
 
 def _check(state: np.ndarray, num_guards: int, actions: np.ndarray, outcome: int) -> None:
@@ -72,31 +80,26 @@ def _check(state: np.ndarray, num_guards: int, actions: np.ndarray, outcome: int
     check_count("outcome", outcome, least=0, most=int(max(Outcome)))
 
 
-def _team_score(canvas: Canvas, team: str, alive: np.ndarray, player: str) -> None:
-    """Guards read inwards from the left edge, attackers from the right."""
-    edge, inwards, align = (_LEFT, 1, 0) if team == GUARDS else (_RIGHT, -1, 1)
-    name, at = team.capitalize(), edge + (28j if player else 38j)
-    canvas.polygon(palette.TEAM[team], arc(at + inwards * 8, 8))
-    canvas.text(palette.INK, at + inwards * 23, name, 18, bold=True, align=align)
-    count = f"{np.count_nonzero(alive)}/{len(alive)}"
-    canvas.text(palette.MUTED, at + inwards * (32 + text_width(name, 18, bold=True)), count, 16, align=align)
-    canvas.text(palette.MUTED, edge + 53j, shortened(player, 13, 215), 13, align=align)
-
-
-def _progress(canvas: Canvas, step: int, outcome: int) -> None:
-    if outcome == Outcome.PLAYING:
-        canvas.text(palette.INK, _MIDDLE + 28j - text_width("Step 00", 18) / 2, f"Step {step}", 18)
-        return
-    winner, cause = VERDICTS[Outcome(outcome)]
-    canvas.box(palette.TEAM[winner], _MIDDLE - 88 + 12j, 176 + 30j, rounding=15)
-    canvas.text(palette.ON_TEAM[winner], _MIDDLE + 27j, f"{winner.capitalize()} win", 18, bold=True, align=0.5)
-    canvas.text(palette.INK, _MIDDLE + 56j, f"Step {step}: {cause}", 13, align=0.5)
+def _glances(focus: Focus, num_guards: int, num_agents: int) -> list[Glance]:
+    if not 0 <= focus.agent < num_agents:
+        raise InputError(f"there is no agent {focus.agent}: choose from 0 to {num_agents - 1}")
+    guards, attackers = range(num_guards), range(num_guards, num_agents)
+    own, other = (guards, attackers) if focus.agent < num_guards else (attackers, guards)
+    glances = []
+    for side, agents in (("teammates", own), ("opponents", other)):
+        weights = np.asarray(getattr(focus, side), float)
+        if weights.shape != (len(agents),) or not np.isfinite(weights).all():
+            raise InputError(f"the focus needs {len(agents)} finite weights for {side}, with shape ({len(agents)},)")
+        glances += [
+            Glance(agents is own, w, agent) for agent, w in zip(agents, weights.clip(0, 1).tolist(), strict=True)
+        ]
+    return glances
 
 
 @functools.cache
 def _key() -> Image.Image:
-    canvas = Canvas(Image.new("RGB", (field.WIDTH, _FOOTER), palette.PAPER))
-    heading, laser, dead, post = (_MIDDLE + offset + 9j for offset in (-205, -95, 5, 90))
+    canvas = Canvas(Image.new("RGB", (WIDTH, FOOTER), palette.PAPER))
+    heading, laser, dead, post = (WIDTH / 2 + offset + 9j for offset in (-205, -95, 5, 90))
     marks.living(canvas, GUARDS, heading, 7, 0)
     marks.lasers(canvas, GUARDS, [[laser - 12, laser + 10 - 8j, laser + 10 + 8j]])
     marks.dead(canvas, GUARDS, dead + 3, 11)

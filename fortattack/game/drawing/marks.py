@@ -10,23 +10,22 @@ NOSE = 1.42  # in radii, from an agent's centre to the tip that shows its headin
 _DIAGONALS = (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)
 
 
-def living(canvas: Canvas, team: str, at: complex, radius: float, angle: float, chosen: bool = False) -> None:
-    """A disc with a pointed nose. Its pale rim keeps it apart from others in a clump."""
+def living(canvas: Canvas, colour: str, at: complex, radius: float, angle: float | None, chosen: bool = False) -> None:
+    """A disc, with a pointed nose if it has a heading. Its pale rim keeps it apart from others in a clump."""
     if chosen:
         canvas.polygon(palette.INK, _drop(at, radius + 4.5, angle))
     canvas.polygon(palette.PAPER, _drop(at, radius + 1.3, angle))
-    canvas.polygon(palette.TEAM[team], _drop(at, radius, angle))
+    canvas.polygon(palette.TEAM_COLOURS[colour][0], _drop(at, radius, angle))
 
 
-def dead(canvas: Canvas, team: str, at: complex, radius: float) -> None:
+def dead(canvas: Canvas, colour: str, at: complex, radius: float) -> None:
     arm = 0.45 * radius
     strokes = [(at - arm * diagonal, at + arm * diagonal) for diagonal in _DIAGONALS[:2]]
-    canvas.lines(palette.mix(palette.FIELD, palette.TEAM[team], 0.7), strokes, max(radius / 4.5, 2))
+    canvas.lines(palette.mix(palette.FIELD, palette.TEAM_COLOURS[colour][0], 0.7), strokes, max(radius / 4.5, 2))
 
 
-def number(canvas: Canvas, colour: str, at: complex, radius: float, agent: int) -> None:
-    """An agent's index, as large as fits its disc, or nothing where that would be too small to read."""
-    label = str(agent)
+def number(canvas: Canvas, colour: str, at: complex, radius: float, label: str) -> None:
+    """An agent's number, as large as fits its disc, or nothing where that would be too small to read."""
     size = round(min(radius, 26) * (1.1, 0.95, 0.75)[min(len(label), 3) - 1])
     if size >= 7:
         canvas.text(colour, at, label, size, bold=True, align=0.5)
@@ -54,6 +53,8 @@ def target(canvas: Canvas, teammate: bool, at: complex, radius: float, weight: f
     canvas.shapes(palette.OPPONENT, [[at + complex(x * d.real, y * d.imag) for x, y in corner] for d in _DIAGONALS])
 
 
-def _drop(at: complex, radius: float, angle: float) -> Points:
+def _drop(at: complex, radius: float, angle: float | None) -> Points:
+    if angle is None:
+        return arc(at, radius)
     tangent = math.acos(1 / NOSE)
     return [at + cmath.rect(NOSE * radius, angle), *arc(at, radius, angle + tangent, angle + math.tau - tangent)]

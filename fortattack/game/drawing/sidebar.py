@@ -1,94 +1,84 @@
 """The chosen agent's attention as bars, under headings that are the legend for the marks on the field."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from fortattack.game.drawing import marks, palette
 from fortattack.game.drawing.canvas import Canvas, arc, shortened
-from fortattack.game.drawing.field import HEIGHT
-from fortattack.game.drawing.focus import Focus, ranked
-from fortattack.game.rules import ALIVE, ATTACKERS, GUARDS
+from fortattack.game.drawing.figures import HEIGHT, Figure, Glance
 
 WIDTH, _GAP = 256, 24
 _RIGHT = WIDTH - 30
 _ROWS, _ROW_HEIGHT = 6, 29
 
 
-def draw_sidebar(state: np.ndarray, num_guards: int, focus: Focus, over: bool, height: int) -> Image.Image:
-    canvas, alive = Canvas(Image.new("RGB", (WIDTH, height), palette.PAPER)), state[:, ALIVE] != 0
-    teammates, opponents = ranked(focus, num_guards, len(state))
-    own, other = (GUARDS, ATTACKERS) if focus.agent < num_guards else (ATTACKERS, GUARDS)
-    if teammates[focus.agent] == 0:  # most networks do not attend to themselves
-        del teammates[focus.agent]
-
-    marks.living(canvas, own, 22 + 54j, 15, -math.pi / 2, chosen=True)
-    marks.number(canvas, palette.ON_TEAM[own], 22 + 54j, 15, focus.agent)
-    canvas.text(palette.INK, 54 + 42j, f"{own[:-1].capitalize()} {focus.agent}", 18, bold=True)
-    status = "is dead" if not alive[focus.agent] else "survived" if over else "attends to"
+def draw_sidebar(figures: Sequence[Figure], chosen: int, status: str, glances: Sequence[Glance]) -> Image.Image:
+    """`status` is a few words under the agent's name."""
+    canvas, figure = Canvas(Image.new("RGB", (WIDTH, HEIGHT), palette.PAPER)), figures[chosen]
+    marks.living(canvas, figure.colour, 22 + 54j, 15, None if figure.angle is None else -math.pi / 2, chosen=True)
+    marks.number(canvas, palette.TEAM_COLOURS[figure.colour][1], 22 + 54j, 15, figure.badge)
+    canvas.text(palette.INK, 54 + 42j, shortened(figure.name, 18, _RIGHT - 60), 18, bold=True)
     canvas.text(palette.MUTED, 54 + 64j, status, 14)
 
-    for teammate, team, weights in ((True, own, teammates), (False, other, opponents)):
-        for agent, at in _side(canvas, teammate, weights if alive[focus.agent] else dict.fromkeys(weights, 0.0)):
-            _badge(canvas, team, at + 14, agent, alive[agent])
+    glances = [each for each in glances if each.weight or each.agent != chosen]  # few networks attend to themselves
+    if not figure.alive:
+        glances = [replace(each, weight=0.0) for each in glances]
+    has_lines = any(each.at is not None for each in figures)
+    for teammate, top in ((True, 116j), (False, 350j)):
+        _heading(canvas, teammate, top, has_lines)
+        _bars(canvas, top + 38j, figures, [each for each in glances if each.teammate == teammate])
     return canvas.image
 
 
-def beside(
-    frame: np.ndarray, name: str, status: str, sides: Mapping[str, np.ndarray], by_row: Container[str]
-) -> np.ndarray:
-    """Any game's own frame, scaled to fit, beside one agent's weights [K] on each side, by slot or `by_row`."""
+def beside(frame: np.ndarray, sidebar: Image.Image) -> np.ndarray:
+    """A game's own frame, scaled to fit beside the bars."""
     picture = Image.fromarray(frame)
     resample = Image.Resampling.NEAREST if picture.height < HEIGHT / 2 else Image.Resampling.LANCZOS
     picture = ImageOps.contain(picture, (2 * HEIGHT, HEIGHT), resample)
-    canvas = Canvas(Image.new("RGB", (WIDTH, HEIGHT), palette.PAPER))
-    canvas.text(palette.INK, 2 + 42j, shortened(name, 18, _RIGHT - 20), 18, bold=True)
-    canvas.text(palette.MUTED, 2 + 64j, status, 14)
-    for side in ("teammates", "opponents"):
-        weights = dict(sorted(enumerate(sides.get(side, ())), key=lambda entry: -entry[1]))
-        for index, at in _side(canvas, side == "teammates", weights, marked=False):
-            canvas.text(palette.INK, at + 2, f"{'row' if side in by_row else 'slot'} {index}", 12)
     whole = Image.new("RGB", (picture.width + _GAP + WIDTH, HEIGHT), palette.PAPER)
     whole.paste(picture, (0, (HEIGHT - picture.height) // 2))
-    whole.paste(canvas.image, (picture.width + _GAP, 0))
+    whole.paste(sidebar, (picture.width + _GAP, 0))
     return np.array(whole)
 
 
-def _side(canvas: Canvas, teammate: bool, weights: dict[int, float], marked: bool = True) -> list[tuple[int, complex]]:
-    """Draw a heading, and bars for `weights`, which come heaviest first. Returns where each index's label goes."""
-    top, labels = 116j if teammate else 350j, []
+def _heading(canvas: Canvas, teammate: bool, top: complex, has_lines: bool) -> None:
     canvas.text(palette.INK, top + 2, "Teammates" if teammate else "Opponents", 15, bold=True)
     canvas.box(palette.FAINT, top + 2 + 17j, _RIGHT - 2 + 1j)
-    if marked:
+    if has_lines:
         marks.link(canvas, teammate, top + _RIGHT - 23, top + _RIGHT - 77, 0.37)
         marks.target(canvas, teammate, top + _RIGHT - 11, 8, 0.3)
-    if not weights:
-        canvas.text(palette.MUTED, top + 2 + 38j, "none", 14)
-    for row, (index, weight) in enumerate(_rows(weights)):
-        at = top + 1j * (38 + row * _ROW_HEIGHT)
-        _bar(canvas, palette.TEAMMATE if teammate else palette.OPPONENT, at, weight)
-        if index is None:
-            canvas.text(palette.MUTED, at + 2, "others", 13)
+
+
+def _bars(canvas: Canvas, top: complex, figures: Sequence[Figure], glances: list[Glance]) -> None:
+    """All if they fit, or else the heaviest and then the sum of the rest. They keep their order, so as not to jump."""
+    if not glances:
+        canvas.text(palette.MUTED, top + 2, "none", 14)
+        return
+    colour = palette.TEAMMATE if glances[0].teammate else palette.OPPONENT
+    rest = sorted(glances, key=lambda each: -each.weight)[_ROWS - 1 :] if len(glances) > _ROWS else []
+    for place, glance in enumerate(each for each in glances if each not in rest):
+        at = top + 1j * place * _ROW_HEIGHT
+        _bar(canvas, colour, at, glance.weight)
+        if glance.agent is None:
+            canvas.text(palette.INK, at + 2, f"row {glance.row}", 12)
         else:
-            labels.append((index, at))
-    return labels
+            _badge(canvas, at + 14, figures[glance.agent])
+    if rest:
+        at = top + 1j * (_ROWS - 1) * _ROW_HEIGHT
+        _bar(canvas, colour, at, sum(each.weight for each in rest))
+        canvas.text(palette.MUTED, at + 2, "others", 13)
 
 
-def _rows(weights: dict[int, float]) -> list[tuple[int | None, float]]:
-    """Everyone if they fit, or else the heaviest and then the sum of the rest. Index order keeps bars from jumping."""
-    heaviest = list(weights.items())
-    if len(heaviest) <= _ROWS:
-        return [*sorted(heaviest)]
-    return [*sorted(heaviest[: _ROWS - 1]), (None, sum(weight for _, weight in heaviest[_ROWS - 1 :]))]
-
-
-def _badge(canvas: Canvas, team: str, at: complex, agent: int, alive: bool) -> None:
-    canvas.polygon(palette.TEAM[team] if alive else palette.FAINT, arc(at, 12))
-    marks.number(canvas, palette.ON_TEAM[team] if alive else palette.MUTED, at, 12, agent)
-    if not alive:
-        marks.dead(canvas, team, at + 22, 9)
+def _badge(canvas: Canvas, at: complex, figure: Figure) -> None:
+    fill, text = palette.TEAM_COLOURS[figure.colour] if figure.alive else (palette.FAINT, palette.MUTED)
+    canvas.polygon(fill, arc(at, 12))
+    marks.number(canvas, text, at, 12, figure.badge)
+    if not figure.alive:
+        marks.dead(canvas, figure.colour, at + 22, 9)
 
 
 def _bar(canvas: Canvas, colour: str, at: complex, weight: float) -> None:

@@ -92,8 +92,14 @@ def test_a_map_has_the_agents_where_they_are_and_lines_to_the_rows(visit, skirmi
     assert page.locator(".who").input_value() == "4"
 
 
-def test_in_capture_the_flag_every_line_ends_on_an_agent_of_its_side(visit, tmp_path):
-    game = {"env_name": CaptureTheFlag}
+class WithPositionsAlone(CaptureTheFlag):
+    positions = {"own": (0, 1), "teammates": (1, 2), "opponents": (1, 2)}  # noqa: RUF012
+    scene = None
+
+
+@pytest.mark.parametrize("arena", [CaptureTheFlag, WithPositionsAlone])
+def test_in_capture_the_flag_every_line_ends_on_an_agent_of_its_side(visit, tmp_path, arena):
+    game = {"env_name": arena}
     Training(**game, width=16, num_games=2, num_steps=4, num_frames=8, threads=1, save_dir=str(tmp_path / "run")).run()
     (episode,) = render(others=tmp_path / "run", game=game).replays
     page = visit(standalone([episode]))
@@ -110,7 +116,7 @@ def test_in_capture_the_flag_every_line_ends_on_an_agent_of_its_side(visit, tmp_
 
 def test_with_neither_there_is_still_attention_by_row(visit, skirmish):
     page = visit(standalone([without_positions(replace(skirmish, pictures=[]))], agents=[0]))
-    assert page.locator(".lacks").inner_text() == "The game gave no frames and no positions."
+    assert page.locator(".lacks").inner_text() == "The game gave no frames and no scene."
     assert page.locator(".field").is_hidden()
     step, dead = np.argwhere(~skirmish.alive["blue"])[0]
     page.locator(".timeline input").fill(str(step))
@@ -126,7 +132,7 @@ def test_three_teams_mixed_kinds_and_every_kind_of_action(visit, untrained):
     (episode,) = render(**options).replays
     (scripted,) = render(**options | {"teams": options["teams"] | {"late": "bot:own"}}).replays
     page, probs = visit(standalone([episode, scripted], agents=[0, 3])), episode.probs["crew"][0]
-    assert page.locator(".lacks").inner_text().endswith("no positions and no rows of teammates or opponents.")
+    assert page.locator(".lacks").inner_text().endswith("no scene and no rows of teammates or opponents.")
     assert page.locator(".count").all_inner_texts() == ["2/2", "0/1", "1/1"]  # the left side's come first
     assert shares(page.locator(".column .share")) == close_to(probs[0, [0, 1, 4, 5, 6]])
     taken = [float(text.replace("−", "-")) for text in page.locator(".gauge b").all_inner_texts()]

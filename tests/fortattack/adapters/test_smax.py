@@ -8,6 +8,7 @@ from eval import match
 from fortattack.adapters.smax import Smax
 from fortattack.envs.arena import random_actions
 from fortattack.envs.batched.venue import BatchedVenue
+from fortattack.game.drawing.scene import picture_of
 from fortattack.utils.errors import InputError
 from master import Training
 
@@ -95,12 +96,33 @@ def test_its_script_beats_idle_play_on_either_side_and_idle_teams_draw():
 
 
 @world
+def test_the_scene_names_the_unit_in_each_row_and_the_way_of_each_move():
+    with opened(1) as arena:
+        for action, way in enumerate((1j, 1, -1j, -1)):
+            before = arena.scene(0).agents
+            arena.step({team: np.full((1, size), action) for team, size in arena.team_sizes.items()})
+            assert arena.action_names["enemy"][action] == {1j: "up", 1: "right", -1j: "down", -1: "left"}[way]
+            assert all(((body.at - before[name].at) / way).real > 0 for name, body in arena.scene(0).agents.items())
+        for _ in range(5):  # until they see each other
+            arena.step({"ally": np.full((1, 3), 1), "enemy": np.full((1, 5), 3)})
+        bodies, checked = arena.scene(0).agents, set()
+        for name, body in bodies.items():
+            team, slot = name.split("_")
+            for side, others in body.rows.items():
+                for row, other in zip(arena.observe(team)[side][0, int(slot)], others, strict=True):
+                    if row.any():  # its health, and then its offset over the range of sight
+                        assert np.angle(complex(*row[1:3]) / (bodies[other].at - body.at)) == pytest.approx(0, abs=1e-3)
+                        checked.add((team, side))
+    assert len(checked) == 4
+
+
+@world
 def test_a_saved_arena_goes_on_as_the_first_does():
     def played(arena):
         rng = np.random.default_rng(1)
         for _ in range(10):
             arena.reset(arena.step(random_actions(arena, rng)).done | (rng.random(131) < 0.2))
-        return arena.observe("ally"), arena.frame(130)
+        return arena.observe("ally"), picture_of(arena, 130)
 
     with opened(131, state=True) as first, opened(131, seed=1, state=True) as second:
         first.reset(np.ones(131, bool), {"enemy": ["heuristic"] * 131})

@@ -8,6 +8,8 @@ from fortattack.adapters.vmas import Vmas
 from fortattack.adapters.vmas_worlds import Sharing
 from fortattack.envs.arena import random_actions
 from fortattack.envs.batched.venue import BatchedVenue
+from fortattack.envs.names import action_names
+from fortattack.game.drawing.scene import picture_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.plugins import name_of
 from master import Training
@@ -41,7 +43,20 @@ def test_scenarios_of_each_form_play_to_their_end_and_draw(arguments, teams, con
     arena, rng = opened(**arguments, continuous=continuous), np.random.default_rng(0)
     assert arena.team_sizes == teams
     assert [arena.step(random_actions(arena, rng)).done.all() for _ in range(3)] == [False, False, True]
-    assert arena.frame(0).min() < 255
+    scene = arena.scene(0)
+    assert list(scene.agents) == [f"{team}_{slot}" for team, size in teams.items() for slot in range(size)]
+    assert scene.ending == "time ran out" and picture_of(arena, 0).min() < 100
+
+
+@world
+def test_an_action_moves_the_agent_the_way_that_its_name_says():
+    for action, name in enumerate(action_names(opened(continuous=False))["agent"][0]):
+        arena = opened(continuous=False)
+        before = arena.scene(0).agents["agent_0"].at
+        arena.step({"agent": np.full(arena.observe("agent")["alive"].shape, action)})
+        moved = np.round(arena.scene(0).agents["agent_0"].at - before, 4)
+        expected = ("right" in name) - ("left" in name), ("up" in name) - ("down" in name)
+        assert (np.sign(moved.real), np.sign(moved.imag)) == expected
 
 
 @world
