@@ -37,7 +37,7 @@ $(READY): pyproject.toml constraints.txt
 .venv/.worlds: $(READY)
 	command -v java || { $(APT) update -qq && $(APT) install -qq --no-install-recommends default-jre; }
 	command -v godot3-server || { $(APT) update -qq && $(APT) install -qq --no-install-recommends godot3-server; }
-	$(BIN)/python -m pip install -c constraints.txt jpype1 lz4 pycryptodome GPUtil jaxmarl vmas lbforaging rware
+	$(BIN)/python -m pip install -c constraints.txt jpype1 lz4 pycryptodome GPUtil jaxmarl vmas lbforaging rware pelita
 	$(BIN)/python -m pip install --no-deps --ignore-requires-python gym-microrts==0.6.0 ai-economist==1.7.1
 	touch $@
 

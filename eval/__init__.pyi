@@ -5,6 +5,7 @@ from .analysis.timeline.timeline import strategy_timeline as strategy_timeline
 from .comparisons import compare as compare
 from .exploits import exploit as exploit
 from .exploits import measure_gap as measure_gap
+from .levels import find_levels as find_levels
 from .matches import match as match
 from .recording import record as record
 from .rendering import render as render

@@ -12,6 +12,7 @@ from fortattack_cli import (
     economy,
     exploit,
     export,
+    levels,
     match,
     record,
     render,
@@ -38,6 +39,7 @@ COMMANDS = {
     "exploit": exploit,
     "record": record,
     "clone": clone,
+    "levels": levels,
     "export": export,
     "economy": economy,
 }

@@ -82,7 +82,8 @@ def _identity(player: Player) -> str:
     digest = hashlib.sha256()
     for tensor in player.policy.network.state_dict().values():
         digest.update(tensor.cpu().numpy().tobytes())
-    return f"weights:{digest.hexdigest()[:16]}"
+    temperature = player.policy.temperature
+    return f"weights:{digest.hexdigest()[:16]}" + (f"~{temperature:g}" if temperature != 1 else "")
 
 
 @first_rank_reads()

@@ -32,6 +32,7 @@ _global_generator = threading.Lock()
 def make_learner(policy: NetworkPolicy, settings: LearnerSettings, seed: int) -> Learner:
     """Make the learner that `settings.algo` names, with the arguments that PPO takes, and check its methods."""
     name, policy.trained_values = settings.algo, (False, False)  # unless the learner says that it trains them
+    policy.temperature = 1.0  # a learner must play the very distribution that it improves
     arguments = {} if name in _BUILT_IN else copy.deepcopy(settings.algo_args)  # which several learners may be given
     with _seeded(seed, policy.device):
         learner = plugins.make(_class_of(name), name, policy, settings, seed, **arguments)

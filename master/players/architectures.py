@@ -115,11 +115,11 @@ def fit_to_game(policy: Policy, name: object, game: Teams, team: str) -> None:
     sizes = architecture.agents, architecture.opponents
     has_other_sizes = sizes != (agents, sum(game.team_sizes.values()) - agents)
     if architecture.features and has_other_sizes and not architecture.plays_any_size:
-        raise InputError(f"{name} is an MLP, which plays only {sizes[0]} {team} against {sizes[1]}: give those sizes")
+        raise MisfitError(f"{name} is an MLP, which plays only {sizes[0]} {team} against {sizes[1]}: give those sizes")
     try:
         policy.adapt(space)
     except MisfitError as error:
-        raise InputError(f"{name} does not fit {team}: {error}") from None
+        raise MisfitError(f"{name} does not fit {team}: {error}") from None
 
 
 def space_seen_by(policy: Policy, space: TeamSpace) -> TeamSpace:

@@ -43,6 +43,14 @@ def save_checkpoint(
     save_tensors(encode(content), path)
 
 
+def save_player(
+    path: Path, policies: dict[str, Any], game: dict[str, Any], plugins: Mapping[str, str], card: dict[str, Any]
+) -> None:
+    """A checkpoint with only weights and a `card`. Its digests are those of the training, and not of today's files."""
+    content = {"policies": policies, "settings": _with_lists(game), "training": {}, "plugins": dict(plugins)}
+    save_tensors(encode({"format": FORMAT, "version": VERSION, **content, "card": _with_lists(card)}), path)
+
+
 def plugin_digests(settings: Mapping[str, Any], others: Iterable[str | None] = ()) -> dict[str, str]:
     """By name, the digest of the game, of each plug-in in `settings` and of `others`, where it has a file of source."""
     scenarios = [value for value in settings.get("env_args", {}).values() if is_plugin(value) and ".py:" in value]

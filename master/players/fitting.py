@@ -15,7 +15,7 @@ from models.reordering import Reordering, Source
 
 
 class MisfitError(InputError):
-    """Its message is a sentence on "the player" and "this game"."""
+    """A network was built for other keys or sizes than a team has. As a `start`, it could grow to fit."""
 
 
 def make_group(kind: Kind, attends_to_teammates: bool) -> Group:

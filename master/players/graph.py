@@ -37,6 +37,7 @@ class PolicyGraph(nn.Module):
         network = self._network = _actor_of(policy.network)
         architecture = self.architecture = architecture_of(network)
         self._greedy, self._groups, self.is_plugin = policy.greedy, architecture.groups, bool(architecture.plugin)
+        self._temperature = policy.temperature
         self.inputs, trained = _by_observer(architecture) if self._groups else _by_entity(architecture, sees)
         if side := architecture.points_at:  # the mask and the probabilities have an entry for each of its rows
             games, agents, rows, size = self.inputs[side]
@@ -57,7 +58,10 @@ class PolicyGraph(nn.Module):
         inputs = self._observation(dict(zip(self.inputs, tensors, strict=True)))
         output = self._network(inputs)
         choice, options = self._network.choice(output, inputs), sum(self._network.choices)
-        choice = choice.greedy() if self._greedy else choice
+        if self._greedy:
+            choice = choice.greedy()
+        elif self._temperature != 1:
+            choice = choice.tempered(self._temperature)
         probs, std = choice.probs(), choice.std() if isinstance(choice, Product) else None
         results = zip(_OUTPUTS, (probs[..., :options], probs[..., options:], std, output.memory), strict=True)
         return tuple(tensor for name, tensor in results if tensor is not None and name in self.outputs)

@@ -33,6 +33,7 @@ from models.route import Route, choose_route
 
 # On a CPU, a forward pass needs this many agents of cost 1 to pay for its Python. Past this many, it leaves the cache.
 _FEWEST_AGENTS, _MOST_AGENTS = 1_000, 12_000
+MOST_TEMPERATURE = 10**6
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ class Policy(ABC):
 class NetworkPolicy(Policy):
     """A network, frozen unless a learner holds it.
 
-    It samples its actions, unless it is `greedy`: then it takes the likeliest or, with chance `epsilon`, any.
+    It samples its actions, at its `temperature`. If it is `greedy`, it takes the likeliest or, with chance `epsilon`,
+    any.
     """
 
     def __init__(self, network: Network, device: torch.device | str = "cpu") -> None:
@@ -100,6 +102,7 @@ class NetworkPolicy(Policy):
         self.network = network.to(self.device)
         self.scale = ValueScale().to(self.device)
         self.memory_size, self.greedy, self.epsilon = network.memory_size, False, 0.0
+        self.temperature = 1.0
         self.trained_values = True, not network.architecture.published  # until a learner says otherwise
         self.takes_signal = network.takes_signal
         self.actions = Actions(network.choices, network.continuous)  # as the game lists them, once it has adapted
@@ -133,7 +136,7 @@ class NetworkPolicy(Policy):
 
     def route(self, learns: bool = False, ppo_loss: bool = True) -> Route:
         """How it acts, or learns, as its network now stands."""
-        sampled = not self.greedy and type(self).choice is NetworkPolicy.choice
+        sampled = not self.greedy and self.temperature == 1 and type(self).choice is NetworkPolicy.choice
         return choose_route(self.network, sampled=sampled, learns=learns, ppo_loss=ppo_loss)
 
     def _on_kernels(self, kernels: Kernels, seen: Observation) -> tuple[np.ndarray, ...]:
@@ -163,7 +166,9 @@ class NetworkPolicy(Policy):
     def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
         """The distribution from which it draws its actions."""
         choice = self.network.choice(output, inputs)
-        return choice.greedy(self.epsilon) if self.greedy else choice
+        if self.greedy:
+            return choice.greedy(self.epsilon)
+        return choice if self.temperature == 1 else choice.tempered(self.temperature)
 
     def _with_memory(self, seen: Observation, memory: np.ndarray) -> Observation:
         return seen | {"memory": memory} if self.memory_size else seen
@@ -186,6 +191,12 @@ class NetworkPolicy(Policy):
         """A copy that shares nothing with this policy."""
         snapshot = copy.deepcopy(self)
         snapshot.epsilon = 0.0
+        return snapshot
+
+    def with_temperature(self, temperature: float) -> "NetworkPolicy":
+        """A copy that samples at this temperature, in place of its own. At 0 it takes its likeliest actions."""
+        snapshot = self.snapshot()
+        snapshot.greedy, snapshot.temperature = not temperature, float(temperature) or 1.0
         return snapshot
 
     def with_mirror(self, mirror: Mirror | None) -> "NetworkPolicy":
@@ -212,12 +223,14 @@ class NetworkPolicy(Policy):
             "value_scale": copied(self.scale),
             "greedy": self.greedy,
             "trained_values": list(self.trained_values),
-        }
+        } | ({"temperature": self.temperature} if self.temperature != 1 else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["weights"])
         self.scale.load_state_dict(state["value_scale"])
-        self.greedy = bool(state["greedy"])
+        self.greedy, self.temperature = bool(state["greedy"]), float(state.get("temperature", 1))
+        if not 0 < self.temperature <= MOST_TEMPERATURE:
+            raise InputError(f"its temperature is {self.temperature}")
         own, team = state["trained_values"]
         self.trained_values = bool(own), bool(team)
 

@@ -39,6 +39,7 @@ class Checkpoint:
     training: dict[str, Any] = field(default_factory=dict)  # what resuming needs besides, if it was kept
     plugins: dict[str, str] = field(default_factory=dict)  # the digest of each one's source, by its name
     earlier_plugins: list[str] = field(default_factory=list)  # as pinned names: other versions that it trained with
+    card: dict[str, Any] = field(default_factory=dict)  # of an exported player: where it came from
 
     def save(self, path: Path, replace: bool = False) -> None:
         if path.exists() and not replace:
@@ -66,7 +67,8 @@ class Checkpoint:
                     )
                     plugins = msgspec.convert(content.get("plugins", {}), dict[str, str])
                     earlier = msgspec.convert(content.get("earlier_plugins", []), list[str])
-                    checkpoint = cls(policies, settings, training, plugins, earlier)
+                    card = msgspec.convert(decode(content.get("card", {})), dict[str, Any])
+                    checkpoint = cls(policies, settings, training, plugins, earlier, card)
                     if version < VERSION:
                         checkpoint._migrate_policies()
                     for policy in checkpoint._all_policies():

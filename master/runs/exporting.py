@@ -17,7 +17,7 @@ from master.players.graph import PolicyGraph
 from master.players.policy import NetworkPolicy
 from master.players.roster import place_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, stored_settings
-from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, trained_game
+from master.runs.loading import checkpoint_of, load_player, load_policy, slots_in, split_temperature, trained_game
 
 
 def export_onnx(player: str | Path, out: str | Path, team: str | None = None, *, overwrite: bool = False) -> list[str]:
@@ -45,6 +45,14 @@ def export_onnx(player: str | Path, out: str | Path, team: str | None = None, *,
     ]
 
 
+def is_for_the_original(player: str | Path) -> bool:
+    """Whether it has the published network and no temperature, which the original program's layout can then hold."""
+    source = checkpoint_of(player)
+    if source is None or split_temperature(player)[1] is not None or (checkpoint := Checkpoint.load(source)).card:
+        return False
+    return all(policy["architecture"]["published"] for policy in checkpoint.policies.values())
+
+
 def export(
     player: str | Path, out: str | Path, attackers: str | Path | None = None, *, overwrite: bool = False
 ) -> Path:
@@ -66,10 +74,12 @@ def export(
 def _weights(player: str | Path, team: str) -> OrderedDict[str, torch.Tensor]:
     policy = load_policy(player, team)
     if not isinstance(policy, NetworkPolicy) or not policy.network.architecture.published:
-        cure = "write FILE.onnx, or train with --preset paper" + ", or name others with --attackers" * (
+        cure = "name one team with --team, or train with --preset paper" + ", or name others with --attackers" * (
             team == TEAMS[1]
         )
         raise InputError(f"the {team} of {player} do not have the published network: {cure}")
     if policy.network.mirror:
         raise InputError(f"the {team} of {player} play in a mirror, which the original cannot: write FILE.onnx")
+    if policy.temperature != 1:
+        raise InputError(f"the {team} of {player} have a temperature, which the original has not: drop it")
     return OrderedDict(policy.state_dict()["weights"])

@@ -1,13 +1,13 @@
 """From a PLAYER, as people type it, to a policy.
 
 A PLAYER is a checkpoint file (ours or the original's), a run (its newest checkpoint), RUN@N, RUN@best, bot:NAME or
-zoo:NAME.
+zoo:NAME. Any but a script may end in ~T, for a temperature.
 """
 
 import functools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from master.config.config import game_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
 from master.players.architectures import fit_to_game
-from master.players.policy import NetworkPolicy, Policy
+from master.players.policy import MOST_TEMPERATURE, NetworkPolicy, Policy
 from master.players.roster import Place, Player, Pooled, Roster, numbered, place_of, pooled
 from master.players.scripted import FunctionPolicy, scripts_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, restore_policy, stored_settings
@@ -40,6 +40,7 @@ ZOO = Path(models.__file__).parent / "zoo"
 _OPPONENTS = "opponents.json"
 _STORED = re.compile(r"bot:.+|opponents/[\w-]+\.pt")
 _PLACE = re.compile(r"[0-9]{1,9}|rest[0-9]*")  # a run numbers the members of a pool, to keep them by key
+_TEMPERED = re.compile(r"(?s)(.+)~([-+]?[0-9.]+(?:e[-+]?[0-9]+)?)")
 _PAPER_START, _PAPER_ENSEMBLE = {GUARDS: 2520}, {ATTACKERS: (220, 650, 1240, 1600, 2520)}
 
 
@@ -102,14 +103,35 @@ def load_players(
         else:
             source = player if str(player).startswith("zoo:") else path
             named = {str(player): restore_policy(checkpoint, team, source, device)}
+        if (temperature := split_temperature(player)[1]) is not None:
+            named = dict(_at_temperature(name, policy, temperature) for name, policy in named.items())
         players = [Player(name, policy, teammates=dict(beside), source=player) for name, policy in named.items()]
     for loaded in players:
         if deterministic and isinstance(loaded.policy, NetworkPolicy):
-            loaded.policy = loaded.policy.snapshot()
-            loaded.policy.greedy = True
+            loaded.policy = loaded.policy.with_temperature(0)
         if arena:
             fit_to_game(loaded.policy, loaded.name, arena, team)
     return players
+
+
+@reads_disk
+def split_temperature(player: str | PathLike) -> tuple[str, float | None]:
+    """run@best~2.5 -> ("run@best", 2.5). A file or a run may itself have such a name, and then has no temperature."""
+    text = str(player)
+    if not (found := _TEMPERED.fullmatch(text)) or locate(text).exists():
+        return text, None
+    with suppress(ValueError):
+        if (temperature := float(found[2])) == 0 or 1 / MOST_TEMPERATURE <= temperature <= MOST_TEMPERATURE:
+            return found[1], temperature
+    raise InputError(f"{text} cannot have the temperature {found[2]}: expected 0, or from 1e-6 to 1e6, such as 2.5")
+
+
+def _at_temperature(name: str, policy: Policy, temperature: float) -> tuple[str, NetworkPolicy]:
+    """The frozen players that a run stands for have names of their own, which gain the temperature."""
+    if not isinstance(policy, NetworkPolicy):
+        raise InputError(f"{name} is a script, which has no temperature: drop ~{temperature:g}")
+    bare, own = split_temperature(name)
+    return name if own == temperature else f"{bare}~{temperature:g}", policy.with_temperature(temperature)
 
 
 def trained_game(player: AnyPlayer, team: str) -> dict[str, Any]:
@@ -147,6 +169,9 @@ def checkpoint_of(player: str | PathLike | Callable[..., Any], team: str = "") -
     text = str(player)
     if text.startswith("bot:") or callable(player):
         return None
+    bare, temperature = split_temperature(text)
+    if temperature is not None:
+        return checkpoint_of(bare, team)
     if text.startswith("zoo:"):
         zoo = {f"zoo:{path.stem}": path for path in sorted(ZOO.glob("*.pt"))}
         if text not in zoo:
@@ -167,6 +192,9 @@ def seeds_in(player: AnyPlayer) -> list[AnyPlayer]:
     """A PLAYER for each run, if this names a folder of seeds, perhaps with @N or @best. Otherwise none."""
     if not isinstance(player, str | PathLike) or str(player).startswith(("bot:", "zoo:")) or not str(player):
         return []
+    bare, temperature = split_temperature(player)
+    if temperature is not None:
+        return [f"{seed}~{temperature:g}" for seed in seeds_in(bare)]
     path, which = player if isinstance(player, Path) else locate(str(player)), ""
     if not path.exists() and (split := re.fullmatch(r"(?s)(.+)(@[^@]+)", str(player))):
         path, which = locate(split[1]), split[2]
@@ -174,6 +202,8 @@ def seeds_in(player: AnyPlayer) -> list[AnyPlayer]:
 
 
 def _script(player: str, team: str, arena: Arena | None) -> Policy:
+    if found := _TEMPERED.fullmatch(player):
+        raise InputError(f"{found[1]} is a script, which has no temperature: drop ~{found[2]}")
     if not arena:
         check_team(team)
         arena = FortVenue().open(1)

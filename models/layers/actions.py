@@ -46,6 +46,10 @@ class Categorical:
         probs = (1 - epsilon) * best + epsilon * allowed / allowed.sum(0)
         return Categorical(probs.log().clamp(min=_FORBIDDEN).movedim(0, -1))
 
+    def tempered(self, temperature: float) -> "Categorical":
+        """With each probability to the power of 1 / `temperature`: flatter above 1, and sharper below."""
+        return Categorical((self._log_probs / temperature).clamp(min=_FORBIDDEN).movedim(0, -1))
+
 
 class Gaussian:
     """Numbers [..., C] that the arena clips to [-1, 1]. Where `used` is false, one is 0 and counts for nothing."""
@@ -74,6 +78,10 @@ class Gaussian:
         """The mean, with a spread far below what float32 can show."""
         return Gaussian(self._mean, torch.full_like(self._log_std, -60), self._used)
 
+    def tempered(self, temperature: float) -> "Gaussian":
+        """With its spread times `temperature`. The root of that would hardly loosen a trained one."""
+        return Gaussian(self._mean, self._log_std + math.log(temperature), self._used)
+
 
 class Product:
     """Independent choices and then numbers, whose actions lie side by side: [..., choices + numbers]."""
@@ -101,6 +109,9 @@ class Product:
 
     def greedy(self, epsilon: float = 0.0) -> "Product":
         return Product([choice.greedy(epsilon) for choice in self._choices], self._numbers.greedy())
+
+    def tempered(self, temperature: float) -> "Product":
+        return Product([choice.tempered(temperature) for choice in self._choices], self._numbers.tempered(temperature))
 
 
 def distribution(

@@ -47,7 +47,7 @@ def test_an_export_of_a_published_checkpoint_equals_it(reference, tmp_path):
 
 
 @pytest.mark.parametrize("player", ["zoo:guards", "bot:hold"])
-def test_other_players_cannot_be_exported(tmp_path, capsys, player):
-    assert main(["export", player, "--out", str(tmp_path / "x.pt")]) == 2
+def test_other_players_cannot_have_its_layout(tmp_path, capsys, player):
+    assert main(["export", player, "--attackers", "zoo:attackers", "--out", str(tmp_path / "x.pt")]) == 2
     assert "--preset paper" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
