@@ -5,13 +5,19 @@ import torch
 from torch import Tensor
 
 from fortattack.utils.compiling import cached_njit
+from fortattack.utils.threads import parallel_map, split
 from master.cluster import Cluster
 from models.network import Inputs, Network
+
+_STEPS_PER_JOB = 2_000
 
 
 def update_normalisers(network: Network, obs: Inputs, cluster: Cluster) -> None:
     """Blend `obs` [S, N, ...] into the moments by which the network scales what it sees. That changes its outputs."""
-    for normaliser, rows in network.samples(obs):
+    jobs = split(len(obs["alive"]), least=_STEPS_PER_JOB) if obs["alive"].is_cpu else [slice(None)]
+    found = parallel_map(lambda steps: network.samples({key: part[steps] for key, part in obs.items()}), jobs)
+    for parts in zip(*found, strict=True):
+        normaliser, rows = parts[0][0], torch.cat([rows for _, rows in parts])
         count = cluster.sum(torch.tensor(len(rows), device=rows.device))
         normaliser.update(count, *weighted_moments(rows, rows.new_ones(()), cluster))
 

@@ -1,9 +1,10 @@
 import torch
 from torch.testing import assert_close
 
-from master.cluster import Cluster
-from master.learner.moments import weighted_moments
+from master.cluster import Cluster, using_threads
+from master.learner.moments import update_normalisers, weighted_moments
 from master.players.value_scale import ValueScale
+from models import GeneralNetwork
 
 
 def test_moments_count_only_what_has_weight():
@@ -27,3 +28,13 @@ def test_constant_returns_stay_finite():
     scale = ValueScale()
     scale.update(torch.full((2,), 7.0), torch.zeros(2))
     assert scale.standardise(torch.full((2,), 7.0)).tolist() == [0, 0]
+
+
+def test_threads_share_out_the_steps_from_which_inputs_are_scaled():
+    own = torch.randn(4001, 2, 3, generator=torch.Generator().manual_seed(0)) + torch.arange(4001)[:, None, None] / 1e3
+    obs = {"own": own, "alive": own[..., 0] > 1}
+    network = GeneralNetwork([{"agents": 2, "shapes": {"own": [3]}}], choices=[2], normalise=True)
+    with using_threads(2):
+        update_normalisers(network, obs, Cluster())
+    ((normaliser, _),) = network.samples(obs)
+    assert_close(normaliser.mean, own[obs["alive"]].mean(0))
