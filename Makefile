@@ -21,7 +21,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-benchmark: $(READY) .venv-peer/.installed .venv-release
+benchmark: .venv/.smax .venv-peer/.installed .venv-release
 	$(BIN)/python -m benchmarks.speed
 
 benchmark-gpu: $(READY)
@@ -41,11 +41,15 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --no-deps --ignore-requires-python gym-microrts==0.6.0 ai-economist==1.7.1
 	touch $@
 
+.venv/.smax: $(READY)
+	$(BIN)/python -m pip install -c constraints.txt jaxmarl
+	touch $@
+
 .venv-peer/.installed: benchmarks/peer/requirements.txt
 	$(PYTHON) -m venv .venv-peer
 	.venv-peer/bin/python -m pip install -r $<
 	touch $@
 
-# The first release, to measure against. It runs on the same packages.
+# The release to measure against. It runs on the same packages.
 .venv-release:
-	git archive --prefix=$@/ 7ddac02 | tar -x
+	git archive --prefix=$@/ a79b691 | tar -x

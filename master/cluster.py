@@ -162,7 +162,7 @@ def choose_device(name: str, kernels_apply: bool = False) -> torch.device:
 def using_threads(count: int = 0) -> Iterator[None]:
     """Work on `count` threads, or on this rank's share of the allowed cores.
 
-    The threads take whole jobs, such as a team's forward pass, and torch runs each job on one core. That beats
+    The threads take jobs, such as a team's forward pass, and torch runs each job on one core. That beats
     torch's own threads on layers this small, and never spins against another run.
     """
     before = threads.num_threads(), torch.get_num_threads()
