@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from fortattack.utils.settings import Setting, declared
 from fortattack_cli.flags import flag
-from master.config import defaults
+from master.config import defaults, recipe
 from master.config.config import ALIASES, NUM_AGENTS
 from master.config.files import dotted
 from master.config.settings import GROUPS, TeamSettings
@@ -31,7 +31,9 @@ def page() -> str:
         parts += [f"## {name}\n", group.__doc__.splitlines()[0] + "\n", "\n".join(table) + "\n"]
     keys = (f"| `{setting.name}` | {setting.meta.description} |" for setting in declared(TeamSettings))
     parts += ["## teams.NAME\n", f"{TeamSettings.__doc__}\n", "| Key | Meaning |", "|---|---|", *keys, ""]
-    rows = (_defaults_row(each) for each in vars(defaults).values() if isinstance(each, defaults.Defaults))
+    rows = (
+        _defaults_row(each) for each in (vars(recipe) | vars(defaults)).values() if isinstance(each, defaults.Defaults)
+    )
     parts += ["## Defaults that depend on the kind of run\n", _DEFAULTS]
     return "\n".join([*parts, "| With | The defaults are |", "|---|---|", *rows, ""])
 

@@ -19,7 +19,9 @@ from fortattack.utils.settings import check_count, names_of
 from fortattack.utils.sources import is_plugin, is_same
 from master.cluster import Cluster
 from master.config.config import Config, facts_by_name
-from master.config.defaults import GameFacts, Kind, Values, base_algorithm
+from master.config.defaults import GameFacts, Values, base_algorithm
+from master.config.facts import Kind
+from master.config.files import is_full_record
 from master.config.games import Factory, venue_of
 from master.config.resolve import Stored, resolve, resolve_values
 from master.config.settings import LeagueSettings, NetworkSettings, TeamSettings
@@ -33,7 +35,9 @@ from master.master import Master
 from master.players.architectures import architecture_for, fit_to_game, settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
+from master.players.scripted import strategies_of
 from master.players.symmetry import asymmetry
+from master.rollout import sampling
 from master.rollout.shaping import ShapedArena
 from master.runs.folder import Run
 from master.runs.loading import load_player, load_players, parse_slots, stored_players
@@ -49,12 +53,13 @@ def open_game(
 ) -> tuple[Config, Venue, Arena]:
     """Resolve a run's settings with what its game shows, and open the games that it trains in.
 
-    Games that cannot be resumed are seeded by `update` too, so as not to repeat episodes. `state` asks for the global
-    state even where no setting does.
+    A new run of an outside game samples it first. Games that cannot be resumed are seeded by `update` too, so as not
+    to repeat episodes. `state` asks for the global state even where no setting does.
     """
     unopened = facts_by_name((stored.settings if stored else {}) | given)
     values = resolve_values(given, stored, unopened)  # what is played never depends on what the game shows
     venue, seed = venue_of(values, factory), [_seeds(values["seed"], 0)[0], Cluster.current().rank]
+    samples = unopened.kind != "fortattack" and not (stored and is_full_record(stored.settings))
     for table in (values, *values["teams"].values()):
         state |= table.get("critic") == "state" or needs_state(table.get("algo", ""))
 
@@ -62,22 +67,25 @@ def open_game(
         num_games = check_count("num_games of an outside game", values["num_games"], most=_MOST_WORKER_GAMES)
         with ExitStack() as on_error:
             arena = on_error.enter_context(closing(venue.open(num_games, [*seed, update], state=state)))
-            config = resolve(given, stored, _facts_of(arena, unopened.kind))
+            config = resolve(given, stored, _facts_of(arena, unopened.kind, samples))
+            if samples:
+                arena.reseed([*seed, update])
             on_error.pop_all()
         return config, venue, arena
 
-    with closing(venue.open(1)) as sample:
-        facts, resumes = _facts_of(sample, unopened.kind), bool(sample.state_dict())
+    with closing(venue.open(sampling.GAMES if samples else 1)) as scratch:
+        facts, resumes = _facts_of(scratch, unopened.kind, samples), bool(scratch.state_dict())
     config = resolve(given, stored, facts)
     moves = config.run.num_games * config.run.num_steps * facts.agents
     _check_memory(moves * _BYTES_PER_MOVE, "--num-games or --num-steps")
     return config, venue, venue.open(config.run.num_games, seed if resumes else [*seed, update], state=state)
 
 
-def _facts_of(arena: Arena, kind: Kind) -> GameFacts:
-    turn_based = "waiting" in arena.observe(next(iter(arena.team_sizes)))
+def _facts_of(arena: Arena, kind: Kind, samples: bool) -> GameFacts:
     teammate_rows = all(TEAMMATES in space.shapes for space in arena.spaces.values())
-    return GameFacts(kind, sum(arena.team_sizes.values()), turn_based, teammate_rows)
+    scripts = sum(len(strategies_of(arena, team)) for team in arena.team_sizes)
+    sample = Cluster.current().gather(sampling.sample_game(arena))[0] if samples else None  # all ranks must agree
+    return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, sample)
 
 
 def load_start(player: str, team: str, arena: Arena | None = None, device: Any = "cpu") -> NetworkPolicy:

@@ -198,6 +198,8 @@ class Master:
 
         def learn(handed: _Handover) -> Metrics:
             trainee = handed.trainee
+            if not self.clock.update:  # a fresh network plays at random in any units, but cannot learn in them
+                self._update_normalisers(handed)
             report = trainee.player.learner.update(progress)
             self._update_normalisers(handed)  # last, as it changes what the policy does
             return {f"{prefix}/{key}": value for prefix in trainee.prefixes for key, value in report.items()}

@@ -7,6 +7,7 @@ import msgspec
 from fortattack.envs.entities import TEAMMATES
 from fortattack.envs.signals import Mirror
 from fortattack.envs.spaces import Part, Shapes
+from models.layers.actions import LEAST_LOG_STD
 
 NUM_ACTIONS = 8  # in FortAttack
 
@@ -36,6 +37,7 @@ class Architecture(msgspec.Struct, frozen=True, kw_only=True):
     # What it does.
     choices: tuple[int, ...] = (NUM_ACTIONS,)  # the options of each discrete part of an action
     continuous: int = 0  # how many numbers follow those
+    least_log_std: float = LEAST_LOG_STD  # of their Gaussians
     points_at: str = ""  # the side whose rows the last options stand for
 
     # Its layers.

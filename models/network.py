@@ -82,7 +82,8 @@ class Network(nn.Module):
     def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
         """The distribution of its actions."""
         choices = self.reordering.choices if self.reordering else self.choices
-        return distribution(output.logits, inputs.get("action_mask"), choices, self.continuous)
+        mask = inputs.get("action_mask")
+        return distribution(output.logits, mask, choices, self.continuous, self.architecture.least_log_std)
 
     def make_uniform(self, side: str) -> None:
         """From now on attend to all visible "teammates", or "opponents", alike."""

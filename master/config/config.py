@@ -15,7 +15,8 @@ from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.plugins import name_of
 from fortattack.utils.settings import Setting, declared, group_of, names_of
 from fortattack.utils.sources import is_plugin
-from master.config.defaults import GameFacts, Kind, Values, fill_defaults, is_frozen
+from master.config.defaults import GameFacts, Values, fill_defaults, is_frozen
+from master.config.facts import Kind
 from master.config.games import BATCHED_ADAPTERS, FAMILIES, Factory, family_of, venue_of
 from master.config.settings import (
     DEFAULTS,

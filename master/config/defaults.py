@@ -1,62 +1,27 @@
 """Every default that depends on the game or on the kind of run. The others are declared in settings.py.
+recipe.py has those for any game but FortAttack.
 
 A setting that the user gives overrides them all.
 """
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import math
 
-from fortattack.envs.arena import MAX_STEPS
 from fortattack.game.openness import Openness
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 from fortattack.utils import plugins
 from fortattack.utils.settings import group_of, names_of
 from fortattack.utils.sources import is_plugin
+from master.config.facts import GameFacts
+from master.config.recipe import Defaults, Values, is_frozen, recipe_for
 from master.config.settings import DEFAULTS, PER_TEAM, LearnerSettings
-
-Values = dict[str, Any]  # settings by name, with each team's table under "teams"
-Kind = Literal["fortattack", "batched", "pettingzoo"]
 
 # Agents' moves in a rollout. It is the same on every device, so that an interval of updates means the same on each.
 MOVES_PER_UPDATE = 40_960
 _FEWEST_AGENTS = 10  # a smaller game counts as this large, so that its updates come as often in steps
+# Held-out matches take this share of the training's steps, and each has about so many.
+_JUDGING_SHARE, _STEPS_IN_A_MATCH = 0.04, 1600
+_FORTATTACK_HELD_OUT = 13  # scripts and zoo players
 
-
-@dataclass(frozen=True)
-class GameFacts:
-    """What the defaults need to know of the game. All but `kind` come from the open game, and may be left out."""
-
-    kind: Kind = "fortattack"
-    agents: int = 0  # in all teams together
-    turn_based: bool = False
-    teammate_rows: bool = False  # whether every team is given rows of teammates
-
-
-@dataclass(frozen=True)
-class Defaults:
-    """A row of the table in docs/settings.md."""
-
-    when: str
-    values: Values
-    batch: int = 1  # multiplies MOVES_PER_UPDATE
-
-
-BATCHED = Defaults("A batched game", {"num_env_steps": MAX_STEPS, "team_reward": 0.0})
-# Steps are dear in a game written in Python, so each is learnt from more often.
-PETTINGZOO = Defaults(
-    "A PettingZoo game",
-    {
-        "num_frames": 500_000,
-        "num_games": 64,
-        "num_steps": 32,
-        "num_env_steps": MAX_STEPS,
-        "lr": 2e-3,
-        "ppo_epoch": 4,
-        "gae_lambda": 0.95,
-        "value_loss_coef": 0.5,
-        "team_reward": 0.0,
-    },
-)
 # The setting of Rahman and others (2021), with the published checkpoints where the original keeps them. Random play
 # stands in for their untrained network.
 _GPL_POOL = "bot:random", *(f"tmp_1@{update}" for update in (220, 650, 1240, 1600, 2520)), "tmp_2@5050"
@@ -142,10 +107,6 @@ AGAINST_COLLAPSE = Defaults(
     "The same, with both teams learning, closed teams and any network but the published one",
     {"entropy_floor": 1.0, "handicap": 0.5},
 )
-# Without such rows a round is one of messages, through which agents would read one another's private observations.
-ACT_ALONE = Defaults("A game that gives no rows of teammates", {"rounds": 0})
-# Self-play soon settles on one line of play, and then knows nothing of the positions off it.
-TURN_BASED = Defaults("A turn-based game", {"entropy_coef": 0.14})
 # Its learners and exploiters share the batch out.
 LEAGUE = Defaults("`--league`", {}, batch=2)
 A2C = Defaults("`--algo a2c`", {"lr": 3e-3})
@@ -188,14 +149,7 @@ EXPLOITER = Defaults(
 
 def defaults_for(given: Values, game: GameFacts) -> list[Defaults]:
     """The rows that apply. A later one overrides an earlier one."""
-    if game.kind == "fortattack":
-        rows = _fortattack_defaults(given)
-    else:
-        rows = [BATCHED if game.kind == "batched" else PETTINGZOO]
-    if game.kind != "fortattack" and not game.teammate_rows:
-        rows.append(ACT_ALONE)
-    if game.turn_based:
-        rows.append(TURN_BASED)
+    rows = _fortattack_defaults(given) if game.kind == "fortattack" else recipe_for(given, game)
     if given.get("league"):
         rows.append(LEAGUE)
     if row := _OF_ALGORITHMS.get(base_algorithm(given.get("algo", "ppo"))):
@@ -250,7 +204,22 @@ def fill_defaults(given: Values, game: GameFacts) -> Values:
     values |= given
     agents = values["num_guards"] + values["num_attackers"] if game.kind == "fortattack" else game.agents
     values["num_games"] = values["num_games"] or usual_games or _games_in(batch, agents, values["num_steps"])
+    if "eval_interval" not in given:
+        values |= _judging(given, values, game)
     return values | {"teams": merge_tables(tables, _without_blanks(given.get("teams", {}), tables))}
+
+
+def _judging(given: Values, values: Values, game: GameFacts) -> Values:
+    """How often to play held-out matches, and how many episodes, so that they take little of the run's time."""
+    if game.kind == "fortattack":
+        length, opponents = values["num_env_steps"] / 2, _FORTATTACK_HELD_OUT
+    elif game.sample:
+        length, opponents = game.sample.episode_steps, max(game.scripts, len(game.sample.choices))
+    else:
+        return {}
+    episodes = given.get("num_eval_episodes") or min(max(round(_STEPS_IN_A_MATCH / length / opponents), 32), 1000)
+    updates = episodes * length * opponents / _JUDGING_SHARE / (values["num_games"] * values["num_steps"])
+    return {"num_eval_episodes": episodes, "eval_interval": max(math.ceil(updates), 10)}
 
 
 def _without_blanks(given: dict[str, Values], defaults: dict[str, Values]) -> dict[str, Values]:
@@ -286,10 +255,6 @@ def preset_tables(given: Values) -> dict[str, Values]:
 
 def merge_tables(earlier: dict[str, Values], later: dict[str, Values]) -> dict[str, Values]:
     return {team: earlier.get(team, {}) | later.get(team, {}) for team in earlier | later}
-
-
-def is_frozen(table: Values) -> bool:
-    return bool(table.get("players") or table.get("ensemble"))
 
 
 def base_algorithm(algo: str) -> str:

@@ -13,7 +13,8 @@ from fortattack.game.sight import Sight
 from fortattack.utils import plugins, sources
 from fortattack.utils.errors import GameError, InputError
 from fortattack.utils.settings import group_of, names_of
-from master.config.defaults import Kind, Values
+from master.config.defaults import Values
+from master.config.facts import Kind
 from master.config.settings import OutsideSettings, PlayerSettings
 
 Factory = Callable[..., Any] | None

@@ -51,7 +51,9 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     log_dir: Annotated[str, Meta(min_length=1, description="TensorBoard's folder, inside the run")] = "logs"
     save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 50
     log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
-    eval_interval: Annotated[int, Meta(ge=0, description="updates between held-out matches (0: never)")] = 0
+    eval_interval: Annotated[
+        int, Meta(ge=0, description="updates between held-out matches (0: never; default: 4% of the steps)")
+    ] = 0
     num_eval_episodes: Annotated[
         int, Meta(ge=1, le=MOST_EPISODES, description="episodes against each held-out opponent")
     ] = 100
@@ -136,7 +138,12 @@ class NetworkSettings(Settings, frozen=True, kw_only=True):
     width: Annotated[int, Meta(ge=2, le=4096, description="width of the hidden layers")] = 64
     heads: Annotated[int, Meta(ge=1, le=64, description="attention heads, for teammates and for opponents")] = 2
     rounds: Annotated[
-        int, Meta(ge=0, le=16, description="rounds of attention among teammates in a step (0: each acts alone)")
+        int,
+        Meta(
+            ge=0,
+            le=16,
+            description="rounds of attention among teammates; past any over the game's rows, they are messages",
+        ),
     ] = 1
     unshared: Annotated[bool, Meta(description="give each agent weights of its own")] = False
     recurrent: Annotated[bool, Meta(description="give agents memory, trained on sequences of num_steps")] = False
@@ -182,14 +189,21 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     ] = 0.0
     kl_coef: Annotated[float, _only("ppo, a2c", "weight of the KL penalty towards a reference policy", ge=0)] = 0.0
     kl_interval: Annotated[int, _only("ppo, a2c", "updates before the policy replaces that reference", ge=1)] = 100
+    target_kl: Annotated[
+        float, _only("ppo, a2c", "the rate is cut while updates move the policy further (0: off)", ge=0)
+    ] = 0.0
     value_loss_coef: Annotated[float, _only("ppo, a2c", "weight of the value loss", ge=0)] = 0.2
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
     ppo_epoch: Annotated[int, _only("ppo, vdn, qmix", "passes over each rollout", ge=1, le=1000)] = 1
     num_mini_batch: Annotated[int, _only("ppo, vdn, qmix", "minibatches in a pass", ge=1)] = 4
     clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's update, as the policy's is")] = False
     normalize_values: Annotated[bool, Meta(description="predict returns in units of their running size")] = True
+    least_spread: Annotated[
+        float, _only("ppo, a2c", "returns count as varying by at least this (0: free of their scale)", ge=0)
+    ] = 0.1
     advantage_norm: Annotated[
-        Literal["team", "agent"], _only("ppo, a2c", "standardise advantages over a team, or for each agent")
+        Literal["team", "agent", "run"],
+        _only("ppo, a2c", "standardise advantages over a team, for each agent, or by the run's widest spread"),
     ] = "team"
     shared_return: Annotated[
         bool, _only("ppo, a2c", "a team's agents share one return, of their mean reward, which goes on after a death")

@@ -16,6 +16,7 @@ from master.learner.magnet import Magnet
 from master.learner.moments import weighted_moments
 from master.learner.optimiser import Summed, mean_report
 from master.learner.returns import return_streams, scores_after_death
+from master.learner.step_limit import StepLimit
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.fused.actor_critic import Objective
@@ -24,6 +25,7 @@ from models.route import Route
 
 _REPORTED = ("action_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _FLOOR_GAIN, _MOST_EXTRA_COEF = 0.005, 0.3
+_SPREAD_DECAY = 0.999  # of the widest spread of the advantages, at each update
 _SCORE_DECAY = 0.9  # of the running mean of `scores_after_death`, at each update
 
 
@@ -45,6 +47,10 @@ class PPO(GradientLearner):
         # those of the last rollout.
         self._score_totals, self._new_scores = torch.zeros(2, dtype=torch.float64), np.zeros(0)
         self._magnet = Magnet(policy, self.settings.kl_interval) if self.settings.kl_coef else None
+        self._widest_spread = torch.zeros(1, device=policy.device)  # of the advantages, over the run
+        self._step_limit = StepLimit(self.settings.target_kl, self.settings.lr, is_trained=bool(policy.scale.updates))
+        if self.settings.normalize_values and not self.settings.least_spread:
+            policy.scale.assume_no_pay()
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
@@ -69,7 +75,7 @@ class PPO(GradientLearner):
         if self._magnet:
             batch["advantage"] -= settings.kl_coef * self._magnet.log_ratio(batch)
         self._progress, remaining = progress, settings.lr_share(progress)
-        lr = settings.lr * remaining
+        lr = min(settings.lr * remaining, self._step_limit.lr)
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
         minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
@@ -81,6 +87,7 @@ class PPO(GradientLearner):
                 reports.append(self._optimiser.step(summed, batch, indices, lr))
 
         metrics = mean_report(reports, _REPORTED)
+        self._step_limit.update(lr, metrics["kl"])
         self._hold_entropy(metrics["entropy"], floor=settings.entropy_floor * remaining**0.5)
         return metrics | {"explained_variance": explained_variance, "lr": lr, "decisions": decisions}
 
@@ -182,11 +189,15 @@ class PPO(GradientLearner):
         mean, variance = weighted_moments(
             batch["advantage"].view(-1, columns), deciding.view(-1, columns), self._cluster
         )
+        spread = variance.sqrt()
+        if self.settings.advantage_norm == "run":
+            spread = self._widest_spread = torch.maximum(spread, _SPREAD_DECAY * self._widest_spread)
         values = scale.standardise(batch["values"])  # before the scale moves, to recover what the critic gave
         if self.settings.normalize_values:
-            scale.update(*weighted_moments(batch["targets"].view(-1, 2), batch["weight"].view(-1, 1), self._cluster))
+            moments = weighted_moments(batch["targets"].view(-1, 2), batch["weight"].view(-1, 1), self._cluster)
+            scale.update(*moments, self.settings.least_spread)
         return batch | {
-            "advantage": (batch["advantage"] - mean) / (variance.sqrt() + 1e-5),
+            "advantage": (batch["advantage"] - mean) / (spread + max(1e-4 * self.settings.least_spread, 1e-9)),
             "values": values,
             "targets": scale.standardise(batch["targets"]),
             "actor_weight": deciding * (moves / decisions.clamp(min=1)),
@@ -201,6 +212,7 @@ class PPO(GradientLearner):
 
     def state_dict(self) -> dict[str, Any]:
         state = super().state_dict() | {"extra_entropy_coef": self._extra_entropy_coef, "outlived": self._score_totals}
+        state |= {"widest_spread": self._widest_spread, "most_lr": self._step_limit.lr}
         if self._magnet:
             state["magnet"] = self._magnet.state_dict()
         return state
@@ -209,6 +221,9 @@ class PPO(GradientLearner):
         super().load_state_dict(state)
         self._extra_entropy_coef = state["extra_entropy_coef"]
         self._score_totals = state.get("outlived", self._score_totals)
+        self._widest_spread = state.get("widest_spread", self._widest_spread).to(self.policy.device)
+        if self.settings.target_kl:
+            self._step_limit.lr = state.get("most_lr", self._step_limit.lr)
         if self._magnet and "magnet" in state:
             self._magnet.load_state_dict(state["magnet"])
 

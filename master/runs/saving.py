@@ -15,7 +15,8 @@ from master.master import Budget, Master
 from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
 
-_OPTIONAL = "outlived", "magnet", "signals"  # in a part's state: older checkpoints, or other settings, lack them
+# In a part's state: older checkpoints, or other settings, lack them.
+_OPTIONAL = "outlived", "magnet", "signals", "widest_spread", "most_lr"
 
 
 def capture(

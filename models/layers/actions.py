@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 _FORBIDDEN = -1e30
-_LEAST_LOG_STD, _LOG_STD_SPAN, _LOG_STD_OFFSET = -3.0, 3.2, 1.3  # from 0.05 to 1.2, and 0.6 at the start
+# A Gaussian's spread, in halves of its range, is 0.6 at first and at most 1.2. It can fall far, since the range of a
+# game's actions says nothing of the precision that they need.
+LEAST_LOG_STD, _MOST_LOG_STD, _FIRST_LOG_STD = -12.0, 0.2, -0.485328
 
 
 class Categorical:
@@ -115,17 +117,23 @@ class Product:
 
 
 def distribution(
-    outputs: Tensor, mask: Tensor | None, choices: Sequence[int], continuous: int
+    outputs: Tensor, mask: Tensor | None, choices: Sequence[int], continuous: int, least_log_std: float = LEAST_LOG_STD
 ) -> Categorical | Product:
     """From a head's outputs: each choice's logits, each number's mean, and then each number's spread."""
     if len(choices) == 1 and not continuous:
         return Categorical(outputs, mask)
     *logits, means, spreads = outputs.split([*choices, continuous, continuous], dim=-1)
-    log_stds = _LEAST_LOG_STD + _LOG_STD_SPAN * (spreads + _LOG_STD_OFFSET).sigmoid()
+    span, offset = log_std_curve(least_log_std)
+    log_stds = least_log_std + span * (spreads + offset).sigmoid()
     if mask is None:
         return Product([*map(Categorical, logits)], Gaussian(means, log_stds))
     *allowed, used = mask.split([*choices, continuous], dim=-1)
     return Product([*map(Categorical, logits, allowed)], Gaussian(means, log_stds, used))
+
+
+def log_std_curve(least: float) -> tuple[float, float]:
+    """The span and the offset of log(spread) = least + span · sigmoid(output + offset)."""
+    return _MOST_LOG_STD - least, math.log((_FIRST_LOG_STD - least) / (_MOST_LOG_STD - _FIRST_LOG_STD))
 
 
 def masked(logits: Tensor, mask: Tensor | None) -> Tensor:

@@ -22,7 +22,11 @@ class Normaliser(nn.Module):
         self.register_buffer("count", torch.zeros((), dtype=torch.float64))
 
     def forward(self, values: Tensor) -> Tensor:
-        return ((values - self.mean) * (self.variance + 1e-6).rsqrt()).clamp(-10, 10)
+        return ((values - self.mean) * self.scale()).clamp(-10, 10)
+
+    def scale(self) -> Tensor:
+        """One over each column's spread. That is taken as at least float32's rounding, whatever the units are."""
+        return (self.variance + (1e-6 * self.mean).square() + 1e-30).rsqrt()
 
     def update(self, count: Tensor, mean: Tensor, variance: Tensor) -> None:
         self.count += count

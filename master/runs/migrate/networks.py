@@ -45,6 +45,8 @@ def migrate_weights(state: Any, version: int) -> Any:
         if isinstance(name, str) and isinstance(item, torch.Tensor):
             for old, new in (_WEIGHTS_1 | _WEIGHTS_2 if version == 1 else _WEIGHTS_2).items():
                 name = re.sub(old, new, name)  # type: ignore[call-overload]
+            if re.search(r"normalisers\.[^.]+\.variance$", name):
+                item = item + 1e-6  # as those formats did at each use
         renamed[name] = migrate_weights(item, version)
     return renamed
 
@@ -71,7 +73,9 @@ def migrate_policy(policy: dict[str, Any], settings: Mapping[str, Any]) -> dict[
 def _migrate_architecture(old: Mapping[str, Any]) -> dict[str, Any]:
     """Formats 1 and 2 named one of five kinds of network, each with arguments of its own."""
     kind = old["kind"]
-    new = {"rounds": 1} | {key: value for key, value in old.items() if key not in ("kind", "sizes", "mirror")}
+    new = {"rounds": 1, "least_log_std": -3.0} | {
+        key: value for key, value in old.items() if key not in ("kind", "sizes", "mirror")
+    }
     if kind not in ("team", "unshared", "flat", "general", "published", "plugin"):
         raise ValueError(f"there is no kind of network named {kind}")
     if kind == "general":

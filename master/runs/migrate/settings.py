@@ -11,7 +11,14 @@ from master.config.team_flags import flags_to_tables
 
 # What a run trained with if its record lacks the setting. When a new setting's default differs from how runs behaved
 # without it, add that behaviour here. A default that changes needs nothing, since a record holds its own value.
-_BEFORE_THEY_EXISTED = {"mirror": False, "optimiser": "adam", "kl_coef": 0.0, "entropy_decay": 0.0}
+_BEFORE_THEY_EXISTED = {
+    "mirror": False,
+    "optimiser": "adam",
+    "kl_coef": 0.0,
+    "entropy_decay": 0.0,
+    "least_spread": 0.1,
+    "target_kl": 0.0,
+}
 _ADAPTERS_THEN = {"fortattack.adapters.gymnasium": {"truncate": False}, "fortattack.adapters.godot": {"cameras": False}}
 # The settings on which other defaults depend. Each may follow from those before it.
 _DECIDING = "preset", "league", "algo", "network", "rewards"

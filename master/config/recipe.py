@@ -1,0 +1,124 @@
+"""The defaults for any game but FortAttack: one recipe, and what it derives from a sample of the game.
+
+Nothing here depends on a game's name or units, or on a timing. docs/training.md gives the reasons.
+"""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from fortattack.envs.arena import MAX_STEPS
+from master.config.facts import GameFacts, Sample
+
+Values = dict[str, Any]  # settings by name, with each team's table under "teams"
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """Some defaults, and in words when they apply."""
+
+    when: str
+    values: Values
+    batch: int = 1  # multiplies the moves in a rollout
+
+
+RECIPE = Defaults(
+    "Any game but FortAttack",
+    {
+        "num_env_steps": MAX_STEPS,
+        "num_steps": 32,
+        "normalize_observations": True,
+        "least_spread": 0.0,
+        "optimiser": "muon",
+        "lr": 3e-3,
+        "target_kl": 0.05,
+        "ppo_epoch": 2,
+        "num_mini_batch": 8,
+        "gae_lambda": 0.95,
+        "value_loss_coef": 1.0,
+        "entropy_decay": 1.0,
+        "team_reward": 0.0,
+    },
+)
+# Steps are dear in a game written in Python, so a batch is smaller and each step is learnt from more often.
+IN_WORKERS = Defaults(
+    "One that runs in workers", {"num_frames": 500_000, "num_games": 64, "ppo_epoch": 4, "num_mini_batch": 4}
+)
+# Without such rows a round is one of messages, through which agents would read one another's private observations.
+ACT_ALONE = Defaults("One that gives no rows of teammates", {"rounds": 0})
+# Learners who answer each other circle round an equilibrium, unless they stay regularised to the end. The units of
+# that must not shrink where most games draw, or the few others would swamp it.
+RIVALS = Defaults(
+    "One in which several teams learn", {"entropy_decay": 0.9, "kl_interval": 50, "advantage_norm": "run"}
+)
+# A learner settles where the mixture of its opponents is in balance, so old players must be a small part of it.
+OWN_POOLS = Defaults(
+    "The same, in a league whose pools start empty", {"matchmaker": "nash", "pool_share": 0.1, "exploiter_share": 0.05}
+)
+
+# The coefficient in an episode of one decision. A Gaussian's entropy also pays for spread that is only clipped away.
+_ENTROPY_OF_A_CHOICE, _ENTROPY_OF_A_NUMBER = 0.25, 0.025
+_FEWEST_STEPS, _MOST_STEPS, _MOST_STEPS_WITH_MEMORY = 8, 32, 128  # in a rollout
+
+
+def recipe_for(given: Values, game: GameFacts) -> list[Defaults]:
+    """The rows that apply. A later one overrides an earlier one."""
+    rows = [RECIPE]
+    if game.kind == "pettingzoo":
+        rows.append(IN_WORKERS)
+    if not game.teammate_rows:
+        rows.append(ACT_ALONE)
+    if game.sample and len(_learning_teams(given, game.sample)) > 1:
+        rows.append(RIVALS)
+        if given.get("league") and not any(table.get("pool") for table in given.get("teams", {}).values()):
+            rows.append(OWN_POOLS)
+    return rows + derive_defaults(given, game)
+
+
+def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
+    """The rows that follow from the sample. Each says what was seen."""
+    if not ((sample := game.sample) and (teams := _learning_teams(given, sample))):
+        return []
+    rows = [_derive_horizon(given, game, sample), _derive_exploration(sample, teams)]
+    if sample.paid_as_one & teams and not sample.paid_apart & teams:
+        rows.append(Defaults("teammates are always paid alike", {"shared_return": True}))
+    if sample.has_winners and teams <= sample.unpaid:
+        rows.append(Defaults("there are winners but no rewards", {"team_reward": 0.5, "win_reward": 1.0}))
+    return rows
+
+
+def _derive_horizon(given: Values, game: GameFacts, sample: Sample) -> Defaults:
+    """A game that is cut short is judged by the rewards of that many steps. Any other may last longer in good play."""
+    steps = _round(sample.episode_steps)
+    horizon = max(steps, 10) if sample.ends_by_time else max(2 * steps, 100)
+    values: Values = {"gamma": round(1 - 1 / horizon, 4)}
+    has_memory = any(table.get("recurrent") for table in (given, *given.get("teams", {}).values()))
+    if game.kind == "batched" or (has_memory and steps > _MOST_STEPS / 1.5):  # workers' games are opened already
+        most = _MOST_STEPS_WITH_MEMORY if has_memory else _MOST_STEPS
+        values["num_steps"] = min(max(2 ** math.ceil(math.log2(1.5 * steps)), _FEWEST_STEPS), most)
+    end = "until time is up" if sample.ends_by_time else "in all"
+    return Defaults(f"an episode has about {steps:g} step{'' if steps == 1 else 's'} {end}", values)
+
+
+def _derive_exploration(sample: Sample, teams: set[str]) -> Defaults:
+    """What one choice adds to an advantage falls with the root of their number, and so must its entropy bonus."""
+    choices = _round(max(fmean(sample.choices[team] for team in teams), 1))
+    is_continuous = teams <= sample.continuous
+    weight = _round((_ENTROPY_OF_A_NUMBER if is_continuous else _ENTROPY_OF_A_CHOICE) / math.sqrt(choices))
+    values = {"entropy_coef": weight} | ({"kl_coef": weight} if len(teams) > 1 else {})
+    noun = "number" if is_continuous else "option"
+    return Defaults(f"an agent chooses about {choices:g} {noun}{'' if choices == 1 else 's'} in it", values)
+
+
+def is_frozen(table: Values) -> bool:
+    return bool(table.get("players") or table.get("ensemble"))
+
+
+def _learning_teams(given: Values, sample: Sample) -> set[str]:
+    return {team for team in sample.choices if not is_frozen(given.get("teams", {}).get(team, {}))}
+
+
+def _round(number: float) -> float:
+    """To two figures."""
+    return float(f"{number:.2g}")
