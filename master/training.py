@@ -28,7 +28,7 @@ from master.cluster import Cluster, choose_device, first_rank_reads, using_threa
 from master.config.config import canonical
 from master.config.defaults import Values, is_frozen
 from master.config.games import Factory
-from master.config.notes import idle_notes, schedule_notes, start_notes
+from master.config.notes import idle_notes, sample_notes, schedule_notes, start_notes
 from master.config.resolve import merge_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import import_named
@@ -96,7 +96,7 @@ class Training:
         if unknown := config.teams.keys() - set(teams):
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
         if not config.run.eval_interval and any(TeamFlags.of(self._typed, team).held_out for team in teams):
-            raise InputError("held-out players are played only with --eval-interval: give one")
+            raise InputError("held-out players are played at each --eval-interval, which is 0: raise it")
         _check_log_dir(config.run.log_dir)
         if source:
             source.check_algorithms(config)
@@ -117,7 +117,9 @@ class Training:
         self.budget = Budget(config.run.num_frames, config.run.time_limit)
         self.notes = list(arena.notes)
         self._advice = Advice(said=len(self.notes))
-        self.notes += start_notes(self._typed, config, fresh) + idle_notes(config, given, learning)
+        self.notes += (
+            sample_notes(config, given) + start_notes(self._typed, config, fresh) + idle_notes(config, given, learning)
+        )
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
         # The run that this goes on with, in its own folder. A new run and a fork have none.
@@ -176,7 +178,9 @@ class Training:
             return self._watchers
         config, watchers = self.config, list[Callback]()
         if config.run.eval_interval:
-            watchers += [HeldOut(config, self.venue, self.master), Replays(config, self.venue)]
+            watchers.append(HeldOut(config, self.venue, self.master))
+            if "eval_interval" in config.given:  # a film takes longer than the matches
+                watchers.append(Replays(config, self.venue))
         elif any(table.held_out for table in self.tables.values()):
             self.notes.append("Held-out players are played only with --eval-interval, and there is none.")
         if config.run.render and self.master.cluster.leads:
@@ -234,7 +238,7 @@ class Training:
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
-        conditions = next((each.conditions() for each in callbacks if isinstance(each, HeldOut)), None)
+        conditions = next((each.conditions for each in callbacks if isinstance(each, HeldOut)), dict)
         saved, source = update if self.home else None, self._from.checkpoint if self._from else None
         checkpoints = Checkpoints(run, self.config, self.budget, saved, self.callbacks, conditions, source)
         if not self.master.cluster.leads:

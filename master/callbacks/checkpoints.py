@@ -1,7 +1,7 @@
 """When a run saves its checkpoints, and which of them is its best."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -33,10 +33,10 @@ class Checkpoints(Callback):
         budget: Budget,
         saved: int | None = None,
         kept: Sequence[Any] = (),
-        conditions: dict[str, Any] | None = None,
+        conditions: Callable[[], dict[str, Any]] = dict,
         source: Checkpoint | None = None,
     ) -> None:
-        """`kept` are the user's callbacks, whose state is saved if they have any. `conditions` are those of the
+        """`kept` are the user's callbacks, whose state is saved if they have any. `conditions` gives those of the
         held-out matches, and `source` is the checkpoint that the run goes on from.
         """
         self._run, self._config, self._budget, self._saved, self._kept = run, config, budget, saved, kept
@@ -60,7 +60,7 @@ class Checkpoints(Callback):
             figures = {name: fmean(metrics[f"{each}/{name}"] for each in judged) for name in known}
             previous = {name: value for name, value in self._best.get(team, {}).items() if name != "previous"}
             if figures and (_merit(figures) > _merit(previous) or not self._is_comparable(previous)):
-                record = {"update": master.clock.update, **figures, "conditions": self._conditions}
+                record = {"update": master.clock.update, **figures, "conditions": self._conditions()}
                 records[team] = record | {"previous": previous or None}
         if records:  # before the checkpoint, from which a resumed run would never judge this update again
             self._best |= records
@@ -77,7 +77,7 @@ class Checkpoints(Callback):
     def _is_comparable(self, record: dict[str, Any]) -> bool:
         """Whether the record was set against today's opponents. One that does not say goes by their names."""
         if "conditions" in record or not self._source:
-            return record.get("conditions") == self._conditions
+            return record.get("conditions") == self._conditions()
         then = migrate_settings(self._source.settings).settings.get("teams", {})
         return all(
             then.get(team, {}).get("held_out", ()) == self._config.table(team).held_out

@@ -26,6 +26,7 @@ class TrainingProgress(Callback):
         self._shows_returns = venue == venue.for_judging()
         self._log, self._label, self._next_line, self._drawn = log, label, 0.0, 0
         self._recent: deque[Metrics] = deque(maxlen=20)
+        self._held_out = ""
         status = TextColumn("{task.description}", markup=False)  # it holds the names of a user's teams
         columns = BarColumn(bar_width=_BAR_WIDTH), TaskProgressColumn(), TimeRemainingColumn(), status
         console = Console(stderr=True)
@@ -41,6 +42,7 @@ class TrainingProgress(Callback):
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
         self._recent.append(metrics)
+        self._held_out = _describe_held_out(metrics, list(master.rosters)) or self._held_out
         done, is_due = metrics["progress"], metrics["seconds"] >= self._next_line or metrics["progress"] == 1
         if self._bar:
             self._bar.update(self._task, completed=done, description=self._status(master))
@@ -70,12 +72,23 @@ class TrainingProgress(Callback):
             {team: fmean([metrics[f"{team}/{name}"] for metrics in played], weights) for team in master.rosters}
             for name in ("win_rate", "draw_rate", "return")
         )
-        figures = [speed]
+        figures = [speed, self._held_out] if self._held_out else [speed]
         if not self._shows_returns or min(draws.values()) < 1:  # or else nobody can win
             figures.append(describe_results(wins, draws))
         if self._shows_returns:
             figures.append("returns: " + ", ".join(f"{team} {value:.3g}" for team, value in returns.items()))
         return "  ".join(figures)
+
+
+def _describe_held_out(metrics: Metrics, teams: list[str]) -> str:
+    """The scores of this update's held-out matches, or the returns where they have no winners. Or nothing."""
+    judged = [team for team in teams if f"{team}/held_out" in metrics]
+    if not judged:
+        return ""
+    if all(metrics.get(f"{team}/held_out_draw_rate") == 1 and f"{team}/held_out_return" in metrics for team in judged):
+        return "held-out returns: " + ", ".join(f"{team} {metrics[f'{team}/held_out_return']:.3g}" for team in judged)
+    name = "return" if len(teams) == 1 else "score"
+    return f"held-out {name}: " + ", ".join(f"{team} {metrics[f'{team}/held_out']:.3g}" for team in judged)
 
 
 def describe_results(wins: dict[str, float], draws: dict[str, float]) -> str:

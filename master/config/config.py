@@ -92,19 +92,20 @@ class Config:
     handicap: float
     teams: dict[str, Values]  # each team's table, with the defaults in which the team differs from the run
     given: frozenset[str] = field(compare=False)  # the `names_in` what the user chose
+    facts: GameFacts = field(compare=False)  # on which the defaults rest
 
     @classmethod
     def of(cls, **settings: Any) -> "Config":
         """The settings, in any spelling, over the defaults of a game that has not been opened."""
         given, game = flags_to_tables(canonical(settings)), facts_by_name(settings)
-        return cls.from_values(with_defaults(given, game), game.kind, names_in(given) - {"env_name"})
+        return cls.from_values(with_defaults(given, game), game, names_in(given) - {"env_name"})
 
     @classmethod
-    def from_values(cls, values: Values, kind: Kind, given: frozenset[str]) -> "Config":
+    def from_values(cls, values: Values, facts: GameFacts, given: frozenset[str]) -> "Config":
         """`values` are as `with_defaults` gives them."""
-        _check_game_reads(values, kind)
+        _check_game_reads(values, facts.kind)
         groups = {name: group_of(group, values) for name, group in GROUPS.items() if name != "players"}
-        return cls(kind, **groups, handicap=values["handicap"], teams=values["teams"], given=given)
+        return cls(facts.kind, **groups, handicap=values["handicap"], teams=values["teams"], given=given, facts=facts)
 
     def __post_init__(self) -> None:
         self.openness.in_words((self.game.num_guards, self.game.num_attackers))  # which checks the sizes

@@ -14,7 +14,9 @@ class Sample:
     ends_by_time: bool  # whether most were truncated
     has_winners: bool  # whether any was won
     choices: dict[str, float] = field(default_factory=dict)  # by team: parts of actions that an agent chose in one
-    continuous: frozenset[str] = frozenset()  # the teams whose actions are mostly numbers, and not choices among options
+    continuous: frozenset[str] = (
+        frozenset()
+    )  # the teams whose actions are mostly numbers, and not choices among options
     unpaid: frozenset[str] = frozenset()  # the teams that never got a reward
     paid_as_one: frozenset[str] = frozenset()  # the teams whose living agents always got the same reward
     paid_apart: frozenset[str] = frozenset()  # the teams in which they did not

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
-from fortattack.utils.settings import declared
+from fortattack.utils.settings import declared, names_of
 from fortattack.utils.sources import is_plugin
 from master.config.config import Config, reads
 from master.config.defaults import GameFacts, Values, fill_defaults
+from master.config.recipe import derive_defaults
 from master.config.settings import LeagueSettings, LearnerSettings
 from master.config.team_flags import TeamFlags, spelled
 
@@ -23,6 +24,18 @@ def start_notes(typed: Values, config: Config, fresh: Collection[str]) -> list[s
     asked_for = "network" in typed or config.run.preset == "paper" or config.run.continue_training
     if config.network.network == "published" and not asked_for:
         notes.append("The start is a published network, so the learner's defaults are the paper's.")
+    return notes
+
+
+def sample_notes(config: Config, given: Values) -> list[str]:
+    """What the run has derived from its sample of the game, less what the user gave and what nothing reads."""
+    notes, flat = [], config.flat()
+    for row in derive_defaults(given, config.facts):
+        used = [name for name, value in row.values.items() if name not in given and flat[name] == value]
+        used = [name for name in used if name not in names_of(LearnerSettings) or reads(config.learner.algo, name)]
+        flags = [f"--{name.replace('_', '-')}" + ("" if flat[name] is True else f" {flat[name]:g}") for name in used]
+        if flags:
+            notes.append(f"In random play {row.when}, so {' '.join(flags)}.")
     return notes
 
 

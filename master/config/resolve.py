@@ -39,7 +39,7 @@ def resolve(given: Values, stored: Stored | None, game: GameFacts) -> Config:
     """
     values = resolve_values(given, stored, game)
     chosen = names_in(given) | (stored.given if stored else frozenset())
-    return Config.from_values(values, game.kind, (chosen & names_in(values)) - {"env_name", *PER_LAUNCH})
+    return Config.from_values(values, game, (chosen & names_in(values)) - {"env_name", *PER_LAUNCH})
 
 
 def resolve_values(given: Values, stored: Stored | None, game: GameFacts) -> Values:

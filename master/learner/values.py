@@ -74,7 +74,7 @@ class ValueLearner(GradientLearner):
             # Each return counts by its size. Under their standard deviation, a rare reward would be an outlier.
             mean, variance = weighted_moments(returns.abs().reshape(-1, 1), weight.reshape(-1, 1), self._cluster)
             unit = torch.where(mean > 0, mean + variance / mean, 0).expand(2)
-            self.policy.scale.update(torch.zeros_like(unit), unit.square(), least_variance=_LEAST_UNIT**2)
+            self.policy.scale.update(torch.zeros_like(unit), unit.square(), least_spread=_LEAST_UNIT)
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"epsilon": self.greedy_epsilon}

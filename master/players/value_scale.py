@@ -20,27 +20,19 @@ class ValueScale(nn.Module):
         self.register_buffer("variance", torch.ones(2))
         self.register_buffer("updates", torch.zeros(()))
 
-<<<<<<< HEAD
-    def update(self, mean: Tensor, variance: Tensor, least_variance: float = _LEAST_VARIANCE) -> None:
-=======
     def assume_no_pay(self) -> None:
         """Until the first update, give values of zero, as an untrained critic's would be in no units at all."""
         if not self.updates:
             self.variance.fill_(_NO_SPREAD**2)
 
     def update(self, mean: Tensor, variance: Tensor, least_spread: float = 0.1) -> None:
->>>>>>> b0467a5 (Derive one recipe for any outside game from a sample of random play)
         """Blend in the moments [2] of a rollout's returns."""
         self.updates += 1
         rate = 1 / self.updates.clamp(max=_MEMORY)
         shift = mean - self.mean
         self.mean += rate * shift
-<<<<<<< HEAD
-        self.variance.lerp_(variance + (1 - rate) * shift**2, rate).clamp_(min=least_variance)
-=======
         self.variance.lerp_(variance + (1 - rate) * shift**2, rate)
         self.variance.clamp_(min=(1e-4 * self.mean).square().clamp(min=max(least_spread, _NO_SPREAD) ** 2))
->>>>>>> b0467a5 (Derive one recipe for any outside game from a sample of random play)
 
     def standardise(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.variance.sqrt()

@@ -43,7 +43,9 @@ def sample_game(arena: Arena) -> Sample:
         ends_by_time=2 * cut > games,
         has_winners=has_winners,
         choices={team: choices[team] / games / arena.team_sizes[team] for team in teams},
-        continuous=frozenset(t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)),
+        continuous=frozenset(
+            t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)
+        ),
         unpaid=frozenset(teams) - paid,
         paid_as_one=frozenset(together - apart),
         paid_apart=frozenset(apart),
