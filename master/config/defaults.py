@@ -110,7 +110,7 @@ AGAINST_COLLAPSE = Defaults(
 # Its learners and exploiters share the batch out.
 LEAGUE = Defaults("`--league`", {}, batch=2)
 A2C = Defaults("`--algo a2c`", {"lr": 3e-3})
-DQN = Defaults("`--algo dqn`", {"lr": 1e-3, "max_grad_norm": 10.0})
+DQN = Defaults("`--algo dqn`", {"optimiser": "adam", "lr": 1e-3, "max_grad_norm": 10.0})
 VDN = Defaults(
     "`--algo vdn` or `qmix`",
     {

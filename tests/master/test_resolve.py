@@ -10,6 +10,7 @@ from fortattack_cli.flags import flags_over_file
 from master import A2C, DQN, PPO, NetworkPolicy, Training
 from master.config.config import Config, canonical
 from master.config.defaults import GameFacts, exploiter_settings
+from master.config.facts import Sample
 from master.config.resolve import Stored, resolve
 from master.config.settings import TEAM_FLAGS
 from master.config.team_flags import flags_to_tables
@@ -69,10 +70,10 @@ def test_an_exploiter_has_the_batch_of_self_play():
 
 
 def test_defaults_follow_what_the_game_shows_unless_they_are_given():
-    crowd, cards = GameFacts("batched", agents=40), GameFacts("pettingzoo", agents=2, turn_based=True)
-    assert resolve({"env_name": "game"}, None, crowd).run.num_games == 128
-    assert resolve({"env_name": "game"}, None, cards).learner.entropy_coef == 0.14
-    assert resolve({"env_name": "game", "entropy_coef": 0.01}, None, cards).learner.entropy_coef == 0.01
+    crowd = GameFacts("batched", agents=40, sample=Sample(20, ends_by_time=True, has_winners=False, choices={"a": 20}))
+    assert resolve({"env_name": "game"}, None, crowd).run.num_games == 32
+    assert resolve({"env_name": "game"}, None, crowd).learner.gamma == 0.95
+    assert resolve({"env_name": "game", "gamma": 0.5}, None, crowd).learner.gamma == 0.5
 
 
 @pytest.mark.parametrize(("algo", "learner"), [("ppo", PPO), ("a2c", A2C), ("dqn", DQN)])

@@ -46,7 +46,7 @@ def test_teammates_with_unlike_spaces_each_learn_their_part():
 @pytest.mark.parametrize("algo", ["ppo", "dqn"])
 def test_masks_are_obeyed_and_used(algo):
     settings = {"algo": algo, "replay_batch": 128, "final_epsilon": 0}
-    history = trained("Locked", 12, **settings)[1]
+    history = trained("Locked", 18, **settings)[1]
     assert history[0]["crew/return"] > 0.4  # a closed action was never open to chance
     assert history[-1]["crew/return"] > 0.9
     assert earned("Locked", 12, {"told": False}, **settings) < 0.5
@@ -71,8 +71,8 @@ def test_attention_finds_the_marked_opponent():
 
 
 def test_normalising_reveals_a_faint_cue_and_is_saved(tmp_path):
-    assert earned("Faint", 14, normalize_observations=True, save_dir=tmp_path) > 0.9
-    assert earned("Faint", 14) < 0.5
+    assert earned("Faint", 14, save_dir=tmp_path) > 0.9
+    assert earned("Faint", 14, normalize_observations=False) < 0.5
     seen = {"alive": np.ones((3, 2), bool), "own": 1000 + np.eye(3, dtype=np.float32)[:, None].repeat(2, 1) / 10}
     policy = load_policy(tmp_path, "crew", deterministic=True)
     assert policy.act(seen, policy.blank_memory(3, 2), np.random.default_rng(0)).actions.T.tolist() == [[0, 1, 2]] * 2

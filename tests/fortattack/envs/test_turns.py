@@ -149,9 +149,8 @@ def test_a_loss_on_the_others_turn_teaches_the_last_move(training, settings):
     assert policy.explain(seen, policy.blank_memory(1, 1)).probs[0, 0, 1] > 0.9
 
 
-def test_turn_based_games_explore_more_unless_told_otherwise(training, toy):
-    runs = training(toy), training(Trap), training(Trap, entropy_coef=0.01)
-    assert [run.config.learner.entropy_coef for run in runs] == [0.01, 0.14, 0.01]
+def test_only_an_agents_own_turns_count_as_its_choices(training):
+    assert training(Trap).config.facts.sample.choices == {"a": 1, "b": 3}
 
 
 @pytest.mark.parametrize("game", [TICTACTOE, f"{TICTACTOE}:raw_env", "pettingzoo.classic.connect_four_v3"])
