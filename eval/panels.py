@@ -1,6 +1,7 @@
 """A panel: the fixed opponents against which several players of one team are all judged."""
 
 import itertools
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -25,14 +26,19 @@ class Panel:
     options: Options  # with the game as their venue
 
     @classmethod
-    def of(cls, team: str, against: Side, players: Side, options: Options) -> "Panel":
-        """`against`, or else the game's scripts, play for every other team, in the game that `players` trained in."""
-        venue = chosen_venue({team: players, "": against}, options)
+    def of(cls, team: str, against: Side | Mapping[str, Side], players: Side, options: Options) -> "Panel":
+        """`against`, or else the game's scripts, play for every other team, in the game that `players` trained in.
+
+        `against` may also be by team.
+        """
+        by_team, for_all = (dict(against), ()) if isinstance(against, Mapping) else ({}, against)
+        venue = chosen_venue({team: players, "": for_all} | {k: v for k, v in by_team.items() if k != team}, options)
         with closing(venue.open(1)) as arena:
             if team not in arena.team_sizes:
                 raise InputError(f"there is no team {team}: choose from {', '.join(arena.team_sizes)}")
-            rivals = {rival: against or strategies_of(arena, rival) for rival in arena.team_sizes if rival != team}
-        if listed(against) and not rivals:
+            others = [rival for rival in arena.team_sizes if rival != team]
+            rivals = {rival: by_team.get(rival) or for_all or strategies_of(arena, rival) for rival in others}
+        if listed(for_all) and not rivals:
             raise InputError(f"{venue.name} has one team, which plays against nobody: drop --against")
         return cls(team, rivals, with_venue(options, venue))
 

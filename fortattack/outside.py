@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fortattack.envs.arena import MAX_STEPS, Venue, describe_options
+from fortattack.envs.arena import MAX_STEPS, Arena, Venue, describe_options
+from fortattack.envs.joined_state import with_state
 from fortattack.envs.pettingzoo.arena import PettingZooArena
 from fortattack.envs.pettingzoo.factory import Recipe, name_of
 from fortattack.envs.pettingzoo.observations import CHANNELS
@@ -65,7 +66,7 @@ class PettingZooVenue(Venue):
 
         return replace(self, arguments=without_warm_ups(self.arguments))
 
-    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> PettingZooArena:
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> Arena:
         """Games that are ready to play. `state` adds `env.state()` to observations, and `frames` allows `frame`."""
         num_games = check_count("num_games", num_games)
         workers = min(check_count("workers", self.workers, least=0) or num_threads(), num_games)
@@ -84,4 +85,5 @@ class PettingZooVenue(Venue):
             scores=winner.asks_game,
             channels=self.channels,
         )
-        return PettingZooArena(job, winner, workers, self.timeout)
+        arena = PettingZooArena(job, winner, workers, self.timeout)
+        return with_state(arena) if state else arena

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from pathlib import Path
 
 from fortattack.utils.outputs import Outputs
 from fortattack_cli.console import episode_bar, note
@@ -23,9 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s GROUP... [flags]"
     add = parser.add_argument
     add("groups", nargs="+", metavar="GROUP", help="a run, a folder of seed<N> runs, or a grid's folder of those")
-    add_panel_flags(parser, "the team that the groups play for (default: the guards, or the first to learn)")
-    about = "what is compared; a score counts a draw as half (default: score, or return in a game of only draws)"
-    add("--measure", choices=("wins", "score", "return"), help=about)
+    about = "the team that the groups play for (default: the guards, or the first to learn)"
+    add_panel_flags(parser, about, default="those of --config, or the game's scripts")
+    about = "wins, score (a draw counts half), return, or a logged metric (default: score; return if all games draw)"
+    add("--measure", help=about)
     add("--json", action="store_true", help="print JSON in place of the tables")
     about = "tables as .md, .tex, .csv or .json; curves as .pdf, .png or .svg; or a folder, for one of each kind"
     add("--out", type=output_path, nargs="+", action="extend", default=[], metavar="FILE", help=about)
@@ -39,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_game_flags(parser)
 
 
-def add_panel_flags(parser: argparse.ArgumentParser, about_team: str) -> None:
-    about = "the opponents, who play for every other team (default: the game's scripts)"
+def add_panel_flags(parser: argparse.ArgumentParser, about_team: str, default: str = "the game's scripts") -> None:
+    about = f"the opponents, who play for every other team (default: {default})"
     parser.add_argument("--against", nargs="+", action="extend", default=[], metavar="PLAYER", help=about)
     parser.add_argument("--team", metavar="NAME", help=about_team)
 
@@ -58,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         files = output_files(arguments.out, outputs)
         result = compare(
             arguments.groups,
-            arguments.against,
+            arguments.against or _opponents_in(arguments.config),
             given.get("num_eval_episodes", _EPISODES),
             team=arguments.team,
             measure=arguments.measure,
@@ -74,3 +76,16 @@ def run(arguments: argparse.Namespace) -> None:
         print(json.dumps(result.as_dict(), indent=2) if arguments.json else as_plain_text(result))
     for line in result.notes if arguments.json else ():
         note(line)
+
+
+def _opponents_in(config: Path | None) -> dict[str, list[str]]:
+    """By team, the frozen players that a config file trains against, or else those that it holds out."""
+    from master.config.files import read_settings
+    from master.runs.loading import ensemble_players
+    from master.runs.team_tables import read_team_flags
+
+    opponents = {}
+    for team, table in read_team_flags(read_settings(config)).get("teams", {}).items() if config else ():
+        ensemble = ensemble_players(table["ensemble"], (), team) if table.get("ensemble") else []
+        opponents[team] = [*table.get("players", ()), *ensemble] or list(table.get("held_out", ()))
+    return opponents

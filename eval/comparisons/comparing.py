@@ -1,6 +1,6 @@
 """Plays every seed of every group against one panel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Unpack
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from eval.analysis.timeline.series import evenly
 from eval.comparisons.groups import Group, differences, find_groups
-from eval.comparisons.results import Comparison, GroupResult
+from eval.comparisons.logged import Logged
+from eval.comparisons.results import AXES, Comparison, GroupResult
 from eval.panels import MEASURES, Panel
 from eval.play.matchup import Options
 from eval.play.sides import Side
@@ -24,12 +25,11 @@ from master.runs.folder import Run
 from master.runs.loading import stored_players
 
 _CURVE_POINTS, _CURVE_SHARE = 10, 5  # checkpoints of a run, each of which plays a fifth of the episodes
-_AXES = "env_steps", "seconds"
 
 
 def compare(
     groups: str | PathLike | Sequence[str | PathLike],
-    against: Side = (),
+    against: Side | Mapping[str, Side] = (),
     episodes: int = 1000,
     *,
     team: str | None = None,
@@ -40,15 +40,19 @@ def compare(
 ) -> Comparison:
     """Each group is a run or a folder of seeds, whose newest checkpoints play for `team` against each of `against`.
 
-    By default those are the game's scripts, and the team is the guards or else the first that learned. With `curves`,
-    earlier checkpoints play too. The `measure` is "wins", "score" or "return". By default it is the score, or the
-    return in a game that has only draws.
+    Those may be given by team, and by default are the game's scripts. The team is the guards or else the first that
+    learned. With `curves`, earlier checkpoints play too. The `measure` is "wins", "score", "return" or a metric that
+    the runs logged. By default it is the score, or the return in a game that has only draws.
     """
-    if measure not in (None, *MEASURES):
-        raise InputError(f"--measure cannot be {measure!r}: choose from {', '.join(MEASURES)}")
     found = find_groups([groups] if isinstance(groups, str | PathLike) else groups)
+    team = _team_that_learned([source.run for group in found for source in group.seeds], team)
+    logged, notes = None, []
+    if measure and measure not in MEASURES:
+        logged = Logged.read(found, measure, team)
+        if lacking := [group.folder for group in found if not logged.has(group)]:
+            notes.append(f"Left out, as not every run logged {logged.key}: {', '.join(lacking)}.")
+        found, measure = list(filter(logged.has, found)), logged.key
     runs = [source.run for group in found for source in group.seeds]
-    team = _team_that_learned(runs, team)
     panel = Panel.of(team, against, runs, options)
     table = panel.play(runs, episodes, progress)
     measure, opponents = measure or panel.default_measure(), panel.opponents(table)
@@ -58,19 +62,24 @@ def compare(
     for group in found:
         seeds = slice(start, start + len(group.seeds))
         start = seeds.stop
-        scores, records = panel.scores(table, measure)[seeds], all_records[seeds]
-        games = None if measure == "return" else figures_of(records, "independent")
+        records = all_records[seeds]
+        if logged:
+            scores, bands = logged.final(group), logged.curves(group)
+        else:
+            games = None if measure == "return" else figures_of(records, "independent")
+            scores = SeedScores(panel.scores(table, measure)[seeds], opponents, games)
+            bands = _curves(group, scores.table.mean(axis=1), panel, measure, episodes, progress) if curves else {}
         result = GroupResult(
             group.name,
             runs=[str(source.run) for source in group.seeds],
             settings=group.settings,
-            scores=SeedScores(scores, opponents, games),
+            scores=scores,
             records=records,
             returns=panel.scores(table, "return")[seeds],
-            curves=_curves(group, scores.mean(axis=1), panel, measure, episodes, progress) if curves else {},
+            curves=bands,
         )
         results.append(result)
-    notes = list(_notes(found, {rival: table.players[rival] for rival in panel.rivals}))
+    notes += _notes(found, {rival: table.players[rival] for rival in panel.rivals})
     about = table.game, table.sizes, table.seed, table.conditions
     return Comparison(team, measure, opponents, table.episodes, results, *about, notes)
 
@@ -93,16 +102,16 @@ def _curves(
     for source, final in zip(group.seeds, last, strict=True):
         if not (source.run.path / "metrics.jsonl").exists():
             continue
-        clock = {0: dict.fromkeys(_AXES, 0.0)} | {row.get("update"): row for row in source.run.rows()}
+        clock = {0: dict.fromkeys(AXES, 0.0)} | {row.get("update"): row for row in source.run.rows()}
         *earlier, newest = evenly(list(source.run.checkpoints()), _CURVE_POINTS)
         scores = [final]
         if earlier:
             players = [f"{source.run}@{update}" for update in earlier]
             table = panel.play(players, -(-episodes // _CURVE_SHARE), progress)
             scores[:0] = panel.scores(table, measure).mean(axis=1)
-        when = {x: np.array([clock.get(update, {}).get(x, np.nan) for update in (*earlier, newest)]) for x in _AXES}
+        when = {x: np.array([clock.get(update, {}).get(x, np.nan) for update in (*earlier, newest)]) for x in AXES}
         histories.append(when | {"score": np.array(scores)})
-    return {x: band for x in _AXES if (band := band_of(histories, x, "score"))}
+    return {x: band for x in AXES if (band := band_of(histories, x, "score"))}
 
 
 def _notes(groups: Sequence[Group], rivals: dict[str, list[str]]) -> Iterator[str]:
@@ -110,6 +119,7 @@ def _notes(groups: Sequence[Group], rivals: dict[str, list[str]]) -> Iterator[st
         yield f"One seed is too few for an interval, as it says nothing of the spread between seeds: {', '.join(lone)}."
     if len(groups) > 1 and (few := [group.folder for group in groups if len(group.seeds) < FEWEST_SEEDS]):
         yield f"Too few seeds for a chance to be told from 50%, which takes {FEWEST_SEEDS} or more: {', '.join(few)}."
+    trained_against: dict[str, list[str]] = {}
     for group in groups:
         records = [source.settings for source in group.seeds]
         if mixed := dict.fromkeys(key for own in differences(records) for key in own):
@@ -120,4 +130,6 @@ def _notes(groups: Sequence[Group], rivals: dict[str, list[str]]) -> Iterator[st
             yield f"Some runs of {group.folder} have not spent their budget: {', '.join(unfinished)}."
         met = {team: stored_players(group.seeds[0].run, team) for team in rivals}
         if seen := [name for team, names in rivals.items() for name in names if name in met[team]]:
-            yield f"{group.folder} trained against {', '.join(dict.fromkeys(seen))}."
+            trained_against.setdefault(", ".join(dict.fromkeys(seen)), []).append(group.folder)
+    for opponents, folders in trained_against.items():
+        yield f"{', '.join(folders)} trained against {opponents}."

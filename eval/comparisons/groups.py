@@ -1,4 +1,4 @@
-"""The groups of a comparison, each named by its folder and by the settings in which it differs from the others."""
+"""The groups of a comparison, each named as a grid's variant, or by its folder and its own settings."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -22,11 +22,12 @@ class Group:
     folder: str  # as much of its path as tells it from the others
     seeds: list[Source]
     settings: dict[str, Any]  # those in which the groups differ, less any that only follow from the others
+    is_variant: bool  # of a grid, whose user has named it or whose folder is named by its settings
 
     @property
     def name(self) -> str:
         words = [f"{key}={plain(value)}" for key, value in self.settings.items()]
-        if set(words) <= set(Path(self.folder).name.split(",")):  # as a grid names its folders
+        if self.is_variant or set(words) <= set(Path(self.folder).name.split(",")):
             return self.folder
         rest = len(words) - _MOST_IN_A_NAME
         return f"{self.folder} ({', '.join(words[:_MOST_IN_A_NAME] + [f'and {rest} more'] * (rest > 0))})"
@@ -44,7 +45,8 @@ def find_groups(names: Sequence[str | os.PathLike]) -> list[Group]:
     paths = [os.path.abspath(folder) for folder in folders]  # noqa: PTH100  # a link keeps the name that it was given
     shared = os.path.commonpath([Path(path).parent for path in paths])
     differing = differences([group[0].settings for group in groups])
-    return list(map(Group, (os.path.relpath(path, shared) for path in paths), groups, differing))
+    in_grids = [Path(path) in Run(Path(path).parent).variants() for path in paths]
+    return list(map(Group, (os.path.relpath(path, shared) for path in paths), groups, differing, in_grids))
 
 
 def differences(records: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -11,6 +11,8 @@ from eval.scoring.records import Record
 from eval.scoring.seeds import SeedScores
 from eval.scoring.statistics import Interval, improvement_chance
 
+AXES = "env_steps", "seconds"  # of its curves
+
 
 @dataclass(frozen=True, eq=False)
 class GroupResult:
@@ -20,7 +22,7 @@ class GroupResult:
     scores: SeedScores  # in the measure of the comparison
     records: np.ndarray  # [seeds, opponents] of `Record`s
     returns: np.ndarray  # [seeds, opponents]
-    curves: dict[str, Band]  # by "env_steps" and by "seconds", where they were asked for and the runs logged those
+    curves: dict[str, Band]  # by each of `AXES`, where they were asked for and the runs logged those
 
     @property
     def record(self) -> Record:
@@ -45,7 +47,7 @@ class Chance:
 @dataclass(frozen=True, eq=False)
 class Comparison:
     team: str
-    measure: str  # "wins", "score" or "return"
+    measure: str  # "wins", "score", "return" or the key of a logged metric
     opponents: list[str]
     episodes: int  # of each seed against each opponent
     groups: list[GroupResult]

@@ -1,14 +1,18 @@
 """A comparison as text, and in the formats that a paper needs."""
 
 import json
+import math
+import re
+import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from eval.comparisons.results import Comparison
+from eval.panels import MEASURES
 from eval.play.conditions import headline, mixed_versions_column
 from eval.plots.bands import draw_bands
-from eval.plots.figures import percent_axis, saved_figure, series_style
+from eval.plots.figures import COLUMN, percent_axis, saved_figure, series_style
 from eval.scoring.markup import Grid, aligned, as_csv, as_latex, as_markdown, latex_text, markdown_text, one_line
 from eval.scoring.records import SCORE_NOTE
 from eval.scoring.statistics import Interval
@@ -18,6 +22,7 @@ from fortattack.utils.outputs import Outputs
 
 _PICTURES = ".pdf", ".png", ".svg"
 _X_LABELS = {"env_steps": "steps", "seconds": "seconds of training"}
+_LEGEND_LETTERS, _HANDLE_LETTERS = 42, 5  # the room across a column, and what each entry's line takes of it
 
 
 def as_plain_text(result: Comparison) -> str:
@@ -64,7 +69,12 @@ def _points_of(picture: Path) -> Path:
 
 
 def _measure_name(result: Comparison) -> str:
-    return {"wins": "win rate", "score": result.record.score_name, "return": "return"}[result.measure]
+    names = {"wins": "win rate", "score": result.record.score_name}
+    return names.get(result.measure, result.measure.removeprefix(f"{result.team}/").replace("_", " "))
+
+
+def _is_share(result: Comparison) -> bool:
+    return result.measure in ("wins", "score")
 
 
 def _heading(result: Comparison) -> list[str]:
@@ -72,7 +82,9 @@ def _heading(result: Comparison) -> list[str]:
     if any(result.opponents):
         against = f" against {'each of ' if len(result.opponents) > 1 else ''}{', '.join(result.opponents)}"
     what = f"The {_measure_name(result)} of team {result.team}, with 95% intervals over seeds."
-    if _measure_name(result) == "score":
+    if result.measure not in MEASURES:
+        what = f"{result.measure}, as logged in the last tenth of training, with 95% intervals over seeds."
+    elif _measure_name(result) == "score":
         what += f" {SCORE_NOTE}"
     played = f"Each seed played {counted(result.episodes, 'episode')}{against}."
     return [f"{headline(result.game, result.sizes)}, seed {result.seed}", *result.conditions, f"{what} {played}"]
@@ -80,7 +92,7 @@ def _heading(result: Comparison) -> list[str]:
 
 def _grids(result: Comparison) -> list[Grid]:
     """The groups' figures, and then the chance that each beats each other."""
-    style = ".4g" if result.measure == "return" else ".1%"
+    style = ".1%" if _is_share(result) else ".4g"
 
     def shown(value: float, interval: Interval | None, style: str = style) -> str:
         return f"{value:{style}}" + (f" ({interval[0]:{style}} to {interval[1]:{style}})" if interval else "")
@@ -96,7 +108,7 @@ def _grids(result: Comparison) -> list[Grid]:
         }
         if shows_results:
             row |= {"wins": f"{record.win_rate:.1%}", "draws": f"{record.draw_rate:.1%}"}
-        if len(result.opponents) > 1:
+        if len(own.opponents) > 1:
             row |= {"worst": shown(own.worst, own.worst_ci), "hardest opponent": own.hardest}
         figures.append(row)
     table = [list(figures[0]), *(list(row.values()) for row in figures)]
@@ -125,25 +137,39 @@ def _csv(result: Comparison) -> str:
     return as_csv(rows).decode()
 
 
+def _latex(result: Comparison) -> str:
+    """One tabular to \\input, under comments from which to write its caption."""
+    table = re.sub(r"(?<=[ (])-(?=\d)", "$-$", as_latex(_grids(result)[0]))
+    return "\n".join([*(f"% {latex_text(line)}" for line in _heading(result)), table, ""])
+
+
 def _plot(result: Comparison, out: Path) -> None:
-    label = f"{_measure_name(result)} of team {result.team}"
-    about = "A line is the mean over seeds, and its band reaches from the lowest to the highest."
-    with saved_figure(out, 9, 3.4 + 0.25 * len(result.groups), [*_heading(result), about, *result.notes]) as figure:
-        panels, lines = figure.subplots(1, 2, sharey=True), dict[str, Any]()
-        for axes, (x, x_label) in zip(panels, _X_LABELS.items(), strict=True):
+    """By steps and by seconds, under one legend, in one column of a paper. Its caption is the author's to write."""
+    names = [textwrap.fill(one_line(group.name), _LEGEND_LETTERS) for group in result.groups]
+    columns = min(max(_LEGEND_LETTERS // (max(map(len, names)) + _HANDLE_LETTERS), 1), len(names))
+    legend_lines = math.ceil(sum(name.count("\n") + 1 for name in names) / columns)
+    warning = list(mixed_versions_column(result.conditions).values())  # which no figure may hide
+    with saved_figure(out, COLUMN, 3.3 + 0.16 * legend_lines, warning, in_print=True) as figure:
+        lines: dict[int, Any] = {}
+        for axes, (x, x_label) in zip(figure.subplots(2, sharey=True), _X_LABELS.items(), strict=True):
             shown = {index: group.curves[x] for index, group in enumerate(result.groups) if x in group.curves}
             drawn = draw_bands(axes, shown.values(), list(map(series_style, shown)), x_label)
-            lines |= {one_line(result.groups[index].name): line for index, line in zip(shown, drawn, strict=True)}
-        panels[0].set_ylabel(label)
-        if result.measure != "return":
-            percent_axis(panels[0])
+            lines |= dict(zip(shown, drawn, strict=True))
+            for line in drawn:
+                line.set(linewidth=1.3, markersize=2.5)
+            axes.set_ylabel(_measure_name(result))
+            if _is_share(result):
+                percent_axis(axes)
         if lines:
-            figure.legend(list(lines.values()), list(lines), loc="outside upper left")
+            spacing: dict[str, Any] = {"handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1.2}
+            figure.legend(
+                lines.values(), [names[i] for i in lines], loc="outside upper center", ncols=columns, **spacing
+            )
 
 
 _TEXTS: dict[str, Callable[[Comparison], str]] = {
     ".md": lambda result: _page(result, as_markdown, markdown_text, "\n\n") + "\n",
-    ".tex": lambda result: _page(result, as_latex, lambda line: f"% {latex_text(line)}") + "\n",
+    ".tex": _latex,
     ".csv": _csv,
     ".json": lambda result: json.dumps(result.as_dict(), indent=2) + "\n",
 }

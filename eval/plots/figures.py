@@ -23,6 +23,7 @@ from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.outputs import Outputs
 
 NARROW = 4.7  # inches across, at which a figure's type can be read on a phone
+COLUMN = 3.2  # inches across, which fit one column of a two-column paper
 _IS_NARROW = ContextVar("is_narrow", default=False)
 _LETTERS_PER_INCH = 14
 _FALLBACK_FONTS = "Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei"
@@ -50,6 +51,9 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
 }
+_IN_PRINT: dict[str, Any] = {"font.size": 8} | dict.fromkeys(
+    ("axes.labelcolor", "xtick.color", "ytick.color"), palette.INK
+)
 
 
 def check_plot_path(out: Path) -> None:
@@ -69,10 +73,16 @@ def plot_file(out: str | Path, outputs: Outputs) -> Iterator[Path]:
 
 
 @contextmanager
-def saved_figure(out: Path, width: float, height: float, conditions: Sequence[str] = ()) -> Iterator[Figure]:
-    """Yield an empty figure of this many inches, and save it to `out` once it is drawn, with `conditions` below."""
+def saved_figure(
+    out: Path, width: float, height: float, conditions: Sequence[str] = (), in_print: bool = False
+) -> Iterator[Figure]:
+    """Yield an empty figure of this many inches, and save it to `out` once it is drawn, with `conditions` below.
+
+    `in_print`, it has a paper's small type and no margin.
+    """
     check_plot_path(out)
-    with style.context(["default", _STYLE, {"font.family": _fonts()}]), warnings.catch_warnings():
+    styles: list[Any] = ["default", _STYLE, _IN_PRINT if in_print else {}, {"font.family": _fonts()}]
+    with style.context(styles), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # no font here has it, and a box shows as much
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
@@ -83,7 +93,8 @@ def saved_figure(out: Path, width: float, height: float, conditions: Sequence[st
         if conditions and not is_narrow():  # they would widen it and shrink its type, and its page states them
             _write_below(figure, conditions)
         with atomic_write(out) as draft:
-            figure.savefig(draft, dpi=150, bbox_inches=figure.get_tightbbox().padded(0.2))
+            dpi, margin = (300, 0.02) if in_print else (150, 0.2)
+            figure.savefig(draft, dpi=dpi, bbox_inches=figure.get_tightbbox().padded(margin))
 
 
 @contextmanager

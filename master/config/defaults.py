@@ -126,7 +126,15 @@ VDN = Defaults(
 )
 SAC = Defaults(
     "`--algo sac`",
-    {"optimiser": "muon", "lr": 2e-3, "max_grad_norm": 10.0, "priority_exponent": 0.0, "target_interval": 50},
+    {
+        "optimiser": "muon",
+        "lr": 2e-3,
+        "max_grad_norm": 10.0,
+        "replay_size": 100_000,
+        "replay_ratio": 2.0,
+        "priority_exponent": 0.0,
+        "target_interval": 50,
+    },
 )
 _OF_ALGORITHMS = {"a2c": A2C, "dqn": DQN, "vdn": VDN, "qmix": VDN, "sac": SAC}
 # A trained start needs the entropy to leave its strategy. Pay for kills draws attackers into shoot-outs, and then they

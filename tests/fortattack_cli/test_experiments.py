@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 import shlex
 import shutil
@@ -222,6 +223,37 @@ def test_every_format_keeps_a_name_as_text(home):
         points = [row for row in csv.DictReader(file) if row["group"] == f"'{name}" and row["axis"] == "env_steps"]
     assert float(points[0]["mean"]) < float(points[-1]["mean"]) - 0.05
     assert float(points[-1]["x"]) == 1024
+
+
+def test_compare_plays_a_configs_opponents_unless_others_are_named(home, capsys):
+    write('[teams.blue]\nplayers = ["bot:high"]', "frozen.toml")
+    line = "compare grid --config frozen.toml --num-eval-episodes 5 --json"
+    assert json.loads(printed(capsys, line))["opponents"] == ["bot:high"]
+    assert json.loads(printed(capsys, f"{line} --against bot:low"))["opponents"] == ["bot:low"]
+
+
+def test_compare_takes_any_logged_metric(home, capsys):
+    line = "compare grid --config grid.toml --num-eval-episodes 5 --json --measure"
+    result = json.loads(printed(capsys, f"{line} entropy --out entropy.svg"))
+    learnt, uniform = (group["mean"] for group in result["groups"])
+    assert result["measure"] == "red/entropy" and learnt < 0.5 and uniform == pytest.approx(math.log(3), abs=0.01)
+    with Path("entropy.svg.csv").open() as file:
+        assert {row["measure"] for row in csv.DictReader(file)} == {"red/entropy"}
+    assert "did you mean red/entropy" in refusal(capsys, f"{line} red/entropi")
+
+
+def test_the_baselines_and_a_new_mixer_go_into_one_column_of_a_paper(home, capsys):
+    root = Path(__file__).parents[2] / "examples"
+    mine = f'[variants.Ours]\nalgo = "{root}/plugins/mixers.py:Weighted"\nalgo_args.width = 8\n'
+    Path("paper.toml").write_text((root / "baselines.toml").read_text() + mine)
+    game = "--env-name duel.py:Duel --num-frames 16 --num-games 8 --num-steps 1 --width 8 --team blue bot:low"
+    assert command(f"train --config paper.toml {game} --seed 0 --save-dir ./all") == 0
+    text = printed(capsys, "compare all --env-name duel.py:Duel --num-eval-episodes 5 --out all.tex all.svg")
+    table, figure = Path("all.tex").read_text(), Path("all.svg").read_text()
+    names = [row.split(" & ")[0] for row in table.splitlines() if " & " in row]
+    assert names == ["group", "IPPO", "MAPPO", "IPPO-GRU", "MAPPO-GRU", "VDN", "QMIX", "Ours"]
+    assert "One seed is too few" in text and "too few" not in table + figure
+    assert float(re.search(r'width="([\d.]+)pt"', figure)[1]) <= 3.25 * 72
 
 
 def test_match_and_sweep_take_a_folder_of_seeds(home, capsys):

@@ -34,7 +34,7 @@ class BatchedArena(Arena):
     ) -> None:
         self.game, self.num_games, self.team_sizes = game, num_games, _team_sizes(game, name)
         self._name, self.rng, self._max_steps = name, rng, max_steps
-        _check_methods(game, name, state)
+        _check_methods(game, name)
         self._decoders = {team: _decoder(game, name, team) for team in self.team_sizes}
         takes_bots = "bots" in inspect.signature(game.reset).parameters
         self._bots = declared_bots(game, self.team_sizes) if takes_bots else {}
@@ -46,7 +46,7 @@ class BatchedArena(Arena):
         self._facts: list[str] | None = None
         self.reset(np.ones(num_games, bool))
 
-        self._state_size = np.size(game.state()) // num_games if state else 0
+        self._state_size = np.size(game.state()) // num_games if state and _defines(game, "state") else 0
         self._readers, self.spaces, mirrors = {}, {}, {}
         for team, size in self.team_sizes.items():
             actions = self._decoders[team].actions
@@ -167,7 +167,7 @@ def _team_sizes(game: Any, name: str) -> dict[str, int]:
     return {team: int(size) for team, size in entries}
 
 
-def _check_methods(game: Any, name: str, state: bool) -> None:
+def _check_methods(game: Any, name: str) -> None:
     for method, argument in (("reset", "mask"), ("observe", "team"), ("step", "actions")):
         if not _defines(game, method):
             raise PluginError(f"{name} has no {method}({argument}): a batched game needs reset, observe and step")
@@ -175,8 +175,6 @@ def _check_methods(game: Any, name: str, state: bool) -> None:
     check_takes(game.step, f"{name}.step", {})
     if _defines(game, "state_dict") != _defines(game, "load_state_dict"):
         raise PluginError(f"{name} has only one of state_dict() and load_state_dict(state): give it both, or neither")
-    if state and not _defines(game, "state"):
-        raise PluginError(f"{name} has no state(), which a central critic needs: add one, or train without that critic")
 
 
 def _decoder(game: Any, name: str, team: str) -> BatchDecoder:

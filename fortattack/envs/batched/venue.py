@@ -10,6 +10,7 @@ import numpy as np
 
 from fortattack.envs.arena import MAX_STEPS, Venue, describe_options, is_arena, random_actions
 from fortattack.envs.batched.arena import BatchedArena
+from fortattack.envs.joined_state import with_state
 from fortattack.utils import plugins
 from fortattack.utils.arrays import plain_copy
 from fortattack.utils.errors import InputError
@@ -43,11 +44,12 @@ class BatchedVenue(Venue):
     def conditions(self) -> list[str]:
         return describe_options(self.arguments, self.max_steps)
 
-    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> BatchedArena:
+    def open(self, num_games: int, seed: Any = 0, *, state: bool = False, frames: bool = False) -> Any:
+        """A `BatchedArena`, which is wrapped if a `state` has to be made for it."""
         arena = self._open(self._game, check_count("num_games", num_games), seed, state)
         if frames:
             arena.frame(0)  # which refuses a game that cannot draw
-        return arena
+        return with_state(arena) if state else arena
 
     def _open(self, game: type, num_games: int, seed: Any, state: bool = False) -> BatchedArena:
         rng = np.random.default_rng(seed)

@@ -16,13 +16,12 @@ _TRANSPARENT = "aec_to_parallel_wrapper", "OrderEnforcingWrapper", "AssertOutOfB
 
 
 def state_size(env: Any) -> int:
+    """0 if it has none."""
     try:
         state = env.state() if callable(getattr(env, "state", None)) else None
     except NotImplementedError:
         state = None
-    if state is None or not (size := _flat(state).size):
-        raise InputError("the game has no state(), which a central critic needs: add one, or train without that critic")
-    return size
+    return 0 if state is None else _flat(state).size
 
 
 def write_state(env: Any, row: np.ndarray, needed: bool = True) -> None:

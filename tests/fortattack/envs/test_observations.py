@@ -163,12 +163,19 @@ def test_the_state_is_flat_and_final(inline, toy, play):
     assert "state" not in inline(Stateful).observe("blue")
 
 
-def test_a_missing_or_bad_state_is_refused(inline, toy, play, refused):
+def test_a_missing_state_is_made_of_all_observations(inline, toy):
     def unimplemented():
         raise NotImplementedError
 
-    refused(r"no state\(\)", inline, toy, state=True)
-    refused(r"no state\(\)", inline, toy, {"state": unimplemented}, state=True)
+    for arguments in ({}, {"state": unimplemented}):
+        arena = inline(toy, arguments, state=True)
+        seen = [arena.observe(team) for team in arena.team_sizes]
+        everyone = [number for obs in seen for number in obs["own"][0].ravel()]
+        assert everyone and all(obs["state"][0].tolist() == everyone for obs in seen)
+        assert "no state()" in arena.notes[-1]
+
+
+def test_a_bad_state_is_refused(inline, toy, play, refused):
     refused(r"state\(\) holds NaN", inline, toy, {"state": lambda: [np.nan]}, state=True)
     arena = inline(toy, {"state": lambda: [1, 2]}, state=True)
     arena.envs[0].state = lambda: [1]
