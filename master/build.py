@@ -88,12 +88,20 @@ def _facts_of(arena: Arena, kind: Kind, samples: bool) -> GameFacts:
     return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, sample)
 
 
-def load_start(player: str, team: str, arena: Arena | None = None, device: Any = "cpu") -> NetworkPolicy:
-    if player.startswith("bot:") or not isinstance(
-        policy := load_player(player, team, arena, device=device).policy, NetworkPolicy
-    ):
+def load_start(player: str, team: str) -> NetworkPolicy:
+    """As it was trained, whether or not it fits the game."""
+    policy = None if player.startswith("bot:") else load_player(player, team).policy
+    if not isinstance(policy, NetworkPolicy):
         raise InputError(f"{player} is a script, so the {team} cannot start from it: name a checkpoint")
     return policy
+
+
+def check_one_start(starts: dict[str, NetworkPolicy]) -> None:
+    for first, other in itertools.pairwise(starts):
+        ours, theirs = (starts[team].network.state_dict() for team in (first, other))
+        if ours.keys() != theirs.keys() or not all(torch.equal(ours[name], theirs[name]) for name in ours):
+            cure = "give a new run a start for only one of them"
+            raise InputError(f"--symmetric has one network, but {first} and {other} start from different ones: {cure}")
 
 
 def network_settings(policy: NetworkPolicy) -> Values:
@@ -135,7 +143,7 @@ def build_master(
         raise InputError("every team is frozen, which leaves nobody to train: to watch them play, use fortattack match")
     _check_storage(config, arena)
     if config.run.symmetric:
-        _check_symmetric(config, arena, tables, starts)
+        _check_symmetric(config, arena, tables)
         pool = tuple(name for table in tables.values() for name in table.pool)
         tables = {team: replace(table, pool=pool) for team, table in tables.items()}
     _, master_seed, league_seed, *team_seeds = _seeds(config.run.seed, len(tables))
@@ -185,9 +193,7 @@ def build_master(
     return Master(shaped, rosters, config.run.num_steps, matchmaker, master_seed)
 
 
-def _check_symmetric(
-    config: Config, arena: Arena, tables: dict[str, TeamSettings], starts: dict[str, NetworkPolicy]
-) -> None:
+def _check_symmetric(config: Config, arena: Arena, tables: dict[str, TeamSettings]) -> None:
     if difference := asymmetry(arena):
         raise InputError(f"--symmetric needs teams that are alike, but {difference}: drop it")
     if frozen := [team for team, table in tables.items() if table.players]:
@@ -201,11 +207,6 @@ def _check_symmetric(
             raise InputError(f"--symmetric has one learner, but {first} and {other} differ in {unequal[0]}: {cure}")
         if own[first]["mirror"] and _differ_in_mirror(arena, first, other):
             raise InputError(f"--symmetric has one network, but {first} and {other} differ in their mirror: give one")
-    for first, other in itertools.pairwise(starts):
-        ours, theirs = (starts[team].network.state_dict() for team in (first, other))
-        if ours.keys() != theirs.keys() or not all(torch.equal(ours[name], theirs[name]) for name in ours):
-            cure = "give a new run a start for only one of them"
-            raise InputError(f"--symmetric has one network, but {first} and {other} start from different ones: {cure}")
 
 
 def _differ_in_mirror(arena: Arena, *teams: str) -> bool:

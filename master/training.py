@@ -14,7 +14,15 @@ from fortattack.envs.pettingzoo.factory import check_factory, name_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import NO_ROOM
 from fortattack.utils.settings import check_count
-from master.build import build_master, check_keeps_network, load_start, network_settings, open_game, settings_of_starts
+from master.build import (
+    build_master,
+    check_keeps_network,
+    check_one_start,
+    load_start,
+    network_settings,
+    open_game,
+    settings_of_starts,
+)
 from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
@@ -32,6 +40,7 @@ from master.config.notes import idle_notes, sample_notes, schedule_notes, start_
 from master.config.resolve import merge_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import import_named
+from master.growing.player import grow, with_gains
 from master.learner.ppo import PPO
 from master.master import Budget, Callback, Master
 from master.players.files import ANY_TEAM
@@ -84,12 +93,15 @@ class Training:
             on_error.pop_all()
 
     def _trained_networks(self, given: Values) -> dict[str, Values]:
-        """By team, the network settings of the checkpoint that it starts from. Defaults depend on them."""
+        """By team, the settings of the network that it starts from, with what that gains. Defaults depend on them."""
         source = self._from
         tables = merge_settings(source.stored.settings if source else {}, given).get("teams", {})
         teams = [*(source.checkpoint.policies if source else ()), *tables]
         starts = {team: self._start(team, tables.get(team, {})) for team in dict.fromkeys(teams)}
-        return {team: network_settings(start) for team, start in starts.items() if start}
+        trained = {team: network_settings(start) for team, start in starts.items() if start}
+        for team in (team for team in trained if not self._is_resumed(team)):
+            trained[team] = with_gains(trained[team], given | given.get("teams", {}).get(team, {}))
+        return trained
 
     def _prepare(self, arena: Arena, given: Values, trained: dict[str, Values]) -> None:
         config, source, teams = self.config, self._from, list(arena.team_sizes)
@@ -111,15 +123,15 @@ class Training:
         fresh = [] if everyone_has_a_start else [team for team in learning if team not in trained]
         _check_keeps_networks(trained, given, bool(fresh))
 
-        self.master: Master = self._build(arena, copies)
+        starts, grown = self._fitted_starts(arena, trained)
+        self.master: Master = self._build(arena, starts, copies)
         self.callbacks = [as_callback(name) for name in config.run.callback]  # those that the settings name
         try_plugins(self.master)
         self.budget = Budget(config.run.num_frames, config.run.time_limit)
         self.notes = list(arena.notes)
         self._advice = Advice(said=len(self.notes))
-        self.notes += (
-            sample_notes(config, given) + start_notes(self._typed, config, fresh) + idle_notes(config, given, learning)
-        )
+        self.notes += sample_notes(config, given) + start_notes(self._typed, config, fresh) + grown
+        self.notes += idle_notes(config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
         # The run that this goes on with, in its own folder. A new run and a fork have none.
@@ -138,13 +150,31 @@ class Training:
         if not config.run.test:
             (self.home or Run.vacant(config.run.save_dir)).check_writable()
 
-    def _build(self, arena: Arena, copies: dict[str, Run]) -> Master:
+    def _fitted_starts(self, arena: Arena, trained: dict[str, Values]) -> tuple[dict[str, NetworkPolicy], list[str]]:
+        """By team, the policy that its learner starts from, grown where it must be; and notes on what those kept."""
+        found = {team: self._start(team, self.config.teams.get(team, {})) for team in self.tables}
+        starts, notes = {team: start for team, start in found.items() if start}, []
+        if self.config.run.symmetric:
+            check_one_start(starts)
+            starts = dict(list(starts.items())[:1])
+        for team in (team for team in starts if not self._is_resumed(team)):
+            # A network that plays for several teams is built for the largest.
+            side = max(self.tables, key=arena.team_sizes.__getitem__) if self.config.run.symmetric else team
+            name = self.config.table(team).start
+            grown = grow(starts[team], name, arena, side, self.config.run.seed, trained.get(team))
+            starts[team] = grown.policy
+            if grown.account:
+                notes.append(f"Team {team} starts from {name}, grown to fit. {grown.account}")
+        return starts, notes
+
+    def _build(self, arena: Arena, starts: dict[str, NetworkPolicy], copies: dict[str, Run]) -> Master:
         """Make the Master, and set `device`. Only built learners show whether the CPU kernels apply to them."""
 
         def build_on(device: torch.device) -> Master:
             self.device = device
-            starts = {team: self._start(team, self.config.teams.get(team, {}), arena, device) for team in self.tables}
-            trained = {team: start for team, start in starts.items() if start}
+            trained = {
+                team: NetworkPolicy.from_state_dict(start.state_dict(), device) for team, start in starts.items()
+            }
             return build_master(self.config, arena, self.tables, trained, device, copies)
 
         name = self.config.run.device
@@ -204,13 +234,16 @@ class Training:
     def is_finished(self) -> bool:
         return self.budget.spent(self.master.clock) >= 1
 
-    def _start(self, team: str, table: Values, arena: Arena | None = None, device: Any = "cpu") -> NetworkPolicy | None:
+    def _start(self, team: str, table: Values) -> NetworkPolicy | None:
         """The trained policy that a team's learner starts from, if there is one."""
         if is_frozen(table):
             return None
         if self._from and self._from.checkpoint.policy_of(team):
-            return restore_policy(self._from.checkpoint, team, self._from.path, device)
-        return load_start(table["start"], team, arena, device) if table.get("start") else None
+            return restore_policy(self._from.checkpoint, team, self._from.path)
+        return load_start(table["start"], team) if table.get("start") else None
+
+    def _is_resumed(self, team: str) -> bool:
+        return bool(self._from and self._from.checkpoint.policy_of(team))
 
     @contextmanager
     def _folder(self) -> Iterator[Run]:

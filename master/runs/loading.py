@@ -26,6 +26,7 @@ from master.config.config import game_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import vouched_player
 from master.players.architectures import fit_to_game
+from master.players.fitting import MisfitError
 from master.players.policy import MOST_TEMPERATURE, NetworkPolicy, Policy
 from master.players.roster import Place, Player, Pooled, Roster, numbered, place_of, pooled
 from master.players.scripted import FunctionPolicy, scripts_of
@@ -109,8 +110,11 @@ def load_players(
     for loaded in players:
         if deterministic and isinstance(loaded.policy, NetworkPolicy):
             loaded.policy = loaded.policy.with_temperature(0)
-        if arena:
-            fit_to_game(loaded.policy, loaded.name, arena, team)
+        try:
+            if arena:
+                fit_to_game(loaded.policy, loaded.name, arena, team)
+        except MisfitError as error:
+            raise MisfitError(f"{error}. As the start of a training, a player can grow to fit") from None
     return players
 
 
