@@ -18,7 +18,6 @@ from fortattack.utils.errors import InputError
 from master.cloning.demonstrations import Demonstrations, TeamHeader, TeamRecord
 from master.config.config import Config, canonical
 from master.players.roster import Roster
-from master.rollout.collector import Collector
 from master.rollout.episodes import Episodes
 from master.rollout.waves import Progress, Step, seat, steps
 
@@ -49,34 +48,50 @@ def record(
     FortAttack pays as training does by default, since a clone's critic learns from that; `rewards="paper"` leaves the
     game's own. With `state`, an outside game's global state is kept too, for a central critic.
     """
-    paying = functools.partial(_paying, rewards=rewards)
-    with open_matchup(guards, attackers, episodes, shard=False, state=state, adapt=paying, **options) as matchup:
+    adapt = functools.partial(paying, rewards=rewards)
+    with open_matchup(guards, attackers, episodes, shard=False, state=state, adapt=adapt, **options) as matchup:
         matchup.check_room(episodes, _MOST_EPISODES, "a recording")
         pairings, games, waves = np.repeat(matchup.pairings, episodes, axis=0), matchup.envs.games, []
         for wave, first in enumerate(range(0, len(pairings), games)):
             paired = pairings[first : first + games]
-            waves.append(_played(seat(matchup, paired, wave), len(paired)))
+            waves.append(Wave(len(paired)))
+            for step in steps(seat(matchup, paired, wave)):
+                waves[-1].add(step)
             if progress:
                 progress(first + len(paired), len(pairings))
-        lengths, arrays = zip(*waves, strict=True)
-        teams = {team: TeamRecord.of(_header(matchup, team), _joined(arrays, team)) for team in matchup.rosters}
+        return recording_of(matchup, waves)
+
+
+class Wave:
+    """Keeps the steps of the first `count` games of a wave."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._games: list[np.ndarray] = []
+        self._kept: list[dict[str, Arrays]] = []
+        self._ended: list[Episodes] = []
+
+    def add(self, step: Step) -> None:
+        self._games.append(np.flatnonzero(step.playing[: self._count]))
+        self._kept.append({team: _rows(step, team, self._games[-1]) for team in step.moves})
+        self._ended.append(step.ended)
+
+    def take(self) -> tuple[np.ndarray, dict[str, Arrays]]:
+        """The episodes' lengths, and each team's arrays with those episodes end to end. This empties it."""
+        episodes, order = Episodes.joined(self._ended), np.concatenate(self._games).argsort(kind="stable")
+        episodes = episodes.select(episodes.game.argsort()[: self._count])
+        return episodes.length, {
+            team: {name: array[order] for name, array in _joined(self._kept, team).items()}
+            | {"player": episodes.players[team], "score": episodes.scores[team].astype(np.float32)}
+            for team in episodes.players
+        }
+
+
+def recording_of(matchup: Matchup, waves: Sequence[Wave]) -> Recording:
+    """The `waves` must have been played to their ends, and are left empty."""
+    lengths, arrays = zip(*(wave.take() for wave in waves), strict=True)
+    teams = {team: TeamRecord.of(_header(matchup, team), _joined(arrays, team)) for team in matchup.rosters}
     return Recording(canonical(matchup.envs.venue.settings()), np.concatenate(lengths), teams, matchup.conditions)
-
-
-def _played(collector: Collector, count: int) -> tuple[np.ndarray, dict[str, Arrays]]:
-    """The lengths of the first `count` games' episodes, and each team's arrays with those episodes end to end."""
-    games, kept, ended = [], [], []
-    for step in steps(collector):
-        games.append(np.flatnonzero(step.playing[:count]))
-        kept.append({team: _rows(step, team, games[-1]) for team in step.moves})
-        ended.append(step.ended)
-    episodes, order = Episodes.joined(ended), np.concatenate(games).argsort(kind="stable")
-    episodes = episodes.select(episodes.game.argsort()[:count])
-    return episodes.length, {
-        team: {name: array[order] for name, array in _joined(kept, team).items()}
-        | {"player": episodes.players[team], "score": episodes.scores[team].astype(np.float32)}
-        for team in collector.rosters
-    }
 
 
 def _rows(step: Step, team: str, games: np.ndarray) -> Arrays:
@@ -114,7 +129,7 @@ def _stand_ins(roster: Roster, size: int) -> dict[int, str]:
     return names
 
 
-def _paying(venue: Venue, rewards: str | None) -> Venue:
+def paying(venue: Venue, rewards: str | None = None) -> Venue:
     """The game with the rewards that training would give it."""
     if not isinstance(venue, FortVenue):
         if rewards:

@@ -1,7 +1,7 @@
 """Replays to explore in a browser, with no server and no network. docs/replays.md describes them.
 
 The player is `player.html`, its styles and its scripts, put side by side as they are. `content.py` says what it
-can show of an episode, and `data.py` packs that.
+can show of an episode, and `data.py` packs that. `live.html` shows a game that goes on, with the same drawing.
 """
 
 import html
@@ -17,10 +17,11 @@ from fortattack.game.drawing import palette
 from fortattack.utils.errors import InputError
 from fortattack.utils.labels import short_names
 
-__all__ = ["base_css", "fragment", "inline", "standalone"]
+__all__ = ["base_css", "fragment", "inline", "live_page", "standalone"]
 
 # They share one function's scope, and each uses only those before it.
 _SCRIPTS = "dom address episode marks map scene fort frames chart actions panel timeline player"
+_LIVE_SCRIPTS = "dom episode marks map scene fort frames actions timeline pad live"
 
 
 def standalone(
@@ -33,7 +34,7 @@ def standalone(
 ) -> str:
     """A whole page that holds one player. The other arguments are as in `fragment`."""
     player = fragment(replays, labels, agents=agents, notes=notes)
-    return _filled("page.html", title=html.escape(title), style=base_css(), player=player)
+    return _filled("page.html", title=html.escape(title), style=base_css(), player=player, connections="'none'")
 
 
 def fragment(
@@ -57,19 +58,19 @@ def fragment(
     names = [name for each in contents for team in each.teams for name in (team.player, *team.stand_ins.values())]
     pack = partial(episode_data, short=dict(zip(names, short_names(names), strict=True)))
     episodes = map(pack, contents, labels or [""] * len(replays), agents or [None] * len(replays))
-    data = json.dumps({"episodes": list(episodes), "notes": list(notes)}, separators=(",", ":"), allow_nan=False)
-    return _filled(
-        "player.html",
-        style=base_css() + _team_css() + _read("player.css") + _read("panel.css"),
-        data=data.replace("<", "\\u003c"),  # with no <, nothing in it can end the script or open a comment
-        script="\n".join(_read(f"{name}.js") for name in _SCRIPTS.split()),
-    )
+    return _player("player.html", {"episodes": list(episodes), "notes": list(notes)}, _SCRIPTS)
 
 
 def inline(replays: Sequence[Showable], notes: Sequence[str] = ()) -> str:
     """The page in a frame, for a notebook, which would otherwise take the player's keys as its own commands."""
     page = html.escape(standalone(replays, notes=notes))
     return f'<iframe title="FortAttack replay" style="width:100%;height:760px;border:0" srcdoc="{page}"></iframe>'
+
+
+def live_page(notes: Sequence[str] = ()) -> str:
+    """The page on which a person plays. It gets each step from `eval/live/server.py`."""
+    player = _player("live.html", {"notes": list(notes)}, _LIVE_SCRIPTS, _read("live.css"))
+    return _filled("page.html", title="FortAttack", style=base_css(), player=player, connections="ws:")
 
 
 def base_css() -> str:
@@ -84,6 +85,16 @@ def base_css() -> str:
     }
     variables = " ".join(f"--fa-{name}: {value};" for name, value in colours.items())
     return f":root, :host {{ {variables} }}\n{_read('base.css')}"
+
+
+def _player(template: str, data: object, scripts: str, more_style: str = "") -> str:
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return _filled(
+        template,
+        style=base_css() + _team_css() + _read("player.css") + _read("panel.css") + more_style,
+        data=text.replace("<", "\\u003c"),  # with no <, nothing in it can end the script or open a comment
+        script="\n".join(_read(f"{name}.js") for name in scripts.split()),
+    )
 
 
 def _team_css() -> str:

@@ -58,7 +58,8 @@ class Episode {
 
   /** "absent" before it first lives, "dead" after, and otherwise "". */
   state(step, agent) {
-    return this.alive(step, agent) ? "" : range(step).some((each) => this.alive(each, agent)) ? "dead" : "absent";
+    if (this.alive(step, agent)) return "";
+    return this.lived?.[agent] || range(step).some((each) => this.alive(each, agent)) ? "dead" : "absent";
   }
 
   /** The agent's own return for stream 0, and its team's expected score for 1, as [step, value] while it acts. */

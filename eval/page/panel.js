@@ -61,7 +61,8 @@ class Panel {
     const { rounds, heads } = episode.layers(agent);
     this.offer("round", range(rounds, 1));
     this.offer("head", ["mean", ...range(heads - 1, 1)]);
-    const absent = (what, otherwise) => (episode.isScript(agent) ? `A script has no ${what}.` : otherwise);
+    const who = episode.agents[agent].player === "human" ? "person's agent" : "script";
+    const absent = (what, otherwise) => (episode.isScript(agent) ? `A ${who} has no ${what}.` : otherwise);
     const recorded = episode.table(agent, "values"), { attends, estimates } = episode.agents[agent];
     find(".attention .pair").hidden = !attends;
     find(".attention .absent").textContent =

@@ -7,10 +7,11 @@ import numpy as np
 
 from eval.analysis.fort.player_roles import PlayerRoles
 from eval.analysis.fort.roles import Roles, find_roles
+from eval.analysis.knockouts.knockouts import NoAttentionError
 from eval.page import fragment
 from eval.picking import Pick, search
 from eval.play.matchup import open_matchup
-from eval.report.blocks import Block, Chart, Problem, Replays, Text, chart
+from eval.report.blocks import Block, Chart, Replays, Text, chart
 from eval.report.subject import EPISODES, Subject
 from eval.retake import retake
 from eval.wording import listed, team_phrase
@@ -21,14 +22,18 @@ _REPLAYS = 2  # of each team's wins
 
 
 def knock_outs(subject: Subject) -> Iterator[Block]:
-    found = subject.knock_outs
+    """Nothing, where no player has attention."""
+    try:
+        found = subject.knock_outs
+    except NoAttentionError:
+        return
     yield Text(
         "Is the attention used? One agent is hidden from each player, or its attention is made uniform. If the weights "
         "mean something, hiding the most attended does more than hiding the least."
     )
     caption = f"{_pairing(subject)}. Every knock-out is played on the same seeds."
     yield chart("knock-outs", caption, found.plot, rows=found.rows())
-    yield from map(Problem, found.skipped)
+    yield from (Text(f"{line}.") for line in found.skipped)
 
 
 def roles(subject: Subject) -> Iterator[Block]:

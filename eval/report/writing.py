@@ -86,7 +86,8 @@ def write_report(
     for title, make in _plan(sources, named, subject).items():
         if progress:
             progress(title)
-        sections.append(Section(re.sub(r"\W", "-", title.lower()), title, _made(make)))
+        if made := _made(make):
+            sections.append(Section(re.sub(r"\W", "-", title.lower()), title, made))
 
     notices, conditions = subject.notices + unnamed, _conditions(subject)
     blocks = [(section.title, block) for section in sections for block in section.blocks]

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fortattack.envs.arena import movers
 from fortattack.utils.errors import InputError, did_you_mean
 from fortattack.utils.settings import declared
 from master.cloning.examples import Examples, Steps
@@ -101,7 +100,7 @@ def _split(settings: dict[str, Any]) -> tuple[CloneSettings, dict[str, Any]]:
 
 def _set_aside(steps: Steps, share: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Whole episodes, as the steps of one are much alike. Those in which the team never moved are left out."""
-    played = np.logical_or.reduceat(movers(steps.arrays).any(axis=1), steps.lengths.cumsum() - steps.lengths)
+    played = np.logical_or.reduceat(steps.arrays["weight"].any(axis=1), steps.lengths.cumsum() - steps.lengths)
     episodes = rng.permutation(np.flatnonzero(played))
     if len(episodes) < 2:
         raise InputError("cloning needs two episodes or more, as some are held out: record more")

@@ -15,6 +15,8 @@ from fortattack.utils.errors import InputError
 # The dtype and shape of each array, by name.
 Layout = dict[str, tuple[DTypeLike, tuple[int, ...]]]
 
+HUMAN = "human"  # the PLAYER that is a person, in `fortattack play`
+
 _BESIDE_SEEN = ("actions", "reward", "terminated", "truncated", "player", "score")
 _OPTIONAL = ("action_mask", "sees_team", "sees_opponents", "state", "waiting")
 _MOST_OPTIONS = 2**20  # a network is built from these numbers, which no array need bear out
@@ -27,6 +29,12 @@ class TeamHeader:
     players: tuple[str, ...] = ()
     built_in: tuple[str, ...] = ()  # those that the game itself ran, so that their `actions` mean nothing
     stand_ins: dict[int, str] = field(default_factory=dict)  # by slot
+
+    @property
+    def imitated(self) -> np.ndarray:
+        """bool [N]: the slots whose moves a clone learns. Beside a person, the others only made up the team."""
+        is_human = np.array([self.stand_ins.get(slot) == HUMAN for slot in range(self.size)])
+        return is_human if is_human.any() else ~is_human
 
 
 @dataclass(frozen=True)

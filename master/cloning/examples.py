@@ -21,6 +21,7 @@ _STEPS_AT_ONCE = 1024  # in a pass with no gradient
 class Steps:
     """E episodes end to end, S steps in all. Beside what the team saw, `arrays` [S, N, ...] holds its `actions`,
     whether an agent `remembers` the step before, and the critic's `targets`: its own return, and its team's score.
+    `weight` is true for the moves that are learnt from.
     """
 
     arrays: dict[str, np.ndarray]
@@ -41,7 +42,9 @@ class Steps:
         own = discounted_returns(joined("reward"), movers(seen), terminated, cut, lengths, np.where(waits, 1, gamma))
         score = np.broadcast_to(np.repeat(joined("score"), lengths)[:, None], own.shape)
         remembers, targets = ~np.roll(terminated | cut, 1, axis=0), np.stack([own, score], axis=-1)
-        return cls(seen | {"actions": joined("actions"), "remembers": remembers, "targets": targets}, lengths)
+        imitated = np.concatenate([np.tile(record.header.imitated, (len(record.actions), 1)) for record in records])
+        extras = {"actions": joined("actions"), "remembers": remembers, "targets": targets}
+        return cls(seen | extras | {"weight": movers(seen) & imitated}, lengths)
 
 
 def discounted_returns(

@@ -49,7 +49,7 @@ def fit(
 
 def _loss(policy: NetworkPolicy, value_loss_coef: float, batch: Inputs) -> tuple[Tensor, Tensor]:
     """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
-    output, weight = policy.network(batch), movers(batch).float()
+    output, weight = policy.network(batch), batch["weight"].float()
     action_loss = -policy.network.choice(output, batch).log_prob(batch["actions"])
     value_loss = 0.5 * (output.values - policy.scale.standardise(batch["targets"])).square().mean(-1)
     sums = torch.stack([action_loss, value_loss, weight]).flatten(1) @ weight.flatten()

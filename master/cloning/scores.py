@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fortattack.envs.arena import movers
 from fortattack.envs.spaces import Actions
 from master.learner.optimiser import as_steps
 from master.players.policy import NetworkPolicy
@@ -66,7 +65,7 @@ def majority_guess(batches: Iterable[Inputs], actions: Actions) -> Guess:
 def score(guess: Guess, batches: Iterable[Inputs], actions: Actions) -> Scores:
     discrete, hits, misses, log_probs, returns, residuals = len(actions.choices), [], [], [], [], []
     for batch in map(as_steps, batches):
-        (choice, values), (taken, used), alive = guess(batch), _taken(batch, actions), movers(batch)
+        (choice, values), (taken, used), alive = guess(batch), _taken(batch, actions), batch["weight"]
         likeliest = choice.greedy().sample(torch.full_like(batch["actions"], 0.5, dtype=torch.float32))
         likeliest = likeliest[alive].reshape(taken.shape)
         hits.append((likeliest == taken)[:, :discrete][used[:, :discrete]])
@@ -92,8 +91,8 @@ def _masks(batch: Inputs, actions: Actions) -> tuple[Tensor, ...]:
 def _taken(batch: Inputs, actions: Actions) -> tuple[Tensor, Tensor]:
     """The actions of those who moved [R, parts], and in which parts each had a say: a forced move earns no credit."""
     *allowed, numbers = _masks(batch, actions)
-    used = torch.cat([*(mask.sum(-1, keepdim=True) > 1 for mask in allowed), numbers], dim=-1)[movers(batch)]
-    return batch["actions"][movers(batch)].reshape(used.shape), used
+    used = torch.cat([*(mask.sum(-1, keepdim=True) > 1 for mask in allowed), numbers], dim=-1)[batch["weight"]]
+    return batch["actions"][batch["weight"]].reshape(used.shape), used
 
 
 def _mean(values: Tensor) -> float | None:

@@ -114,9 +114,9 @@ def test_a_team_that_was_frozen_in_a_run_goes_by_the_name_of_whoever_plays(make_
     store_players(
         Run(run), {"attackers": Roster([Player(n, load_policy(n, "attackers")) for n in ("bot:idle", frozen)])}
     )
-    names = {"guards": str(run), "attackers": frozen}
-    assert recorded((), (), others=run, max_steps=1).players == names
-    assert match(run, run, 1, max_steps=1).cells[0].players == names
+    names = [{"guards": str(run), "attackers": name} for name in ("bot:idle", frozen)]
+    assert [replay.players for replay in render(others=run, max_steps=1).replays] == names
+    assert [cell.players for cell in match(run, run, 1, max_steps=1).cells] == names
 
 
 def test_a_learner_keeps_its_name_beside_a_pool_or_a_damaged_list_of_one(make_run):

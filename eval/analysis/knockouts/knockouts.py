@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 _COMPARED_EPISODES = 100  # each has hundreds of moves, so probabilities need fewer episodes than win rates do
 
 
+class NoAttentionError(InputError):
+    """None of the players has any attention to test."""
+
+
 @dataclass(frozen=True)
 class KnockOuts:
     effects: list[Effect]
@@ -70,7 +74,7 @@ def knock_out(
                 progress(done, len(players))
     effects, skipped = [each for each in found if isinstance(each, Effect)], [s for s in found if isinstance(s, str)]
     if not effects:
-        raise InputError(f"{skipped[0]}: name a network that attends to rows of teammates or opponents")
+        raise NoAttentionError(f"{skipped[0]}: name a network that attends to rows of teammates or opponents")
     return KnockOuts(effects, skipped, matchup.headline, matchup.conditions)
 
 

@@ -85,6 +85,14 @@ def test_a_lone_team_is_reported_by_its_returns_and_only_once_its_game_is_named(
     assert "ant: return" in page() and "ant: wins" not in page() and "No win was found" in page()
 
 
+def test_agents_that_attend_to_nobody_get_no_section_and_no_problem_on_knock_outs(no_charts, no_workers, monkeypatch):
+    monkeypatch.setattr(writing, "_PLAYED", {"Knock-outs": writing._PLAYED["Knock-outs"]})
+    race = str(TESTS / "eval" / "race.py")  # which has no rows
+    assert run(f"train {BRIEF} --save-dir run --env-name", race) == 0
+    report = write_report("run", "x.html", episodes=2, game={"env_name": race})
+    assert not report.problems and "Knock-outs" not in page() and "Did it learn?" in page()
+
+
 def test_a_run_is_judged_as_it_trained_unless_told_otherwise(no_charts, monkeypatch):
     monkeypatch.setattr(writing, "_PLAYED", {"Knock-outs": writing._PLAYED["Knock-outs"]})
     small = f"train {BRIEF} --num-agents 6 --num-env-steps 4"
