@@ -2,9 +2,9 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -15,16 +15,17 @@ from fortattack.envs.entities import TEAMMATES
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from fortattack.utils.limits import allowed_memory
-from fortattack.utils.settings import check_count, names_of
-from fortattack.utils.sources import is_plugin, is_same
+from fortattack.utils.settings import check_count
+from fortattack.utils.sources import is_plugin
 from master.cluster import Cluster
 from master.config.config import Config, facts_by_name
 from master.config.defaults import GameFacts, Values, base_algorithm
 from master.config.facts import Kind
 from master.config.files import is_full_record
-from master.config.games import Factory, venue_of
+from master.config.games import Factory
 from master.config.resolve import Stored, resolve, resolve_values
-from master.config.settings import LeagueSettings, NetworkSettings, TeamSettings
+from master.config.settings import LeagueSettings, TeamSettings
+from master.config.stages import venue_for
 from master.league.league import League
 from master.league.matchmaker import Matchmaker
 from master.league.plugin import Drawing, is_matchmaker
@@ -32,7 +33,7 @@ from master.learner.base import Learner
 from master.learner.needs import state_size
 from master.learner.plugin import make_learner, needs_state
 from master.master import Master
-from master.players.architectures import architecture_for, fit_to_game, settings_of
+from master.players.architectures import architecture_for, fit_to_game
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.players.scripted import strategies_of
@@ -41,7 +42,7 @@ from master.rollout import sampling
 from master.rollout.shaping import ShapedArena
 from master.runs.folder import Run
 from master.runs.loading import load_player, load_players, parse_slots, stored_players
-from models.build import architecture_of, build_network, count_weights
+from models.build import build_network, count_weights
 
 _MOST_WORKER_GAMES = 4096
 _COPIES_IN_TRAINING = 12  # of a network: with its gradient, Adam's moments and a checkpoint's, for two teams
@@ -49,16 +50,17 @@ _BYTES_PER_MOVE = 400  # of a rollout, the batches made from it, and their tempo
 
 
 def open_game(
-    given: Values, stored: Stored | None, factory: Factory = None, update: int = 0, state: bool = False
+    given: Values, stored: Stored | None, factory: Factory = None, update: int = 0, state: bool = False, stage: int = 0
 ) -> tuple[Config, Venue, Arena]:
     """Resolve a run's settings with what its game shows, and open the games that it trains in.
 
     A new run of an outside game samples it first. Games that cannot be resumed are seeded by `update` too, so as not
-    to repeat episodes. `state` asks for the global state even where no setting does.
+    to repeat episodes. `state` asks for the global state even where no setting does. A run with stages
+    opens the one of this index.
     """
     unopened = facts_by_name((stored.settings if stored else {}) | given)
     values = resolve_values(given, stored, unopened)  # what is played never depends on what the game shows
-    venue, seed = venue_of(values, factory), [_seeds(values["seed"], 0)[0], Cluster.current().rank]
+    venue, seed = venue_for(values, stage, factory), [_seeds(values["seed"], 0)[0], Cluster.current().rank]
     samples = unopened.kind != "fortattack" and not (stored and is_full_record(stored.settings))
     for table in (values, *values["teams"].values()):
         state |= table.get("critic") == "state" or needs_state(table.get("algo", ""))
@@ -88,48 +90,24 @@ def _facts_of(arena: Arena, kind: Kind, samples: bool) -> GameFacts:
     return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, sample)
 
 
-def load_start(player: str, team: str) -> NetworkPolicy:
-    """As it was trained, whether or not it fits the game."""
-    policy = None if player.startswith("bot:") else load_player(player, team).policy
-    if not isinstance(policy, NetworkPolicy):
-        raise InputError(f"{player} is a script, so the {team} cannot start from it: name a checkpoint")
-    return policy
+@dataclass
+class LearnerMaker:
+    """Makes a team's learner for a policy. Its `arena` is the one in play, which changes from stage to stage."""
 
+    config: Config
+    arena: Arena
 
-def check_one_start(starts: dict[str, NetworkPolicy]) -> None:
-    for first, other in itertools.pairwise(starts):
-        ours, theirs = (starts[team].network.state_dict() for team in (first, other))
-        if ours.keys() != theirs.keys() or not all(torch.equal(ours[name], theirs[name]) for name in ours):
-            cure = "give a new run a start for only one of them"
-            raise InputError(f"--symmetric has one network, but {first} and {other} start from different ones: {cure}")
-
-
-def network_settings(policy: NetworkPolicy) -> Values:
-    """The settings that would build a network like this one."""
-    return settings_of(architecture_of(policy.network))
-
-
-def settings_of_starts(starts: dict[str, Values], given: Values) -> Values:
-    """What the run's network settings take from trained `starts`, so that a fresh team beside them is built alike."""
-    tables = given.get("teams", {})
-    shared = [own for team, own in starts.items() if not tables.get(team, {}).keys() & names_of(NetworkSettings)]
-    if not shared or given.get("network") == "published":  # which has no shape to set
-        return {}
-    published = [own for own in shared if own["network"] == "published"]  # these need the paper's learner
-    return (published or shared)[0]
-
-
-def check_keeps_network(trained: Values, given: Values) -> None:
-    """Refuse settings that contradict a `trained` network's."""
-    for name in trained.keys() & given.keys():
-        if not (is_same(given[name], trained[name]) if name == "network" else given[name] == trained[name]):
-            flag = "--" + name.replace("_", "-")
-            raise InputError(f"{flag} cannot change a trained network, which has {trained[name]}: drop it")
+    def __call__(self, team: str, policy: NetworkPolicy, seed: int) -> Learner:
+        settings, sizes = self.config.for_team(team).learner, self.arena.team_sizes
+        if settings.team_reward and policy.network.architecture.published:
+            raise InputError("the published network has no critic for the team's win: give --team-reward 0")
+        policy.agents = max(sizes.values()) if self.config.run.symmetric else sizes[team]
+        policy.state_size = state_size(self.arena, team)
+        return make_learner(policy, settings, seed)
 
 
 def build_master(
-    config: Config,
-    arena: Arena,
+    new_learner: LearnerMaker,
     tables: dict[str, TeamSettings],
     starts: dict[str, NetworkPolicy],
     device: torch.device,
@@ -139,6 +117,7 @@ def build_master(
 
     A learning team with no entry in `starts` gets a fresh network. `copies` has, by team, a run that kept its players.
     """
+    config, arena = new_learner.config, new_learner.arena
     if all(table.players for table in tables.values()):
         raise InputError("every team is frozen, which leaves nobody to train: to watch them play, use fortattack match")
     _check_storage(config, arena)
@@ -147,14 +126,6 @@ def build_master(
         pool = tuple(name for table in tables.values() for name in table.pool)
         tables = {team: replace(table, pool=pool) for team, table in tables.items()}
     _, master_seed, league_seed, *team_seeds = _seeds(config.run.seed, len(tables))
-
-    def new_learner(team: str, policy: NetworkPolicy, seed: int) -> Learner:
-        settings = config.for_team(team).learner
-        if settings.team_reward and policy.network.architecture.published:
-            raise InputError("the published network has no critic for the team's win: give --team-reward 0")
-        policy.agents = max(arena.team_sizes.values()) if config.run.symmetric else arena.team_sizes[team]
-        policy.state_size = state_size(arena, team)
-        return make_learner(policy, settings, seed)
 
     @functools.cache
     def learner(team: str) -> Player:
@@ -185,12 +156,15 @@ def build_master(
         return Roster(players, {slot: frozen(name) for slot, name in slots.items()}).seated(arena, team)
 
     rosters = {team: roster(team) for team in tables}
-    rewards = {team: config.for_team(team).learner.reward for team, table in tables.items() if not table.players}
-    shaped: Any = (
-        ShapedArena(arena, {t: name for t, name in rewards.items() if name}) if any(rewards.values()) else arena
-    )
     matchmaker = _matchmaker(config.league, lambda settings: League(rosters, settings, new_learner, league_seed))
+    shaped = shape_rewards(config, arena, [team for team, table in tables.items() if not table.players])
     return Master(shaped, rosters, config.run.num_steps, matchmaker, master_seed)
+
+
+def shape_rewards(config: Config, arena: Arena, learning: Iterable[str]) -> Arena:
+    """`arena`, with the user's own rewards for those of the `learning` teams that have any."""
+    rewards = {team: name for team in learning if (name := config.for_team(team).learner.reward)}
+    return ShapedArena(arena, rewards) if rewards else arena
 
 
 def _check_symmetric(config: Config, arena: Arena, tables: dict[str, TeamSettings]) -> None:

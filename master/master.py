@@ -111,21 +111,28 @@ class Master:
         matchmaker: Matchmaker | None = None,
         seed: int = 0,
     ) -> None:
-        self.arena, self.rosters, self.num_steps = arena, rosters, check_count("num_steps", num_steps)
+        self.rosters, self.num_steps = rosters, check_count("num_steps", num_steps)
         self.matchmaker = matchmaker or Matchmaker()
         self.cluster, self.clock = Cluster.current(), Clock()
-        self.collector = Collector(arena, rosters, np.random.default_rng([seed, self.cluster.rank]))
+        self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
+        self._stopping = False
+        self._start_games(arena, np.random.default_rng([seed, self.cluster.rank]))
+
+    def change_arena(self, arena: Arena) -> None:
+        """Between two updates: drop the games in progress, and play on in `arena`, which the players must fit."""
+        self._start_games(arena, self.collector.rng)
+
+    def _start_games(self, arena: Arena, rng: np.random.Generator) -> None:
+        self.arena, self.collector = arena, Collector(arena, self.rosters, rng)
         self._restart(self.collector, np.ones(arena.num_games, bool))
         self._set_exploration()
         for trainee in self._trainees():
             if isinstance(backlog := getattr(trainee.player.learner, "backlog", None), Backlog):
-                backlog.rows = {}  # of another Master's games
+                backlog.rows = {}  # of other games
             check_joinable(trainee.player.policy, arena, list(trainee.seats))
-        self.rollouts = {team: self._new_rollout(team) for team in rosters}
-        self.timings = dict.fromkeys(("acting", "game", "updating"), 0.0)  # seconds that `train` spent on each
+        self.rollouts = {team: self._new_rollout(team) for team in self.rosters}
         self._recorder = Recorder(self.collector, self.rollouts, self._restart)
         self._handed: list[_Handover] | None = None  # between `wrap_horizon` and `update`
-        self._stopping = False
 
     def train(self, budget: Budget, callbacks: Sequence[Callback] = ()) -> None:
         """Run until `budget` is spent or `stop` is called. The clock stands still while callbacks report."""

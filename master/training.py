@@ -9,20 +9,12 @@ from typing import Any
 
 import torch
 
-from fortattack.envs.arena import Arena
+from fortattack.envs.arena import Arena, Venue
 from fortattack.envs.pettingzoo.factory import check_factory, name_of
 from fortattack.utils.errors import InputError
 from fortattack.utils.files import NO_ROOM
 from fortattack.utils.settings import check_count
-from master.build import (
-    build_master,
-    check_keeps_network,
-    check_one_start,
-    load_start,
-    network_settings,
-    open_game,
-    settings_of_starts,
-)
+from master.build import LearnerMaker, build_master, open_game
 from master.callbacks.advice import Advice
 from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
@@ -34,24 +26,23 @@ from master.callbacks.warm_up import WarmUp, try_plugins
 from master.callbacks.watchers import Replays, open_live_view
 from master.cluster import Cluster, choose_device, first_rank_reads, using_threads
 from master.config.config import canonical
-from master.config.defaults import Values, is_frozen
+from master.config.defaults import Values
 from master.config.games import Factory
 from master.config.notes import idle_notes, sample_notes, schedule_notes, start_notes
-from master.config.resolve import merge_settings
 from master.config.team_flags import TeamFlags
 from master.config.trust import import_named
-from master.growing.player import grow, with_gains
+from master.growing.starts import Starts
 from master.learner.ppo import PPO
 from master.master import Budget, Callback, Master
 from master.players.files import ANY_TEAM
 from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
-from master.runs.checkpoint import restore_policy
 from master.runs.folder import LAUNCH, Run, as_typed
 from master.runs.loading import store_players
 from master.runs.resume import Resumption, restart_unsaved, shared_by_ranks
 from master.runs.seeds import settings_for_seeds
 from master.runs.team_tables import full_table, read_team_flags
+from master.stages.course import Course, Place
 from models.route import Route, choose_route
 
 Callbacks = Callback | Callable[..., Any] | Iterable[Callback | Callable[..., Any]]
@@ -81,29 +72,18 @@ class Training:
         source = self._from = Resumption.find(typed) if typed.get("continue_training") else None
         given, stored = (source.given, source.stored) if source else (read_team_flags(typed), None)
 
-        trained = self._trained_networks(given)
-        implied = {} if source and source.budget else settings_of_starts(trained, given)  # a whole run has stored them
-        needs_state = any(own.get("critic") == "state" for own in trained.values())
+        starts, place = Starts(given, source), Place.of(source)
+        implied = {} if source and source.budget else starts.implied_settings()  # a whole run has stored them
+        needs_state = any(own.get("critic") == "state" for own in starts.networks.values())
         update = source.clock.update if source else 0
-        self.config, self.venue, arena = open_game(implied | given, stored, factory, update, needs_state)
+        self.config, self._venue, arena = open_game(implied | given, stored, factory, update, needs_state, place.index)
         self._watchers: Sequence[Callback] | None = None
         with ExitStack() as on_error:
             on_error.callback(arena.close)
-            self._prepare(arena, given, trained)
+            self._prepare(arena, given, starts, factory)
             on_error.pop_all()
 
-    def _trained_networks(self, given: Values) -> dict[str, Values]:
-        """By team, the settings of the network that it starts from, with what that gains. Defaults depend on them."""
-        source = self._from
-        tables = merge_settings(source.stored.settings if source else {}, given).get("teams", {})
-        teams = [*(source.checkpoint.policies if source else ()), *tables]
-        starts = {team: self._start(team, tables.get(team, {})) for team in dict.fromkeys(teams)}
-        trained = {team: network_settings(start) for team, start in starts.items() if start}
-        for team in (team for team in trained if not self._is_resumed(team)):
-            trained[team] = with_gains(trained[team], given | given.get("teams", {}).get(team, {}))
-        return trained
-
-    def _prepare(self, arena: Arena, given: Values, trained: dict[str, Values]) -> None:
+    def _prepare(self, arena: Arena, given: Values, starts: Starts, factory: Factory) -> None:
         config, source, teams = self.config, self._from, list(arena.team_sizes)
         if unknown := config.teams.keys() - set(teams):
             raise InputError(f"there is no team {min(unknown)}: choose from {', '.join(teams)}")
@@ -119,21 +99,22 @@ class Training:
             for team in teams
         }
         learning = [team for team in teams if not self.tables[team].players]
-        everyone_has_a_start = ANY_TEAM in trained or (config.run.symmetric and trained)
-        fresh = [] if everyone_has_a_start else [team for team in learning if team not in trained]
-        _check_keeps_networks(trained, given, bool(fresh))
+        everyone_has_a_start = ANY_TEAM in starts.networks or (config.run.symmetric and starts.networks)
+        fresh = [] if everyone_has_a_start else [team for team in learning if team not in starts.networks]
+        starts.check_kept(bool(fresh))
 
-        starts, grown = self._fitted_starts(arena, trained)
-        self.master: Master = self._build(arena, starts, copies)
+        (policies, grown), maker = starts.fit(config, arena), LearnerMaker(config, arena)
+        self.master: Master = self._build(maker, policies, copies)
         self.callbacks = [as_callback(name) for name in config.run.callback]  # those that the settings name
         try_plugins(self.master)
         self.budget = Budget(config.run.num_frames, config.run.time_limit)
         self.notes = list(arena.notes)
-        self._advice = Advice(said=len(self.notes))
         self.notes += sample_notes(config, given) + start_notes(self._typed, config, fresh) + grown
         self.notes += idle_notes(config, given, learning)
         # Taken before a league has any snapshots, which checkpoints keep.
         self._outsiders = {team: _frozen_part(roster) for team, roster in self.master.rosters.items()}
+        outsiders = [player for roster in self._outsiders.values() for player in roster.players]
+        self._course = Course(maker, factory, self.master, outsiders, Place.of(source)) if config.stages else None
         # The run that this goes on with, in its own folder. A new run and a fork have none.
         self.home = source.run if source and source.is_in_place(config) else None
 
@@ -143,6 +124,9 @@ class Training:
             self.notes.append(f"{'Resuming' if self.home else 'Forking'} {source.path}, with {restored}.")
             if not arena.state_dict():
                 self.notes.append("The game has no state_dict, so new episodes start, from new seeds.")
+        if self._course:
+            self.notes += self._course.begin(self.budget if self._has_own_budget(given) else None)
+            self.budget = self._course.budget
         if not self.budget.seconds:
             steps = arena.num_games * config.run.num_steps * self.master.cluster.size
             updates = self.master.clock.update + math.ceil((self.budget.steps - self.master.clock.env_steps) / steps)
@@ -150,24 +134,12 @@ class Training:
         if not config.run.test:
             (self.home or Run.vacant(config.run.save_dir)).check_writable()
 
-    def _fitted_starts(self, arena: Arena, trained: dict[str, Values]) -> tuple[dict[str, NetworkPolicy], list[str]]:
-        """By team, the policy that its learner starts from, grown where it must be; and notes on what those kept."""
-        found = {team: self._start(team, self.config.teams.get(team, {})) for team in self.tables}
-        starts, notes = {team: start for team, start in found.items() if start}, []
-        if self.config.run.symmetric:
-            check_one_start(starts)
-            starts = dict(list(starts.items())[:1])
-        for team in (team for team in starts if not self._is_resumed(team)):
-            # A network that plays for several teams is built for the largest.
-            side = max(self.tables, key=arena.team_sizes.__getitem__) if self.config.run.symmetric else team
-            name = self.config.table(team).start
-            grown = grow(starts[team], name, arena, side, self.config.run.seed, trained.get(team))
-            starts[team] = grown.policy
-            if grown.account:
-                notes.append(f"Team {team} starts from {name}, grown to fit. {grown.account}")
-        return starts, notes
+    def _has_own_budget(self, given: Values) -> bool:
+        """Otherwise a run with stages has theirs, as has a fork that is given others."""
+        keeps_stages = self._from and self._from.budget and self._from.before.get("stages") == self.config.stages
+        return bool(keeps_stages or given.get("num_frames") or given.get("time_limit"))
 
-    def _build(self, arena: Arena, starts: dict[str, NetworkPolicy], copies: dict[str, Run]) -> Master:
+    def _build(self, maker: LearnerMaker, starts: dict[str, NetworkPolicy], copies: dict[str, Run]) -> Master:
         """Make the Master, and set `device`. Only built learners show whether the CPU kernels apply to them."""
 
         def build_on(device: torch.device) -> Master:
@@ -175,7 +147,7 @@ class Training:
             trained = {
                 team: NetworkPolicy.from_state_dict(start.state_dict(), device) for team, start in starts.items()
             }
-            return build_master(self.config, arena, self.tables, trained, device, copies)
+            return build_master(maker, self.tables, trained, device, copies)
 
         name = self.config.run.device
         master = build_on(choose_device("cpu" if name == "auto" else name))
@@ -190,7 +162,7 @@ class Training:
 
         With `progress`, a terminal or a notebook shows a bar.
         """
-        settings, handicap = self.config.run, Handicap(self.config.handicap)
+        settings, course = self.config.run, self._course
         with closing(self), using_threads(settings.threads):
             bar = [TrainingProgress(self.venue)] if progress and self.master.cluster.leads else []
             given = callbacks if isinstance(callbacks, Iterable) else [callbacks]
@@ -199,7 +171,14 @@ class Training:
                 WeightsAndBiases.check(settings.wandb)
             with nullcontext() if settings.test else self._folder() as run:
                 recorders = self._recorders(run, watching) if run else []
-                self.master.train(self.budget, [handicap, self._advice, *watching, *recorders, WarmUp()])
+                handicap = self._each_stage(lambda: Handicap(self.config.handicap))
+                advice = self._each_stage(lambda: Advice(said=len(self.master.arena.notes)))
+                everything = [handicap, advice, *watching, *recorders, WarmUp()]
+                if course:
+                    course.train(everything)
+                    self.budget = course.budget
+                else:
+                    self.master.train(self.budget, everything)
         return run
 
     def watchers(self) -> Sequence[Callback]:
@@ -207,23 +186,26 @@ class Training:
         if self._watchers is not None:
             return self._watchers
         config, watchers = self.config, list[Callback]()
-        if config.run.eval_interval:
+        if self._course:
+            watchers += self._course.watchers()
+        elif config.run.eval_interval:
             watchers.append(HeldOut(config, self.venue, self.master))
-            if "eval_interval" in config.given:  # a film takes longer than the matches
-                watchers.append(Replays(config, self.venue))
-        elif any(table.held_out for table in self.tables.values()):
+        if config.run.eval_interval and "eval_interval" in config.given:  # a film takes longer than the matches
+            watchers.append(self._each_stage(lambda: Replays(config, self.venue)))
+        if not config.run.eval_interval and any(table.held_out for table in self.tables.values()):
             self.notes.append("Held-out players are played only with --eval-interval, and there is none.")
         if config.run.render and self.master.cluster.leads:
-            view = open_live_view(self.master, self.venue, config.run.seed)
-            if isinstance(view, str):
-                self.notes.append(f"{view}, so --render opens no window. Training goes on.")
-            else:
-                watchers.append(view)
+            watchers.append(self._each_stage(self._live_view))
         self._watchers = watchers
         return watchers
 
     def close(self) -> None:
         self.master.arena.close()
+
+    @property
+    def venue(self) -> Venue:
+        """The game. With stages it is the present one's, or the first of its mixture."""
+        return self._course.venue if self._course else self._venue
 
     @property
     def paths(self) -> dict[str, str]:
@@ -234,16 +216,15 @@ class Training:
     def is_finished(self) -> bool:
         return self.budget.spent(self.master.clock) >= 1
 
-    def _start(self, team: str, table: Values) -> NetworkPolicy | None:
-        """The trained policy that a team's learner starts from, if there is one."""
-        if is_frozen(table):
-            return None
-        if self._from and self._from.checkpoint.policy_of(team):
-            return restore_policy(self._from.checkpoint, team, self._from.path)
-        return load_start(table["start"], team) if table.get("start") else None
+    def _each_stage(self, make: Callable[[], Callback]) -> Callback:
+        return self._course.each_stage(make) if self._course else make()
 
-    def _is_resumed(self, team: str) -> bool:
-        return bool(self._from and self._from.checkpoint.policy_of(team))
+    def _live_view(self) -> Callback:
+        view = open_live_view(self.master, self.venue, self.config.run.seed)
+        if isinstance(view, str):
+            self.notes.append(f"{view}, so --render opens no window. Training goes on.")
+            return Callback()
+        return view
 
     @contextmanager
     def _folder(self) -> Iterator[Run]:
@@ -267,13 +248,15 @@ class Training:
     def _params(self) -> dict[str, Any]:
         """The settings as those of a new run, so that `--config` can repeat it."""
         params = self.config.flat() | {"save_dir": "", "continue_training": False, "load_dir": "", "ckpt": ""}
-        return params | {"num_frames": self.budget.steps, "time_limit": self.budget.seconds}
+        budget = self._course.budget_to_repeat() if self._course else self.budget
+        return params | {"num_frames": budget.steps, "time_limit": budget.seconds}
 
     def _recorders(self, run: Run, callbacks: Sequence[Callback]) -> list[Callback]:
         settings, update = self.config.run, self.master.clock.update
         conditions = next((each.conditions for each in callbacks if isinstance(each, HeldOut)), dict)
         saved, source = update if self.home else None, self._from.checkpoint if self._from else None
-        checkpoints = Checkpoints(run, self.config, self.budget, saved, self.callbacks, conditions, source)
+        conditions, stage = (self._course.conditions, self._course.state_dict) if self._course else (conditions, dict)
+        checkpoints = Checkpoints(run, self.config, self.budget, saved, self.callbacks, conditions, source, stage)
         if not self.master.cluster.leads:
             return [checkpoints]
         history = (self._from.run if self._from else run).path / "metrics.jsonl"
@@ -336,14 +319,6 @@ def _check_log_dir(name: str) -> None:
     logs = Path(name)
     if logs.anchor or ".." in logs.parts or any(part.endswith(_SUFFIXES_OF_A_RUN) for part in logs.parts):
         raise InputError(f"--log-dir cannot be {logs}: name a folder inside the run, such as logs")
-
-
-def _check_keeps_networks(trained: dict[str, Values], given: Values, any_fresh: bool) -> None:
-    """A setting of the whole run may differ from a trained network's only where it has a fresh one to build."""
-    for team, own in trained.items():
-        check_keeps_network(own, given.get("teams", {}).get(team, {}))
-    if not any_fresh:
-        check_keeps_network(settings_of_starts(trained, {"teams": given.get("teams", {})}), given)
 
 
 def _routes(master: Master) -> dict[str, Route]:

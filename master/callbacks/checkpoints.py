@@ -24,7 +24,7 @@ def _merit(figures: dict[str, float]) -> list[float]:
 
 
 class Checkpoints(Callback):
-    """Saves at the start, at each `save_interval`, at the end, when a game fails, and at each best held-out score."""
+    """Saves at the start, at each `save_interval`, at each stage's end, when a game fails, and at each best score."""
 
     def __init__(
         self,
@@ -35,12 +35,14 @@ class Checkpoints(Callback):
         kept: Sequence[Any] = (),
         conditions: Callable[[], dict[str, Any]] = dict,
         source: Checkpoint | None = None,
+        stage: Callable[[], dict[str, Any]] = dict,
     ) -> None:
         """`kept` are the user's callbacks, whose state is saved if they have any. `conditions` gives those of the
-        held-out matches, and `source` is the checkpoint that the run goes on from.
+        held-out matches, and `source` is the checkpoint that the run goes on from. `stage` gives more entries for its
+        `training`.
         """
         self._run, self._config, self._budget, self._saved, self._kept = run, config, budget, saved, kept
-        self._conditions, self._source = conditions, source
+        self._conditions, self._source, self._stage = conditions, source, stage
         self._best: dict[str, dict[str, Any]] = {}
 
     def on_start(self, master: Master) -> None:
@@ -65,7 +67,8 @@ class Checkpoints(Callback):
         if records:  # before the checkpoint, from which a resumed run would never judge this update again
             self._best |= records
             self._write_best(master)
-        if records or master.clock.update % self._config.run.save_interval == 0:
+        ends_stage = self._stage().get("stage", {}).get("ended")
+        if records or ends_stage or master.clock.update % self._config.run.save_interval == 0:
             self._save(master)
 
     def on_end(self, master: Master) -> None:
@@ -98,6 +101,7 @@ class Checkpoints(Callback):
             save_experience(master, self._run)
         if summary := master.matchmaker.summary():
             self._run.write("league.json", {"update": self._saved, **summary})
-        checkpoint = replace(checkpoint, plugins=self._plugins, earlier_plugins=self._earlier)
+        training = checkpoint.training | self._stage()
+        checkpoint = replace(checkpoint, training=training, plugins=self._plugins, earlier_plugins=self._earlier)
         checkpoint.save(self._run.path / f"ep{self._saved}.pt")  # after those, so that a crash never leaves it alone
         drop_other_experience(master, self._run)

@@ -73,6 +73,8 @@ class TrainingProgress(Callback):
             for name in ("win_rate", "draw_rate", "return")
         )
         figures = [speed, self._held_out] if self._held_out else [speed]
+        if "stage" in last:
+            figures.insert(0, f"stage {last['stage']}")
         if not self._shows_returns or min(draws.values()) < 1:  # or else nobody can win
             figures.append(describe_results(wins, draws))
         if self._shows_returns:

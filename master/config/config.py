@@ -58,6 +58,7 @@ NUM_AGENTS = Setting(
     ],
     10,
 )
+_STAGE = Setting("a stage", Annotated[dict[str, Any], msgspec.Meta()], None)
 # The settings that say what is played and how it is run. A team's table adds its `agents`.
 GAME_SETTINGS = {
     *("env_name", "num_guards", "num_attackers", "num_agents", "num_env_steps"),
@@ -91,6 +92,7 @@ class Config:
     openness: Openness
     handicap: float
     teams: dict[str, Values]  # each team's table, with the defaults in which the team differs from the run
+    stages: list[Values]  # as they were given. stages.py reads them
     given: frozenset[str] = field(compare=False)  # the `names_in` what the user chose
     facts: GameFacts = field(compare=False)  # on which the defaults rest
 
@@ -105,7 +107,8 @@ class Config:
         """`values` are as `with_defaults` gives them."""
         _check_game_reads(values, facts.kind)
         groups = {name: group_of(group, values) for name, group in GROUPS.items() if name != "players"}
-        return cls(facts.kind, **groups, handicap=values["handicap"], teams=values["teams"], given=given, facts=facts)
+        tables = {"teams": values["teams"], "stages": values.get("stages", [])}
+        return cls(facts.kind, **groups, **tables, handicap=values["handicap"], given=given, facts=facts)
 
     def __post_init__(self) -> None:
         self.openness.in_words((self.game.num_guards, self.game.num_attackers))  # which checks the sizes
@@ -138,7 +141,7 @@ class Config:
         if self.network.network == "published":
             unused |= _SHAPE
         values = {name: value for name, value in self._values().items() if name not in unused}
-        return values | ({"teams": self.teams} if self.teams else {})
+        return values | {name: tables for name in ("teams", "stages") if (tables := getattr(self, name))}
 
     def _values(self) -> Values:
         values: Values = {}
@@ -243,6 +246,8 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
             continue
         if name == "teams":
             result[name] = _team_tables(value)
+        elif name == "stages":
+            result[name] = _stage_tables(value)
         elif name == "env_name" and str(value).lower() in (NAME, "fortattack"):
             result[name] = NAME
         elif name == "env_name" and isinstance(value, str) and value in BATCHED_ADAPTERS:
@@ -256,7 +261,9 @@ def canonical(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif name in SWITCHES:
             result |= SWITCHES[name] if value else {}
         elif name not in INERT:
-            raise InputError(f"unknown setting {key}{did_you_mean(name, [*SETTINGS, *ALIASES, NUM_AGENTS.name])}")
+            raise InputError(
+                f"unknown setting {key}{did_you_mean(name, [*SETTINGS, *ALIASES, NUM_AGENTS.name, 'stages'])}"
+            )
         elif value != INERT[name]:
             raise InputError(f"--{name.replace('_', '-')} is not supported (it did nothing in the original): drop it")
     return result if total is None else result | _team_sizes(total, result)
@@ -287,6 +294,13 @@ def _team_tables(tables: Any) -> dict[str, dict[str, Any]]:
                 raise InputError(f"team {team} has no setting {key}{hint}")
             result[str(team)][name] = known[name].parse(value)
     return result
+
+
+def _stage_tables(tables: Any) -> list[Values]:
+    """As plain values. What they say is checked by `stages_of`."""
+    if not isinstance(tables, list | tuple) or not all(isinstance(table, Mapping) for table in tables):
+        raise InputError("stages must hold a list of tables, each under a heading [[stages]]")
+    return [_STAGE.parse(table) for table in tables]
 
 
 def _team_sizes(total: int, given: Mapping[str, Any]) -> dict[str, int]:

@@ -99,7 +99,7 @@ def _select(settings: Values, names: frozenset[str]) -> Values:
 def _differences(wanted: Values, found: Values) -> Values:
     """The `wanted` settings that are otherwise in `found`. The teams' come only once those of the whole run agree."""
     names = wanted.keys() - {"teams"} - ({"num_games"} if not wanted.get("num_games") else set())  # 0 is no number
-    if differing := {name: wanted[name] for name in names if wanted[name] != found[name]}:
+    if differing := {name: wanted[name] for name in names if wanted[name] != found.get(name)}:
         return differing
     shared, tables = asdict(TeamSettings()) | found, {}
     for team in wanted.get("teams", {}) | found["teams"]:

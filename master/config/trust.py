@@ -34,6 +34,24 @@ def check_game_is_named(stored: Mapping[str, Any], given: Mapping[str, Any], sou
             f"{source} gave its game {others}: if you trust that, repeat it in --env-args or --config",
             python={" or --config": ""},
         )
+    if "stages" not in given and (staged := _staged_text(stored.get("stages", ()))):
+        raise InputError(
+            f"{source} has stages that give its game {staged}: if you trust them, repeat them with --config",
+            python={"with --config": "in stages="},
+        )
+
+
+def _staged_text(stages: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """The stages' arguments for the game, but for numbers, switches and mixtures of those."""
+
+    def is_harmless(value: Any) -> bool:
+        inner = list(value.values()) if isinstance(value, dict) else value
+        return all(map(is_harmless, inner)) if isinstance(inner, list) else isinstance(value, bool | int | float)
+
+    entries = ((key, value) for stage in stages for key, value in stage.items())
+    return {
+        key: value for key, value in entries if key.replace("-", "_").startswith("env_args") and not is_harmless(value)
+    }
 
 
 def with_game(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:

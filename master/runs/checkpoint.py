@@ -23,6 +23,7 @@ from fortattack.utils.plugins import PluginError, raised_inside
 from fortattack.utils.settings import check_count
 from fortattack.utils.sources import pin_all
 from master.cluster import reads_disk
+from master.config.resolve import merge_settings
 from master.players.encoding import decode
 from master.players.files import ANY_TEAM, FORMAT, VERSION, save_checkpoint
 from master.players.policy import NetworkPolicy
@@ -113,7 +114,10 @@ def stored_settings(path: Path) -> dict[str, Any]:
 
 @reads_disk
 def stored_header(path: Path) -> Checkpoint:
-    """A checkpoint's settings and plug-ins alone. They are cached, as reading them takes reading all its weights."""
+    """A checkpoint's settings and plug-ins alone, with the game of the stage that it was saved in.
+
+    They are cached, as reading them takes reading all its weights.
+    """
     _checked_head(path)
     with path.open("rb") as file:
         return copy.deepcopy(_header_in(path, hashlib.file_digest(file, "sha256").digest()))._with_pinned_plugins()
@@ -121,7 +125,12 @@ def stored_header(path: Path) -> Checkpoint:
 
 @functools.lru_cache(maxsize=64)
 def _header_in(path: Path, _digest: bytes) -> Checkpoint:
-    return replace(Checkpoint._parse(path), policies={}, training={})
+    checkpoint = Checkpoint._parse(path)
+    with refused_as_damaged(path, "stage"):
+        settings = checkpoint.settings
+        if game := checkpoint.training.get("stage", {}).get("game"):
+            settings = merge_settings(settings, game)
+    return replace(checkpoint, policies={}, settings=settings, training={})
 
 
 def restore_policy(checkpoint: Checkpoint, team: str, source: object, device: Any = "cpu") -> NetworkPolicy:

@@ -32,7 +32,7 @@ _FROM_WEIGHTS = "preset", "network", "network_args", "num_guards", "num_attacker
 _FROM_THEIR_TABLES = {"agents", "slots", *PER_TEAM}
 # Where these change, results from before and after cannot be compared. The game's name is checked by itself.
 _WHO_WINS = GAME_SETTINGS - {"env_name", "num_agents", "workers", "worker_timeout"}
-_WHAT_IS_PLAYED = _WHO_WINS | names_of(Rules) | {"rewards"}
+_WHAT_IS_PLAYED = _WHO_WINS | names_of(Rules) | {"rewards", "stages"}
 _REPLACEABLE_PLUGINS = "reward", "callback", "matchmaker"
 
 
@@ -197,7 +197,7 @@ class Resumption:
 
     def _keeps(self, config: Config, names: Collection[str]) -> bool:
         then, now = DEFAULTS | self.before, DEFAULTS | config.flat()
-        return all(then[name] == now[name] for name in names)
+        return all(then.get(name) == now.get(name) for name in names)
 
     def _keeps_game(self, config: Config, names: Collection[str]) -> bool:
         teams = self.before.get("teams", {}) | config.teams

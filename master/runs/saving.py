@@ -65,7 +65,7 @@ def restore(master: Master, training: dict[str, Any], same_players: bool, same_g
         for player in roster.players[: None if same_players else 1]:
             key = f"{team}/{player.name}"
             if player.learner and key in training["learners"]:
-                _load(player.learner, training["learners"][key])
+                load_part(player.learner, training["learners"][key])
             if isinstance(player.policy, NetworkPolicy) and key in training["other_policies"]:
                 player.policy.load_state_dict(training["other_policies"][key])
     if same_players and training["matchmaker"]:
@@ -75,7 +75,7 @@ def restore(master: Master, training: dict[str, Any], same_players: bool, same_g
         master.matchmaker.load_state_dict(training["matchmaker"])  # again, as a draw may have changed it
         restored.append("the league")
     if same_players and same_games and len(training["collectors"]) == master.cluster.size:
-        _load(master.collector, training["collectors"][master.cluster.rank])
+        load_part(master.collector, training["collectors"][master.cluster.rank])
         _check_drawn(master, master.collector.drawn)
         if kept := training.get("backlogs"):
             for key, backlog in _backlogs(master).items():
@@ -94,7 +94,7 @@ def _backlogs(master: Master) -> dict[str, Backlog]:
     return dict(found.values())
 
 
-def _load(part: Any, state: dict[str, Any]) -> None:
+def load_part(part: Any, state: dict[str, Any]) -> None:
     """A user's own parts may keep any state, such as that of a torch optimiser, which starts empty."""
     if type(part).__module__.startswith("master."):
         fresh = part.state_dict()

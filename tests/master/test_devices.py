@@ -20,8 +20,8 @@ def two_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "set_device", lambda index: None)
 
-    def on_the_cpu(config, arena, tables, starts, device, copies):
-        return build.build_master(config, arena, tables, starts, torch.device("cpu"), copies)
+    def on_the_cpu(maker, tables, starts, device, copies):
+        return build.build_master(maker, tables, starts, torch.device("cpu"), copies)
 
     monkeypatch.setattr("master.training.build_master", on_the_cpu)
 

@@ -1,0 +1,173 @@
+"""`[[stages]]` and mixtures, as one run."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from eval import match
+from examples.capture_the_flag import CaptureTheFlag
+from fortattack import InputError
+from fortattack_cli import main
+from master import Callback, Training, load_policy
+from master.runs.checkpoint import Checkpoint
+from tests.master.test_growing import Yard
+from tests.skirmish import Skirmish
+
+pytestmark = pytest.mark.usefixtures("one_thread", "no_workers", "no_pictures")
+
+TINY = {"num_games": 4, "num_steps": 4, "threads": 1, "eval_interval": 0, "width": 16}  # 16 steps an update
+LEAGUE = {"league": True, "snapshot_interval": 1, "exploiter_interval": 3, "save_interval": 1}
+
+
+def stages(*games, num_frames=32):
+    return [{"num_frames": num_frames} | game for game in games]
+
+
+def untimed(run):
+    return [{key: value for key, value in row.items() if key != "seconds"} for row in run.rows()]
+
+
+class Saved(Yard):
+    def state_dict(self):
+        return {"time": self.time}
+
+    def load_state_dict(self, state):
+        self.time = state["time"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        LEAGUE | {"num_env_steps": 5, "stages": stages({"num_agents": 2}, {"num_agents": [4, 6]}, {"laser_length": 1})},
+        {
+            "env_name": Saved,
+            "stages": stages({}, {"env_args.own": 4, "env_args.agents": [2, 3]}, {"env_args.actions": 4}),
+        },
+    ],
+    ids=["a league", "a player that grows"],
+)
+def test_a_run_that_stops_after_every_update_is_the_unbroken_one(tmp_path, settings):
+    whole = Training(**TINY, **settings, save_dir=tmp_path / "whole").run()
+    assert [row["stage"] for row in whole.rows()] == [1, 1, 2, 2, 3, 3]
+    assert [row["progress"] for row in whole.rows()] == pytest.approx(np.arange(1, 7) / 6)
+
+    training = Training(**TINY, **settings, save_dir=tmp_path / "broken")
+    while not training.is_finished:
+        broken = training.run(lambda metrics, master=training.master: master.stop())
+        training = Training(continue_training=True, load_dir=str(broken), threads=1)
+    assert broken.path == tmp_path / "broken" and untimed(broken) == untimed(whole)
+    ours, theirs = (Checkpoint.load(run.checkpoint()) for run in (broken, whole))
+    for team, policy in theirs.policies.items():
+        torch.testing.assert_close(ours.policies[team]["weights"], policy["weights"], atol=0, rtol=0)
+
+
+def test_a_config_mixes_sizes_with_a_score_for_each_and_is_judged_as_it_last_trained(tmp_path):
+    (config := tmp_path / "stages.toml").write_text(
+        "num_games = 6\nnum_steps = 4\nnum_env_steps = 3\nthreads = 1\neval_interval = 50\nnum_eval_episodes = 2\n"
+        "[teams.guards]\nheld_out = ['bot:hold']\n[teams.attackers]\nheld_out = ['bot:rush']\n"
+        "[[stages]]\nnum_frames = 10\nnum_agents = 2\n[[stages]]\nnum_frames = 10\nnum_agents = [4, 6]\n"
+    )
+    assert main(["train", "--config", str(config), "--save-dir", str(tmp_path / "run")]) == 0
+    first, second = Training(continue_training=True, load_dir=str(tmp_path / "run")).home.rows()
+    assert "guards/held_out" in first
+    for figure in ("guards/score", "attackers/return", "attackers/held_out_win_rate"):
+        assert second[figure] == pytest.approx(np.mean([second[f"{figure}/num_agents={size}"] for size in (4, 6)]))
+    for player, size in (("run@1", 1), ("run", 2)):
+        assert match(f"{tmp_path}/{player}", "bot:rush", episodes=1).sizes == {"guards": size, "attackers": size}
+    repeated = Training(**json.loads((tmp_path / "run" / "params.json").read_text()) | {"test": True})
+    assert repeated.budget.steps == 48 and not any("budget" in note for note in repeated.notes)
+
+
+class Shown(Callback):
+    """Lists its own first and last calls."""
+
+    def __init__(self):
+        self.calls = []
+
+    def on_start(self, master):
+        self.calls.append("start")
+
+    def on_end(self, master):
+        self.calls.append("end")
+
+
+def test_players_and_scripts_see_each_game_of_a_mixture_as_it_is():
+    teams = {"blue": {"players": ["bot:raid"]}}
+    master = Training(env_name=CaptureTheFlag, teams=teams, stages=stages({"env_args.size": [1, 3]}), **TINY).master
+    small = master.arena.arenas["size=1"]
+    for team, rng in (("red", None), ("blue", 0)):
+        policy = master.rosters[team].players[0].policy
+        alone = policy if rng is None else load_policy("bot:raid", team, arena=small)
+        expected = alone.explain(small.observe(team), alone.blank_memory(2, 1)).probs
+        found = policy.explain(master.arena.observe(team), policy.blank_memory(4, 3)).probs
+        np.testing.assert_allclose(found[:2, :1], expected, atol=1e-6)
+    assert master.arena.observe("red")["alive"].sum(axis=1).tolist() == [1, 1, 3, 3]
+
+
+def test_a_mixture_points_only_at_rows_that_its_game_has_and_counts_only_its_agents(tmp_path):
+    games = [{"rows": 1, "actions": 2, "agents": 1}, {"rows": 3, "actions": 4, "agents": 3}]
+    game = {"env_name": Yard, "env_args": {"points_at": "opponents"}, "mirror": False}
+    training = Training(**TINY, **game, stages=stages({"env_args": games}), save_dir=tmp_path / "run")
+    assert training.master.arena.observe("crew")["action_mask"][:, 0].sum(axis=1).tolist() == [2, 2, 4, 4]
+    teams = {"crew": {"slots": ["1=bot:idle", "2=bot:idle"]}}
+    training = Training(**TINY, **game, stages=stages({"env_args": games}), teams=teams, test=True)
+    training.master.rosters["crew"].players[0].policy.network.members[0].head.bias.data[0] = 100
+    rows = []
+    training.run(rows.append)
+    for key in ("crew/return/rows=1,actions=2,agents=1", "crew/return"):
+        assert rows[-1][key] == pytest.approx(5)  # a point a step
+
+
+def test_a_stage_ends_at_its_score_and_the_run_is_that_much_shorter(tmp_path):
+    plan = stages({"until_score": -1}, {"until_score": 100}, {"until_score": -1}, num_frames=64)
+    settings = TINY | {"eval_interval": 2, "num_eval_episodes": 2}
+    run = Training(env_name=Yard, stages=plan, save_dir=tmp_path / "run", **settings).run(shown := Shown())
+    assert [row["stage"] for row in run.rows()] == [1, 1, 2, 2, 2, 2, 3, 3]
+    assert run.is_finished and shown.calls == ["start", "end"]
+    assert run.best()["crew"]["update"] == 8  # scores compare only within a stage
+
+
+def test_a_finished_run_takes_more_stages_in_a_fork(tmp_path):
+    run = Training(env_name=Yard, stages=stages({}), save_dir=tmp_path / "run", **TINY).run()
+    more = {"stages": stages({}, {"env_args.agents": 3}), "save_dir": tmp_path / "more"}
+    assert [row["stage"] for row in Training(continue_training=True, load_dir=str(run), **more).run().rows()] == [
+        1,
+        1,
+        2,
+        2,
+    ]
+
+
+def test_a_game_in_workers_has_stages_and_its_stored_text_is_not_trusted(tmp_path):
+    plan = stages({"env_args.red": [1, 3]}, {"env_args": {"red": 2, "render_mode": "rgb_array"}}, num_frames=16)
+    run = Training(env_name=Skirmish, stages=plan, algo="dqn", save_dir=tmp_path / "run", **TINY).run()
+    assert [row["stage"] for row in run.rows()] == [1, 2]
+    with pytest.raises(InputError, match="render_mode"):
+        Training(env_name=Skirmish, continue_training=True, load_dir=str(run))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"stages": [{"num_agents": 4}]}, "stage 1: it has no num_frames"),
+        ({"stages": {"num_frames": 4}}, r"\[\[stages\]\]"),
+        ({"stages": stages({}, {"lr": 0.1})}, "stage 2: lr is no setting of the game: set it for the whole run"),
+        ({"stages": stages({"num_agent": 4})}, "did you mean num_agents"),
+        ({"stages": stages({"num_agents": [4, 1]})}, "stage 1: num_agents cannot be 1"),
+        ({"stages": stages({"env_name": "os:system"})}, "one env_name"),
+        ({"stages": stages({"until_score": 0.5})}, "eval.interval"),
+        ({"stages": stages({"num_agents": [4, 6]}), "network": "mlp"}, "with num_agents=4, learner is an MLP"),
+        (
+            {"stages": stages({}, {"num_agents": 2}), "guard_slots": ["3=bot:hold"]},
+            "stage 2: the guards have no slot 3",
+        ),
+        ({"stages": stages({"num_agents": 4}), "env_name": Yard}, "a setting of FortAttack"),
+        ({"stages": stages({"env_args.own": [3, 4]}), "env_name": Yard}, "own=3 and own=4 at once.*`own`"),
+    ],
+)
+def test_a_bad_stage_is_refused_before_anything_is_written(tmp_path, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        Training(**TINY, **settings, save_dir=tmp_path / "run")
+    assert not list(tmp_path.iterdir())
