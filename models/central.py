@@ -4,9 +4,12 @@ from typing import Any
 
 from torch import Tensor
 
+from fortattack.envs.entities import SEES
 from models.layers.actions import Categorical, Product
+from models.mirrored import mirror_inputs
 from models.network import Inputs, Network, Output
 from models.reordering import Reordering
+from models.route import allow_kernels
 
 
 class CentralCritic(Network):
@@ -20,13 +23,13 @@ class CentralCritic(Network):
         self.architecture = actor.architecture.replace(critic="state", state_size=critic.architecture.state_size)
         self.choices, self.continuous, self.memory_size = actor.choices, actor.continuous, actor.memory_size
         self.cost = actor.cost
+        allow_kernels(self, CentralCritic, actors=["actor"], critic="critic")
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         output = self.actor(inputs, attention)
         if self.architecture.state_size and "state" not in inputs:
             return output
-        everything = {key: tensor for key, tensor in inputs.items() if not key.startswith("sees_")}
-        return output._replace(values=self.critic(everything).values)
+        return output._replace(values=self.critic(_unhidden(inputs)).values)
 
     def choice(self, output: Output, inputs: Inputs) -> Categorical | Product:
         return self.actor.choice(output, inputs)
@@ -39,4 +42,10 @@ class CentralCritic(Network):
         self.actor.make_uniform(side)
 
     def samples(self, inputs: Inputs) -> list[tuple[Any, Tensor]]:
-        return self.actor.samples(inputs) + self.critic.samples(inputs)
+        if self.mirror:
+            inputs = mirror_inputs(self.mirror, inputs)
+        return self.actor.samples(inputs) + self.critic.samples(_unhidden(inputs))
+
+
+def _unhidden(inputs: Inputs) -> Inputs:
+    return {key: tensor for key, tensor in inputs.items() if key not in SEES.values()}

@@ -1,97 +1,216 @@
-"""The arguments of the CPU kernels, from a network and an observation. `route.py` decides whether they are used.
+"""Acting and learning on the CPU kernels, for a whole network. `route.py` decides whether they are used.
 
-The kernels check no bounds, so inputs that do not fit must stop here.
+Shapes: B games of N agents; S sequences of T steps.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from fortattack.envs.arena import Observation
-from fortattack.envs.entities import OPPONENTS, OWN, SEES, SIDES
-from fortattack.envs.signals import COINS, SIGNAL
-from models.fused import actor_critic, tiles
-from models.fused.actor_critic import LOSS_INPUTS, Objective
+from fortattack.envs.entities import SEES
+from fortattack.envs.spaces import Actions
+from models.architecture import Architecture
+from models.fused import actor_critic
+from models.fused.actor_critic import Context, Moves
+from models.fused.heads import Head
+from models.fused.loss import LOSS_INPUTS, NUM_REPORTED, Objective
+from models.fused.net import Net
+from models.fused.tiles import Taken
+from models.layers.actions import log_std_curve, standard_normal
+from models.layers.basic import Normaliser
+from models.layout import Gives, lay_out
 from models.member import Member
 from models.mirrored import mirror_arrays
 from models.network import Network
-from models.views import ByEntity, ByObserver
+from models.reordering import Reordering
+from models.tiling import Tiler, bools, by_place, checked
 
-_NO_LAYER = np.zeros((0, 0), np.float32), np.zeros(0, np.float32)
-_NO_SIGHT, _NO_MASK = np.zeros((0, 0, 0), bool), np.zeros(0, bool)
-
-
-def linear_layers(member: Member) -> list[Any]:
-    """In the kernels' order, with None for those that it lacks."""
-    layers = [member.layers["encoder"]]
-    for side in SIDES:
-        layers += [member.layers[side].query, member.layers[side].key] if side in member.sides else [None, None]
-    layers += [member.layers["mix"], *(layer for branch in member.branches() for layer in branch)]
-    return layers if member.has_value_layers else [*layers, None, None]
+_NOTHING = np.zeros((0, 0), np.float32)
 
 
-def weights_of(member: Member) -> tuple:
-    """Each layer's weight and bias, as arrays that share their memory."""
-    return tuple(
-        _NO_LAYER if layer is None else (layer.weight.numpy(force=True), layer.bias.numpy(force=True))
-        for layer in linear_layers(member)
-    )
+class Weights:
+    """The parameters of one `EntityNetwork`, and where the kernels find them. It holds until one of them is moved."""
+
+    def __init__(self, architecture: Architecture, parameters: Sequence[Tensor]) -> None:
+        self.architecture, self.parameters = architecture, parameters
+        self._arrays = [parameter.detach().numpy().reshape(-1) for parameter in parameters]
+        self.size = sum(map(len, self._arrays))
+        self._layouts: dict[tuple, Net] = {}
+
+    def flat(self) -> np.ndarray:
+        """A copy of them as they now are, end to end."""
+        return np.concatenate(self._arrays)
+
+    def layout(self, member: Member, gives: Gives, most: tuple[int, int]) -> Net:
+        if (key := (member, gives, most)) not in self._layouts:
+            self._layouts[key] = lay_out(member, self.parameters, gives, most)
+        return self._layouts[key]
 
 
-def make_tiles(member: Member, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
-    """What the member's agents in `counted` (bool [B, n]) see."""
-    view, counted = member.view, np.ascontiguousarray(counted)
-    found = (_by_entity if isinstance(view, ByEntity) else _by_observer)(view, obs, counted)  # type: ignore[arg-type]
-    if member.signal:
-        coins = _check(SIGNAL, obs.get(SIGNAL, np.zeros((len(counted), COINS))), (len(counted), COINS))
-        found = tiles.extended(found, _floats(coins[:, 1 : 1 + member.signal]), counted.shape[1])
-    parts = {OWN: found.own} | dict(zip(SIDES, found.rows, strict=True))
-    for name, normalise in member.layers["normalisers"].items():
-        numbers = torch.from_numpy(parts[name]).transpose(1, 2)
-        numbers.copy_(normalise(numbers))
-    return found
+class Role(NamedTuple):
+    """A member, and what it does for which of the team's slots."""
+
+    weights: Weights
+    member: Member
+    slots: slice
+    gives: Gives = "both"
+
+    def net(self, tiler: Tiler) -> Net:
+        return self.weights.layout(self.member, self.gives, tiler.most)
 
 
 class Kernels:
-    """Acts and learns for a whole network. `weights` has the `weights_of` each member, and holds until one is moved."""
+    """`actors` give the values too, unless there are `critics`. The gradient has their weights in that order."""
 
-    def __init__(self, network: Network, members: Sequence[Member], weights: Sequence[tuple]) -> None:
-        self._members = [*zip(members, weights, strict=True)]
-        self._mirror, self._reordering = network.mirror, network.reordering
+    def __init__(
+        self, network: Network, reordering: Reordering | None, actors: Sequence[Role], critics: Sequence[Role] = ()
+    ) -> None:
+        self._network, self._reordering, self._actors, self._critics = network, reordering, actors, critics
+        self._weights = [*dict.fromkeys(role.weights for role in (*actors, *critics))]
+        self._actions = Actions(tuple(network.choices), network.continuous)
+        self._parts = len(network.choices) + network.continuous  # of an action
 
-    def act(self, obs: Observation, mean: np.ndarray, variance: np.ndarray) -> Sequence[np.ndarray]:
-        """Actions [B, N] drawn by obs["noise"], their log-probabilities [B, N], and values [B, N, 2].
+    def act(self, obs: Observation, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Actions [B, N, ...] drawn by obs["noise"], the new memory, log-probabilities [B, N], and values [B, N, 2].
 
         `mean` and `variance` [2] are those of the values, which the critic gives standardised. The dead take the
         first action that they are allowed. In a mirror, `obs` and the actions are images.
         """
-        moves, obs = [], self._reorder(obs)
-        for member, layers in self._members:
-            alive, allowed = obs["alive"][:, member.view.slots], _allowed(member, obs)
-            noise = _column(obs, "noise", member, alive.shape)
-            actions, log_prob, values = actor_critic.act(
-                layers, make_tiles(member, obs, alive), allowed, noise, (mean, variance), _pointer(member, obs)
-            )
-            moves.append((actions.reshape(alive.shape), log_prob.reshape(alive.shape), values.reshape(*alive.shape, 2)))
-        return moves[0] if len(moves) == 1 else [np.concatenate(parts, axis=1) for parts in zip(*moves, strict=True)]
+        obs, grid, width = self._reorder(obs), obs["alive"].shape, self._network.memory_size
+        groups, weights = self._groups(obs), {each: each.flat() for each in self._weights}
+        head, context = self._head_and_context(groups, obs, sequences=grid[0])
+        noise = self._table("noise", obs, self._actions.shape)
+        if numbers := self._actions.continuous:
+            normal = standard_normal(torch.from_numpy(noise[:, -numbers:])).numpy()
+            noise = np.concatenate([noise[:, :-numbers], normal], axis=1)
+        moves = Moves(*(np.zeros((len(noise), size), np.float32) for size in (self._parts, width, 1, 2)))
+        if context.mask.size:
+            actor_critic.take_first_allowed(head, context.mask, moves.actions)
+        for tiler, roles in groups:
+            tiles = tiler.tiles(Taken(in_slots(obs["alive"], roles[0].slots), np.arange(grid[0]), 1))
+            for role in roles:
+                net = role.net(tiler)._replace(weights=weights[role.weights])
+                actor_critic.act(net, head, tiles, context, noise, (mean, variance), moves)
+        actions = moves.actions.reshape(*grid, *self._actions.shape).astype(self._actions.dtype, copy=False)
+        return actions, moves.memory.reshape(*grid, width), moves.log_prob.reshape(grid), moves.values.reshape(*grid, 2)
 
-    def learn(self, batch: Observation, objective: Objective) -> np.ndarray:
-        """The flat gradient of PPO's loss summed over agents, followed by the sums that it reports."""
-        found, batch = [], {"actor_weight": batch["weight"]} | batch
-        batch = self._reorder(mirror_arrays(self._mirror, batch) if self._mirror else batch)
-        for member, layers in self._members:
-            counted = (batch["alive"] & (batch["weight"] != 0))[:, member.view.slots]
-            columns = tuple(_column(batch, key, member, counted.shape + more) for key, more in LOSS_INPUTS.items())
-            seen, allowed = make_tiles(member, batch, counted), _allowed(member, batch)
-            found.append(actor_critic.learn(layers, seen, allowed, columns, objective, _pointer(member, batch)))
-        return np.concatenate([*(gradient for gradient, _ in found), sum(report for _, report in found)])
+    def learner(self, batch: Observation, objective: Objective) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from some of a batch's rows to the flat gradient of PPO's loss, summed over their agents, followed
+        by the sums that PPO reports. It reads the weights as they are at each call, and threads may share it.
+        """
+        length, batch = len(batch["weight"]), {"actor_weight": batch["weight"]} | batch
+        steps, counted = 1, batch["alive"] & (batch["weight"] != 0)
+        remembering = counted
+        if self._network.memory_size:
+            # A step with no weight may still be remembered at one that has some.
+            steps, remembering = counted.shape[1], _as_steps(batch["alive"] & counted.any(axis=1, keepdims=True))
+            batch = {key: array if key == "memory" else _as_steps(array) for key, array in batch.items()}
+            counted = _as_steps(counted)
+        batch = self._image(batch)
+        groups = self._groups(batch)
+        head, context = self._head_and_context(groups, batch, sequences=length)
+        # Side by side, an agent's numbers share a cache line. NumPy is slow over a short last axis.
+        tables = (self._table(key, batch, shape) for key, shape in self._loss_inputs().items())
+        columns = np.stack([column for table in tables for column in table.T], axis=1)
+        who = []
+        for _, (role, *_) in groups:
+            is_recurrent = role.weights.architecture.recurrent
+            who.append((in_slots(remembering if is_recurrent else counted, role.slots), steps if is_recurrent else 1))
+        edges, kept = np.cumsum([each.size for each in self._weights]).tolist(), self._trained()
+
+        def learn(rows: np.ndarray) -> np.ndarray:
+            rows = np.sort(rows).astype(np.int64, copy=False)  # in order, the processor can read ahead
+            if len(rows) and not 0 <= rows[0] <= rows[-1] < length:
+                raise IndexError(f"the batch has {length} rows, and not those from {rows[0]} to {rows[-1]}")
+            games = rows if steps == 1 else (rows[:, None] * steps + np.arange(steps)).reshape(-1)
+            found, weights = (
+                np.zeros(edges[-1] + NUM_REPORTED, np.float32),
+                {each: each.flat() for each in self._weights},
+            )
+            gradients = {each: found[end - each.size : end] for each, end in zip(self._weights, edges, strict=True)}
+            for (tiler, roles), (agents, in_a_row) in zip(groups, who, strict=True):
+                tiles = tiler.tiles(Taken(agents, games, in_a_row))
+                for role in roles:
+                    net, out = role.net(tiler)._replace(weights=weights[role.weights]), gradients[role.weights]
+                    actor_critic.learn(net, head, tiles, context, columns, objective, (out, found[edges[-1] :]))
+            return found[kept]
+
+        return learn
+
+    def moments(self, obs: Observation) -> list[tuple[Normaliser, np.ndarray]]:
+        """For each of `Network.samples`, the sums [3, size] of ones, of its rows, and of their squares."""
+        obs = self._image(obs)
+        groups = self._groups(obs)
+        return [each for tiler, roles in groups for each in tiler.moments(in_slots(obs["alive"], roles[0].slots))]
 
     def warm_up(self, obs: Observation) -> None:
-        """Have `learn` compiled."""
-        zeros = {key: np.zeros(obs["alive"].shape + more, np.float32) for key, more in LOSS_INPUTS.items()}
-        self.learn(obs | zeros | {"actions": np.zeros(obs["alive"].shape, np.int64)}, Objective(True, *[0.0] * 5))
+        """Have the kernels of an update compiled."""
+        self.moments(obs)
+        grid, width = obs["alive"].shape, self._network.memory_size
+        batch = obs | {key: np.zeros(grid + shape, np.int64) for key, shape in self._loss_inputs().items()}
+        if width:
+            batch = {key: array[:, None] for key, array in batch.items()} | {"memory": np.zeros((*grid, width))}
+        self.learner(batch, Objective(True, *[0.0] * 5))(np.arange(grid[0]))
+
+    def _loss_inputs(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each for one agent."""
+        return dict.fromkeys(LOSS_INPUTS, ()) | {"values": (2,), "targets": (2,), "actions": self._actions.shape}
+
+    def _groups(self, obs: Observation) -> list[tuple[Tiler, Sequence[Role]]]:
+        """Roles that read the same tiles. The first is an actor's."""
+        if not self._critics or (self._network.architecture.state_size and "state" not in obs):
+            return [(Tiler(role.member, obs), [role]) for role in self._actors]
+        actors = [role._replace(gives="actions") for role in self._actors]
+        critics = [role._replace(gives="values") for role in self._critics]
+        everything = {key: array for key, array in obs.items() if key not in SEES.values()}
+        ours, theirs = ([(role.weights.architecture, role.slots) for role in roles] for roles in (actors, critics))
+        if ours == theirs and len(everything) == len(obs) and not actors[0].weights.architecture.normalise:
+            return [(Tiler(pair[0].member, obs), pair) for pair in zip(actors, critics, strict=True)]
+        return [
+            (Tiler(role.member, obs if role.gives == "actions" else everything), [role]) for role in actors + critics
+        ]
+
+    def _head_and_context(
+        self, groups: list[tuple[Tiler, Sequence[Role]]], obs: Observation, sequences: int
+    ) -> tuple[Head, Context]:
+        choices, numbers = self._actions.choices, self._actions.continuous
+        scores = {roles[0].net(tiler).num_scores for tiler, roles in groups if roles[0].gives != "values"}
+        if not self._actions.shape:  # a lone choice that points at rows has an option for each
+            choices = (max(scores),)
+        if scores != {sum(choices) + 2 * numbers}:
+            raise ValueError(
+                f"the network must give {sum(choices) + 2 * numbers} outputs for its actions, not {scores}"
+            )
+        least = float(self._network.architecture.least_log_std)
+        head = Head(np.array([0, *itertools.accumulate(choices)]), numbers, least, *log_std_curve(least))
+        mask = self._table("action_mask", obs, (sum(choices) + numbers,)) if "action_mask" in obs else _NOTHING
+        if not (width := self._network.memory_size):
+            return head, Context(mask, _NOTHING, _NOTHING)
+        flags = np.ones((*obs["alive"].shape, 2), np.float32)
+        if "remembers" in obs:
+            flags[..., 0] = obs["remembers"]
+        if "waiting" in obs:
+            flags[..., 1] = ~obs["waiting"]
+        memory = checked("memory", obs["memory"], (sequences, flags.shape[1], width))
+        return head, Context(mask, by_place(memory), by_place(flags))
+
+    def _trained(self) -> np.ndarray | slice:
+        """What is kept of a flat gradient and its report. An optimiser has no place for weights that are frozen."""
+        parameters = [parameter for each in self._weights for parameter in each.parameters]
+        if all(parameter.requires_grad for parameter in parameters):
+            return slice(None)
+        kept = [*(parameter.requires_grad for parameter in parameters), True]
+        return np.repeat(kept, [*map(Tensor.numel, parameters), NUM_REPORTED])
+
+    def _image(self, obs: Observation) -> Observation:
+        """As the network reads it."""
+        return self._reorder(mirror_arrays(self._network.mirror, obs) if self._network.mirror else obs)
 
     def _reorder(self, obs: Observation) -> Observation:
         if not self._reordering:
@@ -99,63 +218,22 @@ class Kernels:
         tensors = self._reordering.read({key: torch.from_numpy(array) for key, array in obs.items()})
         return {key: tensor.numpy() for key, tensor in tensors.items()}
 
-
-def _by_entity(view: ByEntity, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
-    own, opponents, time_left = (_floats(obs[key]) for key in (OWN, OPPONENTS, "time_left"))
-    size = view.features.row_size
-    if not (
-        own.shape[2:] == opponents.shape[2:] == (size,) and own.shape[:1] == opponents.shape[:1] == time_left.shape
-    ):
-        shapes = f"[B, N, {size}], [B, M, {size}] and [B], not {own.shape}, {opponents.shape} and {time_left.shape}"
-        raise ValueError(f"own, opponents and time_left must have shapes {shapes}")
-    alive = np.array(_check("alive", obs["alive"], own.shape[:2]), bool, order="C")
-    sight = _sight(obs, view, (*counted.shape, opponents.shape[1]), (*counted.shape, own.shape[1]))
-    return tiles.by_entity(view.features)(alive, counted, (opponents, own), time_left, sight)
+    @staticmethod
+    def _table(key: str, obs: Observation, shape: tuple[int, ...]) -> np.ndarray:
+        """[B, N, *shape] -> [B · N, size]"""
+        grid = obs["alive"].shape
+        return by_place(checked(key, obs[key], grid + shape).reshape(*grid, math.prod(shape)))
 
 
-def _by_observer(view: ByObserver, obs: Observation, counted: np.ndarray) -> tiles.Tiles:
-    parts, sides = view.select(obs), []
-    own = _check(OWN, _floats(parts[OWN]), (*counted.shape, *view.shapes[OWN]))
-    for side in SIDES:
-        size = view.shapes.get(side, (0,))[-1]
-        rows = _floats(parts[side]) if side in parts else np.zeros((*counted.shape, 0, size), np.float32)
-        sides.append(_check(side, rows, (*counted.shape, rows.shape[2], size)))
-    sight = _sight(obs, view, *(rows.shape[:3] for rows in sides))
-    return tiles.by_observer(counted, own, tuple(sides), sight)
+def in_slots(agents: np.ndarray, slots: slice) -> np.ndarray:
+    """Those of `agents` (bool [B, N]) that are in `slots`."""
+    if slots == slice(None):
+        return bools(agents)
+    found = np.zeros(agents.shape, bool)
+    found[:, slots] = agents[:, slots]
+    return found
 
 
-def _sight(obs: Observation, view: Any, *shapes: tuple[int, ...]) -> tuple[np.ndarray, ...]:
-    """Each side's mask, which has one of `shapes`, or else an empty one."""
-    masks = [_NO_SIGHT, _NO_SIGHT]
-    for side, key in enumerate(SEES.values()):
-        if key in obs:
-            shape = shapes[side]
-            mask = obs[key][:, view.slots, : shape[-1]] if isinstance(view, ByObserver) else obs[key]
-            masks[side] = np.array(_check(key, mask, shape), bool, order="C")
-    return tuple(masks)
-
-
-def _pointer(member: Member, obs: Observation) -> tuple[int, int] | None:
-    return (SIDES.index(member.points_at), member.count_options(obs)) if member.points_at else None
-
-
-def _allowed(member: Member, obs: Observation) -> np.ndarray:
-    if "action_mask" not in obs:
-        return _NO_MASK
-    mask = _check("action_mask", obs["action_mask"], (*obs["alive"].shape, member.count_options(obs)))
-    return np.array(mask[:, member.view.slots], bool, order="C").reshape(-1)
-
-
-def _column(arrays: Mapping[str, np.ndarray], key: str, member: Member, shape: tuple[int, ...]) -> np.ndarray:
-    return _floats(_check(key, arrays[key][:, member.view.slots], shape)).reshape(-1)
-
-
-def _check(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    if array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
-    return array
-
-
-def _floats(array: np.ndarray) -> np.ndarray:
-    """As the kernels read it: contiguous float32. Numba would compile anew for an array that is read-only."""
-    return np.array(array, np.float32, order="C", copy=None if array.flags.writeable else True)
+def _as_steps(array: np.ndarray) -> np.ndarray:
+    """[S, T, ...] -> [S · T, ...]"""
+    return array.reshape(array.shape[0] * array.shape[1], *array.shape[2:])

@@ -69,6 +69,8 @@ class Member:
         if side := spec.points_at:
             if not (side in self.sides and self.shapes[side][0] <= outputs):
                 raise ValueError(f"to point at {side}, it needs attention on them and an action for each")
+            if not spec.value_layers:
+                raise ValueError(f"to point at {side}, it needs value_layers")
             outputs += spec.heads * KEY_WIDTH - self.shapes[side][0]
         self.layers["last"] = linear(spec.width, spec.width, generator)
         self.layers["head"] = linear(spec.width, outputs if spec.value_layers else outputs + 2, generator, gain=0.01)

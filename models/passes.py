@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from fortattack.envs.entities import SIDES
-from models import kernels
 from models.fused.body import Body
-from models.fused.passes import MIX
+from models.fused.tiles import Taken
 from models.layers.attention import KEY_WIDTH
+from models.layout import body_parameters, lay_out
 from models.member import Member
 from models.network import Inputs, is_traced
+from models.tiling import Tiler
 from models.views import Parts
 
 
@@ -80,19 +81,22 @@ class FusedPass(PlainPass):
             self._alive, self._skips_dead = self._alive & only, True
 
     def encode(self) -> Tensor:
-        member = self.member
-        tiles = kernels.make_tiles(member, self._obs, self._alive.numpy())
-        rows, layers = member.view.count_rows(self._obs), kernels.linear_layers(member)[: MIX + 1]
+        member, grid, slots = self.member, self._obs["alive"].shape, self.member.view.slots
+        tiler, counted = Tiler(member, self._obs), np.zeros(grid, bool)
+        counted[:, slots] = self._alive.numpy()
+        parameters = body_parameters(member)
+        weights = np.concatenate([parameter.detach().numpy().reshape(-1) for parameter in parameters])
+        net = lay_out(member, parameters, "hidden", tiler.most)._replace(weights=weights)
         heads = {side: attend.query.out_features // KEY_WIDTH for side, attend in member.attention().items()}
-        grids = [np.zeros((self._alive.numel(), heads.get(side, 0), rows[side]), np.float32) for side in SIDES]
-        self._grids = {side: grid for side, grid in zip(SIDES, grids, strict=True) if side in heads}
-        parameters = (each for layer in layers if layer is not None for each in (layer.weight, layer.bias))
-        hidden = Body.apply(kernels.weights_of(member), tiles, tuple(grids), *parameters)
-        return hidden.unflatten(0, self._alive.shape)
+        rows = dict(zip(SIDES, tiler.most, strict=True))
+        grids = {side: np.zeros((counted.size, heads.get(side, 0), rows[side]), np.float32) for side in SIDES}
+        tiles = tiler.tiles(Taken(counted, np.arange(grid[0]), 1))
+        hidden = Body.apply(net, tiles, tuple(grids.values()), *parameters)
+        self._weights = {side: torch.from_numpy(grids[side]).unflatten(0, grid)[:, slots] for side in heads}
+        return hidden.unflatten(0, grid)[:, slots]
 
     def attention(self) -> Parts:
-        shape = self._alive.shape
-        return {side: torch.from_numpy(grid).unflatten(0, shape).transpose(1, 2) for side, grid in self._grids.items()}
+        return {side: weights.transpose(1, 2) for side, weights in self._weights.items()}
 
 
 def _flatten_rows(part: Tensor) -> Tensor:

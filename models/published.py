@@ -118,7 +118,7 @@ class PublishedNetwork(Network):
         if len(own) != len(opponents) or any(rows.shape[2] != 6 or not rows.shape[1] for rows in (own, opponents)):
             raise ValueError(f"rows must have shapes [B, N, 6] and [B, M, 6], not {own.shape} and {opponents.shape}")
         # Torch counts no change that is made through `.data` or a flat vector, so the numbers themselves are compared.
-        version = [weight.numpy(force=True).tobytes() for weight in self._built.weights]
+        version = [weight.numpy(force=True).tobytes() for weight in self._built.parameters]
         known, layers = self._cache
         if known != version:
             layers = self._layers()

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from models.architecture import Architecture
 from models.entity import EntityNetwork
 from models.network import Inputs, Network, Output
+from models.route import allow_kernels
 
 
 class UnsharedNetwork(Network):
@@ -22,6 +23,7 @@ class UnsharedNetwork(Network):
         self.members: Any = nn.ModuleList(EntityNetwork(architecture.replace(unshared=False), each) for each in seeds)
         self.architecture, self.choices, self.continuous = architecture, architecture.choices, architecture.continuous
         self.memory_size = architecture.width if architecture.recurrent else 0
+        allow_kernels(self, UnsharedNetwork, actors=[f"members.{slot}" for slot in range(architecture.agents)])
 
     def forward(self, inputs: Inputs, attention: bool = False) -> Output:
         alive = inputs["alive"]

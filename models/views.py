@@ -115,11 +115,11 @@ class SideBySide:
     slots = slice(None)
 
     def __init__(self, rows: ByEntity) -> None:
-        self._rows, (own,) = rows, rows.shapes[OWN]
+        self.rows, (own,) = rows, rows.shapes[OWN]
         self.shapes: Shapes = {OWN: (own + sum(rows.shapes[side][0] * rows.shapes[side][1] for side in SIDES),)}
 
     def read(self, inputs: Inputs) -> tuple[Parts, Parts]:
-        parts, visible = self._rows.read(inputs)
+        parts, visible = self.rows.read(inputs)
         rows = ((parts[side] * seen[..., None]).flatten(2) for side, seen in visible.items())
         return {OWN: torch.cat([parts[OWN], *rows], dim=-1)}, {}
 

@@ -4,20 +4,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fortattack.envs.arena import select_games
 from fortattack.utils.compiling import cached_njit
 from fortattack.utils.threads import parallel_map, split
 from master.cluster import Cluster
 from models.network import Inputs, Network
+from models.route import choose_route
 
 _STEPS_PER_JOB = 2_000
 
 
 def update_normalisers(network: Network, obs: Inputs, cluster: Cluster) -> None:
     """Blend `obs` [S, N, ...] into the moments by which the network scales what it sees. That changes its outputs."""
-    jobs = split(len(obs["alive"]), least=_STEPS_PER_JOB) if obs["alive"].is_cpu else [slice(None)]
-    found = parallel_map(lambda steps: network.samples({key: part[steps] for key, part in obs.items()}), jobs)
-    for parts in zip(*found, strict=True):
-        normaliser, rows = parts[0][0], torch.cat([rows for _, rows in parts])
+    if kernels := choose_route(network).kernels:
+        arrays, jobs = {key: part.numpy() for key, part in obs.items()}, split(len(obs["alive"]), least=_STEPS_PER_JOB)
+        found = parallel_map(lambda steps: kernels.moments(select_games(arrays, steps)), jobs)
+        for parts in zip(*found, strict=True):
+            normaliser, sums = parts[0][0], cluster.sum(torch.from_numpy(sum(sums for _, sums in parts)))
+            normaliser.update(sums[0, 0], *_moments(sums))
+        return
+    for normaliser, rows in network.samples(obs):
         count = cluster.sum(torch.tensor(len(rows), device=rows.device))
         normaliser.update(count, *weighted_moments(rows, rows.new_ones(()), cluster))
 
@@ -32,7 +38,11 @@ def weighted_moments(values: Tensor, weights: Tensor, cluster: Cluster) -> tuple
     else:
         values, weights = values.double(), weights.expand_as(values).double()
         sums = torch.stack([weights, weights * values, weights * values**2]).sum(1)
-    sums = cluster.sum(sums)
+    return _moments(cluster.sum(sums))
+
+
+def _moments(sums: Tensor) -> tuple[Tensor, Tensor]:
+    """From what `_sums` gives."""
     mean, mean_square = sums[1:] / sums[0].clamp(min=1)
     return mean.float(), (mean_square - mean**2).clamp(min=0).float()
 

@@ -19,7 +19,7 @@ from master.learner.returns import return_streams, scores_after_death
 from master.learner.step_limit import StepLimit
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
-from models.fused.actor_critic import Objective
+from models.fused.loss import Objective
 from models.network import Inputs, Output
 from models.route import Route
 
@@ -79,7 +79,7 @@ class PPO(GradientLearner):
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
         minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
-        summed = self._summed()
+        summed = self._summed(batch)
         for _ in range(settings.ppo_epoch):
             shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
             order = self.policy.to_device({"order": shuffled[shuffled < steps]})["order"]
@@ -136,30 +136,25 @@ class PPO(GradientLearner):
 
     def gradient(self, batch: Inputs, indices: Tensor) -> tuple[Tensor, Tensor]:
         """The flat gradient of a minibatch's mean loss, and its mean report."""
-        return self._optimiser.gradient(self._summed(), batch, indices)
+        return self._optimiser.gradient(self._summed(batch), batch, indices)
 
     def route(self) -> Route:
         """How it learns, as its network now stands."""
         has_modules = self._optimiser.has_modules  # first, as making the optimiser moves the weights that kernels read
         methods = "_loss", "action_loss", "extra_loss"
         is_ours = all(getattr(getattr(self, name), "__func__", None) is getattr(PPO, name) for name in methods)
-        return self.policy.route(learns=True, ppo_loss=is_ours and not has_modules)
+        return self.policy.route(ppo_loss=is_ours and not has_modules)
 
-    def _summed(self) -> Summed:
-        """The quickest way to the gradient of `_loss`, as the settings now stand."""
+    def _summed(self, batch: Inputs) -> Summed:
+        """The quickest way to the gradient of `_loss` on minibatches of this batch, as the settings now stand."""
         settings = self.settings
         if not (kernels := self.route().kernels):
             return self._optimiser.autograd(self._loss)
         clips = settings.clip_param, settings.clip_param if settings.clipped_value_loss else math.inf
         weights = self._entropy_coef, settings.value_loss_coef, settings.team_reward
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
-
-        def on_kernels(batch: Inputs, indices: Tensor) -> Tensor:
-            rows = np.sort(indices.numpy())  # in order, the processor can read ahead
-            minibatch = {key: tensor.numpy().take(rows, 0) for key, tensor in batch.items()}
-            return torch.from_numpy(kernels.learn(minibatch, objective))
-
-        return on_kernels
+        learn = kernels.learner({key: tensor.numpy() for key, tensor in batch.items()}, objective)
+        return lambda _, indices: torch.from_numpy(learn(indices.numpy()))
 
     @property
     def _entropy_coef(self) -> float:

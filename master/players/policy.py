@@ -134,14 +134,13 @@ class NetworkPolicy(Policy):
         parts = parallel_map(lambda games: move(select_games(seen, games)), jobs)
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def route(self, learns: bool = False, ppo_loss: bool = True) -> Route:
+    def route(self, ppo_loss: bool = True) -> Route:
         """How it acts, or learns, as its network now stands."""
         sampled = not self.greedy and self.temperature == 1 and type(self).choice is NetworkPolicy.choice
-        return choose_route(self.network, sampled=sampled, learns=learns, ppo_loss=ppo_loss)
+        return choose_route(self.network, sampled=sampled, ppo_loss=ppo_loss)
 
     def _on_kernels(self, kernels: Kernels, seen: Observation) -> tuple[np.ndarray, ...]:
-        actions, log_prob, values = kernels.act(seen, self.scale.mean.numpy(), self.scale.variance.numpy())
-        return actions, self.blank_memory(*actions.shape), log_prob, values
+        return kernels.act(seen, self.scale.mean.numpy(), self.scale.variance.numpy())
 
     @torch.inference_mode()
     def _in_torch(self, seen: Observation) -> tuple[np.ndarray, ...]:

@@ -4,18 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from models.fused.simd import exp, inline, load, maximum, multiply_add, splat, step, store, where
+from models.fused.simd import exp, inline, load, maximum, multiply_add, splat, step, store, where, with_item, zeros
 from models.layers.attention import KEY_WIDTH
 
 HIDDEN = -1e30
+_AT_ONCE = 4  # sums that grow side by side, so that none waits for its last addition
 
 
 @inline
 def _dot(left: np.ndarray, right: np.ndarray, head: int) -> Any:
-    total = splat(0)
-    for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH):
-        total = multiply_add(load(left, row), load(right, row), total)
-    return total
+    totals = zeros(_AT_ONCE)
+    for row in range(0, KEY_WIDTH, _AT_ONCE):
+        for n in range(_AT_ONCE):
+            at = head * KEY_WIDTH + row + n
+            totals = with_item(totals, n, multiply_add(load(left, at), load(right, at), totals[n]))
+    return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 
 @step
@@ -26,18 +29,21 @@ def attend(queries: np.ndarray, keys: np.ndarray, seen: np.ndarray, weights: np.
         for k in range(len(keys)):
             score = where(load(seen, 0) - k, _dot(queries, keys[k], head), HIDDEN)
             store(weights, (k, head), score)
-            best = maximum(score, best)
+            best = maximum(best, score)
         for k in range(len(keys)):
             store(weights, (k, head), exp(load(weights, (k, head)) - best))
             mass += load(weights, (k, head))
-        share = 1 / maximum(mass, 1)  # the best row has a mass of 1, if there is any row
+        share = 1 / maximum(1, mass)  # the best row has a mass of 1, if there is any row
         for k in range(len(keys)):
             store(weights, (k, head), load(weights, (k, head)) * share)
-        for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH):
-            total = splat(0)
+        for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH, _AT_ONCE):
+            totals = zeros(_AT_ONCE)
             for k in range(len(keys)):
-                total = multiply_add(load(weights, (k, head)), load(keys, (k, row)), total)
-            store(summary, row, total)
+                weight = load(weights, (k, head))
+                for n in range(_AT_ONCE):
+                    totals = with_item(totals, n, multiply_add(weight, load(keys, (k, row + n)), totals[n]))
+            for n in range(_AT_ONCE):
+                store(summary, row + n, totals[n])
 
 
 @step
@@ -49,15 +55,17 @@ def attend_backward(
     d_summary: np.ndarray,
     d_queries: np.ndarray,
     d_keys: np.ndarray,
+    adds: bool,
 ) -> None:
-    """Add to `d_queries`, and write the gradient of the keys before their ReLU."""
+    """Add to `d_queries`, and write the gradient of the keys before their ReLU. If it `adds`, they have one already."""
     for head in range(len(queries) // KEY_WIDTH):
         mean = _dot(d_summary, summary, head)
         for k in range(len(keys)):
             weight = load(weights, (k, head))
             d_score = weight * (_dot(d_summary, keys[k], head) - mean)
-            for row in range(head * KEY_WIDTH, (head + 1) * KEY_WIDTH):
+            for n in range(KEY_WIDTH):
+                row = head * KEY_WIDTH + n
                 key = load(keys, (k, row))
                 store(d_queries, row, multiply_add(d_score, key, load(d_queries, row)))
                 d_key = multiply_add(d_score, load(queries, row), weight * load(d_summary, row))
-                store(d_keys, (k, row), where(key, d_key, 0))
+                store(d_keys, (k, row), where(key, d_key + load(d_keys, (k, row)) if adds else d_key, 0))

@@ -1,69 +1,93 @@
-"""Matrix products, and linear layers on a tile of agents. A layer is its weight [O, I] and its bias [O]."""
+"""Matrix products, and linear layers on a tile of agents, forwards and backwards.
 
-from typing import Any, NamedTuple
+`sums` gathers the layers' gradients over tiles. There the lanes are outputs: for each block of LANES outputs, a layer
+has a vector for each input and then one for the bias. The first LANES vectors are spare.
+"""
+
+from typing import Any
 
 import numpy as np
 
+from models.fused.net import Layer, Net, inputs_of, layer_of, outputs_of
 from models.fused.simd import (
     LANES,
     ROWS,
-    first_halves_zipped,
+    four_columns,
     inline,
-    kernel,
     load,
     maximum,
     multiply_add,
-    second_halves_zipped,
+    span,
     splat,
     step,
     store,
-    vectors,
+    unsigned,
+    view,
     where,
     with_item,
     zeros,
 )
 
-Layer = tuple[np.ndarray, np.ndarray]
-_ZIPS = LANES.bit_length() - 1
+_IN_ORDER = np.arange(LANES)
 
 
 @inline
-def _products(left: np.ndarray, right: np.ndarray, row: int, column: int) -> Any:
-    """ROWS vectors of left @ right, from (row, column) down. Past the last row, that one is repeated."""
-    sums = zeros(ROWS)
-    for k in range(len(right)):
+def _products(left: np.ndarray, right: np.ndarray, row: int, column: int, sums: Any) -> Any:
+    """`sums` plus ROWS vectors of left @ right, from (row, column) down. Past the last row, that one is repeated."""
+    for k in range(left.shape[1]):
         lanes = load(right, (k, column))
         for n in range(ROWS):
-            sums = with_item(sums, n, multiply_add(left[min(row + n, len(left) - 1), k], lanes, sums[n]))
+            factor = left[unsigned(min(row + n, len(left) - 1)), unsigned(k)]
+            sums = with_item(sums, n, multiply_add(factor, lanes, sums[n]))
     return sums
 
 
-@step
-def add_product(left: np.ndarray, right: np.ndarray, out: np.ndarray, columns: int) -> None:
-    """out += left @ right, in the whole vectors that cover the first `columns`."""
-    for column in range(0, columns, LANES):
-        for row in range(0, len(left), ROWS):
-            sums = _products(left, right, row, column)
-            for n in range(ROWS):
-                if row + n < len(left):
-                    store(out, (row + n, column), load(out, (row + n, column)) + sums[n])
-
-
-@step
-def dense(layer: Layer, inputs: np.ndarray, outputs: np.ndarray, relu: bool) -> None:
-    """Inputs [I, LANES] -> outputs [O, LANES]"""
-    (weight, bias), floor = layer, np.float32(0 if relu else -np.inf)
-    for row in range(0, len(bias), ROWS):
-        sums = _products(weight, inputs, row, 0)
+@inline
+def add_product(left: np.ndarray, right: np.ndarray, out: np.ndarray, column: int) -> None:
+    """out += left @ right, in the LANES columns from `column` on."""
+    for row in range(0, len(left), ROWS):
+        sums = zeros(ROWS)
         for n in range(ROWS):
-            if row + n < len(bias):
-                store(outputs, row + n, maximum(sums[n] + bias[row + n], floor))
+            sums = with_item(sums, n, load(out, (min(row + n, len(left) - 1), column)))
+        sums = _products(left, right, row, column, sums)
+        for n in range(ROWS):
+            store(out, (min(row + n, len(left) - 1), column), sums[n])
 
 
 @step
-def clear(array: np.ndarray) -> None:
-    for row in range(len(array)):
-        store(array, row, splat(0))
+def dense(weights: np.ndarray, layer: Layer, inputs: np.ndarray, outputs: np.ndarray, adds: bool) -> None:
+    """If it `adds`, then what `outputs` holds is added before any ReLU."""
+    weight, bias = (
+        view(weights, layer.weight, (layer.outputs, layer.inputs)),
+        view(weights, layer.bias, (layer.outputs,)),
+    )
+    inputs, floor = span(inputs, 0, layer.inputs), np.float32(0 if layer.relu else -np.inf)
+    for row in range(0, layer.outputs, ROWS):
+        sums = zeros(ROWS)
+        for n in range(ROWS):
+            sums = with_item(sums, n, splat(bias[unsigned(min(row + n, layer.outputs - 1))]))
+        if adds:
+            for n in range(ROWS):
+                sums = with_item(sums, n, sums[n] + load(outputs, min(row + n, layer.outputs - 1)))
+        sums = _products(weight, inputs, row, 0, sums)
+        for n in range(ROWS):
+            store(outputs, min(row + n, layer.outputs - 1), maximum(floor, sums[n]))
+
+
+@step
+def add_gradients(layer: Layer, inputs: np.ndarray, d_outputs: np.ndarray, sums: np.ndarray) -> None:
+    """Add a tile's part of a layer's gradients. It reads `d_outputs` in whole blocks, even past their end."""
+    by_agent = span(sums, 0, LANES)
+    for block in range(-(-layer.outputs // LANES)):
+        for first in range(0, LANES, 4):
+            for n, vector in enumerate(four_columns(span(d_outputs, block * LANES, LANES), _IN_ORDER, first)):
+                store(by_agent, first + n, vector)
+        table = span(sums, layer.sums + block * (layer.inputs + 1), layer.inputs + 1)
+        add_product(span(inputs, 0, layer.inputs), by_agent, table, 0)
+        d_bias = load(table, layer.inputs)
+        for agent in range(0, LANES, 2):
+            d_bias += load(by_agent, agent) + load(by_agent, agent + 1)
+        store(table, layer.inputs, d_bias)
 
 
 @step
@@ -73,72 +97,36 @@ def through_relu(outputs: np.ndarray, d_outputs: np.ndarray) -> None:
         store(d_outputs, row, where(load(outputs, row), load(d_outputs, row), 0))
 
 
-class Gradients(NamedTuple):
-    """Sums over agents. Layer i has the rows from `first[i]` on: one for each input, and then one for the bias."""
-
-    table: np.ndarray  # [blocks of LANES outputs, rows, LANES]
-    first: np.ndarray
-    spare: np.ndarray  # [2, LANES, LANES], for transposing
-
-
-@kernel
-def new_gradients(layers: tuple) -> Gradients:
-    first, blocks = np.zeros(len(layers) + 1, np.int64), 0
-    for index, (weight, _) in enumerate(layers):
-        first[index + 1], blocks = first[index] + weight.shape[1] + 1, max(blocks, -(-len(weight) // LANES))
-    table = vectors(blocks, first[-1])
-    for block in table:
-        clear(block)
-    return Gradients(table, first, vectors(2, LANES))
+@step
+def forward(net: Net, first: int, stop: int, a: np.ndarray) -> None:
+    """Through the layers from `first` up to `stop`."""
+    for index in range(first, stop):
+        layer = layer_of(net, index)
+        dense(net.weights, layer, inputs_of(layer, a), outputs_of(layer, a), False)
 
 
 @step
-def add_gradients(gradients: Gradients, layer: int, inputs: np.ndarray, d_outputs: np.ndarray) -> None:
-    """Add a tile's part of a layer's gradients, from its inputs [I, LANES] and d_outputs [O, LANES]."""
-    for block in range(-(-len(d_outputs) // LANES)):
-        by_agent = gradients.spare[_ZIPS % 2]
-        _transpose(d_outputs[block * LANES :], gradients.spare)
-        table = gradients.table[block, gradients.first[layer] :]
-        add_product(inputs, by_agent, table, LANES)
-        d_bias = load(table, len(inputs))
-        for agent in range(0, LANES, 2):
-            d_bias += load(by_agent, agent) + load(by_agent, agent + 1)
-        store(table, len(inputs), d_bias)
-
-
-@inline
-def _transpose(source: np.ndarray, spare: np.ndarray) -> None:
-    """Zipping the rows of the top half with those of the bottom half, log₂ LANES times over, transposes a square."""
-    for turn in range(1, _ZIPS + 1):
-        for row in range(LANES // 2):
-            top, bottom = load(source, min(row, len(source) - 1)), load(source, min(row + LANES // 2, len(source) - 1))
-            store(spare, (turn % 2, 2 * row), first_halves_zipped(top, bottom))
-            store(spare, (turn % 2, 2 * row + 1), second_halves_zipped(top, bottom))
-        source = spare[turn % 2]
+def backward(net: Net, first: int, stop: int, a: np.ndarray, d: np.ndarray, sums: np.ndarray) -> None:
+    """Back through the same layers, adding to the gradients of their weights and of their inputs."""
+    for index in range(stop - 1, first - 1, -1):
+        layer = layer_of(net, index)
+        d_outputs = outputs_of(layer, d)
+        if layer.relu:
+            through_relu(outputs_of(layer, a), d_outputs)
+        add_gradients(layer, inputs_of(layer, a), d_outputs, sums)
+        weight = view(net.weights, layer.weight, (layer.outputs, layer.inputs))
+        add_product(weight.T, d_outputs, inputs_of(layer, d), 0)
 
 
 @step
-def dense_backward(
-    layers: tuple, layer: int, inputs: np.ndarray, d_outputs: np.ndarray, d_inputs: np.ndarray, gradients: Gradients
-) -> None:
-    """As `add_gradients`, and add to d_inputs [I, LANES] too."""
-    add_gradients(gradients, layer, inputs, d_outputs)
-    add_product(layers[layer][0].T, d_outputs, d_inputs, LANES)
-
-
-@kernel
-def flattened(gradients: Gradients, layers: tuple) -> np.ndarray:
-    """Each layer's weight and then its bias, end to end."""
-    size = 0
-    for weight, bias in layers:
-        size += weight.size + bias.size
-    flat, at = np.empty(size, np.float32), 0
-    for index, (weight, _) in enumerate(layers):
-        (outputs, inputs), first = weight.shape, gradients.first[index]
-        for o in range(outputs):
-            column = gradients.table[o // LANES, first:, o % LANES]
-            for i in range(inputs):
-                flat[at + o * inputs + i] = column[i]
-            flat[at + weight.size + o] = column[inputs]
-        at += weight.size + outputs
-    return flat
+def write_gradient(net: Net, sums: np.ndarray, gradient: np.ndarray) -> None:
+    """From `sums` to the order of `net.weights`. Weights that no layer reads are left as they are."""
+    for index in range(len(net.layers)):
+        layer = layer_of(net, index)
+        for output in range(layer.outputs):
+            block, lane = divmod(output, LANES)
+            table = span(sums, layer.sums + block * (layer.inputs + 1), layer.inputs + 1)
+            row = view(gradient, layer.weight + output * layer.inputs, (layer.inputs,))
+            for column in range(unsigned(layer.inputs)):
+                row[column] = table[column, unsigned(lane)]
+            gradient[layer.bias + output] = table[layer.inputs, lane]

@@ -1,64 +1,43 @@
 """`RowAttention.point` on a tile of agents, forwards and backwards.
 
-`a.outputs` holds the other logits, the query and the two values. In `scores`, the rows' logits replace the query.
+The head gives the other logits and then a query. The scores are those logits, and then one for each row.
 """
 
 import numpy as np
 
-from models.fused.dense import Gradients, add_gradients, clear
-from models.fused.passes import KEY, Activations
-from models.fused.simd import LANES, load, multiply_add, splat, step, store, where
+from models.fused.net import Net
+from models.fused.passes import keys_of
+from models.fused.simd import LANES, copy, fill, load, multiply_add, span, splat, step, store, where
 from models.fused.tiles import Tiles, rows_of
 
 
 @step
-def _copy_the_rest(source: np.ndarray, out: np.ndarray, first: int) -> None:
-    """The logits before `first`, and the values. All else in `out` becomes zero."""
-    clear(out)
-    for row in range(first):
-        store(out, row, load(source, row))
-    for row in range(1, 3):
-        store(out, len(out) - row, load(source, len(source) - row))
-
-
-@step
-def point(tiles: Tiles, tile: int, side: int, a: Activations, scores: np.ndarray, spare: np.ndarray) -> None:
-    keys = a.keys[side]
-    first = len(a.outputs) - 2 - keys.shape[1]
-    _copy_the_rest(a.outputs, scores, first)
-    for k in range(len(rows_of(tiles, side, tile))):
-        total = splat(0)
+def point(net: Net, tiles: Tiles, tile: int, a: np.ndarray) -> None:
+    side, others = net.points_at, net.num_scores - tiles.most[net.points_at]
+    keys, spare = keys_of(net, side, len(rows_of(tiles, side, tile)), a), net.scores + net.num_scores
+    copy(span(a, net.query - others, others), span(a, net.scores, others))
+    fill(span(a, net.scores + others, tiles.most[side]), 0.0)
+    for k in range(len(keys)):
+        score = splat(0)
         for row in range(keys.shape[1]):
-            total = multiply_add(load(a.outputs, first + row), load(keys, (k, row)), total)
-        store(spare, 0, total)
+            score = multiply_add(load(a, net.query + row), load(keys, (k, row)), score)
+        store(a, spare, score)
         for lane in range(LANES):
             if k < tiles.seen[side, tile, lane]:
-                scores[first + tiles.targets[tiles.order[tile, lane], side, k], lane] = spare[0, lane]
+                a[net.scores + others + tiles.targets[tiles.order[tile, lane], side, k], lane] = a[spare, lane]
 
 
 @step
-def point_backward(
-    tiles: Tiles,
-    tile: int,
-    side: int,
-    a: Activations,
-    d: Activations,
-    d_scores: np.ndarray,
-    spare: np.ndarray,
-    sums: Gradients,
-) -> None:
-    """From `d_scores` to `d.outputs`, and to the gradients of the keys' layer."""
-    keys, d_keys, rows = a.keys[side], d.keys[side], rows_of(tiles, side, tile)
-    first = len(a.outputs) - 2 - keys.shape[1]
-    _copy_the_rest(d_scores, d.outputs, first)
+def point_backward(net: Net, tiles: Tiles, tile: int, a: np.ndarray, d: np.ndarray) -> None:
+    """From the scores' gradient to those of the head's outputs and of the keys."""
+    side, others = net.points_at, net.num_scores - tiles.most[net.points_at]
+    rows, spare = rows_of(tiles, side, tile), net.scores + net.num_scores
+    keys, d_keys = keys_of(net, side, len(rows), a), keys_of(net, side, len(rows), d)
+    copy(span(d, net.scores, others), span(d, net.query - others, others))
     for k in range(len(rows)):
-        clear(spare)
         for lane in range(LANES):
-            if k < tiles.seen[side, tile, lane]:
-                spare[0, lane] = d_scores[first + tiles.targets[tiles.order[tile, lane], side, k], lane]
-        d_score = load(spare, 0)
+            d[spare, lane] = d[net.scores + others + tiles.targets[tiles.order[tile, lane], side, k], lane]
+        d_score = where(load(tiles.seen, (side, tile)) - k, load(d, spare), 0)
         for row in range(keys.shape[1]):
-            key = load(keys, (k, row))
-            store(d.outputs, first + row, multiply_add(d_score, key, load(d.outputs, first + row)))
-            store(d_keys, (k, row), where(key, d_score * load(a.outputs, first + row), 0))
-        add_gradients(sums, KEY + 2 * side, rows[k], d_keys[k])
+            store(d, net.query + row, multiply_add(d_score, load(keys, (k, row)), load(d, net.query + row)))
+            store(d_keys, (k, row), d_score * load(a, net.query + row))

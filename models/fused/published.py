@@ -18,10 +18,11 @@ def _affine(inputs: np.ndarray, layer: tuple[np.ndarray, np.ndarray], relu: bool
     for row in range(len(inputs)):
         for column in range(0, len(bias), LANES):
             store(outputs, (row, column), load(bias, column))
-    add_product(inputs, matrix, outputs, len(bias))
+    for column in range(0, len(bias), LANES):
+        add_product(inputs, matrix, outputs, column)
     for row in range(len(inputs) * relu):
         for column in range(0, len(bias), LANES):
-            store(outputs, (row, column), maximum(load(outputs, (row, column)), 0))
+            store(outputs, (row, column), maximum(0, load(outputs, (row, column))))
     return outputs
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import config, extending, njit
-from numba.core import cgutils, codegen, types
+from numba.core import cgutils, codegen, imputils, types
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from fortattack.utils.compiling import cached_njit
@@ -47,10 +47,12 @@ def _compiler(jit: Any, **options: Any) -> Any:
 kernel = _compiler(cached_njit, nogil=True, _nrt=True)
 step = _compiler(cached_njit, _nrt=False, no_cpython_wrapper=True)
 inline = _compiler(njit, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+viewer: Any = njit(inline="always")  # for a function that returns a `view`, as a `step` or an `inline` may not
 # These are `Any`, because their own annotations do not describe calls from compiled code.
 inline_in_place: Any = extending.register_jitable(forceinline=True, _nrt=False, **_OPTIONS)  # for Python too
 intrinsic: Any = extending.intrinsic
 with_item: Any = tuple_setitem
+unsigned: Any = np.uint64  # for an index in an inner loop, which Numba would otherwise test for being negative
 
 
 class _VectorType(types.Type):
@@ -98,11 +100,6 @@ def _ternary(emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, a, b, c: _lanewise(emit)(a, b, c))
 
 
-def _zipped(half: int) -> Any:
-    order = _INTEGERS([half * LANES // 2 + lane // 2 + lane % 2 * LANES for lane in range(LANES)])
-    return _binary(lambda builder, a, b: builder.shuffle_vector(a, b, order))
-
-
 def _power_of_two(builder: Any, whole: Any) -> Any:
     exponent = builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS(127))
     return builder.bitcast(builder.shl(exponent, _INTEGERS(23)), _VECTOR)
@@ -121,19 +118,22 @@ log, _rounded, _two_to = _unary(_llvm("log")), _unary(_llvm("rint")), _unary(_po
 multiply_add = _ternary(_llvm("fmuladd"))
 # where(gate, a, b) is `a` in the lanes where `gate` is above zero, and `b` in the rest. A NaN takes `a`, to be seen.
 where = _ternary(lambda builder, gate, a, b: builder.select(builder.fcmp_unordered(">", gate, _VECTOR(None)), a, b))
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_unordered(">", a, b), a, b))
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_unordered("<", a, b), a, b))
-first_halves_zipped, second_halves_zipped = _zipped(0), _zipped(1)
+# If either is a NaN, these give `b`. So a bound goes first, for a NaN to be seen.
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 def _overload(emit: Callable[..., Any], *symbols: Callable[..., Any]) -> None:
-    unary, binary = _unary(emit), _binary(emit)
+    """Give vectors an operator. `extending.overload` would compile a function for each mixture of types."""
+    lowered, pairs = _lanewise(emit)()[1], [(_vector, _vector), (_vector, types.Number), (types.Number, _vector)]
     for symbol in symbols:
-        overload = extending.overload(symbol, jit_options={"forceinline": True})
         if symbol in (abs, operator.neg):
-            overload(lambda a: (lambda a: unary(a)) if a == _vector else None)
-        else:
-            overload(lambda a, b: (lambda a, b: binary(a, b)) if _vector in (a, b) else None)
+            extending.type_callable(symbol)(lambda _: lambda a: _vector if a == _vector else None)
+            extending.lower_builtin(symbol, _vector)(lowered)
+            continue
+        extending.type_callable(symbol)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
+        for kinds in pairs:
+            extending.lower_builtin(symbol, *kinds)(lowered)
 
 
 _overload(ir.IRBuilder.fadd, operator.add, operator.iadd)
@@ -145,12 +145,25 @@ _overload(_llvm("pow"), operator.pow)
 _overload(_llvm("fabs"), abs)
 
 
+def _integers(context: Any, builder: Any, kind: Any, value: Any) -> list[Any]:
+    """Of one integer, or a tuple of them."""
+    given = zip(cgutils.unpack_tuple(builder, value), kind, strict=True) if hasattr(kind, "types") else [(value, kind)]
+    return [context.cast(builder, each, its_kind, types.intp) for each, its_kind in given]
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: list[Any]) -> Any:
+    """To `array[index]`, with zeros for the axes that `index` leaves out."""
+    index = index + [context.get_constant(types.intp, 0)] * (kind.ndim - len(index))
+    return cgutils.get_item_pointer(context, builder, kind, context.make_array(kind)(context, builder, array), index)
+
+
 def _address(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
-    array, is_tuple = context.make_array(kinds[0])(context, builder, arguments[0]), hasattr(kinds[1], "types")
-    given = zip(cgutils.unpack_tuple(builder, arguments[1]), kinds[1], strict=True) if is_tuple else None
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in given or [(arguments[1], kinds[1])]]
-    index += [context.get_constant(types.intp, 0)] * (kinds[0].ndim - len(index))
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, kinds[0], array, index), _VECTOR.as_pointer())
+    array, index = arguments[0], _integers(context, builder, kinds[1], arguments[1])
+    if len(index) < kinds[0].ndim:  # then it is an array of vectors, and its last axis can be a constant
+        made = context.make_array(kinds[0])(context, builder, array)
+        made.shape = builder.insert_value(made.shape, context.get_constant(types.intp, LANES), kinds[0].ndim - 1)
+        array = made._getvalue()
+    return builder.bitcast(_pointer(context, builder, kinds[0], array, index), _VECTOR.as_pointer())
 
 
 @intrinsic
@@ -173,6 +186,59 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, index, _vector), emit
 
 
+def _view(context: Any, builder: Any, signature: Any, arguments: Any, *more_sizes: int) -> Any:
+    array, kind = signature.args[0], signature.return_type
+    start, sizes = (_integers(context, builder, signature.args[at], arguments[at]) for at in (1, 2))
+    sizes += [context.get_constant(types.intp, size) for size in more_sizes]
+    strides = [context.get_constant(types.intp, array.dtype.bitwidth // 8)]
+    for size in reversed(sizes[1:]):
+        strides.insert(0, builder.mul(strides[0], size))
+    owner = context.make_array(array)(context, builder, arguments[0]).meminfo
+    data, made = _pointer(context, builder, array, arguments[0], start), context.make_array(kind)(context, builder)
+    context.populate_array(made, data=data, shape=sizes, strides=strides, itemsize=strides[-1], meminfo=owner)
+    return imputils.impl_ret_borrowed(context, builder, kind, made._getvalue())
+
+
+@intrinsic
+def view(_: Any, array: Any, index: Any, shape: Any) -> Any:
+    """The array of `shape` that starts at `array[index]`. Slicing would check its bounds, at a cost in every call."""
+    return types.Array(array.dtype, len(shape), "C")(array, index, shape), _view
+
+
+@intrinsic
+def span(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """A `view` of `count` vectors."""
+    return types.Array(array.dtype, 2, "C")(array, index, count), lambda *given: _view(*given, LANES)
+
+
+@intrinsic
+def four_columns(_: Any, table: Any, rows: Any, first: Any) -> Any:
+    """Four vectors, of which the nth is `table[rows, first + n]`. It reads four numbers at a time, and transposes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def shuffled(a: Any, b: Any, order: list[int]) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(order))(order))
+
+        def joined(lanes: range) -> Any:
+            """Four numbers from the row of each of `lanes`, end to end."""
+            if half := len(lanes) // 2:
+                return shuffled(joined(lanes[:half]), joined(lanes[half:]), [*range(4 * len(lanes))])
+            at = _pointer(context, builder, rows, arguments[1], [context.get_constant(types.intp, lanes[0])])
+            index = _integers(context, builder, rows.dtype, builder.load(at, typ=context.get_value_type(rows.dtype)))
+            index += _integers(context, builder, first, arguments[2])
+            four, at = ir.VectorType(ir.FloatType(), 4), _pointer(context, builder, table, arguments[0], index)
+            return builder.load(builder.bitcast(at, four.as_pointer()), align=4, typ=four)
+
+        # Zipping the top two rows of a 4 × 4 square with its bottom two, twice over, transposes it.
+        zips = [[lane // 4 * 4 + lane % 4 // 2 + skip + lane % 2 * LANES for lane in range(LANES)] for skip in (0, 2)]
+        square = [joined(range(row, LANES, 4)) for row in range(4)]
+        for _ in range(2):
+            square = [shuffled(square[row], square[row + 2], order) for row in range(2) for order in zips]
+        return context.make_tuple(builder, signature.return_type, square)
+
+    return (types.UniTuple(_vector, 4)(table, rows, first), emit) if table.dtype == types.float32 else None
+
+
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, count: Any) -> Any:
     """A tuple of a constant `count` of vectors, which stays in registers if `with_item` changes it in a short loop."""
@@ -186,11 +252,43 @@ _SERIES = tuple(np.float32(math.log(2) ** n / math.factorial(n)) for n in revers
 @inline
 def exp(x: Any) -> Any:
     """To about 1e-7 of itself. Below -40 it is zero, as products of anything smaller would be slow denormals."""
-    power = minimum(maximum(x, -40), 88) * (1 / math.log(2))
+    power = minimum(88, maximum(-40, x)) * (1 / math.log(2))
     whole, series = _rounded(power), splat(0)
     for term in _SERIES:
         series = multiply_add(series, power - whole, term)
     return where(x + 40, series * _two_to(whole), 0)
+
+
+@inline
+def sigmoid(x: Any) -> Any:
+    return 1 / (1 + exp(-x))
+
+
+@step
+def fill(array: np.ndarray, number: float) -> None:
+    for row in range(len(array)):
+        store(array, row, splat(number))
+
+
+@step
+def copy(source: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        store(out, row, load(source, row))
+
+
+@step
+def fetch(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the first columns of `table[rows]`, a lane for each row, for as far as the table has any."""
+    columns = min(table.shape[1], len(out))
+    if columns < 4:
+        for column in range(unsigned(columns)):
+            for lane in range(LANES):
+                out[column, lane] = table[unsigned(rows[lane]), column]
+        return
+    for block in range(0, columns, 4):
+        first = min(block, columns - 4)
+        for n, vector in enumerate(four_columns(table, rows, first)):
+            store(out, first + n, vector)
 
 
 @kernel
@@ -199,3 +297,11 @@ def vectors(count: int, size: int) -> np.ndarray:
     room = np.empty(count * size * LANES + 16, np.float32)
     skip = -np.int64(room.ctypes.data // 4) % 16
     return room[skip : skip + count * size * LANES].reshape((count, size, LANES))
+
+
+@kernel
+def blank(size: int) -> np.ndarray:
+    """Zeros [size, LANES]."""
+    room = vectors(1, size)[0]
+    fill(room, 0.0)
+    return room

@@ -1,215 +1,187 @@
-"""From an observation to tiles of LANES agents, which pass through the whole network while they are in the cache.
+"""Tiles of LANES agents, which pass through the whole network while they are in the cache.
 
 Only the agents that count are listed, each with only the rows that it sees. Agents who see as many rows share a tile.
-Shapes: B games of N agents, R listed agents, T tiles, K rows. A place is an index into the flat grid [B · N].
+With memory, an agent keeps its lane through its sequence, whose steps are tiles in a row.
+
+Shapes: B games of N agents, of which G games are taken; K rows. A place is an index into the flat grid [B · N].
 """
 
-import functools
-import linecache
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from fortattack.envs.entities import Features
-from models.fused.simd import LANES, inline_in_place, kernel, load, step, store, vectors, where, with_item, zeros
+from models.fused.simd import (
+    LANES,
+    fetch,
+    fill,
+    kernel,
+    span,
+    step,
+    unsigned,
+    vectors,
+    view,
+    viewer,
+)
 
-# Indices in the inner loops are unsigned, or Numba would test each one for being negative.
-_index = np.uint64
+
+class Taken(NamedTuple):
+    """Who goes into tiles."""
+
+    counted: np.ndarray  # bool [B, N]
+    games: np.ndarray  # [G]: sequences end to end
+    steps: int  # in each
 
 
 class Tiles(NamedTuple):
     """A side is the opponents or the teammates. Tile t has a side's rows from `first[side, t]` to the next tile's."""
 
-    order: np.ndarray  # [T, LANES]: indices into the list of agents, whose last is repeated to fill the last tile
-    places: np.ndarray  # [T, LANES]
-    own: np.ndarray  # [T, size, LANES]
+    order: np.ndarray  # [tiles, LANES]: indices into the flat grid [G · N]
+    places: np.ndarray  # [tiles, LANES]
+    live: np.ndarray  # [tiles, LANES]: 0 where a lane is only filled up, from the place of an agent that counts
+    own: np.ndarray  # [tiles, size, LANES]: all that the encoders read
     rows: tuple[np.ndarray, np.ndarray]  # [rows of all tiles, size, LANES] by side
-    first: np.ndarray  # [2, T + 1]
-    seen: np.ndarray  # [2, T, LANES]: how many of its tile's rows are real for each agent
-    targets: np.ndarray  # [R, 2, K]: which of an agent's K rows those are
+    first: np.ndarray  # [2, tiles + 1]
+    seen: np.ndarray  # [2, tiles, LANES]: how many of its tile's rows are real for each agent
+    targets: np.ndarray  # [G · N, 2, K]: which of an agent's K rows those are
+    most: tuple[int, int]  # K by side
+    slots: int  # N
+    steps: int
 
 
-@njit(inline="always")
+@viewer
 def rows_of(tiles: Tiles, side: int, tile: int) -> np.ndarray:
-    return tiles.rows[side][tiles.first[side, tile] : tiles.first[side, tile + 1]]
+    rows, first = tiles.rows[side], tiles.first[side, tile]
+    return view(rows, first, (tiles.first[side, tile + 1] - first, rows.shape[1], LANES))
 
 
 @step
-def fetch(flat: np.ndarray, starts: np.ndarray, stride: int, out: np.ndarray) -> None:
-    """Fill out [size, LANES] with the `size` numbers from each of `flat[starts * stride]` on."""
-    for lane in range(0, LANES, 2):
-        left, right = _index(starts[lane] * stride), _index(starts[lane + 1] * stride)
-        for row in range(_index(len(out))):
-            out[row, lane], out[row, lane + 1] = flat[left + row], flat[right + row]
-
-
-@step
-def drop_repeats(tiles: Tiles, tile: int, weights: np.ndarray) -> None:
-    """Zero the lanes of `weights` [any, LANES] in which the last agent is only repeated."""
-    for lane in range(len(tiles.targets) - tile * LANES, LANES):
-        for row in range(len(weights)):
-            weights[row, lane] = 0
+def scatter(source: np.ndarray, tiles: Tiles, tile: int, table: np.ndarray) -> None:
+    """The reverse of `fetch`, for a tile's live lanes."""
+    for lane in range(LANES):
+        if tiles.live[tile, lane]:
+            row = table[tiles.places[tile, lane]]
+            for column in range(unsigned(len(source))):
+                row[column] = source[column, lane]
 
 
 @kernel
-def by_observer(counted: np.ndarray, own: np.ndarray, sides: tuple, sight: tuple) -> Tiles:
-    """From own [B, N, size] and each side's rows [B, N, K, size]. `sight` has each side's mask, or an empty one."""
-    places, counts, targets = _listed(counted, max(sides[0].shape[2], sides[1].shape[2]))
-    for side in range(2):
-        (rows, size), numbers, sees = sides[side].shape[2:], sides[side].reshape(-1), sight[side].reshape(-1)
-        for r, place in enumerate(places):
-            for k in range(rows):
-                at = _index((place * rows + k) * size)
-                end = at + _index(size)
-                while at < end and numbers[at] == 0:
-                    at += _index(1)
-                targets[r, side, counts[side, r]] = k
-                counts[side, r] += at < end and (len(sees) == 0 or sees[place * rows + k])
-    tiles = _arranged(places, counts, targets, own.shape[2], (sides[0].shape[3], sides[1].shape[3]))
-    _copy_rows(tiles, own.reshape(-1), sides, np.empty(LANES, np.int64))
-    return tiles
-
-
-@step
-def _copy_rows(tiles: Tiles, own: np.ndarray, sides: tuple, starts: np.ndarray) -> None:
-    for tile, places in enumerate(tiles.places):
-        fetch(own, places, tiles.own.shape[1], tiles.own[tile])
-        for side, rows in enumerate(sides):
-            for k, out in enumerate(rows_of(tiles, side, tile)):
-                for lane in range(LANES):
-                    starts[lane] = places[lane] * rows.shape[2] + tiles.targets[tiles.order[tile, lane], side, k]
-                fetch(rows.reshape(rows.size), starts, rows.shape[3], out)
+def add_columns(tiles: Tiles, table: np.ndarray, first: int) -> None:
+    """Fill in own numbers from `first` on, out of a table [B, size] that the agents of a game share."""
+    games = np.empty(LANES, np.int64)
+    for tile in range(len(tiles.places)):
+        for lane in range(LANES):
+            games[lane] = np.uint32(tiles.places[tile, lane]) // np.uint32(tiles.slots)
+        fetch(table, games, span(tiles.own[tile], first, table.shape[1]))
 
 
 @kernel
-def extended(tiles: Tiles, shared: np.ndarray, slots: int) -> Tiles:
-    """With a game's `shared` [B, size] after the own numbers of each of its agents."""
-    order, places, before, rows, first, seen, targets = tiles
-    size = before.shape[1]
-    own = vectors(len(places), size + shared.shape[1])
-    for tile in range(len(places)):
-        for row in range(size):
-            store(own, (tile, row), load(before, (tile, row)))
-        fetch(shared.reshape(shared.size), places[tile] // slots, shared.shape[1], own[tile, size:])
-    return Tiles(order, places, own, rows, first, seen, targets)
-
-
-@functools.cache
-def by_entity(features: Features) -> Any:
-    """A kernel with the game's `features` compiled in. It works out each pose once, and pairs a tile at a time."""
-    pose, own, pair = map(inline_in_place, (features.pose, features.own, features.pair))
-    pose_size, own_size, pair_size = features.sizes
-    # Numba keys its cache by a kernel's closure. With their source in it, an edit to the features compiles anew.
-    source = "".join(line for each in (pose, own, pair) for line in linecache.getlines(each.__code__.co_filename))
-
-    @kernel
-    def tiled(alive: np.ndarray, counted: np.ndarray, entities: tuple, time_left: np.ndarray, sight: tuple) -> Tiles:
-        """`entities` holds the rows of the opponents [B, M, size] and of the team [B, N, size]."""
-        assert source
-        slots, most = counted.shape[1], max(entities[0].shape[1], entities[1].shape[1])
-        poses = np.zeros((len(counted), 2, most, pose_size), np.float32)
-        for side, given in enumerate(entities):
-            for game in range(len(given)):
-                for slot in range(given.shape[1]):
-                    if side and alive[game, slot] != (given[game, slot, 0] != 0):
-                        raise ValueError("alive must be true exactly where the first column of own is not zero")
-                    if given[game, slot, 0] != 0:
-                        numbers = pose(given[game, slot], math)
-                        for k in range(pose_size):
-                            poses[game, side, slot, k] = numbers[k]
-        places, counts, targets = _listed(counted, most)
-        _list_the_living(counted, entities, sight, counts, targets)
-        tiles = _arranged(places, counts, targets, own_size, (pair_size, pair_size))
-        order, places, own_features, rows, first, seen, _ = tiles
-
-        flat, fetched = poses.reshape(-1), vectors(1, pose_size)[0]
-        games, starts, me, other = (
-            np.empty(LANES, np.int64),
-            np.empty(LANES, np.int64),
-            zeros(pose_size),
-            zeros(pose_size),
-        )
-        for tile in range(len(places)):
-            for lane in range(LANES):
-                games[lane] = np.uint32(places[tile, lane]) // np.uint32(slots)
-                starts[lane] = (2 * games[lane] + 1) * most + places[tile, lane] - games[lane] * slots
-            fetch(flat, starts, pose_size, fetched)
-            for k in range(pose_size):
-                me = with_item(me, k, load(fetched, k))
-            fetch(time_left, games, 1, fetched[:1])
-            of_agent = own(me, load(fetched, 0), load(seen, (1, tile)), load(seen, (0, tile)))
-            for k in range(own_size):
-                store(own_features, (tile, k), of_agent[k])
-            for side, pairs in enumerate(rows):
-                for row in range(first[side, tile + 1] - first[side, tile]):
-                    for lane in range(LANES):
-                        starts[lane] = (2 * games[lane] + side) * most + targets[order[tile, lane], side, row]
-                    fetch(flat, starts, pose_size, fetched)
-                    for k in range(pose_size):
-                        other = with_item(other, k, load(fetched, k))
-                    of_pair, is_real = pair(me, other), load(seen, (side, tile)) - row
-                    for k in range(pair_size):
-                        store(pairs, (first[side, tile] + row, k), where(is_real, of_pair[k], 0))
-        return tiles
-
-    return tiled
+def add_rows(tiles: Tiles, side: int, first: int) -> None:
+    """Fill in own numbers from `first` on with a side's K rows end to end, and zeros for those that are not seen."""
+    for tile in range(len(tiles.places)):
+        rows = rows_of(tiles, side, tile)
+        size = rows.shape[1]
+        fill(span(tiles.own[tile], first, tiles.most[side] * size), 0.0)
+        for lane in range(LANES):
+            for k in range(int(tiles.seen[side, tile, lane])):
+                row = span(rows[k], 0, size)
+                out = span(tiles.own[tile], first + tiles.targets[tiles.order[tile, lane], side, k] * size, size)
+                for column in range(unsigned(size)):
+                    out[column, lane] = row[column, lane]
 
 
 @kernel
-def _listed(counted: np.ndarray, most: int) -> tuple:
-    """The places [R] that count, with zeros for how many rows each sees [2, R] and for which [R, 2, most].
+def blank_lists(taken: Taken, most: tuple) -> tuple:
+    """Zeros, for how many rows each agent sees [2, G · N] and for which [G · N, 2, K].
 
     In these lists every candidate is written and only a count depends on it, as a branch would often be mispredicted.
     """
-    places, count = np.empty(counted.size, np.int64), 0
-    for place, counts in enumerate(counted.reshape(-1)):
-        places[count] = place
-        count += counts
-    return places[:count], np.zeros((2, count), np.uint32), np.zeros((count, 2, most), np.uint32)
-
-
-@step
-def _list_the_living(counted: np.ndarray, entities: tuple, sight: tuple, counts: np.ndarray, out: np.ndarray) -> None:
-    for side, others in enumerate(entities):
-        r, sees = _index(0), sight[side]
-        for game in range(len(counted)):
-            for slot in range(counted.shape[1]):
-                if counted[game, slot]:
-                    count, itself = _index(0), slot if side else -1
-                    for k in range(others.shape[1]):
-                        out[r, side, count] = k
-                        is_other = (others[game, k, 0] != 0) & (k != itself)
-                        count += _index(is_other & (sees.size == 0 or sees[game, slot, k]))
-                    counts[side, r] = count
-                    r += _index(1)
+    agents = len(taken.games) * taken.counted.shape[1]
+    return np.zeros((2, agents), np.uint32), np.zeros((agents, 2, max(most[0], most[1])), np.uint32)
 
 
 @kernel
-def _arranged(places: np.ndarray, counts: np.ndarray, targets: np.ndarray, own_size: int, sizes: tuple) -> Tiles:
-    """Tiles whose numbers are yet to be filled in."""
-    agents, tiles = len(places), -(-len(places) // LANES)
-    order = np.empty(agents, np.uint32)
-    for at in range(agents):
-        order[at] = at
-    for keys in counts:  # a counting sort by each side in turn
-        starts, before = np.zeros(targets.shape[2] + 2, np.uint32), order.copy()
-        for key in keys:
-            starts[key + 1] += 1
-        for key in range(1, len(starts)):
-            starts[key] += starts[key - 1]
-        for r in before:
-            order[starts[keys[r]]] = r
-            starts[keys[r]] += 1
-    tiled_order, tiled_places = np.empty((tiles, LANES), np.uint32), np.empty((tiles, LANES), np.int64)
-    first, seen = np.zeros((2, tiles + 1), np.int64), vectors(2, tiles)
-    for tile in range(tiles):
+def arranged(taken: Taken, counts: np.ndarray, targets: np.ndarray, most: tuple, sizes: tuple) -> Tiles:
+    """Tiles whose numbers are yet to be filled in. `sizes` are those of a row on each side, and of the own numbers."""
+    (_, _, steps), slots = taken, taken.counted.shape[1]
+    agents = np.empty((counts.shape[1] // steps + 1, _FIELDS), np.int64)
+    agents = agents[: _list_agents(taken, counts, agents)]
+    ranking, other = np.empty(len(agents), np.int64), np.empty(len(agents), np.int64)
+    for at in range(len(agents)):
+        ranking[at] = at
+    for key in range(_ROWS, _LIFE + (steps > 1)):
+        _sort(ranking, agents, key, np.zeros(max(targets.shape[2], 2 * steps) + 2, np.int64), other)
+        ranking, other = other, ranking
+
+    count = -(-len(agents) // LANES) * steps
+    order, places = np.empty((count, LANES), np.int64), np.empty((count, LANES), np.int64)
+    live, seen, first = vectors(1, count)[0], vectors(2, count), np.zeros((2, count + 1), np.int64)
+    _deal(taken, agents, ranking, order, places, live)
+    _count_rows(counts, order, live, seen, first)
+    rows = vectors(first[0, count], sizes[0]), vectors(first[1, count], sizes[1])
+    return Tiles(order, places, live, vectors(count, sizes[2]), rows, first, seen, targets, most, slots, steps)
+
+
+# An agent's entry has its sequence's first game among the G, its slot and its first step that counts. Then come the
+# keys by which agents are sorted: the most rows that it sees on each side, and when it lives.
+_GAME, _SLOT, _BORN, _ROWS, _LIFE, _FIELDS = 0, 1, 2, 3, 5, 6
+
+
+@step
+def _list_agents(taken: Taken, counts: np.ndarray, agents: np.ndarray) -> int:
+    """Make an entry for each agent that counts at any step of its sequence. Returns how many there are."""
+    (counted, games, steps), slots, listed = taken, taken.counted.shape[1], 0
+    for start in range(0, len(games), steps):
+        for slot in range(unsigned(slots)):
+            born, last, opponents, teammates = steps, -1, np.uint32(0), np.uint32(0)
+            for at in range(steps):
+                counts_now = counted[unsigned(games[unsigned(start + at)]), slot]
+                born, last = min(born, at if counts_now else steps), at if counts_now else last
+                index = unsigned((start + at) * slots) + slot
+                opponents, teammates = max(opponents, counts[0, index]), max(teammates, counts[1, index])
+            entry = agents[unsigned(listed)]
+            entry[_GAME], entry[_SLOT], entry[_BORN] = start, slot, born
+            # Those who die early come first and those who are born late last, so that whole tiles fall empty.
+            entry[_ROWS], entry[_ROWS + 1], entry[_LIFE] = opponents, teammates, born + last
+            listed += last >= 0
+    return listed
+
+
+@step
+def _sort(ranking: np.ndarray, agents: np.ndarray, key: int, starts: np.ndarray, out: np.ndarray) -> None:
+    """A counting sort, which keeps equals in their order. `starts` holds zeros, two more than the largest key."""
+    for agent in range(unsigned(len(agents))):
+        starts[unsigned(agents[agent, key] + 1)] += 1
+    for value in range(1, len(starts)):
+        starts[value] += starts[value - 1]
+    for agent in ranking:
+        value = unsigned(agents[unsigned(agent), key])
+        out[unsigned(starts[value])] = agent
+        starts[value] += 1
+
+
+@step
+def _deal(
+    taken: Taken, agents: np.ndarray, ranking: np.ndarray, order: np.ndarray, places: np.ndarray, live: np.ndarray
+) -> None:
+    """Give each agent its lane. The last is repeated to fill up its tiles."""
+    (counted, games, steps), slots = taken, taken.counted.shape[1]
+    for tile in range(len(order)):
+        group, at = divmod(tile, steps)
         for lane in range(LANES):
-            agent = tiled_order[tile, lane] = order[min(tile * LANES + lane, agents - 1)]
-            tiled_places[tile, lane] = places[agent]
-            for side in range(2):
-                seen[side, tile, lane] = counts[side, agent]
-                first[side, tile + 1] = max(first[side, tile + 1], first[side, tile] + counts[side, agent])
-    rows = vectors(first[0, tiles], sizes[0]), vectors(first[1, tiles], sizes[1])
-    return Tiles(tiled_order, tiled_places, vectors(tiles, own_size), rows, first, seen, targets)
+            entry = agents[unsigned(ranking[unsigned(min(group * LANES + lane, len(agents) - 1))])]
+            counts_now = counted[unsigned(games[unsigned(entry[_GAME] + at)]), unsigned(entry[_SLOT])]
+            game = entry[_GAME] + (at if counts_now else entry[_BORN])
+            order[tile, lane] = game * slots + entry[_SLOT]
+            places[tile, lane] = games[unsigned(game)] * slots + entry[_SLOT]
+            live[tile, lane] = counts_now & (group * LANES + lane < len(agents))
+
+
+@step
+def _count_rows(counts: np.ndarray, order: np.ndarray, live: np.ndarray, seen: np.ndarray, first: np.ndarray) -> None:
+    for side in range(2):
+        for tile in range(len(order)):
+            most = np.int64(0)
+            for lane in range(LANES):
+                count = np.int64(counts[side, unsigned(order[tile, lane])]) if live[tile, lane] else np.int64(0)
+                seen[side, tile, lane], most = count, max(most, count)
+            first[side, tile + 1] = first[side, tile] + most

@@ -67,7 +67,7 @@ class Gaussian:
         return self._log_std.exp() * self._used
 
     def sample(self, noise: Tensor) -> Tensor:
-        return (self._mean + self._log_std.exp() * torch.special.ndtri(noise.clamp(min=1e-7))) * self._used
+        return (self._mean + self._log_std.exp() * standard_normal(noise)) * self._used
 
     def log_prob(self, actions: Tensor) -> Tensor:
         distance = (actions - self._mean) / self._log_std.exp()
@@ -134,6 +134,10 @@ def distribution(
 def log_std_curve(least: float) -> tuple[float, float]:
     """The span and the offset of log(spread) = least + span · sigmoid(output + offset)."""
     return _MOST_LOG_STD - least, math.log((_FIRST_LOG_STD - least) / (_MOST_LOG_STD - _FIRST_LOG_STD))
+
+
+def standard_normal(noise: Tensor) -> Tensor:
+    return torch.special.ndtri(noise.clamp(min=1e-7))
 
 
 def masked(logits: Tensor, mask: Tensor | None) -> Tensor:

@@ -9,7 +9,8 @@ from fortattack.utils.errors import DivergedError
 from master import Budget, NetworkPolicy
 from master.cluster import using_threads
 from master.learner.adam import Adam
-from models import PublishedNetwork, TeamNetwork, kernels
+from models import PublishedNetwork, TeamNetwork
+from models.fused import reading
 from tests import networks
 
 
@@ -47,8 +48,8 @@ def whole(ppo, batch):
 
 @pytest.mark.parametrize("kind", ["fused", "fused with messages", "plain"])
 def test_only_the_fused_kinds_reach_the_kernels(ready, kind, monkeypatch):
-    ppo, tiled = ready(kind), Mock(wraps=kernels.make_tiles)
-    monkeypatch.setattr(kernels, "make_tiles", tiled)
+    ppo, tiled = ready(kind), Mock(wraps=reading.by_entity)
+    monkeypatch.setattr(reading, "by_entity", tiled)
     whole(ppo, ppo.batch)
     assert (bool(ppo.route().kernels), tiled.called) == (kind == "fused", kind != "plain")
 

@@ -9,7 +9,10 @@ from torch.testing import assert_close
 
 from fortattack.envs.signals import SIGNAL, Mirror, toss
 from master import A2C, PPO, LearnerSettings, NetworkPolicy, Training
+from master.cluster import Cluster
+from master.learner.moments import update_normalisers
 from models import GeneralNetwork, TeamNetwork
+from models.build import build_network
 from models.reordering import join_kinds
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -24,7 +27,8 @@ def by_entity(rng, games, living, shape):
     if rng.random() < 0.5:
         for key, size in zip(("sees_team", "sees_opponents"), sizes.values(), strict=True):
             obs[key] = rng.random((games, sizes["own"], size)) < 0.6
-    return TeamNetwork(**shape), obs
+    sized = {"agents": int(sizes["own"]), "opponents": int(sizes["opponents"])}
+    return TeamNetwork(**sized, **shape), obs
 
 
 def by_observer(rng, games, living, shape):
@@ -36,14 +40,14 @@ def by_observer(rng, games, living, shape):
     groups, kinds = [], []
     for _ in range(rng.integers(1, 3)):
         (agents, own, size), (teammates, opponents) = rng.integers(1, 6, 3).tolist(), rng.integers(4, size=2).tolist()
-        shapes = {"own": (own + 2,), "opponents": (opponents, 37), "teammates": (teammates, size)}
+        shapes = {"opponents": (opponents, 37), "own": (own + 2,), "teammates": (teammates, size)}
         groups.append({"agents": agents, "shapes": {name: shape for name, shape in shapes.items() if shape[0]}})
         kinds.append({name: torch.from_numpy(rows(games, agents, *s)) for name, s in groups[-1]["shapes"].items()})
     obs = {name: part.numpy() for name, part in join_kinds(kinds).items()}
     obs["alive"] = rng.random((games, sum(group["agents"] for group in groups))) < living
     if rng.random() < 0.5:
         obs["sees_opponents"] = rng.random((*obs["alive"].shape, 3)) < 0.6
-    return GeneralNetwork(groups, rounds=0, normalise=rng.random() < 0.5, **shape), obs
+    return GeneralNetwork(groups, **{"rounds": 0} | shape, normalise=rng.random() < 0.5), obs
 
 
 def pointing(rng, games, living, shape):
@@ -59,23 +63,58 @@ def pointing(rng, games, living, shape):
     return network, obs | {"alive": rng.random((games, agents)) < living}
 
 
+# What each case has beyond the default network.
+CRITIC, MEMORY, UNSHARED = {"critic": "state"}, {"recurrent": True}, {"unshared": True}
+MLP, NUMBERS, PARTS = {"pooling": "none"}, {"choices": [], "continuous": 2}, {"choices": [3, 1, 18], "continuous": 5}
+FEATURES = [
+    *[{}] * 4,
+    *(CRITIC, CRITIC | {"value_layers": False}, MEMORY, MEMORY | {"narrow": True}, UNSHARED, MLP),
+    *(MLP | {"rounds": 3}, NUMBERS, PARTS, {"choices": [4, 2]}),
+    *(
+        CRITIC | MEMORY,
+        CRITIC | MLP | PARTS,
+        CRITIC | UNSHARED | MEMORY,
+        MEMORY | MLP | NUMBERS,
+        CRITIC | {"narrow": True},
+    ),
+]
+STEPS = 5  # in a sequence
+
+
 @pytest.fixture(
-    params=[(view, seed) for view in (by_entity, by_observer, pointing) for seed in range(16)],
-    ids=lambda p: f"{p[0].__name__}-{p[1]}",
+    params=[
+        (view, seed)
+        for view in (by_entity, by_observer, pointing)
+        for seed, features in enumerate(FEATURES)
+        if view is not pointing or not features.keys() & {"choices", "pooling", "value_layers"}
+    ],
+    ids=lambda p: "-".join([p[0].__name__, str(p[1]), *FEATURES[p[1]]]),
 )
 def case(request):
     """A generator, a policy of random shape, its twin in double precision, and an observation."""
     view, seed = request.param
-    rng, options = np.random.default_rng(seed), [2, 5, 8, 37][seed // 4]
-    shape = {"width": int(rng.integers(2, 80)), "heads": int(rng.integers(1, 4)), "choices": [options]}
-    shape["signal"] = 3 * (seed % 3 == 1)
-    network, obs = view(rng, int(rng.integers(1, 40)), [0.05, 0.3, 0.8, 1][seed % 4], shape)
-    if seed % 3:
+    rng, features = np.random.default_rng(seed), dict(FEATURES[seed])
+    outer = {name: features.pop(name) for name in ("critic", "unshared") if name in features}
+    shape = {"width": int(rng.integers(2, 80)), "heads": int(rng.integers(1, 4)), "signal": 3 * (seed % 3 == 1)}
+    if view is by_entity and "unshared" not in outer:
+        shape["normalise"] = seed % 2 == 1
+    shape |= {"choices": [[2, 5, 8, 37][seed % 4]]} | features
+    options = sum(shape["choices"]) + shape.get("continuous", 0)
+    living = [1, 0.05, 0.3][seed] if seed < 3 else 0.7
+    network, obs = view(rng, STEPS * int(rng.integers(1, 10)), living, shape)
+    if "critic" in outer and view is not by_entity:
+        obs["state"], outer["state_size"] = rng.normal(size=(len(obs["alive"]), 6)).astype(np.float32), 6
+    network = build_network(network.architecture.replace(**outer), seed)
+    if seed % 3 and "choices" not in features:
         obs[SIGNAL], key = toss(rng, len(obs["alive"])), "own"
         signs = [1, *rng.choice([-1, 1], obs[key].shape[-1] - 1).tolist()]
         network.mirror = Mirror([*range(options)][::-1], {key: signs}, {key: [0, *[0.5] * (len(signs) - 1)]})
     if rng.random() < 0.5:
         obs["action_mask"] = rng.random((*obs["alive"].shape, options)) < 0.5
+    if network.memory_size:
+        obs["memory"] = rng.normal(size=(*obs["alive"].shape, network.memory_size)).astype(np.float32)
+    if network.memory_size and seed % 2:
+        obs["waiting"] = rng.random(obs["alive"].shape) < 0.3
     policy = NetworkPolicy(network)
     for tensor in (*network.state_dict().values(), *policy.scale.buffers()):
         tensor += torch.from_numpy(rng.uniform(-0.15, 0.15, tuple(tensor.shape)))
@@ -90,23 +129,26 @@ def doubled(arrays):
 
 
 def move(policy, obs):
-    return policy.act(obs, policy.blank_memory(*obs["alive"].shape), np.random.default_rng(0))
+    return policy.act(obs, obs.get("memory", policy.blank_memory(*obs["alive"].shape)), np.random.default_rng(0))
 
 
 def test_acting_matches(case):
     _, policy, twin, obs = case
     found, expected, alive = move(policy, obs), move(twin, doubled(obs)), obs["alive"]
-    np.testing.assert_array_equal(found.actions[alive], expected.actions[alive])
-    np.testing.assert_allclose(found.log_prob[alive], expected.log_prob[alive], atol=1e-4)
-    np.testing.assert_allclose(found.values[alive], expected.values[alive], atol=1e-4)
+    assert found.actions.dtype == expected.actions.dtype
+    for name in ("actions", "log_prob", "values"):
+        np.testing.assert_allclose(getattr(found, name)[alive], getattr(expected, name)[alive], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(found.memory, expected.memory, atol=1e-4)
     if "action_mask" in obs:  # for the dead too
-        allowed = np.take_along_axis(obs["action_mask"], found.actions[..., None], -1)[..., 0]
-        assert (allowed == obs["action_mask"].any(-1)).all()
+        chosen, first = found.actions.reshape(*alive.shape, -1).astype(int), 0
+        for part, options in enumerate(policy.actions.choices if policy.actions.shape else [None]):
+            mask = obs["action_mask"][..., first:][..., :options]
+            assert (np.take_along_axis(mask, chosen[..., part, None], -1)[..., 0] == mask.any(-1)).all()
+            first += mask.shape[-1]
 
 
-@pytest.mark.parametrize(("algo", "clips_values"), [(PPO, True), (PPO, False), (A2C, False)])
-def test_the_loss_and_its_gradient_match(case, algo, clips_values):
-    rng, policy, twin, obs = case
+def make_batch(rng, policy, obs):
+    """Moves of a policy that was a little different. With memory, they are sequences in which agents come and go."""
     played, grid = move(policy, obs), obs["alive"].shape
 
     def noise(*more):
@@ -115,16 +157,74 @@ def test_the_loss_and_its_gradient_match(case, algo, clips_values):
     batch = obs | {"actions": played.actions, "log_prob": played.log_prob + noise(), "advantage": noise()}
     batch |= {"weight": (obs["alive"] & (noise() < 0.3)).astype(np.float32), "actor_weight": abs(noise())}
     batch |= {"values": played.values + noise(2), "targets": noise(2)}
-    settings = LearnerSettings(clipped_value_loss=clips_values, entropy_coef=0.3, value_loss_coef=0.7)
-    indices = torch.from_numpy(rng.permutation(grid[0]))
+    if not policy.memory_size:
+        return batch
+    batch["remembers"] = rng.random(grid) < 0.8
+    batch = {key: array.reshape(-1, STEPS, *array.shape[1:]) for key, array in batch.items()}
+    return batch | {"memory": batch["memory"][:, 0]}
+
+
+@pytest.mark.parametrize(("algo", "clips_values"), [(PPO, True), (A2C, False)])
+def test_the_loss_and_its_gradient_match(case, algo, clips_values):
+    rng, policy, twin, obs = case
+    batch = make_batch(rng, policy, obs)
+    settings = LearnerSettings(clipped_value_loss=clips_values, entropy_coef=0.3, value_loss_coef=0.7, team_reward=0.4)
+    rows = len(batch["weight"])
+    indices = torch.from_numpy(rng.permutation(rows)[rows // 4 :])
     found = algo(policy, settings).gradient(policy.to_device(batch), indices)
     expected = algo(twin, settings).gradient(twin.to_device(doubled(batch)), indices)
     assert_close(found, expected, atol=1e-4, rtol=1e-4, check_dtype=False)
 
 
+@pytest.mark.parametrize("features", [{}, MEMORY, MLP])
+def test_nothing_of_the_dead_reaches_the_gradient(features):
+    rng = np.random.default_rng(1)
+    network, obs = by_observer(rng, 8 * STEPS, 0.6, {"choices": [4]} | features)
+    policy = NetworkPolicy(network)
+    batch = make_batch(
+        rng, policy, obs | {"memory": policy.blank_memory(*obs["alive"].shape)} if features == MEMORY else obs
+    )
+    spoilt = {key: array.copy() for key, array in batch.items()}
+    for key in spoilt.keys() & {"own", "teammates", "opponents", "log_prob", "advantage", "values", "targets"}:
+        spoilt[key][~batch["alive"]] = np.nan
+    rows = torch.arange(len(batch["weight"]))
+    assert_close(*(PPO(policy).gradient(policy.to_device(each), rows) for each in (batch, spoilt)), atol=0, rtol=0)
+
+
+def test_the_moments_of_what_is_normalised_match(case):
+    _, policy, twin, obs = case
+    obs = obs | {"own": obs["own"] + 1000 * (not policy.network.architecture.features)}  # far from zero, for its spread
+    update_normalisers(policy.network, policy.to_device(obs), Cluster.current())
+    update_normalisers(twin.network, twin.to_device(doubled(obs)), Cluster.current())
+    assert_close(policy.network.state_dict(), twin.network.state_dict(), atol=1e-4, rtol=1e-4, check_dtype=False)
+
+
+def test_columns_that_hardly_vary_are_normalised_alike():
+    """These reach the least spread, which depends on the mean, and the limit to what is let through."""
+    network = GeneralNetwork([{"agents": 1, "shapes": {"own": [4]}}], [3], normalise=True)
+    normaliser = network.members[0].normalisers["own"]
+    normaliser.mean, normaliser.variance = torch.tensor([0, 1024, 0, 0.0]), torch.tensor([0, 0, 1e-12, 1])
+    inputs = {"alive": torch.ones(1, 1, dtype=torch.bool), "own": torch.tensor([[[2e-15, 1024 + 2**-9, -3e-6, -50]]])}
+    assert NetworkPolicy(network).route().kernels
+    assert_close(network(inputs).hidden, network.plain(inputs).hidden)
+
+
+def test_frozen_weights_are_left_out_of_the_gradient():
+    rng = np.random.default_rng(0)
+    network, obs = by_entity(rng, 9, 0.8, {"pooling": "mean"})
+    policy, twin = NetworkPolicy(network), NetworkPolicy(copy.deepcopy(network).double())
+    batch, rows = make_batch(rng, policy, obs), torch.arange(9)
+    assert PPO(policy).route().kernels
+    found, expected = (
+        PPO(policy).gradient(policy.to_device(batch), rows),
+        PPO(twin).gradient(twin.to_device(doubled(batch)), rows),
+    )
+    assert_close(found, expected, atol=1e-5, rtol=1e-4, check_dtype=False)
+
+
 def test_an_agents_move_does_not_depend_on_who_shares_its_tile(case):
     _, policy, _, obs = case
-    obs = obs | {"noise": np.full(obs["alive"].shape, 0.4, np.float32)}
+    obs = obs | {"noise": np.full(obs["alive"].shape + policy.actions.shape, 0.4, np.float32)}
     whole, alone = move(policy, obs), move(policy, {key: array[-1:] for key, array in obs.items()})
     np.testing.assert_equal({key: array[-1:] for key, array in vars(whole).items()}, vars(alone))
 
@@ -193,6 +293,23 @@ def test_a_network_that_the_kernels_would_misread_learns_in_pytorch(change, lear
     assert np.isfinite(collect(contest(player)).update()["guards/gradient_norm"])
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda network: hook(network.critic),
+        lambda network: network.register_forward_hook(lambda *_: None),
+        lambda network: network.critic.add_module("mix", network.actor.mix),
+        lambda network: setattr(network.actor, "choice", network.critic.choice),
+    ],
+    ids=["hook inside", "hook outside", "tied", "choice"],
+)
+def test_a_change_to_a_network_with_a_second_for_its_critic_is_never_missed(change):
+    policy = NetworkPolicy(build_network(TeamNetwork(16).architecture.replace(critic="state"), 0))
+    assert policy.route().kernels
+    change(policy.network)
+    assert policy.route().obstacle
+
+
 class Unclipped(PPO):
     def action_loss(self, log_ratio, advantage):
         return -log_ratio.exp() * advantage
@@ -211,12 +328,12 @@ def test_a_loss_of_ones_own_changes_no_other_setting(league):
         ({"algo": "a2c", "width": 20, "sight_range": 0.5}, "the tuned path (CPU kernels)"),
         ({"algo": "dqn"}, "not plain PPO"),
         ({"algo": Unclipped}, "not plain PPO"),
-        ({"recurrent": True}, "has memory"),
+        ({"recurrent": True, "critic": "state", "unshared": True}, "the tuned path (CPU kernels)"),
+        ({"network": "mlp", "rounds": 2}, "the tuned path (CPU kernels)"),
         ({"rounds": 2}, "pass messages"),
-        ({"network": "mean"}, "frozen"),
-        ({"network": "mlp"}, "without attention"),
+        ({"network": "mean"}, "the tuned path (CPU kernels)"),
         ({"network": "published"}, "no kernel that learns"),
-        ({"critic": "state"}, "a second network is the critic"),
+        ({"critic": "state", "rounds": 2}, "pass messages"),
         ({"width": 300}, "wider than 256"),
     ],
 )
