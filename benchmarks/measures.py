@@ -34,6 +34,12 @@ Figures = dict[str, float]
 PEER_PYTHON = ROOT / ".venv-peer" / "bin" / "python"
 _SMAX_SECONDS = 8
 _COMMAND = sys.executable, "-m", "fortattack_cli"
+# By their flags: the settings, and the least share of the default's rate that each should reach.
+_VARIANTS: dict[str, tuple[dict[str, Any], float]] = {
+    "--critic state": ({"critic": "state"}, 0.55),
+    "--recurrent": ({"recurrent": True}, 0.4),
+    "--network mlp": ({"network": "mlp"}, 0.8),
+}
 _LAUNCH = "launch to the end of the first update (s)"
 
 
@@ -86,13 +92,31 @@ def release(seed: int, reference: Path) -> Figures:
 
 def smax(seed: int, reference: Path) -> Figures:
     """5m_vs_6m, here and in the release. Both have the release's settings, so that they do the same work."""
-    settings = read_settings(RELEASE / "examples" / "smax_5m_vs_6m.toml") | {"seed": seed}
+    settings: dict[str, Any] = read_settings(RELEASE / "examples" / "smax_5m_vs_6m.toml") | {"seed": seed}
     theirs = _in_release(f"train({_SMAX_SECONDS}, **example_settings('smax_5m_vs_6m'), seed={seed})[1]")
     return {"the release: SMAX steps/s": theirs, "SMAX steps/s": train(_SMAX_SECONDS, **settings)[1]}
 
 
 def one_thread(seed: int, reference: Path) -> Figures:
     return {"one thread, steps/s": train(SECONDS, seed=seed, threads=1)[1]}
+
+
+def variants(seed: int, reference: Path) -> Figures:
+    """Self-play with the options that the kernels serve. The default runs first and last, as the machine may drift."""
+    first = train(SECONDS, seed=seed)[1]
+    rates = {flags: train(SECONDS, seed=seed, **settings)[1] for flags, (settings, _) in _VARIANTS.items()}
+    default = (first + train(SECONDS, seed=seed)[1]) / 2
+    return {f"{flags} over the default": rate / default for flags, rate in rates.items()}
+
+
+def actions(seed: int, reference: Path) -> Figures:
+    """One batched game with each kind of action."""
+    rates = {
+        kind: train(SECONDS, seed=seed, env_name=f"benchmarks.steering:{kind}")[1]
+        for kind in ("Continuous", "OneChoice", "Composite")
+    }
+    one_choice = rates.pop("OneChoice")
+    return {f"{kind.lower()} actions over one choice": rate / one_choice for kind, rate in rates.items()}
 
 
 def league(seed: int, reference: Path) -> Figures:
@@ -192,7 +216,7 @@ MEASURES: dict[str, Callable[[int, Path], Figures]] = {
     measure.__name__: measure
     for measure in (
         *(release, self_play, lone_runs, peer, one_thread, serial_share, smax, league, flag, workers),
-        *(large_teams, start_up, first_use),
+        *(variants, actions, large_teams, start_up, first_use),
         *(game, paper, time_to_win, sweeping, frames),
     )
 }
@@ -220,6 +244,8 @@ TARGETS = {
     "self-play over the release": "at least 1.5",
     "self-play over JaxMARL": "at least 1.75",
     "all threads over a lone run on each core": "at least 0.88",
+    **{f"{flags} over the default": f"at least {least}" for flags, (_, least) in _VARIANTS.items()},
+    **{f"{kind} actions over one choice": "at least 0.8" for kind in ("continuous", "composite")},
     "SMAX over the release": "at least 1.6",
     **{f"{name}: {collection.SHARE}": "at least 0.75" for name in EXAMPLES},
     "peak memory over the release's": "at most 1",

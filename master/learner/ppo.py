@@ -48,7 +48,8 @@ class PPO(GradientLearner):
         self._score_totals, self._new_scores = torch.zeros(2, dtype=torch.float64), np.zeros(0)
         self._magnet = Magnet(policy, self.settings.kl_interval) if self.settings.kl_coef else None
         self._widest_spread = torch.zeros(1, device=policy.device)  # of the advantages, over the run
-        self._step_limit = StepLimit(self.settings.target_kl, self.settings.lr, is_trained=bool(policy.scale.updates))
+        is_trained = bool(self.settings.target_kl and policy.scale.updates)
+        self._step_limit = StepLimit(self.settings.target_kl, self.settings.lr, is_trained)
         if self.settings.normalize_values and not self.settings.least_spread:
             policy.scale.assume_no_pay()
         self.batch: Inputs = {}

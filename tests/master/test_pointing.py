@@ -54,7 +54,7 @@ def wins(run, **env_args):
 )
 def test_a_player_that_learnt_among_three_rows_points_among_twelve(tmp_path, settings):
     policy = trained(tmp_path, **settings).master.rosters["red"].players[0].policy
-    assert bool(policy.route().kernels) == (not settings)
+    assert bool(policy.route().kernels) == ("algo" not in settings)
     assert wins(tmp_path, rows=12).item() > 0.9  # chance gives 1 in 13
 
 
