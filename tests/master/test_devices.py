@@ -31,10 +31,10 @@ def two_gpus(monkeypatch):
     [
         ({}, "cpu"),
         ({"league": True}, "cpu"),
-        ({"recurrent": True}, "cuda:0"),
+        ({"rounds": 2}, "cuda:0"),
         ({"teams": {"guards": {"algo": "dqn"}}}, "cuda:0"),
         ({"device": "cuda"}, "cuda:0"),
-        ({"recurrent": True, "device": "cpu"}, "cpu"),
+        ({"rounds": 2, "device": "cpu"}, "cpu"),
     ],
 )
 def test_auto_is_the_cpu_wherever_the_kernels_apply(settings, device):
@@ -45,7 +45,7 @@ def test_auto_is_the_cpu_wherever_the_kernels_apply(settings, device):
 def test_more_ranks_than_gpus_all_take_the_cpu(monkeypatch, ranks, rank, device):
     monkeypatch.setenv("LOCAL_WORLD_SIZE", str(ranks))
     monkeypatch.setenv("LOCAL_RANK", str(rank))
-    assert str(Training(**TINY, recurrent=True).device) == device
+    assert str(Training(**TINY, rounds=2).device) == device
     assert str(Training(**TINY).device) == "cpu"
     if rank == 7:
         with pytest.raises(InputError, match="more ranks than this machine's 2 GPUs"):
