@@ -1,11 +1,11 @@
 """python -m benchmarks.baselines FOLDER: VDN and QMIX on SMAX, and SAC beside PPO on VMAS's navigation.
 
-Each is a config of examples/ with another --algo and budget. It trains the runs that FOLDER lacks, on one thread.
+SMAX has the game of a config in examples/ and default settings. Navigation has its whole config, as PPO does.
+It trains the runs that FOLDER lacks, on one thread.
 """
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from benchmarks.common import EPISODES, EVALUATION_SEED, effort, hardware, trained
 from benchmarks.examples import example_settings
@@ -33,7 +33,10 @@ def main() -> None:
         for name in given.checks:
             game, algo, steps = CHECKS[name]
             for seed in given.seeds:
-                settings: dict[str, Any] = example_settings(game) | {"algo": algo, "num_frames": steps, "seed": seed}
+                settings = example_settings(game)
+                if game.startswith("smax"):
+                    settings = {key: settings[key] for key in ("env_name", "env_args", "teams")}
+                settings |= {"algo": algo, "num_frames": steps, "seed": seed, "eval_interval": 0}
                 run = trained(given.folder / name / f"seed{seed}", **settings)
                 figure = judged(game, str(run), EPISODES, EVALUATION_SEED + seed)
                 print(f"{name:16}{effort(run)}: {figure:.3g}", flush=True)
