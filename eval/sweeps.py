@@ -166,7 +166,9 @@ def _sweep_run(
         )
     unnamed = for_every_team(others := options.get("others", ()))
     # The run's first checkpoint decides the game. Its last is asked too, since resuming may have changed the physics.
-    venue = chosen_venue({team: [files[min(files)], files[max(files)]], **named, "": unnamed}, options)
+    # A run with stages is judged in the game that it came to.
+    deciding = [files[max(files)]] if folder.has_stages else [files[min(files)], files[max(files)]]
+    venue = chosen_venue({team: deciding, **named, "": unnamed}, options)
     options = with_venue(options, venue) | {"teams": {team: list(files.values()), **named}}
     if not others:
         options["others"] = lambda rival: _training_opponents(folder, rival, learned)
@@ -218,7 +220,8 @@ def _swept_checkpoints(
     if team not in learned:
         raise InputError(f"{one} holds no {team} to sweep, only {', '.join(map(str, learned)) or 'nothing'}")
     named = {update_of(run.checkpoint(which, team)) for which in chosen}
-    return team, {update: path for update, path in run.checkpoints().items() if update in named or not named}, learned
+    files = {update: path for update, path in run.checkpoints().items() if update in named}
+    return team, files or run.fitting_checkpoints(), learned
 
 
 def _play(

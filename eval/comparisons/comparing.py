@@ -103,7 +103,7 @@ def _curves(
         if not (source.run.path / "metrics.jsonl").exists():
             continue
         clock = {0: dict.fromkeys(AXES, 0.0)} | {row.get("update"): row for row in source.run.rows()}
-        *earlier, newest = evenly(list(source.run.checkpoints()), _CURVE_POINTS)
+        *earlier, newest = evenly(list(source.run.fitting_checkpoints()), _CURVE_POINTS)
         scores = [final]
         if earlier:
             players = [f"{source.run}@{update}" for update in earlier]

@@ -62,6 +62,8 @@ def plot_learning_curve(run: Path, out: Path) -> Figure:
                     name = f"{team} against held-out opponents" if len(teams) > 1 else f"{team} in evaluation"
                     look = {"color": colour, "linewidth": 1, "markersize": 5, "mfc": palette.PAPER}
                     legend[name] = axes.plot(*thinned(steps[known], held_out[known]), "D--", **look)[0]
+            for end in steps[:-1][np.diff(metrics.get("stage", missing)) > 0]:
+                legend["a stage ends"] = axes.axvline(end, color="grey", linestyle=":", linewidth=1)
             if panel.trained != "return":
                 percent_axis(axes)
             axes.set(title=panel.title, xlabel="steps")

@@ -19,7 +19,7 @@ from fortattack.utils.errors import InputError
 from fortattack.utils.files import atomic_write, expanded
 from fortattack.utils.outputs import check_writable
 from master.cluster import reads_disk
-from master.runs.checkpoint import update_of
+from master.runs.checkpoint import Checkpoint, update_of
 from master.runs.migrate import migrate_metrics
 
 RUNS = Path("marlsave")
@@ -202,6 +202,20 @@ class Run:
                 cure = f": name one of the folders in it, such as {inner[0]}"
             raise InputError(f"{self.path} holds no checkpoint named ep<N>.pt{cure}")
         return found
+
+    @property
+    def has_stages(self) -> bool:
+        with suppress(InputError):
+            return bool(self.read("params.json").get("stages"))
+        return False
+
+    def fitting_checkpoints(self) -> dict[int, Path]:
+        """`checkpoints`, less any from before a stage made its players grow: those cannot play the newest's game."""
+        found, grew = self.checkpoints(), None
+        if self.has_stages:
+            with suppress(InputError):  # whoever plays a damaged checkpoint says so
+                grew = Checkpoint.load(found[max(found)]).training.get("stage", {}).get("grew")
+        return {update: path for update, path in found.items() if not isinstance(grew, int) or update > grew} or found
 
     def seeds(self) -> list[Path]:
         """The folders seed<N>, in order, if this is a folder of seeds and no run itself."""

@@ -271,7 +271,7 @@ def ensemble_players(run: str, ckpts: Sequence[str], team: str) -> list[str]:
     if not ckpts and not locate(run).is_dir():
         return [run]
     if not ckpts:
-        updates = list(Run.find(run).checkpoints())
+        updates = list(Run.find(run).fitting_checkpoints())
         paper = _PAPER_ENSEMBLE.get(team)
         if paper and set(paper) <= set(updates) and not _is_ours(Run.find(run)):
             updates = list(paper)

@@ -41,6 +41,7 @@ class Place:
     index: int = 0
     began: int = 0  # the run's steps when that stage began
     ended: int = 0  # and when it ended, if the next has yet to begin
+    grew: int | None = None  # the update after which the players last had to grow
 
     @classmethod
     def of(cls, source: Resumption | None) -> "Place":
@@ -168,11 +169,14 @@ class Course:
         metrics["progress"] = min(self.budget.spent(master.clock), 1)
 
     def _move(self, master: Master) -> None:
-        self.place = Place(self.place.index + 1, began=master.clock.env_steps)
+        self.place = Place(self.place.index + 1, began=master.clock.env_steps, grew=self.place.grew)
         master.arena.close()
         arena = master.arena = self._maker.arena = self._open(self.place.index, self._config.run.num_games)
         seed = int(np.random.SeedSequence([self._config.run.seed, self.place.index]).generate_state(1)[0])
-        renew_learners(grow_players(master.rosters, self._outsiders, arena, seed), self._maker, seed)
+        carried = grow_players(master.rosters, self._outsiders, arena, seed)
+        if any(each.account for each in carried):
+            self.place = replace(self.place, grew=master.clock.update)
+        renew_learners(carried, self._maker, seed)
         seat_players(master.rosters, arena)
         learning = [team for team, roster in master.rosters.items() if roster.players[0].learner]
         master.change_arena(shape_rewards(self._config, arena, learning))

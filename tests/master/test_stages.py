@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from eval import match
+from eval import match, sweep
 from examples.capture_the_flag import CaptureTheFlag
 from fortattack import InputError
 from fortattack_cli import main
@@ -78,6 +78,24 @@ def test_a_config_mixes_sizes_with_a_score_for_each_and_is_judged_as_it_last_tra
         assert match(f"{tmp_path}/{player}", "bot:rush", episodes=1).sizes == {"guards": size, "attackers": size}
     repeated = Training(**json.loads((tmp_path / "run" / "params.json").read_text()) | {"test": True})
     assert repeated.budget.steps == 48 and not any("budget" in note for note in repeated.notes)
+
+
+def test_a_sweep_plays_the_last_game_with_the_checkpoints_that_fit_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("eval.sweeps.plot_sweep", lambda *arguments, **_: arguments[3].write_bytes(b"plot"))
+    plan = stages({}, {"env_args.own": 4}, {"env_args": {"own": 4, "agents": 3}}, num_frames=16)
+    run = Training(env_name=Yard, stages=plan, algo="qmix", save_dir=tmp_path / "run", **TINY).run()
+    swept = sweep(run, episodes=1, game={"env_name": Yard})
+    assert (list(run.checkpoints()), swept.data[:, 0, 0].tolist(), swept.sizes) == ([0, 1, 2, 3], [2, 3], {"crew": 3})
+
+
+def test_one_player_of_a_league_plays_both_sides_of_every_stage(tmp_path):
+    plan = stages({"env_args.size": 1}, {"env_args.size": [1, 2]})
+    game = {"env_name": CaptureTheFlag, "num_env_steps": 5, "symmetric": True, "teams": {"red": {"pool": ["bot:raid"]}}}
+    training = Training(**game, **TINY, **LEAGUE, stages=plan, save_dir=tmp_path / "run")
+    assert any("will grow" in note and "New: `teammates` (9 columns)" in note for note in training.notes)
+    training.run()
+    red, blue = (roster.players[0] for roster in training.master.rosters.values())
+    assert red is blue and "teammates" in red.policy.network.architecture.groups[0].shapes
 
 
 class Shown(Callback):

@@ -114,7 +114,7 @@ def evenly(items: Sequence[Any], most: int) -> list[Any]:
 def _teams_held(run: Run) -> tuple[dict[int, list[str]], list[str]]:
     """By update, the teams in each checkpoint that can play, and a line on each that cannot. None stays in memory."""
     held, damaged = {}, []
-    for update, path in run.checkpoints().items():
+    for update, path in run.fitting_checkpoints().items():
         try:
             if not (checkpoint := Checkpoint.load(path)).policies:
                 raise InputError(f"{path} holds no team")
