@@ -9,6 +9,7 @@ import numpy as np
 from eval.analysis.pairings import in_waves, start_afresh
 from eval.play.matchup import Matchup
 from fortattack.envs.arena import Observation, movers
+from fortattack.envs.names import action_names
 from fortattack.envs.spaces import Actions, TeamSpace
 from fortattack.game.drawing.scene import picture_of
 from master.rollout.collector import Collector
@@ -68,7 +69,7 @@ def measure(matchup: Matchup, pairings: np.ndarray, progress: Progress | None = 
     episodes, measures = Episodes.joined([played for played, _ in waves]), {}
     for team, space in arena.spaces.items():
         lifetime, actions, *rows = map(np.concatenate, zip(*(means[team] for _, means in waves), strict=True))
-        returns, names = episodes.returns[team], _action_names(space.actions)
+        returns, names = episodes.returns[team], _action_measures(space.actions, action_names(arena)[team])
         own = {
             "win_rate": Measure(WIN_RATE["win_rate"], episodes.scores[team] > 0.5),
             "return": Measure("an agent's, on average", returns, _span(returns)),
@@ -171,11 +172,15 @@ def _encoded(actions: np.ndarray, space: Actions) -> np.ndarray:
     return np.dstack([*chosen, parts[..., len(chosen) :].clip(-1, 1)])
 
 
-def _action_names(space: Actions) -> dict[str, str]:
+def _action_measures(space: Actions, named: Sequence[tuple[str, ...]]) -> dict[str, str]:
+    """Each one's name and meaning. `named` has the game's own names for each agent, which serve if they are alike."""
     choices = [f"choice_{index}_option" for index in range(len(space.choices))] if space.shape else ["action"]
     names = [f"{choice}_{n}" for choice, options in zip(choices, space.choices, strict=True) for n in range(options)]
-    numbers = {f"number_{index}": "its mean in the action, from −1 to 1" for index in range(space.continuous)}
-    return dict.fromkeys(names, "share of its agents' steps") | numbers
+    meanings = ["share of its agents' steps"] * len(names) + ["its mean in the action, from −1 to 1"] * space.continuous
+    names += [f"number_{index}" for index in range(space.continuous)]
+    if len(set(named)) == 1 and len(set(named[0])) == len(names):
+        names = [f"action_{name}" for name in named[0]]
+    return dict(zip(names, meanings, strict=True))
 
 
 def _span(values: np.ndarray) -> float:

@@ -7,8 +7,10 @@ import pytest
 from PIL import Image, ImageColor
 
 from eval import render
+from eval.analysis.measures import measure
 from eval.checks.game import check_game
 from eval.page import standalone
+from eval.play import open_matchup
 from examples.capture_the_flag import CaptureTheFlag
 from fortattack import InputError, PettingZooVenue, Scene
 from fortattack.game.drawing import palette
@@ -97,6 +99,12 @@ def test_a_gif_keeps_the_scenes_colours_and_a_filmstrip_is_written(options, tmp_
     assert np.asarray(gif.convert("RGB"))[pixel(7, 1)].tolist() == pytest.approx([255, 0, 255], abs=4)
     render(**options, out=tmp_path / "x.svg", steps=[0, 9])
     assert (tmp_path / "x.svg").read_text().count("<image") == 2
+
+
+def test_the_timelines_measures_call_actions_by_the_games_names(options):
+    with open_matchup(**options) as matchup:
+        fox = measure(matchup, np.zeros((1, 2), int))["fox"]
+    assert fox["action_stay"].values == fox["action_right"].values == 0.5  # one of the two runs
 
 
 def test_capture_the_flag_tells_each_tag_and_each_flag_that_is_taken():
