@@ -50,7 +50,8 @@ ACT_ALONE = Defaults("One that gives no rows of teammates", {"rounds": 0})
 # Learners who answer each other circle round an equilibrium, unless they stay regularised to the end. The units of
 # that must not shrink where most games draw, or the few others would swamp it.
 RIVALS = Defaults(
-    "One in which several teams learn", {"entropy_decay": 0.9, "kl_interval": 50, "advantage_norm": "run"}
+    "One in which several teams learn",
+    {"entropy_decay": 0.87, "kl_interval": 50, "advantage_norm": "run", "num_mini_batch": 4},
 )
 # A learner settles where the mixture of its opponents is in balance, so old players must be a small part of it.
 OWN_POOLS = Defaults(
