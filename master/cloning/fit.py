@@ -16,10 +16,14 @@ from master.cluster import Cluster
 from master.learner.moments import update_normalisers, weighted_moments
 from master.learner.optimiser import Optimiser, as_steps, mean_report
 from master.players.policy import NetworkPolicy
+from models.layers.actions import Product
 from models.network import Inputs
 
 _REPORTED = ("action_loss", "value_loss")
 _MAX_GRAD_NORM = 1.0
+# In halves of a number's range. A teacher with no noise would shrink the spread without end wherever the clone is
+# already right, and those steps would drown the gradient of the rest.
+_BLUR = 0.05
 
 
 def fit(
@@ -50,7 +54,11 @@ def fit(
 def _loss(policy: NetworkPolicy, value_loss_coef: float, batch: Inputs) -> tuple[Tensor, Tensor]:
     """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
     output, weight = policy.network(batch), batch["weight"].float()
-    action_loss = -policy.network.choice(output, batch).log_prob(batch["actions"])
+    choice = policy.network.choice(output, batch)
+    action_loss = -choice.log_prob(batch["actions"])
+    if isinstance(choice, Product):  # the likelihood to expect if the teacher's numbers had that much more noise
+        spread = choice.std()
+        action_loss = action_loss + (spread > 0).mul(_BLUR / spread.clamp(min=1e-6)).square().sum(-1) / 2
     value_loss = 0.5 * (output.values - policy.scale.standardise(batch["targets"])).square().mean(-1)
     sums = torch.stack([action_loss, value_loss, weight]).flatten(1) @ weight.flatten()
     return sums[0] + value_loss_coef * sums[1], sums.detach()

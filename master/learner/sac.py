@@ -65,7 +65,9 @@ class SAC(ReplayLearner):
         )
         slope = torch.where((drawn.abs() > 1) & (slope * drawn > 0), 0, slope)
         temperature = self.log_temperature.exp().detach()
-        action_loss = -(slope * drawn).sum(-1) - temperature * entropy
+        # From far outside its bounds a mean would only ever play the bound, and never learn that it should come back.
+        beyond = (choice.probs().abs() - 1).relu().square().sum(-1)
+        action_loss = -(slope * drawn).sum(-1) - temperature * entropy + beyond
 
         wanted_entropy = _ENTROPY_PER_NUMBER * (choice.std() > 0).sum(-1)  # a mask may leave numbers out
         temperature_loss = self.log_temperature * (entropy.detach() - wanted_entropy)

@@ -182,7 +182,6 @@ def test_compiling_takes_the_plain_path_whole():
         ("bot:rush --out x.onnx", "bot:rush is a script"),
         ("both.pt --out x.onnx", "has the teams red, blue: name one with --team"),
         ("both.pt --team green --out x.onnx", "holds no green"),
-        ("both.pt --team red --out x.pt", "drop --team"),
         ("both.pt --attackers both.pt --out x.onnx", "drop --attackers"),
         ("both.pt --team red --out x.onnx", "needs onnxscript: pip install"),
     ],

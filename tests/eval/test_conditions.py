@@ -14,7 +14,7 @@ from fortattack.game.rules import Rules
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
 from master import Player, Training, load_policy
-from master.callbacks.held_out import HeldOut, _held_out_players
+from master.callbacks.held_out import HeldOut
 
 TINY = {"num_agents": 4, "num_env_steps": 40, "width": 8, "num_games": 2, "num_steps": 2, "num_frames": 4, "threads": 1}
 RUNS = {
@@ -67,7 +67,8 @@ def test_a_run_is_matched_swept_drawn_and_recorded_under_its_physics_with_the_pa
 
 
 def test_the_default_held_out_players_are_those_of_the_first_release():
-    names = {player.name for player in _held_out_players(Training(**TINY, test=True).master, "guards", ())}
+    training = Training(**TINY, test=True)
+    names = HeldOut(training.config, training.venue, training.master)._names["guards"]
     assert {name for name in names if name.startswith("zoo:")} == {
         "zoo:guards",
         "zoo:guards-early",

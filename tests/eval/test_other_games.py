@@ -33,6 +33,7 @@ env_name = "race"
 env_args = { names = "a_0 b_0 b_1 c_0", prize = 2 }
 recurrent = true
 rounds = 1
+eval_interval = 0
 [teams.first]
 agents = ["a_*"]
 players = ["bot:idle", "bot:random"]
@@ -280,7 +281,7 @@ def test_a_lone_team_goes_by_return_and_a_game_need_not_draw(fortattack, recwarn
 
 def test_held_out_players_must_be_new(inline):
     for table, message in [
-        ({"players": ["bot:best", "bot:random"]}, "no player left to hold out"),
+        ({"players": ["bot:best", "bot:random", "bot:idle"]}, "no player left to hold out"),
         ({"players": ["bot:idle"], "held_out": ["bot:idle"]}, r"not held out: drop it from held_out in \[teams.blue\]"),
     ]:
         training = Training(env_name="race", teams={"blue": table}, eval_interval=1, num_games=1, test=True)

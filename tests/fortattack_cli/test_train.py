@@ -10,7 +10,7 @@ import torch
 
 from fortattack_cli import main
 from master import load_policy
-from master.runs.loading import checkpoint_of
+from master.runs.loading import checkpoint_of, load_players
 
 TINY = shlex.split("--num-games 8 --num-steps 4 --num-frames 64 --num-env-steps 3 --threads 1")
 
@@ -118,7 +118,10 @@ def test_the_originals_ensemble_command_and_its_mirror(reference, no_pictures, l
     assert list(read("run", "opponents.json")[f"{frozen}s"]) == [f"{source}@220", f"{source}@650"]
     assert same_weights("run@0", f"{source}@1600", f"{learner}s")
     assert not same_weights("run", f"{source}@1600", f"{learner}s")
-    assert same_weights("run", f"{source}@650", f"{frozen}s")
+    fielded = load_players("run", f"{frozen}s")
+    assert len(fielded) == 2
+    last = load_policy(f"{source}@650", f"{frozen}s")
+    assert all(map(torch.equal, fielded[1].policy.network.parameters(), last.network.parameters()))
 
 
 def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
@@ -165,7 +168,7 @@ def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
         ("--pretrained-guard --guard-load-dir bot:hold", "bot:hold is a script"),
         ("--num-agents 4 --guard-slots 2=bot:hold", "no slot 2"),
         ("--num-agents 2 --guard-slots 0=bot:hold", "none to train"),
-        ("--eval-attackers bot:rush", "--eval-interval"),
+        ("--eval-interval 0 --eval-attackers bot:rush", "--eval-interval"),
         ("--league --attackers bot:rush --eval-interval 1 --eval-attackers bot:rush", "not held out"),
         ("--seeds 1 1", "twice"),
         ("--seeds 1 2 --seed 3", "--seeds"),

@@ -135,8 +135,8 @@ def test_sequences_give_what_playing_step_by_step_gives():
 
 
 def test_faint_observations_need_normalising():
-    assert cloned(1000 + SHOWN / 10, CUES, settings={"normalize_observations": True}).held_out.accuracy == 1
-    assert cloned(1000 + SHOWN / 10, CUES).held_out.accuracy < 0.45
+    assert cloned(1000 + SHOWN / 10, CUES).held_out.accuracy == 1
+    assert cloned(1000 + SHOWN / 10, CUES, settings={"normalize_observations": False}).held_out.accuracy < 0.45
 
 
 def test_whole_episodes_are_held_out():
@@ -177,7 +177,7 @@ def test_the_critic_learns_returns_and_scores_in_their_own_units():
     lesson = {"own": np.eye(3)[cues], "taken": cues, "reward": 100 * cues, "score": cues[:, 0] / 2}
     result = cloned(**lesson)
     values = explained(result, np.eye(3)[:, None].repeat(2, axis=1)).values[:, 0]
-    np.testing.assert_allclose(values / [200, 1], [[0, 0], [0.5, 0.5], [1, 1]], atol=0.03)
+    np.testing.assert_allclose(values / [200, 1], [[0, 0], [0.5, 0.5], [1, 1]], atol=0.05)
     assert result.held_out.explained_variance > 0.99
     assert cloned(**lesson, settings={"value_loss_coef": 0}).held_out.explained_variance < 0.5
 

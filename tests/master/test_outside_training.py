@@ -74,8 +74,8 @@ def test_a_start_keeps_its_central_critic_learning_and_its_shape(tmp_path):
     training.run()
     before, after = load_policy(tmp_path, "red"), training.master.rosters["red"].players[0].policy
     assert not next(before.network.critic.parameters()).equal(next(after.network.critic.parameters()))
-    with pytest.raises(InputError, match="recurrent= cannot change"):
-        Training(**SMALL, teams={"red": {"start": tmp_path, "recurrent": True}}, test=True)
+    with pytest.raises(InputError, match="width= cannot change"):
+        Training(**SMALL, teams={"red": {"start": tmp_path, "width": 24}}, test=True)
 
 
 def test_a_function_makes_the_game_and_the_run_repeats_on_any_number_of_workers():

@@ -1,12 +1,10 @@
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from fortattack import Game
 from fortattack.utils.errors import InputError
 from master import Training, load_policy
-from master.runs.loading import checkpoint_of, ensemble_players, parse_slots, starting_player
+from master.runs.loading import checkpoint_of, ensemble_players, load_players, parse_slots, starting_player
 
 PAPER = (220, 650, 1240, 1600, 2520)
 
@@ -73,12 +71,10 @@ def test_slots_need_a_number_once_and_a_player(entries):
         parse_slots(entries)
 
 
-def test_a_team_that_was_frozen_in_a_run_is_played_by_its_last_opponent():
+def test_a_team_that_was_frozen_in_a_run_is_played_by_all_its_players():
     tiny = {"num_games": 2, "num_steps": 2, "num_frames": 4, "threads": 1, "train_guards_only": True}
     Training(**tiny, attackers=["bot:idle", "bot:rush"], save_dir="first").run()
     Training(**tiny, attackers=["first"], save_dir="second").run()
-    game = Game(4, seed=0)
-    game.reset()
-    seen = game.state[:, 5:], game.state[:, :5], game.steps
-    rush = load_policy("bot:rush", "attackers").action_probs(*seen)
-    np.testing.assert_array_equal(load_policy("second", "attackers").action_probs(*seen), rush)
+    assert [player.policy.script for player in load_players("second", "attackers")] == ["idle", "rush"]
+    with pytest.raises(InputError, match="2 frozen players"):
+        load_policy("second", "attackers")

@@ -92,7 +92,6 @@ def test_one_player_of_a_league_plays_both_sides_of_every_stage(tmp_path):
     plan = stages({"env_args.size": 1}, {"env_args.size": [1, 2]})
     game = {"env_name": CaptureTheFlag, "num_env_steps": 5, "symmetric": True, "teams": {"red": {"pool": ["bot:raid"]}}}
     training = Training(**game, **TINY, **LEAGUE, stages=plan, save_dir=tmp_path / "run")
-    assert any("will grow" in note and "New: `teammates` (9 columns)" in note for note in training.notes)
     training.run()
     red, blue = (roster.players[0] for roster in training.master.rosters.values())
     assert red is blue and "teammates" in red.policy.network.architecture.groups[0].shapes

@@ -127,7 +127,7 @@ def test_the_two_step_game_ends_as_in_the_qmix_paper(algo, published):
 
 
 @pytest.mark.parametrize(
-    ("algo", "game", "updates"), [("vdn", Recall, 30), ("dqn", Recall, 25), ("sac", RecallAim, 15)], ids=str
+    ("algo", "game", "updates"), [("vdn", Recall, 30), ("dqn", Recall, 25), ("sac", RecallAim, 30)], ids=str
 )
 def test_memory_recalls_a_cue_that_nobody_else_could(algo, game, updates):
     player = trained(game, updates, algo=algo, recurrent=True, lr=0.01, replay_batch=64, target_interval=5)
@@ -144,7 +144,7 @@ def test_an_action_may_be_several_choices(algo):
 
 @pytest.mark.parametrize("critic", ["own", "state"])
 def test_sac_finds_an_action_inside_its_bounds_and_one_on_them(critic):
-    player = trained(Aim, 25, algo="sac", critic=critic, gamma=0, lr=0.01, replay_batch=128)
+    player = trained(Aim, 25, algo="sac", critic=critic, gamma=0, lr=0.01, replay_batch=128, replay_ratio=8)
     assert greedy_return(player, Aim) > 0.85  # of 1, where random play has -0.6
     assert player.learner.needs_state == (critic == "state")
 

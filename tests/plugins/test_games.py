@@ -119,7 +119,7 @@ def test_reset_keeps_its_own_defaults_and_may_ask_for_bots():
 
 
 def test_a_game_that_cannot_draw_is_told_which_method_it_lacks():
-    with pytest.raises(fortattack.InputError, match=r"no picture from frame\(game\)"):
+    with pytest.raises(fortattack.InputError, match=r"neither scene\(game\) nor frame\(game\)"):
         render(others="bot:idle", game={"env_name": variant()}, out="game.gif")
 
 

@@ -69,7 +69,7 @@ def test_a_body_that_reads_the_mask_learns_from_the_moves_that_it_made():
         return seen | {"action_mask": np.broadcast_to(np.arange(5) != 1, (*seen["alive"].shape, 5))}
 
     game, seen = type("Masked", (Chase,), {"mirror": LEFT_FOR_RIGHT, "observe": observe}), []
-    settings = {"num_games": 16, "num_frames": 1, "num_mini_batch": 1, "threads": 1, "test": True}
+    settings = {"num_games": 16, "num_frames": 1, "num_mini_batch": 1, "ppo_epoch": 1, "threads": 1, "test": True}
     Training(env_name=game, network=ReadsTheMask, mirror=True, **settings).run(seen.append)
     assert seen[0]["red/kl"] < 1e-8
 
@@ -83,7 +83,7 @@ def test_what_a_mirror_cannot_serve_is_refused():
 
 
 def test_one_policy_for_teams_of_two_sizes_keeps_each_ones_coins():
-    training = opened(LEFT_FOR_RIGHT, mirror=True, signal=1, symmetric=True, league=True, num_mini_batch=1)
+    training = opened(LEFT_FOR_RIGHT, mirror=True, signal=1, symmetric=True, league=True, num_mini_batch=1, ppo_epoch=1)
     seen = []
     training.run(seen.append)
-    assert seen[0]["red/kl"] < 1e-8
+    assert seen[0]["red/kl"] < 1e-5

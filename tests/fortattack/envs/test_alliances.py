@@ -82,11 +82,11 @@ def test_training_says_the_teams_and_warns_once_until_they_are_mended(toy, train
         return Pennies(["agent_0", "agent_1"], {1: {"agents": []}})
 
     first = training(game, num_frames=768)
-    assert first.notes == ["One team: agent (agent_0, agent_1)."]
+    assert first.notes[0] == "One team: agent (agent_0, agent_1)."
     first.run()
     (warning,) = (str(each.message) for each in recwarn)
     assert warning.startswith("agent_0 and agent_1 are teammates, but what one gains the other loses")
     mended = training(game, teams={team: {"agents": agents} for team, agents in tables_in(warning).items()})
-    assert mended.notes == ["Teams: agent_0 (agent_0) against agent_1 (agent_1)."]
+    assert mended.notes[0] == "Teams: agent_0 (agent_0) against agent_1 (agent_1)."
     mended.run()
     assert len(recwarn) == 1
