@@ -68,7 +68,8 @@ def self_play(seed: int, reference: Path) -> Figures:
         f"share of the time, {phase} (%)": 100 * took / master.clock.seconds for phase, took in master.timings.items()
     }
     memory = _peak_memory()
-    passes = 1 + 3 * Training(test=True).config.learner.ppo_epoch  # acting; then a forward and two backward products
+    learner = Training(test=True).config.learner
+    passes = 1 + 3 * learner.ppo_epoch * learner.learn_share  # acting; then a forward and two backward products
     flops, matrix_rate = passes * work.flops / work.steps, _matrix_rate()
     return {
         "training steps/s": rate,
@@ -101,6 +102,10 @@ def one_thread(seed: int, reference: Path) -> Figures:
     return {"one thread, steps/s": train(SECONDS, seed=seed, threads=1)[1]}
 
 
+def every_move(seed: int, reference: Path) -> Figures:
+    return {"with --learn-share 1, steps/s": train(SECONDS, seed=seed, learn_share=1.0)[1]}
+
+
 def variants(seed: int, reference: Path) -> Figures:
     """Self-play with the options that the kernels serve. The default runs first and last, as the machine may drift."""
     first = train(SECONDS, seed=seed)[1]
@@ -122,7 +127,7 @@ def actions(seed: int, reference: Path) -> Figures:
 def league(seed: int, reference: Path) -> Figures:
     """With the full pools of a long run: as it is by default, and with the network and learner of self-play."""
     plain = Training(test=True, device="cpu").config.flat()
-    alike = {name: plain[name] for name in ("heads", "mirror", "optimiser", "entropy_coef")}
+    alike = {name: plain[name] for name in ("heads", "mirror", "optimiser", "entropy_coef", "learn_share")}
 
     def rate(**settings: Any) -> float:
         with tempfile.TemporaryDirectory() as filled:
@@ -215,7 +220,7 @@ def first_use(seed: int, reference: Path) -> Figures:
 MEASURES: dict[str, Callable[[int, Path], Figures]] = {
     measure.__name__: measure
     for measure in (
-        *(release, self_play, lone_runs, peer, one_thread, serial_share, smax, league, flag, workers),
+        *(release, self_play, lone_runs, peer, every_move, one_thread, serial_share, smax, league, flag, workers),
         *(variants, actions, large_teams, start_up, first_use),
         *(game, paper, time_to_win, sweeping, frames),
     )
@@ -225,6 +230,7 @@ NEED_REFERENCE = ("time_to_win", "sweeping")
 RATIOS = {
     "self-play over the release": ("training steps/s", "the release: training steps/s"),
     "self-play over JaxMARL": ("training steps/s", "JaxMARL training steps/s"),
+    "with --learn-share 1, over JaxMARL": ("with --learn-share 1, steps/s", "JaxMARL training steps/s"),
     "self-play over its arithmetic limit": ("training steps/s", "arithmetic limit (steps/s)"),
     "all threads over a lone run on each core": ("training steps/s", "a lone run on each core, steps/s in all"),
     "SMAX over the release": ("SMAX steps/s", "the release: SMAX steps/s"),

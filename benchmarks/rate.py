@@ -7,18 +7,20 @@ from typing import Any
 
 from master import Budget, Callback, Master, NetworkPolicy, Training
 
-SECONDS = 5  # of a timed run
+SECONDS = 6  # of a timed run
 
 
 def train(seconds: float, callbacks: Sequence[Callback] = (), skip: int = 1, **settings: Any) -> tuple[Master, float]:
-    """Steps/s by the wall clock, logs and checkpoints included, after `skip` updates that are not timed."""
+    """Steps/s by the wall clock, with logs, checkpoints and held-out matches. The first `skip` updates are not timed,
+    and nor is the last, whose matches and checkpoint a run of any length has once.
+    """
     marks: list[tuple[int, float]] = []
 
     class Mark(Callback):
         def on_update(self, master: Master, metrics: dict[str, float]) -> None:
             if master.clock.update <= skip:
                 master.clock.seconds, master.timings = 0, dict.fromkeys(master.timings, 0.0)
-            if master.clock.update >= skip:
+            if master.clock.update >= skip and (metrics["progress"] < 1 or len(marks) < 2):
                 marks.append((master.clock.env_steps, time.perf_counter()))
 
     with tempfile.TemporaryDirectory() as folder:

@@ -36,9 +36,11 @@ def num_threads() -> int:
 def split(length: int, least: int, most: int | None = None) -> list[slice]:
     """Even slices of `range(length)`, one for each thread.
 
-    There are fewer if that keeps them `least` long, and more if they would be longer than `most`.
+    There are fewer if that keeps them `least` long, and more if they would be longer than `most`. Within a job
+    there are half as many, as another job is at work beside it, and each slice costs some Python.
     """
-    parts = max(1, min(_count, length // max(least, 1)), math.ceil(length / max(most or length, 1)))
+    threads = math.ceil(_count / 2) if _current.get() else _count
+    parts = max(1, min(threads, length // max(least, 1)), math.ceil(length / max(most or length, 1)))
     edges = [length * part // parts for part in range(parts + 1)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 

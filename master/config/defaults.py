@@ -19,7 +19,7 @@ from master.config.settings import DEFAULTS, PER_TEAM, LearnerSettings
 MOVES_PER_UPDATE = 40_960
 _FEWEST_AGENTS = 10  # a smaller game counts as this large, so that its updates come as often in steps
 # Held-out matches take this share of the training's steps, and each has about so many.
-_JUDGING_SHARE, _STEPS_IN_A_MATCH = 0.04, 1600
+_JUDGING_SHARE, _STEPS_IN_A_MATCH = 0.03, 1600
 _FORTATTACK_HELD_OUT = 13  # scripts and zoo players
 
 # The setting of Rahman and others (2021), with the published checkpoints where the original keeps them. Random play
@@ -51,8 +51,10 @@ LEAGUE_SCRIPTS = Defaults(
     },
 )
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
-# The intervals are halved, to come as often in steps.
-PPO_SELF_PLAY = Defaults("FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25}, batch=2)
+# The intervals are halved, to come as often in steps. Few moves decide a fight, so a third of them teach as much as all.
+PPO_SELF_PLAY = Defaults(
+    "FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25, "learn_share": 0.35}, batch=2
+)
 # The recipe, which docs/performance.md weighs part by part.
 PPO_LEAGUE = Defaults(
     "The same, with `--league`",
@@ -60,6 +62,7 @@ PPO_LEAGUE = Defaults(
         "save_interval": 50,
         "snapshot_interval": 20,
         "exploiter_interval": 100,
+        "learn_share": 1.0,
         "mirror": True,
         "optimiser": "muon",
         "entropy_coef": 0.03,

@@ -52,7 +52,7 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 50
     log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
     eval_interval: Annotated[
-        int, Meta(ge=0, description="updates between held-out matches (0: never; default: 4% of the steps)")
+        int, Meta(ge=0, description="updates between held-out matches (0: never; default: 3% of the steps)")
     ] = 0
     num_eval_episodes: Annotated[
         int, Meta(ge=1, le=MOST_EPISODES, description="episodes against each held-out opponent")
@@ -196,6 +196,9 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     max_grad_norm: Annotated[float, Meta(gt=0, description="gradients are scaled down to this norm")] = 0.5
     ppo_epoch: Annotated[int, _only("ppo, vdn, qmix", "passes over each rollout", ge=1, le=1000)] = 1
     num_mini_batch: Annotated[int, _only("ppo, vdn, qmix", "minibatches in a pass", ge=1)] = 4
+    learn_share: Annotated[
+        float, _only("ppo, a2c", "learn from about this share of the moves, drawn by their advantages", gt=0, le=1)
+    ] = 1.0
     clipped_value_loss: Annotated[bool, _only("ppo", "clip the value's update, as the policy's is")] = False
     normalize_values: Annotated[bool, Meta(description="predict returns in units of their running size")] = True
     least_spread: Annotated[

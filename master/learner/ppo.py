@@ -17,6 +17,7 @@ from master.learner.moments import weighted_moments
 from master.learner.optimiser import Summed, mean_report
 from master.learner.returns import return_streams, scores_after_death
 from master.learner.step_limit import StepLimit
+from master.learner.thinning import thin
 from master.players.policy import NetworkPolicy
 from master.rollout.buffer import Rollout
 from models.fused.loss import Objective
@@ -80,6 +81,7 @@ class PPO(GradientLearner):
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
         minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
+        batch = thin(batch, settings.learn_share, self._rng)
         summed = self._summed(batch)
         for _ in range(settings.ppo_epoch):
             shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
@@ -96,11 +98,12 @@ class PPO(GradientLearner):
         """The loss summed over agents; and the sums of `_REPORTED`, followed by the number of agents."""
         settings, clip = self.settings, self.settings.clip_param
         weight, actor_weight = batch["weight"], batch.get("actor_weight", 1.0)
+        counts = (weight > 0).to(weight.dtype)
         output = self.policy.network(batch)
         choice = self.policy.network.choice(output, batch)
 
         # The actor [S, N]
-        log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * weight
+        log_ratio = (choice.log_prob(batch["actions"]) - batch["log_prob"]) * counts
         action_loss = self.action_loss(log_ratio, batch["advantage"]) * actor_weight
         entropy = choice.entropy() * actor_weight
 
@@ -121,7 +124,7 @@ class PPO(GradientLearner):
             ratio = log_ratio.exp()
             kl = (ratio - 1 - log_ratio) * actor_weight
             clipped = ((ratio - 1).abs() > clip) * actor_weight
-            sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, weight]).flatten(1) @ weight.flatten()
+            sums = torch.stack([action_loss, value_loss, entropy, kl, clipped, counts]).flatten(1) @ weight.flatten()
         return (loss * weight).sum(), sums
 
     def action_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:

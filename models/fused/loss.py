@@ -60,7 +60,7 @@ def actor_loss(
     _add(report, _ENTROPY, entropy * share)
     _add(report, _KL, (ratio - 1 - log_ratio) * share)
     _add(report, _CLIPPED, where(abs(ratio - 1) - objective.clip, share, 0))
-    _add(report, _AGENTS, weight * weight)
+    _add(report, _AGENTS, weight)
 
 
 @step

@@ -58,5 +58,6 @@ def test_a_caller_that_has_run_out_of_items_helps_with_the_work_of_the_others():
     assert caller in [thread for threads in parallel_map(item, range(2)) for thread in threads]
 
 
-def test_a_job_is_cut_alike_inside_another():
-    assert parallel_map(lambda _: split(9, least=1), range(2)) == [split(9, least=1)] * 2
+def test_a_job_inside_another_is_cut_for_half_the_threads_whoever_takes_it():
+    assert parallel_map(lambda _: split(9, least=1), range(6)) == [[slice(0, 4), slice(4, 9)]] * 6
+    assert len(split(9, least=1)) == 3
