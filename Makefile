@@ -3,7 +3,7 @@ BIN := .venv/bin
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 READY := .venv/.installed
 
-.PHONY: train test test-worlds lint benchmark benchmark-gpu
+.PHONY: train test test-worlds lint docs benchmark benchmark-gpu
 
 train: $(READY)
 	$(BIN)/python train_fortattack.py --num-agents 6
@@ -20,6 +20,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# The manual as a site, in build/docs. A link that leads nowhere is an error.
+docs: $(READY)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --keep-going --fresh-env docs build/docs
 
 benchmark: .venv/.smax .venv-peer/.installed .venv-release
 	$(BIN)/python -m benchmarks.speed

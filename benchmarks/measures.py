@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks import capture_the_flag, collection
+from benchmarks import collection
 from benchmarks.common import RELEASE, ROOT, published_attackers
 from benchmarks.cores import lone_runs, serial_share
 from benchmarks.examples import EXAMPLES, example_settings
@@ -144,7 +144,7 @@ def league(seed: int, reference: Path) -> Figures:
 def flag(seed: int, reference: Path) -> Figures:
     """The capture-the-flag example, on the tuned path and off it."""
     settings = example_settings("capture_the_flag")
-    settings.update(env_name=capture_the_flag.GAME, seed=seed)
+    settings.update(env_name=str(ROOT / settings["env_name"]), seed=seed)
     return {
         "capture the flag, steps/s": train(SECONDS, **settings)[1],
         "capture the flag in plain PyTorch, steps/s": train(SECONDS, [Plain()], **settings)[1],

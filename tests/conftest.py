@@ -12,7 +12,7 @@ REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 # One process compiles the learning kernels while the others take tests that need none. Short files come last, so that
 # the processes end together.
 FIRST = """master/test_tuned eval/analysis/test_roles eval/page eval deploying master/test_tiny_games test_notebook
-    fortattack_cli plugins solved master release test_docs"""
+    fortattack_cli plugins solved master release test_guides test_docs"""
 
 
 def pytest_addoption(parser):

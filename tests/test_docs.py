@@ -1,4 +1,4 @@
-"""The manual's code runs, and its links lead somewhere."""
+"""The reference's first game learns, and the manual's links lead somewhere when it is read as files."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import pytest
 from fortattack_cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -26,22 +26,6 @@ def test_the_page_on_your_own_game_trains_a_striker_who_beats_chance(tmp_path, m
     assert main([*match, "--json"]) == 0
     trained, random = (cell["scores"]["striker"] for cell in json.loads(capsys.readouterr().out)["cells"])
     assert trained > 0.38 > random  # against a random keeper, the best is a half and chance is a quarter
-
-
-def test_the_batched_game_on_that_page_is_checked_trained_and_played(tmp_path, monkeypatch, no_pictures):
-    monkeypatch.chdir(tmp_path)
-    Path("chase.py").write_text("\n".join(blocks("docs/your-game.md", "python")[-2:]))  # the game, and its scene
-    monkeypatch.setattr("eval.checks.game._SECONDS_TO_TIME", 0.01)
-    for line in blocks("docs/your-game.md", "sh")[-1].splitlines():
-        assert main(shlex.split(line.replace("200000", "1"))[1:]) == 0
-
-
-def test_the_quick_start_runs(tmp_path, monkeypatch, no_charts):
-    monkeypatch.chdir(tmp_path)
-    for line in blocks("README.md", "sh")[2].splitlines():
-        shorter = re.sub(r"episodes \d+", "episodes 4", line.replace("1e6", "256 --num-games 16 --num-steps 8"))
-        assert main([*shlex.split(shorter)[1:], "--num-env-steps", "10"]) == 0
-    assert all(Path(name).stat().st_size for name in ("replay.html", "report.html", "marlsave/first/attention.gif"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -51,7 +51,7 @@ LEAGUE_SCRIPTS = Defaults(
     },
 )
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
-# The intervals are halved, to come as often in steps. Few moves decide a fight, so a third of them teach as much as all.
+# The intervals are halved, to come as often in steps. Few moves decide a fight, so a third teach as much as all.
 PPO_SELF_PLAY = Defaults(
     "FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25, "learn_share": 0.35}, batch=2
 )

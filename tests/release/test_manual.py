@@ -115,8 +115,9 @@ def python_of(page):
 
 
 def pages_to_run():
-    """Each page with Python on it, once. test_docs.py and test_package.py run two of today's, with their commands."""
-    seen, pages = {(), python_of("today/your-game.md"), python_of("today/training.md")}, []
+    """Each page with Python on it, once. Other tests run the guides and two more pages, with their commands."""
+    elsewhere = "today/your-game.md", "released/your-game.md", "today/training.md", "today/ship-a-bot.md"
+    seen, pages = {(), *map(python_of, elsewhere)}, []
     for page in PAGES:
         if python_of(page) not in seen:
             seen.add(python_of(page))
@@ -143,6 +144,14 @@ def folders(tmp_path_factory):
         with contextlib.chdir(folders["factory"]):
             Training(**TINY, env_name=make_game, env_args={"size": 8}, save_dir="run").run()
     return folders
+
+
+def test_the_released_games_train(tmp_path, monkeypatch, no_pictures, no_workers):
+    monkeypatch.chdir(tmp_path)
+    penalty, *_, chase = python_of("released/your-game.md")
+    for name, code in (("released_penalty.py", penalty), ("released_chase.py:Chase", chase)):
+        Path(name.partition(":")[0]).write_text(code)
+        assert Training(**TINY, env_name=name).run().checkpoint().name == "ep2.pt"
 
 
 def make_game(size, render_mode=None):
