@@ -95,12 +95,12 @@ class _Handover:
 class Master:
     """Trains every player that has a learner. One that plays for several teams learns from all their steps at once.
 
-    Call `train`, or write its loop by hand:
+    Call `train`, or write its loop by hand::
 
-    for _ in range(master.num_steps):
-        master.update_rollout(master.arena.step(master.act()))
-    master.wrap_horizon()
-    metrics = master.update()
+        for _ in range(master.num_steps):
+            master.update_rollout(master.arena.step(master.act()))
+        master.wrap_horizon()
+        metrics = master.update()
     """
 
     def __init__(

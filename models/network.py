@@ -19,6 +19,8 @@ Inputs = dict[str, Tensor]
 
 
 class Output(NamedTuple):
+    """What a network gives for B games of N agents. Only `logits` and `values` are required."""
+
     logits: Tensor  # [B, N, outputs], for `Network.choice`
     values: Tensor  # [B, N, 2]: the agent's own return, and its team's score
     team_attention: Tensor | None = None  # [B, rounds, heads, N, teammates' rows or else N], on request

@@ -34,6 +34,7 @@ def check_vacant(path: Path, overwrite: bool) -> None:
 
 
 def save_demonstrations(demonstrations: Demonstrations, path: str | Path, overwrite: bool = False) -> None:
+    """Write what `eval.record` gave as an .npz file, which `clone` and `load_demonstrations` read."""
     path, teams = expanded(path), demonstrations.teams
     check_vacant(path, overwrite)
     header = _Header(FORMAT, VERSION, demonstrations.settings, {team: record.header for team, record in teams.items()})

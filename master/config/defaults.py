@@ -55,7 +55,7 @@ LEAGUE_SCRIPTS = Defaults(
 PPO_SELF_PLAY = Defaults(
     "FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25, "learn_share": 0.35}, batch=2
 )
-# The recipe, which docs/performance.md weighs part by part.
+# In short leagues with one change each, Muon mattered most, and then the entropy and the mirror.
 PPO_LEAGUE = Defaults(
     "The same, with `--league`",
     {
