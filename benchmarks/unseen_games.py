@@ -28,7 +28,9 @@ class Timed(fortattack.Arena):
     def step(self, actions: dict[str, np.ndarray]) -> fortattack.Transition:
         self.steps += 1
         reward, done = self.move(actions["crew"]), self.steps == self.length
-        return fortattack.Transition({"crew": fortattack.TeamStep(reward, done, False, 0.5)}, done)
+        return fortattack.Transition(
+            {"crew": fortattack.TeamStep(reward, done, np.zeros_like(done), np.full(len(done), 0.5))}, done
+        )
 
     def start(self, shape: tuple[int, int]) -> Any:
         raise NotImplementedError
@@ -131,7 +133,7 @@ class Standoff(fortattack.Arena):
         won = self.chips[actions["first"][:, 0], actions["second"][:, 0]] * (self.rng.random(self.num_games) < 0.1)
         done = np.ones(self.num_games, bool)
         teams = {
-            team: fortattack.TeamStep(sign * won, done, False, (1 + np.sign(sign * won)) / 2)
+            team: fortattack.TeamStep(sign * won, done, ~done, (1 + np.sign(sign * won)) / 2)
             for team, sign in zip(self.team_sizes, (1, -1), strict=True)
         }
         return fortattack.Transition(teams, done)

@@ -67,7 +67,12 @@ class Levels:
             rows.append([level.player, *shares, record.counts])
         title = f"As {self.team}, against {self.against}, in fresh episodes:"
         missed = [
-            f"No temperature wins {level.wanted:.0%}, so {level.player} is only the nearest: try another reference."
+            f"No temperature wins {level.wanted:.0%}, so {level.player} is only the nearest: "
+            + (
+                "train it further, or ask for less."
+                if level.record.win_rate < level.wanted
+                else "ask for more, or name a stronger reference."
+            )
             for level in self.levels
             if not level.is_in_reach
         ]

@@ -123,13 +123,15 @@ class CaptureTheFlag(fortattack.Arena):
         names = [[f"{team}_{slot}" for slot in range(size)] for team, size in self.team_sizes.items()]
         for team, turn in zip(TEAMS, turns, strict=True):
             scene.box(-turn * FIELD, (0, turn * FIELD[1]), team, opacity=0.08, label=f"{team}'s half")
-            scene.disc(-turn * THEIR_FLAG, REACH, team, filled=False, opacity=0.4)
+            scene.disc(
+                -turn * THEIR_FLAG, REACH, team, filled=False, opacity=0.4, label=f"where {team}'s flag is taken"
+            )
         for us, them in ((0, 1), (1, 0)):
             xy, flag = turns[us] * self.xy[game, us], turns[us] * THEIR_FLAG
             for slot, name in enumerate(names[us]):
                 scene.agent(name, xy[slot], 0.05, teammates=names[us], opponents=names[them])
                 if self.resting[game, us, slot]:
-                    scene.disc(xy[slot], 0.085, opacity=0.3, label="resting after a tag")
+                    scene.disc(xy[slot], 0.085, opacity=0.3, label="has just tagged, and cannot yet again")
                 for victim in np.flatnonzero(self.tags[game, us, slot]):
                     scene.event(f"{name} tags {names[them][victim]}")
                     scene.line(xy[slot], turns[them] * self.xy[game, them, victim], opacity=0.5, label="sent home")
@@ -140,7 +142,10 @@ class CaptureTheFlag(fortattack.Arena):
                     if self.xy[game, us, slot, 0] < 0:
                         winners.append(name)
             scene.polygon(flag + PENNANT, TEAMS[them], label=f"{TEAMS[them]}'s flag")
-        scene.ending = f"{' and '.join(winners)} brought a flag home" if winners else "time ran out"
+        scene.text((0, 0.92 * FIELD[1]), "Carry their flag to your half to win")
+        scene.ending = (
+            f"{' and '.join(winners)} brought a flag home" if winners else "time ran out, with no flag brought home"
+        )
         return scene
 
     def state_dict(self) -> dict[str, Any]:

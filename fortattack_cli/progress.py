@@ -15,7 +15,7 @@ from master.runs.loading import zoo_for
 from master.training import Training
 
 
-def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> str:
+def closing_words(training: Training, run: Run | None, pictures: list[Path], is_brief: bool = False) -> str:
     clock = training.master.clock
     verb = "Trained" if training.is_finished else "Stopped after"
     summary = f"{verb} {clock.env_steps:,} steps (to update {clock.update:,}) in {clock.seconds:,.0f} s."
@@ -25,6 +25,8 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
     command, game = _program("fortattack"), _trust_flags(training)
     if not training.is_finished:
         return f"{summary} To go on:\n  {command} train --continue-training --load-dir {name}{game}"
+    if is_brief:
+        return f"{summary} The run is {run.path}"
     again = " --overwrite" if (run.path / SWEEP_FILE).exists() else ""
     commands = [
         f"render --load-dir {name} --out replay.html",
@@ -32,7 +34,10 @@ def closing_words(training: Training, run: Run | None, pictures: list[Path]) -> 
         f"sweep {name}{again}",
         f"report {name}",
     ]
-    lines = [f"{summary} The run is {run.path}:", *(f"  {path}" for path in (run.checkpoint(), *pictures)), "Next:"]
+    lines = [f"{summary} The run is {run.path}:", *(f"  {path}" for path in (run.checkpoint(), *pictures))]
+    if training.config.run.eval_interval and not (run.path / "best.json").exists():
+        lines.append("It was too short for held-out matches. To have them anyway, give --eval-interval.")
+    lines.append("Next:")
     lines += [f"  {command} {words}{game}" for words in commands]
     install = "" if find_spec("tensorboard") else f"{_program('pip')} install tensorboard && "
     return "\n".join([*lines, f"  {install}{_program('tensorboard')} --logdir {name}"])

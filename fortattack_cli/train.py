@@ -63,7 +63,7 @@ def check_not_varied(given: Mapping[str, Any], table: Mapping[str, Any], name: s
             raise InputError(f"{flag(both[0])} would override {key} in [{name}]: drop one")
 
 
-def _train(settings: dict[str, Any], label: str = "") -> int:
+def _train(settings: dict[str, Any], label: str = "", is_brief: bool = False) -> int:
     from master.callbacks.progress import TrainingProgress
     from master.callbacks.signals import StopOnSignal
     from master.cluster import joined_cluster, using_threads
@@ -83,7 +83,7 @@ def _train(settings: dict[str, Any], label: str = "") -> int:
                 note("This run has spent its budget. To train further, give --num-frames or --time-limit.")
                 _draw_if_missing(training)
             else:
-                _conclude(training, folder)
+                _conclude(training, folder, is_brief)
     return stopper.exit_status
 
 
@@ -93,7 +93,7 @@ def _path_notes(paths: dict[str, str]) -> list[str]:
     return [f"Learning for {team} runs on {path}." for team, path in paths.items()]
 
 
-def _conclude(training: "Training", folder: "Run | None") -> None:
+def _conclude(training: "Training", folder: "Run | None", is_brief: bool) -> None:
     """Draw the pictures and say where the run is. It is saved already, which no failure here may hide."""
     from fortattack_cli.progress import closing_words
 
@@ -102,7 +102,7 @@ def _conclude(training: "Training", folder: "Run | None") -> None:
         if folder and training.is_finished:
             pictures = _draw(training, folder)
     finally:
-        print(closing_words(training, folder, pictures))
+        print(closing_words(training, folder, pictures, is_brief))
 
 
 def _draw_if_missing(training: "Training") -> None:
@@ -150,7 +150,7 @@ def _train_variants(settings: dict, given: dict, experiment: dict, seeds: list[i
         check_not_varied(given, table, title)
     grid = Grid(folder, variants, seeds or [settings.get("seed", 0)])
     if not (status := train_grid(grid, settings.get("threads", 0))):
-        game = ["--config", str(config)] if "env_name" in settings else []
+        game = ["--config", str(config)] if settings.keys() & {"env_name", "teams"} else []
         game += ["--env-name", given["env_name"]] if "env_name" in given else []
         plugins = plugin_flags(name for each in variants.values() for name in plugins_in(each | {"env_name": NAME}))
         words = ["fortattack", "compare", as_typed(folder.path), *game, *plugins]
@@ -187,7 +187,7 @@ def _train_in_child(settings: dict[str, Any], is_variant: bool = False, quiet: b
     from fortattack_cli import guarded
 
     with redirect_stdout(sys.stderr if quiet else sys.stdout):
-        status = guarded(lambda: _train(settings, label=f"{_label(settings, is_variant)}: "))
+        status = guarded(lambda: _train(settings, label=f"{_label(settings, is_variant)}: ", is_brief=is_variant))
     sys.exit(status)
 
 

@@ -111,7 +111,7 @@ def _curves(
             scores[:0] = panel.scores(table, measure).mean(axis=1)
         when = {x: np.array([clock.get(update, {}).get(x, np.nan) for update in (*earlier, newest)]) for x in AXES}
         histories.append(when | {"score": np.array(scores)})
-    return {x: band for x in AXES if (band := band_of(histories, x, "score"))}
+    return {x: band for x in AXES if (band := band_of(histories, x, "score", holds=x == "seconds"))}
 
 
 def _notes(groups: Sequence[Group], rivals: dict[str, list[str]]) -> Iterator[str]:

@@ -43,7 +43,9 @@ class Logged:
         return SeedScores(np.array([[values[len(values) * 9 // 10 :].mean()] for values in known]), [""], None)
 
     def curves(self, group: Group) -> dict[str, Band]:
-        return {x: band for x in AXES if (band := band_of(self.histories[group.folder], x, self.key))}
+        return {
+            x: band for x in AXES if (band := band_of(self.histories[group.folder], x, self.key, holds=x == "seconds"))
+        }
 
 
 def _history(run: Path) -> History:

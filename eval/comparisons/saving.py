@@ -114,7 +114,7 @@ def _grids(result: Comparison) -> list[Grid]:
     table = [list(figures[0]), *(list(row.values()) for row in figures)]
     names = [group.name for group in result.groups]
     chances = {(each.group, each.over): shown(each.chance, each.ci, ".0%") for each in result.chances}
-    header = ["chance that a seed beats one of", *(f"group {number}" for number in range(1, len(names) + 1))]
+    header = ["chance of beating", *(f"group {number}" for number in range(1, len(names) + 1))]
     rows = [[f"{n}: {one}", *(chances.get((one, other), "") for other in names)] for n, one in enumerate(names, 1)]
     return [table, [header, *rows]] if chances else [table]
 

@@ -33,7 +33,7 @@ class Panel {
     const { episode } = this, { step, agent } = view;
     if (agent !== this.agent) this.introduce(agent);
     if (agent === null) return;
-    const survived = step === episode.steps && episode.tells_survivors ? "survived" : "";
+    const survived = step === episode.steps && episode.tells_survivors ? "in play at the end" : "";
     const state = episode.state(step, agent), { player, label } = episode.agents[agent];
     const words = state === "dead" ? episode.fate(step, agent) : state === "absent" ? "has not joined" : survived;
     set(this.find(".status"), { title: player }).textContent = [words, label].filter(Boolean).join(" \u00b7 ");

@@ -42,8 +42,10 @@ class Band:
         return [dict(zip(names, row, strict=True)) for row in np.column_stack(list(vars(self).values())).tolist()]
 
 
-def band_of(histories: Sequence[Mapping[str, np.ndarray]], x_name: str, name: str) -> Band | None:
-    """Each run's curve is smoothed first. None if no run has it."""
+def band_of(histories: Sequence[Mapping[str, np.ndarray]], x_name: str, name: str, holds: bool = False) -> Band | None:
+    """Each run's curve is smoothed first. None if no run has it. If it `holds`, a run that has ended keeps its last
+    value, so that the mean does not jump to that of the slowest.
+    """
     curves = []
     for history in (history for history in histories if name in history):
         if (known := np.isfinite(history[x_name]) & np.isfinite(history[name])).any():
@@ -56,7 +58,9 @@ def band_of(histories: Sequence[Mapping[str, np.ndarray]], x_name: str, name: st
         return Band.of_one_run(x, smoothed, raw)
     grid = np.unique(np.concatenate([x for x, *_ in curves]))
     grid = grid if len(grid) <= _POINTS else np.linspace(grid[0], grid[-1], _POINTS)
-    lines = np.array([np.interp(grid, x, smoothed, left=np.nan, right=np.nan) for x, _, smoothed in curves])
+    lines = np.array(
+        [np.interp(grid, x, smoothed, left=np.nan, right=None if holds else np.nan) for x, _, smoothed in curves]
+    )
     runs = np.isfinite(lines).sum(axis=0)
     grid, lines, runs = grid[runs > 0], lines[:, runs > 0], runs[runs > 0]
     return Band(grid, runs, np.nanmean(lines, 0), np.nanmin(lines, 0), np.nanmax(lines, 0), np.full(len(grid), np.nan))

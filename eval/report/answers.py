@@ -66,7 +66,7 @@ def _progress(name: str, start: Estimate, newest: Estimate, checkpoints: int) ->
     measure = measure_name(start.record, newest.record)
     if checkpoints == 1:
         return f"It has only one checkpoint. Set against {name}, its {measure} goes {moved}."
-    answer = f"{verdict(change, 'Yes.', 'Not clearly.', 'No, it got worse.')} Since {name}"
+    answer = f"{verdict(change, 'Yes.', 'Not clearly.', 'No, it got worse.')} Compared with {name}"
     if start.record and start.record.draws:
         answer += f", which {start.record.in_words()}"
     return f"{answer}, its {measure} went {moved}."
@@ -118,6 +118,8 @@ def _attention(subject: Subject, team: str, by_score: bool) -> str:
         effects = [each for each in subject.knock_outs.effects if (each.team, each.kind) == (team, UNIFORM)]
     if not effects:
         return "Its network has none to test."
+    if not (effects := [each for each in effects if each.applies]):
+        return "It never sees two opponents or two teammates at once, so it has nobody to choose between."
     changes = [_effect(each, by_score) for each in effects]
     if any(ci[1] < 0 for *_, ci in changes):
         answer = "Yes."

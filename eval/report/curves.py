@@ -49,6 +49,8 @@ def learning_curves(sources: Sequence[Source]) -> Iterator[Block]:
     if groups:
         has_seeds, has_league = any(len(seeds) > 1 for seeds in groups.values()), any(map(_has_league, sources))
         yield Text(" ".join(_explanation(len(teams), has_league, has_seeds)))
+        if "stage" in (first := histories[0]):
+            yield Text(_describe_stages(first))
 
     for curve in _CURVES:
         if not _is_worth_showing(curve, histories, teams):
@@ -64,6 +66,13 @@ def learning_curves(sources: Sequence[Source]) -> Iterator[Block]:
             lines = {team: band for team, own in bands.items() for band in own.values()}
             looks = [{"color": colours.get(team, palette.INK)} for team in lines]
             yield _chart(curve, words, lines, looks, x_name, "team")
+
+
+def _describe_stages(history: Curves) -> str:
+    ends = np.flatnonzero(np.diff(history["stage"]) > 0)
+    moves = [f"stage {history['stage'][at + 1]:.0f} began at {history['env_steps'][at]:,.0f} steps" for at in ends]
+    game = "The other sections play the game of its newest checkpoint's stage, or the first of that stage's mixture."
+    return f"The first run has stages{''.join(f'; {move}' for move in moves)}. {game}"
 
 
 def _has_league(source: Source) -> bool:
@@ -82,7 +91,7 @@ def _explanation(teams: int, has_league: bool, has_seeds: bool) -> Iterator[str]
         yield "A line is the mean over seeds, and its band reaches from the lowest to the highest."
         yield "It is thin where some seeds had stopped."
     else:
-        yield "The faint lines are not smoothed."
+        yield "Any faint line behind a curve is the same, unsmoothed."
 
 
 def _is_worth_showing(curve: str, histories: list[Curves], teams: list[str]) -> bool:

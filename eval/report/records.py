@@ -15,6 +15,7 @@ from eval.sources import Source
 from fortattack.game.rules import ATTACKERS, GUARDS, NAME
 from fortattack.utils.errors import InputError
 from master.config.config import Config
+from master.runs.checkpoint import Checkpoint
 from master.runs.folder import SWEEP_FILE, portable
 
 
@@ -78,18 +79,19 @@ def settings(sources: Sequence[Source]) -> Iterator[Block]:
         )
     names = list(dict.fromkeys(str(name) for source in known for name in source.settings))
     values = {name: [_shown(s.settings[name]) if name in s.settings else "" for s in known] for name in names}
-    usual = Config.of(env_name=known[0].game).flat()
+    # Another game's defaults are derived from playing it, so there the settings that were given stand out instead.
+    usual, given = (Config.of().flat(), set()) if known[0].game == NAME else ({}, _given(known[0]))
     defaults = {name: _shown(usual[name]) if name in usual else "" for name in names}
 
     def table(chosen: list[str], **more: Any) -> Table:
         alike = all(len(set(values[name])) == 1 for name in chosen)
         header = ["value"] if alike else [source.name for source in known]
-        rows = [[name, *values[name][: len(header)], defaults[name]] for name in chosen]
-        return Table(["setting", *header, "in a default run"], rows, **more)
+        rows = [[name, *values[name][: len(header)], *([defaults[name]] if usual else [])] for name in chosen]
+        return Table(["setting", *header, *(["in a default run"] if usual else [])], rows, **more)
 
     differing = [name for name in names if len(set(values[name])) > 1]
     shared = [name for name in names if name not in differing]
-    unusual = [name for name in shared if defaults[name] not in ("", values[name][0])]
+    unusual = [name for name in shared if name in given or defaults[name] not in ("", values[name][0])]
     yield from (table(chosen) for chosen in (differing, unusual) if chosen)
     rows = [
         {"run": s.name, "setting": str(name), "value": value if isinstance(value, int | float) else _shown(value)}
@@ -98,6 +100,14 @@ def settings(sources: Sequence[Source]) -> Iterator[Block]:
     ]
     rest = [name for name in shared if name not in unusual]
     yield table(rest, folded=f"{len(rest)} other settings", files={"settings.csv": as_csv(rows)})
+
+
+def _given(source: Source) -> set[str]:
+    """The settings that the user chose, if the newest checkpoint says."""
+    try:
+        return {str(name).partition(".")[0] for name in Checkpoint.load(source.run.checkpoint()).training["given"]}
+    except (InputError, KeyError, TypeError):
+        return set()
 
 
 def _shown(value: Any) -> str:

@@ -118,6 +118,10 @@ def check_takes(function: Any, name: str, /, *arguments: Any, **keywords: Any) -
     try:
         signature.bind(*arguments, **keywords)
     except TypeError as error:
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        own = list(signature.parameters)[len(arguments) :]
+        if not takes_any and own and (unknown := keywords.keys() - signature.parameters.keys()):
+            raise PluginError(f"{name} has no setting {min(unknown)}: it has {', '.join(own)}") from None
         given = ", ".join([*(type(each).__name__ for each in arguments), *(f"{key}=" for key in keywords)])
         raise PluginError(f"{name}{signature} cannot be called with ({given}): {error}") from None
 

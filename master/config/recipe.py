@@ -108,8 +108,7 @@ def _derive_exploration(sample: Sample, teams: set[str]) -> Defaults:
     is_continuous = teams <= sample.continuous
     weight = _round((_ENTROPY_OF_A_NUMBER if is_continuous else _ENTROPY_OF_A_CHOICE) / math.sqrt(choices))
     values = {"entropy_coef": weight} | ({"kl_coef": weight} if len(teams) > 1 else {})
-    noun = "number" if is_continuous else "option"
-    return Defaults(f"an agent chooses about {choices:g} {noun}{'' if choices == 1 else 's'} in an episode", values)
+    return Defaults(f"an agent makes about {choices:g} choice{'' if choices == 1 else 's'} in an episode", values)
 
 
 def is_frozen(table: Values) -> bool:

@@ -54,12 +54,18 @@ class FunctionPolicy(Policy):
 
     def explain(self, seen: Observation, memory: np.ndarray) -> Insight:
         """A function does not tell its probabilities, so these are its shares in a few draws."""
-        rng, choices = np.random.default_rng(0), self._space.actions.choices
-        drawn = np.stack([self.act(seen, memory, rng).actions for _ in range(_DRAWS)]).reshape(
-            _DRAWS, *seen["alive"].shape, -1
-        )
-        shares = [drawn[..., part, None] == np.arange(options) for part, options in enumerate(choices)]
-        return Insight(np.concatenate([*shares, drawn[..., len(choices) :]], axis=-1, dtype=np.float32).mean(axis=0))
+        rng = np.random.default_rng(0)
+        return Insight(np.mean([self._one_hot(self.act(seen, memory, rng).actions) for _ in range(_DRAWS)], axis=0))
+
+    def count_in(self, probs: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """The shares that `explain` gave, with the move that was really made as one more draw."""
+        return (_DRAWS * probs + self._one_hot(taken)) / (_DRAWS + 1)
+
+    def _one_hot(self, actions: np.ndarray) -> np.ndarray:
+        """[B, N, ...] -> [B, N, options + numbers]"""
+        choices, parts = self._space.actions.choices, actions.reshape(*actions.shape[:2], -1)
+        chosen = [parts[..., part, None] == np.arange(options) for part, options in enumerate(choices)]
+        return np.concatenate([*chosen, parts[..., len(choices) :]], axis=-1, dtype=np.float32)
 
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         space, what = self._space.actions, f"the actions of bot:{self.script}"

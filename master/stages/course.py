@@ -94,7 +94,9 @@ class Course:
         is_their_sum = budget == Budget(sum(stage.num_frames for stage in self._stages)) and not self.place.began
         self.budget, notes = self.plan() if is_their_sum or not budget else budget, []
         if self.budget != self.plan() and not self._is_last:
-            notes.append("The run has a budget of its own, which cuts the stages off or draws the last one out.")
+            is_longer = self.budget.steps > self.plan().steps
+            effect = "lengthens the last stage" if is_longer else "ends the run before the last stage does"
+            notes.append(f"The run's own budget {'ends it, in any stage' if self.budget.seconds else effect}.")
         trial = copy.copy(self._master)
         trial.rosters = _copies(trial.rosters, self._outsiders)
         for index in range(self.place.index + 1, len(self._stages)):

@@ -146,6 +146,13 @@ def test_a_stage_ends_at_its_score_and_the_run_is_that_much_shorter(tmp_path):
     assert run.best()["crew"]["update"] == 8  # scores compare only within a stage
 
 
+def test_a_short_stage_that_may_end_at_a_score_is_judged_unasked(tmp_path):
+    settings = {name: value for name, value in TINY.items() if name != "eval_interval"}
+    plan = stages({"until_score": -1}, {}, num_frames=64)
+    run = Training(env_name=Yard, stages=plan, save_dir=tmp_path / "run", **settings).run()
+    assert [row["stage"] for row in run.rows()] == [1, 2, 2, 2, 2]
+
+
 def test_a_finished_run_takes_more_stages_in_a_fork(tmp_path):
     run = Training(env_name=Yard, stages=stages({}), save_dir=tmp_path / "run", **TINY).run()
     more = {"stages": stages({}, {"env_args.agents": 3}), "save_dir": tmp_path / "more"}

@@ -154,3 +154,8 @@ def test_a_mistake_in_a_description_is_named_by_render_and_by_check(arguments, m
 def test_a_shape_that_cannot_be_drawn_is_refused(draw, message):
     with pytest.raises(InputError, match=message):
         draw(Scene((0, 0), (1, 1)))
+
+
+def test_a_script_that_draws_its_moves_is_never_shown_to_have_made_an_impossible_one():
+    (episode,) = render(others="bot:raid", game={"env_name": CaptureTheFlag}).replays
+    assert np.take_along_axis(episode.probs["red"], episode.actions["red"][..., None], -1).min() > 0
