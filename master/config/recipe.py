@@ -60,6 +60,8 @@ OWN_POOLS = Defaults(
 
 # The coefficient in an episode of one decision. A Gaussian's entropy also pays for spread that is only clipped away.
 _ENTROPY_OF_A_CHOICE, _ENTROPY_OF_A_NUMBER = 0.25, 0.025
+_PULL = 2.2  # times the entropy bonus. It damps the circling, and moves no equilibrium.
+_LONG_BUDGET, _LARGEST_BATCH = 5_000_000, 4
 _FEWEST_STEPS, _MOST_STEPS, _MOST_STEPS_WITH_MEMORY = 8, 32, 128  # in a rollout
 
 
@@ -82,6 +84,8 @@ def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
     if not ((sample := game.sample) and (teams := _learning_teams(given, sample))):
         return []
     rows = [_derive_horizon(given, game, sample), _derive_exploration(sample, teams)]
+    if len(teams) > 1 and game.kind == "batched" and (row := _derive_batch(given)):
+        rows.append(row)
     if sample.paid_as_one & teams and not sample.paid_apart & teams:
         rows.append(Defaults("teammates are always paid alike", {"shared_return": True}))
     if sample.has_winners and teams <= sample.unpaid:
@@ -107,8 +111,14 @@ def _derive_exploration(sample: Sample, teams: set[str]) -> Defaults:
     choices = _round(max(fmean(sample.choices[team] for team in teams), 1))
     is_continuous = teams <= sample.continuous
     weight = _round((_ENTROPY_OF_A_NUMBER if is_continuous else _ENTROPY_OF_A_CHOICE) / math.sqrt(choices))
-    values = {"entropy_coef": weight} | ({"kl_coef": weight} if len(teams) > 1 else {})
+    values = {"entropy_coef": weight} | ({"kl_coef": _round(_PULL * weight)} if len(teams) > 1 else {})
     return Defaults(f"an agent makes about {choices:g} choice{'' if choices == 1 else 's'} in an episode", values)
+
+
+def _derive_batch(given: Values) -> Defaults | None:
+    """Rivals get as near to an equilibrium as the noise of an update lets them, so a long budget buys larger ones."""
+    times = min(2 ** math.floor(math.log2(max(given.get("num_frames", 0) / _LONG_BUDGET, 1))), _LARGEST_BATCH)
+    return Defaults("several teams learn, and the budget is long", {}, batch=times) if times > 1 else None
 
 
 def is_frozen(table: Values) -> bool:

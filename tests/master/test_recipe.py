@@ -7,6 +7,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import fortattack
+from examples.solved.biased_rps import BiasedRps
 from master import Training
 from master.callbacks.progress import TrainingProgress
 
@@ -103,3 +104,15 @@ def test_a_run_is_judged_unasked_and_says_if_it_gained_nothing(blind):
         run.run(TrainingProgress(run.venue, lines.append), progress=False)
     assert "held-out returns: crew" in lines[-1]
     assert ["no better than it began" in str(each.message) for each in said] == [True] * blind
+
+
+def test_a_long_budget_gives_rivals_a_larger_batch_unless_one_is_given():
+    def planned(**settings):
+        return Training(env_name=BiasedRps, test=True, threads=1, **settings)
+
+    short, long = planned(num_frames=4e6), planned(num_frames=2e7)
+    assert long.config.run.num_games == 4 * short.config.run.num_games
+    assert any("4 times as large" in note for note in long.notes)
+    assert planned(num_frames=2e7, num_games=8).config.run.num_games == 8
+    frozen = {"teams": {next(iter(short.master.rosters)): {"players": ["bot:random"]}}}
+    assert planned(num_frames=2e7, **frozen).config.run.num_games == short.config.run.num_games
