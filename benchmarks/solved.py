@@ -63,7 +63,6 @@ class Game:
 
 _VARIANTS: dict[str, dict[str, Any]] = {
     "league-kl": {},
-    "league": {"kl_coef": 0.0},
     "self-play": {"league": False, "kl_coef": 0.0, "teams": {}},
 }
 # A mean score is 1/2 + chips / (2 MOST_CHIPS), and the gap adds up two best responses, of which we want the mean.
