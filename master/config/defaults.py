@@ -20,6 +20,7 @@ MOVES_PER_UPDATE = 40_960
 _FEWEST_AGENTS = 10  # a smaller game counts as this large, so that its updates come as often in steps
 # Held-out matches take this share of the training's steps, and each has about so many.
 _JUDGING_SHARE, _STEPS_IN_A_MATCH = 0.03, 1600
+_FEWEST_RENEWALS = 3
 _FORTATTACK_HELD_OUT = 13  # scripts and zoo players
 
 # The setting of Rahman and others (2021), with the published checkpoints where the original keeps them. Random play
@@ -215,6 +216,10 @@ def fill_defaults(given: Values, game: GameFacts) -> Values:
     values |= given
     agents = values["num_guards"] + values["num_attackers"] if game.kind == "fortattack" else game.agents
     values["num_games"] = values["num_games"] or usual_games or _games_in(batch, agents, values["num_steps"])
+    if game.sample and values["kl_coef"] and "kl_interval" not in given and not values["time_limit"]:
+        # A reference that is never renewed would hold a short run at its random start.
+        updates = values["num_frames"] // (values["num_games"] * values["num_steps"])
+        values["kl_interval"] = min(values["kl_interval"], max(updates // _FEWEST_RENEWALS, 1))
     if "eval_interval" not in given:
         values |= _judging(given, values, game)
     return values | {"teams": merge_tables(tables, _without_blanks(given.get("teams", {}), tables))}

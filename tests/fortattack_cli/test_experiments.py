@@ -51,6 +51,7 @@ num_steps = 1
 save_interval = 2
 width = 16
 rounds = 0
+kl_coef = 0
 """
 GRID = "seeds = [0, 1]\n[grid]\nlr = [0.03, 1e-7]\n"
 NASTY = "=1+1 <b>x|*y*_$a$ & 50% #{\\input} [l](u) `c`"

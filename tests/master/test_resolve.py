@@ -135,7 +135,7 @@ def test_a_run_keeps_a_default_that_has_since_changed():
 
 def test_a_teams_algorithm_brings_its_own_defaults_which_a_later_flag_overrides():
     config = Config.of(algo="dqn", teams={"guards": {"algo": "ppo"}, "attackers": {"algo": "a2c", "lr": 0.5}})
-    assert config.for_team("guards").learner == Config.of(num_mini_batch=4).learner
+    assert config.for_team("guards").learner == Config.of(num_mini_batch=4, learn_share=1.0).learner
     later = resumed(config, lr=1e-5)
     assert [later.for_team(team).learner.lr for team in ("guards", "attackers")] == [1e-5, 0.5]
 

@@ -87,7 +87,7 @@ def mine(ideas):
         ("--network mine.py:Body --network-args fault=attention", "with shape [3, 2, 2]"),
         ("--network mine.py:Body --network-args fault=side", "attention on enemies"),
         ("--network mine.py:Body --network-args fault=dropout", "dropout"),
-        ("--network mine.py:Body --network-args k=2", "unexpected keyword argument 'k'"),
+        ("--network mine.py:Body --network-args k=2", "has no setting k: it has fault"),
         ("--network mine.py:Bdoy", "did you mean Body?"),
         ("--network mine.py:Empty", "no weights"),
         ("--network mine.py:Whole", "expected a models.Output"),

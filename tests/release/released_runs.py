@@ -170,10 +170,10 @@ OLD_DEFAULTS = {
 }  # those that have changed since
 
 
-def train_by_default(folder):
+def train_by_default(folder, **since):
     """Three updates of what the release's `make train` ran. Returns the run and the metrics."""
     recorder = Recorder(last=3)
-    training = Training(**OLD_DEFAULTS, num_agents=6, seed=1, threads=1, device="cpu", save_dir=folder)
+    training = Training(**since, **OLD_DEFAULTS, num_agents=6, seed=1, threads=1, device="cpu", save_dir=folder)
     return training.run([recorder]), recorder.metrics
 
 

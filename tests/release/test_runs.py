@@ -86,7 +86,7 @@ def test_a_file_of_the_original_program_gives_the_released_outputs(tmp_path):
 
 def test_default_training_gives_the_released_result(tmp_path):
     """Rounding changes a few moves of the third rollout: on another processor, the release itself ends 3e-3 away."""
-    run, metrics = stored.train_by_default(tmp_path / "run")
+    run, metrics = stored.train_by_default(tmp_path / "run", learn_share=1.0)
     assert_same_metrics(metrics, expected("default")["metrics"])
     for team, then in expected("default")["trained"].items():
         assert_same_outputs(outputs(load_policy(run.path, team), observations("default", team)), then, 1e-2)

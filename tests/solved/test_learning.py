@@ -18,7 +18,9 @@ def test_the_pull_brings_rock_paper_scissors_near_its_equilibrium(tmp_path):
 
 @pytest.mark.parametrize(("signal", "low", "high"), [(0, 0.22, 0.25), (1, 0.45, 0.5)])
 def test_a_shared_coin_doubles_what_attackers_can_guarantee(tmp_path, signal, low, high):
-    guarantee = solved.doors_guarantee(solved.train("doors", str(tmp_path), seed=0, signal=signal, num_frames=100_000))
+    steadier = {} if signal else {"entropy_coef": 0.5, "entropy_decay": 0}  # or they would settle on one door
+    strategies = solved.train("doors", str(tmp_path), seed=0, signal=signal, num_frames=100_000, **steadier)
+    guarantee = solved.doors_guarantee(strategies)
     assert low < guarantee <= high
     # A guard who could see their coin, or attackers with some other luck in common, would win at another rate.
     game = {"env_name": solved.settings_of("doors")["env_name"]}
