@@ -66,7 +66,18 @@ def test_neither_writing_nor_playing_it_imports_what_it_names(tmp_path, capsys):
 def test_the_pelita_example_ends_as_a_bot_that_wins_in_pelitas_own_runner(tmp_path, monkeypatch):
     monkeypatch.chdir(EXAMPLES.parent)
     run, player = str(tmp_path / "run"), str(tmp_path / "pelita.pt")
-    assert main(["train", "--config", "examples/pelita.toml", "--num-frames", "20000", "--save-dir", run]) == 0
+    assert (
+        main(
+            [
+                "train",
+                "--config",
+                "examples/pelita.toml",
+                "--save-dir",
+                run,
+            ]
+        )
+        == 0
+    )
     assert main(["export", run, "--out", player]) == 0
     runner = [sys.executable, "-m", "pelita.scripts.pelita_main", "--null", "--seed", "1", "--initial-timeout", "120"]
     opponent = tmp_path / "wanderer.py"

@@ -117,8 +117,7 @@ def test_starting_fetches_nothing_asks_nothing_and_prints_nothing():
     code = """if True:
         import os, sys
         sys.addaudithook(lambda event, _: event.startswith(("socket.", "urllib.", "builtins.input")) and os._exit(3))
-        from eval.play.matchup import chosen_venue
-from fortattack.adapters.economist import parallel_env
+        from fortattack.adapters.economist import parallel_env
         parallel_env().reset()"""
     result = subprocess.run([sys.executable, "-c", code], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
