@@ -21,7 +21,6 @@ from fortattack.game.arena import FortArena
 from fortattack.utils.errors import GameError
 from master.players.architectures import space_seen_by
 from master.players.policy import Insight, Policy
-from master.players.scripted import FunctionPolicy
 from master.rollout.eval_envs import EvalEnvs
 from master.rollout.waves import Step, seat, steps
 
@@ -121,9 +120,7 @@ class Recorder:
             values[slots] = np.where(policy.trained_values, values[slots], np.nan)
             if not policy.built_in:
                 insight = policy.explain(seen, step.memory[team][self._only, :, : policy.memory_size].copy())
-                probs[slots] = insight.probs[0, slots]
-                if isinstance(policy, FunctionPolicy):
-                    probs[slots] = policy.count_in(insight.probs, move.actions[self._only])[0, slots]
+                probs[slots] = policy.count_in(insight.probs, move.actions[self._only])[0, slots]
                 attended.append((slots, _attention(insight, policy, space)))
         row = {
             "seen": _without_maps(seen),

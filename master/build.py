@@ -23,6 +23,7 @@ from master.config.defaults import GameFacts, Values, base_algorithm
 from master.config.facts import Kind
 from master.config.files import is_full_record
 from master.config.games import Factory
+from master.config.recipe import is_frozen
 from master.config.resolve import Stored, resolve, resolve_values
 from master.config.settings import LeagueSettings, TeamSettings
 from master.config.stages import venue_for
@@ -69,25 +70,33 @@ def open_game(
         num_games = check_count("num_games of an outside game", values["num_games"], most=_MOST_WORKER_GAMES)
         with ExitStack() as on_error:
             arena = on_error.enter_context(closing(venue.open(num_games, [*seed, update], state=state)))
-            config = resolve(given, stored, _facts_of(arena, unopened.kind, samples))
+            config = resolve(given, stored, _facts_of(arena, values, unopened.kind, samples))
             if samples:
                 arena.reseed([*seed, update])
             on_error.pop_all()
         return config, venue, arena
 
     with closing(venue.open(sampling.GAMES if samples else 1)) as scratch:
-        facts, resumes = _facts_of(scratch, unopened.kind, samples), bool(scratch.state_dict())
+        facts, resumes = _facts_of(scratch, values, unopened.kind, samples), bool(scratch.state_dict())
     config = resolve(given, stored, facts)
     moves = config.run.num_games * config.run.num_steps * facts.agents
     _check_memory(moves * _BYTES_PER_MOVE, "--num-games or --num-steps")
     return config, venue, venue.open(config.run.num_games, seed if resumes else [*seed, update], state=state)
 
 
-def _facts_of(arena: Arena, kind: Kind, samples: bool) -> GameFacts:
+def _facts_of(arena: Arena, values: Values, kind: Kind, samples: bool) -> GameFacts:
     teammate_rows = all(TEAMMATES in space.shapes for space in arena.spaces.values())
     scripts = sum(len(strategies_of(arena, team)) for team in arena.team_sizes)
-    sample = Cluster.current().gather(sampling.sample_game(arena))[0] if samples else None  # all ranks must agree
+    sample = None
+    if samples:  # of the rewards that will be learnt from. All ranks must agree on it
+        sample = Cluster.current().gather(sampling.sample_game(_as_paid_in_training(arena, values)))[0]
     return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, sample)
+
+
+def _as_paid_in_training(arena: Arena, values: Values) -> Arena:
+    tables = {team: values | values["teams"].get(team, {}) for team in arena.team_sizes}
+    rewards = {team: table["reward"] for team, table in tables.items() if table["reward"] and not is_frozen(table)}
+    return ShapedArena(arena, rewards) if rewards else arena
 
 
 @dataclass

@@ -98,7 +98,7 @@ class EntityNetwork(Network):
         hidden, memory = self._remember(hidden, inputs)
         outputs = _join([each.predict(hidden[:, each.member.view.slots]) for each in passes], dim=2)
         # With the outputs on the first axis until now, no gradient needs transposing.
-        logits, values = (part.movedim(0, -1) for part in outputs.split([len(outputs) - 2, 2]))
+        logits, values = outputs[:-2].movedim(0, -1), outputs[-2:].movedim(0, -1)
         if not attention:
             return Output(logits, values, memory=memory, hidden=hidden)
 

@@ -58,7 +58,7 @@ def fragment(
     names = [name for each in contents for team in each.teams for name in (team.player, *team.stand_ins.values())]
     pack = partial(episode_data, short=dict(zip(names, short_names(names), strict=True)))
     episodes = map(pack, contents, labels or [""] * len(replays), agents or [None] * len(replays))
-    return _player("player.html", {"episodes": list(episodes), "notes": list(notes)}, _SCRIPTS)
+    return _player("replay", "player.html", {"episodes": list(episodes), "notes": list(notes)}, _SCRIPTS)
 
 
 def inline(replays: Sequence[Showable], notes: Sequence[str] = ()) -> str:
@@ -69,7 +69,7 @@ def inline(replays: Sequence[Showable], notes: Sequence[str] = ()) -> str:
 
 def live_page(notes: Sequence[str] = ()) -> str:
     """The page on which a person plays. It gets each step from `eval/live/server.py`."""
-    player = _player("live.html", {"notes": list(notes)}, _LIVE_SCRIPTS, _read("live.css"))
+    player = _player("play", "live.html", {"notes": list(notes)}, _LIVE_SCRIPTS, _read("live.css"))
     return _filled("page.html", title="FortAttack", style=base_css(), player=player, connections="ws:")
 
 
@@ -87,10 +87,13 @@ def base_css() -> str:
     return f":root, :host {{ {variables} }}\n{_read('base.css')}"
 
 
-def _player(template: str, data: object, scripts: str, more_style: str = "") -> str:
+def _player(kind: str, body: str, data: object, scripts: str, more_style: str = "") -> str:
+    """The last of the `scripts` defines `mount`, which brings the `body` to life."""
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     return _filled(
-        template,
+        "frame.html",
+        kind=kind,
+        body=_read(body),
         style=base_css() + _team_css() + _read("player.css") + _read("panel.css") + more_style,
         data=text.replace("<", "\\u003c"),  # with no <, nothing in it can end the script or open a comment
         script="\n".join(_read(f"{name}.js") for name in scripts.split()),

@@ -172,7 +172,7 @@ class Live {
   }
 }
 
-function mountLive(host) {
+function mount(host) {
   const root = host.attachShadow({ mode: "open" });
   root.append(host.querySelector("template").content);
   new Live(root.querySelector(".player"), JSON.parse(host.querySelector("script[type='application/json']").textContent));

@@ -52,18 +52,21 @@ LEAGUE_SCRIPTS = Defaults(
     },
 )
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
-# The intervals are halved, to come as often in steps. Few moves decide a fight, so a third teach as much as all.
-PPO_SELF_PLAY = Defaults(
-    "FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25, "learn_share": 0.35}, batch=2
+# The intervals are halved, to come as often in steps.
+PPO_SELF_PLAY = Defaults("FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25}, batch=2)
+# With one player a team that holds once more. Few moves decide a fight, so a third teach as much as all.
+PPO_QUICK = Defaults(
+    "The same, with `--rewards team` and no league",
+    {"num_mini_batch": 16, "save_interval": 12, "learn_share": 0.35},
+    batch=2,
 )
 # In short leagues with one change each, Muon mattered most, and then the entropy and the mirror.
 PPO_LEAGUE = Defaults(
-    "The same, with `--league`",
+    "FortAttack with `--league`, both teams learning by PPO",
     {
         "save_interval": 50,
         "snapshot_interval": 20,
         "exploiter_interval": 100,
-        "learn_share": 1.0,
         "mirror": True,
         "optimiser": "muon",
         "entropy_coef": 0.03,
@@ -190,6 +193,8 @@ def _fortattack_defaults(given: Values) -> list[Defaults]:
         rows.append(LEAGUE_SCRIPTS)
     if by_ppo:
         rows.append(PPO_SELF_PLAY)
+    if by_ppo and not league and not paper_rewards:
+        rows.append(PPO_QUICK)
     if by_ppo and league:
         rows.append(PPO_LEAGUE)
     if by_ppo and league and not paper_rewards:
@@ -216,13 +221,19 @@ def fill_defaults(given: Values, game: GameFacts) -> Values:
     values |= given
     agents = values["num_guards"] + values["num_attackers"] if game.kind == "fortattack" else game.agents
     values["num_games"] = values["num_games"] or usual_games or _games_in(batch, agents, values["num_steps"])
-    if game.sample and values["kl_coef"] and "kl_interval" not in given and not values["time_limit"]:
-        # A reference that is never renewed would hold a short run at its random start.
-        updates = values["num_frames"] // (values["num_games"] * values["num_steps"])
-        values["kl_interval"] = min(values["kl_interval"], max(updates // _FEWEST_RENEWALS, 1))
+    if "kl_interval" not in given:
+        values |= _renewals(values, game)
     if "eval_interval" not in given:
         values |= _judging(given, values, game)
     return values | {"teams": merge_tables(tables, _without_blanks(given.get("teams", {}), tables))}
+
+
+def _renewals(values: Values, game: GameFacts) -> Values:
+    """How often to renew the reference of `kl_coef`. If that were never, it would hold a short run at its start."""
+    if not (game.sample and values["kl_coef"]) or values["time_limit"]:
+        return {}
+    updates = values["num_frames"] // (values["num_games"] * values["num_steps"])
+    return {"kl_interval": min(values["kl_interval"], max(updates // _FEWEST_RENEWALS, 1))}
 
 
 def _judging(given: Values, values: Values, game: GameFacts) -> Values:

@@ -87,7 +87,7 @@ def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
     if len(teams) > 1 and game.kind == "batched" and (row := _derive_batch(given)):
         rows.append(row)
     if sample.paid_as_one & teams and not sample.paid_apart & teams:
-        rows.append(Defaults("teammates are always paid alike", {"shared_return": True}))
+        rows.append(Defaults("teammates are paid alike", {"shared_return": True}))
     if sample.has_winners and teams <= sample.unpaid:
         rows.append(Defaults("there are winners but no rewards", {"team_reward": 0.5, "win_reward": 1.0}))
     return rows

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from master.config.settings import LearnerSettings
-from master.learner.returns import Stream, advantage_weights, mix_streams
+from master.learner.returns import Stream, advantage_weights, mix_streams, value_offsets
 from master.rollout.buffer import Rollout
 
 Rows = dict[str, np.ndarray]  # a batch, as `Rollout.batch` makes it
@@ -64,17 +64,18 @@ def settled_batch(
     """
     moves, stored = rollout.acting & played, {"log_prob": rollout.log_prob, "values": rollout.values}
     advantage, targets = mix_streams(streams, settings, moves.shape)
+    offsets = value_offsets(rollout, streams) if settings.shared_return else 0.0
     if not (rollout.takes_turns or backlog.rows or streams[0].idle[-1].any()):
-        return rollout.batch(moves, memory_size, advantage=advantage, targets=targets, **stored)
+        return rollout.batch(moves, memory_size, advantage=advantage, targets=targets + offsets, **stored)
 
     outlook, weights = _Outlook.of(streams, settings.gae_lambda, rollout), advantage_weights(settings)
     held = moves & outlook.is_unsettled(..., carry=np.ones(2), turns=0)
-    batch = rollout.batch(moves & ~held, memory_size, advantage=advantage, targets=targets, **stored)
+    batch = rollout.batch(moves & ~held, memory_size, advantage=advantage, targets=targets + offsets, **stored)
     still_held = rollout.batch(
         held,
         memory_size,
         advantage=advantage + (outlook.known - targets) @ weights,
-        targets=outlook.known,
+        targets=outlook.known + offsets,
         carry=outlook.carry,
         turns=outlook.turns,
         game=np.indices(moves.shape)[1],

@@ -91,6 +91,10 @@ class GradientLearner(Learner):
         figures, self._figures = self._figures, []
         return mean_report(figures, self._figure_names) if figures else {}
 
+    def _rng_for_rows(self) -> np.random.Generator:
+        """It costs one draw, however many rows this rank has, so the ranks' own generators stay alike."""
+        return np.random.default_rng(self._rng.integers(2**63))
+
     @functools.cached_property
     def _optimiser(self) -> Optimiser:
         """Made when first needed, so that a subclass may make its modules before or after it calls `__init__`."""

@@ -81,7 +81,8 @@ class PPO(GradientLearner):
 
         # A learner with a share of the games takes fewer minibatches, not smaller and noisier ones.
         minibatches, reports = min(math.ceil(settings.num_mini_batch * share), most_steps), []
-        batch = thin(batch, settings.learn_share, self._rng)
+        if settings.learn_share < 1:
+            batch = thin(batch, settings.learn_share, self._rng_for_rows())
         summed = self._summed(batch)
         for _ in range(settings.ppo_epoch):
             shuffled = self._rng.permutation(most_steps)  # every rank draws alike, so one saved state resumes them all
@@ -90,7 +91,7 @@ class PPO(GradientLearner):
                 reports.append(self._optimiser.step(summed, batch, indices, lr))
 
         metrics = mean_report(reports, _REPORTED)
-        self._step_limit.update(lr, metrics["kl"])
+        self._step_limit.update(lr, metrics["kl"], metrics["clip_fraction"])
         self._hold_entropy(metrics["entropy"], floor=settings.entropy_floor * remaining**0.5)
         return metrics | {"explained_variance": explained_variance, "lr": lr, "decisions": decisions}
 

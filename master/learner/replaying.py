@@ -117,7 +117,7 @@ class ReplayLearner(ValueLearner):
     def _with_noise(self, rows: Rows) -> Inputs:
         """As inputs, with "noise" from which to draw continuous actions, at each step and at the next."""
         if self.policy.actions.continuous:
-            rng = np.random.default_rng(self._rng.integers(2**63))  # one draw, however many rows this rank has
+            rng = self._rng_for_rows()
             rows = rows | {key: rng.random(rows["actions"].shape, np.float32) for key in ("noise", NEXT + "noise")}
         return self.as_inputs(rows)
 

@@ -8,6 +8,8 @@ from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
 from master.rollout.buffer import Rollout
 
+_KEPT_OFFSET = 0.9  # below 1, so that teammates' estimates cannot drift apart
+
 
 def advantages(
     reward: np.ndarray,
@@ -136,6 +138,18 @@ def mix_streams(
     own_weight, team_weight = advantage_weights(settings)
     targets = np.stack([own + streams[0].value, team + streams[1].value], axis=-1)
     return own_weight * own + team_weight * team, targets
+
+
+def value_offsets(rollout: Rollout, streams: tuple[Stream, Stream]) -> np.ndarray:
+    """[T, B, N, 2]: what each agent adds to its targets, where the first stream is a shared return.
+
+    A team's value is the mean of its agents' estimates. Were each held to the whole return, it would have to guess at
+    what only the others see, and the mean of such guesses is biased. So an agent keeps most of its distance from the
+    mean, and only the mean is corrected, as in a value decomposition.
+    """
+    offsets = np.zeros_like(rollout.values)
+    offsets[..., 0] = _KEPT_OFFSET * (rollout.values[..., 0] - streams[0].value)
+    return offsets
 
 
 def advantage_weights(settings: LearnerSettings) -> np.ndarray:

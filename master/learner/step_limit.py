@@ -17,7 +17,12 @@ class StepLimit:
         self._target_kl = target_kl
         self.lr = _FIRST_SHARE * lr if target_kl and is_trained else _NO_LIMIT
 
-    def update(self, lr: float, kl: float) -> None:
-        """Take in that an update at `lr` moved the policy by `kl`, which grows about as the square of the rate."""
+    def update(self, lr: float, kl: float, clip_fraction: float) -> None:
+        """Take in that an update at `lr` moved the policy by `kl`, which grows about as the square of the rate.
+
+        A few moves of a very narrow Gaussian can make that any size. So it counts as no more than the share of moves
+        whose probability changed much at all.
+        """
         if self._target_kl:
-            self.lr = lr * min(max(math.sqrt(self._target_kl / max(kl, 1e-12)), _DEEPEST_CUT), _GREATEST_RISE)
+            moved = max(min(kl, max(clip_fraction, self._target_kl)), 1e-12)
+            self.lr = lr * min(max(math.sqrt(self._target_kl / moved), _DEEPEST_CUT), _GREATEST_RISE)

@@ -14,14 +14,11 @@ _LEAST_SURPRISE = 0.3  # in standard deviations of the advantages. The entropy b
 
 def thin(batch: Inputs, share: float, rng: np.random.Generator) -> Inputs:
     """The batch with a `weight` of 0 for all but about `share` of its moves. With memory, whole sequences are drawn."""
-    if share == 1:
-        return batch
     weight, squares = batch["weight"], batch["advantage"].square()
     if "memory" in batch:  # [S, T, N] -> [S, 1, N]
         squares = (squares * weight).sum(1, keepdim=True) / weight.sum(1, keepdim=True).clamp(min=1)
     surprise = (squares + _LEAST_SURPRISE**2).sqrt()
     mean = (surprise * weight).sum() / weight.sum().clamp(min=1)
     chance = (share * surprise / mean.clamp(min=_LEAST_SURPRISE)).clamp(max=1)
-    own_rng = np.random.default_rng(rng.integers(2**63))  # one draw, however many rows this rank has
-    luck = torch.from_numpy(own_rng.random(tuple(chance.shape), np.float32)).to(chance.device)
+    luck = torch.from_numpy(rng.random(tuple(chance.shape), np.float32)).to(chance.device)
     return batch | {"weight": weight * (luck < chance) / chance}

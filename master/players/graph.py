@@ -39,14 +39,18 @@ class PolicyGraph(nn.Module):
         self._greedy, self._groups, self.is_plugin = policy.greedy, architecture.groups, bool(architecture.plugin)
         self._temperature = policy.temperature
         self.inputs, trained = _by_observer(architecture) if self._groups else _by_entity(architecture, sees)
+        options: int | str = sum(network.choices)
         if side := architecture.points_at:  # the mask and the probabilities have an entry for each of its rows
             games, agents, rows, size = self.inputs[side]
-            self.inputs[side] = games, agents, trained.pop(str(rows)), size
+            if network.mirror:  # which lists the image of each action
+                self.inputs[side] = games, agents, trained.pop(str(rows)), size
+            else:
+                options = f"{sum(network.choices) - trained[str(rows)]}+{rows}"
         # A user's network may fit only the sizes that it trained at. Torch would keep a length of 0 or 1 for good.
         self.lengths = {"B": 4} | {axis: length + 2 * (not self.is_plugin) for axis, length in trained.items()}
-        grid, options = self.inputs["alive" if self._groups else OWN][:2], sum(network.choices)
+        grid = self.inputs["alive" if self._groups else OWN][:2]
         if self._groups and (options or len(self._groups) > 1):
-            self.inputs["action_mask"] = *grid, options + network.continuous
+            self.inputs["action_mask"] = *grid, options if side else sum(network.choices) + network.continuous
         if network.memory_size:
             self.inputs["memory"] = *grid, network.memory_size
         if policy.takes_signal:
@@ -57,20 +61,22 @@ class PolicyGraph(nn.Module):
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         inputs = self._observation(dict(zip(self.inputs, tensors, strict=True)))
         output = self._network(inputs)
-        choice, options = self._network.choice(output, inputs), sum(self._network.choices)
+        choice = self._network.choice(output, inputs)
         if self._greedy:
             choice = choice.greedy()
         elif self._temperature != 1:
             choice = choice.tempered(self._temperature)
-        probs, std = choice.probs(), choice.std() if isinstance(choice, Product) else None
-        results = zip(_OUTPUTS, (probs[..., :options], probs[..., options:], std, output.memory), strict=True)
-        return tuple(tensor for name, tensor in results if tensor is not None and name in self.outputs)
+        results = {"probs": choice.probs(), "next_memory": output.memory}
+        if isinstance(choice, Product):
+            probs, options = choice.probs(), sum(self._network.choices)
+            results |= {"probs": probs[..., :options], "mean": probs[..., options:], "std": choice.std()}
+        return tuple(tensor for name in self.outputs if (tensor := results[name]) is not None)
 
     def example(self, lengths: Mapping[str, int], seed: int = 0) -> Inputs:
         """Inputs at random, with these `lengths` for the named axes. Some agents are dead, and some rows are nobody."""
         generator, inputs = torch.Generator().manual_seed(seed), {}
         for name, axes in self.inputs.items():
-            shape = [lengths[axis] if isinstance(axis, str) else axis for axis in axes]
+            shape = [_length_of(axis, lengths) for axis in axes]
             values = torch.rand(shape, generator=generator)
             is_there = torch.rand([*shape[:-1], 1], generator=generator) < 0.7
             inputs[name] = values < 0.7 if name in _FLAGS else (2 * values - 1) * is_there
@@ -90,6 +96,11 @@ class PolicyGraph(nn.Module):
                 parts[OWN] = slots[..., None].float()[..., :0]
             kinds.append(parts)
         return {name: given[name] for name in (*_FLAGS, "memory", SIGNAL) if name in given} | join_kinds(kinds)
+
+
+def _length_of(axis: str | int, lengths: Mapping[str, int]) -> int:
+    """An axis is a number, a name such as "M", or a sum such as "5+M"."""
+    return sum(int(term) if term.isdigit() else lengths[term] for term in str(axis).split("+"))
 
 
 def _actor_of(network: Network) -> Network:

@@ -73,6 +73,10 @@ class Policy(ABC):
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         """Actions for B games, with all chance taken from `rng`. Several threads may call this at once."""
 
+    def count_in(self, probs: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """The `probs` that `explain` gave, now that its move is known. Only those that it estimates can change."""
+        return probs
+
     def adapt(self, space: TeamSpace) -> None:  # noqa: B027
         """Get ready to play a team that has this space. A network then reads its parts by name, in any order."""
 

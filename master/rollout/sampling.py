@@ -1,6 +1,7 @@
 """A few episodes of random play, from which a run derives the defaults that must differ from game to game."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from master.config.facts import Sample
 
 GAMES = 32  # that are counted, however many the arena has
 _MOST_STEPS = 256
+_CHANGES_PER_DIFFERENCE = 4
 
 
 def sample_game(arena: Arena) -> Sample:
@@ -19,25 +21,21 @@ def sample_game(arena: Arena) -> Sample:
     arena.reset(np.ones(arena.num_games, bool))
     playing = np.arange(arena.num_games) < games
     steps, cut, has_winners, choices = 0, 0, False, Counter[str]()
-    paid, together, apart = set[str](), set[str](), set[str]()
+    rewards: dict[str, list[np.ndarray]] = {team: [] for team in teams}  # [games, N] a step, with NaN for the dead
     for _ in range(_MOST_STEPS):
         seen = {team: arena.observe(team) for team in teams}
         transition = arena.step(random_actions(arena, rng))
         ended = transition.done & playing
         for team, result in transition.teams.items():
-            alive, reward = seen[team]["alive"][playing], result.reward[playing]
             choices[team] += int(count_choices(seen[team], arena.spaces[team].actions)[playing].sum())
-            highest, lowest = np.where(alive, reward, -np.inf).max(-1), np.where(alive, reward, np.inf).min(-1)
-            is_shown = (alive.sum(-1) > 1) & (alive & (reward != 0)).any(-1)
-            is_equal = np.isclose(highest[is_shown], lowest[is_shown], atol=0)
-            for found, holds in ((paid, reward.any()), (together, is_equal.any()), (apart, not is_equal.all())):
-                if holds:
-                    found.add(team)
+            counts = playing[:, None] & (seen[team]["alive"] | (result.reward != 0))
+            rewards[team].append(np.where(counts, result.reward, np.nan)[:games])
             has_winners |= bool((result.score[ended] > 0.5).any())
         cut += int(np.any([result.truncated[ended].any(-1) for result in transition.teams.values()], axis=0).sum())
         steps += int(playing.sum())
         if not (playing := playing & ~ended).any():
             break
+    alike, apart = zip(*(compare_pay(np.stack(rewards[team])) for team in teams), strict=True)
     return Sample(
         episode_steps=steps / games,
         ends_by_time=2 * cut > games,
@@ -46,10 +44,25 @@ def sample_game(arena: Arena) -> Sample:
         continuous=frozenset(
             t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)
         ),
-        unpaid=frozenset(teams) - paid,
-        paid_as_one=frozenset(together - apart),
-        paid_apart=frozenset(apart),
+        unpaid=frozenset(team for team in teams if not np.nan_to_num(rewards[team]).any()),
+        paid_as_one=frozenset(compress(teams, alike)),
+        paid_apart=frozenset(compress(teams, apart)),
     )
+
+
+def compare_pay(rewards: np.ndarray) -> tuple[bool, bool]:
+    """Whether a team is paid as one, and whether apart, from its rewards [T, B, N], which are NaN for the dead.
+
+    Neither holds if no two agents were ever alive when one was paid. A few differences, such as a fine for a crash, do
+    not outweigh a common reward that keeps changing. A steady one, such as a cost for each step, is no such evidence.
+    """
+    highest, lowest = np.fmax.reduce(rewards, axis=-1), np.fmin.reduce(rewards, axis=-1)
+    is_shown = ((~np.isnan(rewards)).sum(-1) > 1) & ((highest != 0) | (lowest != 0))
+    is_equal = np.isclose(highest, lowest, atol=0)
+    alike, differences = is_shown & is_equal, np.count_nonzero(is_shown & ~is_equal)
+    changes = np.count_nonzero(alike[1:] & alike[:-1] & ~np.isclose(highest[1:], highest[:-1], atol=0))
+    is_apart = bool(differences * _CHANGES_PER_DIFFERENCE > changes)
+    return bool(alike.any()) and not is_apart, is_apart
 
 
 def count_choices(obs: Observation, actions: Actions) -> np.ndarray:

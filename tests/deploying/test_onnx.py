@@ -32,6 +32,7 @@ NETWORKS = {
     "rows": GENERAL.replace(normalise=True, recurrent=True, critic="state", state_size=3),
     "mirrored rows": GENERAL.replace(mirror=MIRROR),
     "mirrored mlp": GENERAL.replace(mirror=MIRROR, groups=(FLAT_ROWS,), pooling="none"),
+    "pointing": GENERAL.replace(points_at="opponents", normalise=True),
     "kinds": GENERAL.replace(groups=(ROWS, MAP), choices=(3, 2), continuous=2, rounds=2),
     "numbers": GENERAL.replace(groups=(FLAT_ROWS,), choices=(), continuous=2, pooling="none", unshared=True),
 }
@@ -100,6 +101,16 @@ def test_every_network_exports_for_any_sizes_that_it_plays(tmp_path, name):
     session, graph = exported(tmp_path, policy), PolicyGraph(policy)
     for games, agents, opponents in ((1, 1, 0), (2, 7, 12), (3, 2, 0), (1, 4, 1)):
         assert_agrees(session, graph, B=games, N=agents, M=opponents, K=agents - 1)
+
+
+def test_a_pointing_player_has_an_action_for_each_row_that_it_is_given(tmp_path, capsys):
+    policy, rng = policy_of(NETWORKS["pointing"]), np.random.default_rng(0)
+    session = exported(tmp_path, policy)
+    assert "probs: float32 [B, N, 2+M]" in capsys.readouterr().out
+    obs = {"own": rng.random((2, 3, 3), np.float32), "teammates": rng.random((2, 3, 2, 3), np.float32)}
+    obs |= {"opponents": rng.random((2, 3, 9, 3), np.float32), "action_mask": rng.random((2, 3, 11)) < 0.7}
+    obs["alive"] = np.ones((2, 3), bool)
+    np.testing.assert_allclose(session.run(["probs"], obs)[0], policy.explain(obs, None).probs, atol=1e-4)
 
 
 def test_rows_masks_and_memory_mean_what_they_do_in_training(tmp_path):

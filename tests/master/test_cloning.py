@@ -175,9 +175,9 @@ def test_returns_look_past_a_truncation(cut, gamma, expected):
 def test_the_critic_learns_returns_and_scores_in_their_own_units():
     cues = CUES[:, :1].repeat(2, axis=1)
     lesson = {"own": np.eye(3)[cues], "taken": cues, "reward": 100 * cues, "score": cues[:, 0] / 2}
-    result = cloned(**lesson)
+    result = cloned(**lesson, settings={"epochs": 30})
     values = explained(result, np.eye(3)[:, None].repeat(2, axis=1)).values[:, 0]
-    np.testing.assert_allclose(values / [200, 1], [[0, 0], [0.5, 0.5], [1, 1]], atol=0.05)
+    np.testing.assert_allclose(values / [200, 1], [[0, 0], [0.5, 0.5], [1, 1]], atol=0.03)
     assert result.held_out.explained_variance > 0.99
     assert cloned(**lesson, settings={"value_loss_coef": 0}).held_out.explained_variance < 0.5
 

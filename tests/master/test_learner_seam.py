@@ -106,7 +106,8 @@ def test_observations_are_normalised_whoever_learns(settings):
     training.run()
     state = training.master.rosters["solo"].players[0].policy.network.state_dict()
     (count,), (mean,) = ([state[key].item() for key in state if key.endswith(end)] for end in (".count", ".mean"))
-    assert count >= 4 * UPDATE and mean == pytest.approx(100, abs=1)
+    assert count == 5 * UPDATE  # the first rollout counts twice: before it is learnt from, and after
+    assert mean == pytest.approx(100, abs=1)
 
 
 @pytest.mark.parametrize("recurrent", [False, True])

@@ -83,7 +83,8 @@ def test_what_a_mirror_cannot_serve_is_refused():
 
 
 def test_one_policy_for_teams_of_two_sizes_keeps_each_ones_coins():
-    training = opened(LEFT_FOR_RIGHT, mirror=True, signal=1, symmetric=True, league=True, num_mini_batch=1, ppo_epoch=1)
+    one_step = {"num_mini_batch": 1, "ppo_epoch": 1, "normalize_observations": False}  # so nothing moves before it
+    training = opened(LEFT_FOR_RIGHT, mirror=True, signal=1, symmetric=True, league=True, **one_step)
     seen = []
     training.run(seen.append)
-    assert seen[0]["red/kl"] < 1e-5
+    assert seen[0]["red/kl"] < 1e-8
