@@ -11,14 +11,15 @@ from typing import Any
 
 from benchmarks.common import trained
 from fortattack.game.rules import ATTACKERS, GUARDS
-from master.config.defaults import exploiter_settings
 from master.runs.folder import Run
 
 _SEED, _ROUNDS = 20, 6
 _LEAGUE_STEPS, _EXPLOITER_STEPS, _ROUND_STEPS = 70_000_000, 1_500_000, 5_000_000
 _FIRST = {"kill_reward": 3, "team_reward": 0.25}  # which makes the better fighters
 _GOING_ON = {"lr": 2e-3, "entropy_coef": 0.01, "pool_share": 0.6, "pool_size": 2, "exploiter_share": 0}
-_SEEKING = exploiter_settings(agents=10, num_steps=8) | {"lr_schedule": "constant", "entropy_decay": 0}
+_FOR_THE_WIN = {"kill_reward": 0, "team_reward": 0.7, "entropy_coef": 0.03, "value_loss_coef": 0.5}
+_SEEKING = _FOR_THE_WIN | {"optimiser": "muon", "lr": 4e-3, "lr_schedule": "constant", "num_games": 1024}
+_SEEKING |= {"num_mini_batch": 8}
 
 
 def stage(run: Path, **settings: Any) -> str:

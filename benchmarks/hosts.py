@@ -41,7 +41,7 @@ class Host:
 
     @contextmanager
     def training(self, flags: str) -> Iterator[subprocess.Popen]:
-        """The recipe of docs/training.md."""
+        """The recipe of docs/hardware.md."""
         torchrun = f"{shlex.quote(sys.executable)} -m torch.distributed.run"
         job = f"--nnodes 2 --node-rank {self.rank} --master-addr 192.0.2.1 --nproc-per-node 1"
         own, both = shlex.quote(str(self.folder)), shlex.quote(str(self.folder.parent))

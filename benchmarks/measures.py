@@ -92,7 +92,7 @@ def release(seed: int, reference: Path) -> Figures:
 
 
 def smax(seed: int, reference: Path) -> Figures:
-    """5m_vs_6m, here and in the release. Both have the release's settings, so that they do the same work."""
+    """5m_vs_6m, here and in the release. Both have the release's config, and their own defaults besides."""
     settings: dict[str, Any] = read_settings(RELEASE / "examples" / "smax_5m_vs_6m.toml") | {"seed": seed}
     theirs = _in_release(f"train({_SMAX_SECONDS}, **example_settings('smax_5m_vs_6m'), seed={seed})[1]")
     return {"the release: SMAX steps/s": theirs, "SMAX steps/s": train(_SMAX_SECONDS, **settings)[1]}

@@ -1,4 +1,4 @@
-"""Small games with known answers, on which the recipe was never tuned. Shapes: B games, N agents."""
+"""Small games with known answers. The recipe was tuned on none but `Hover`. Shapes: B games, N agents."""
 
 from typing import Any
 
@@ -110,6 +110,49 @@ class Password(Timed):
 
     def move(self, actions: np.ndarray) -> np.ndarray:
         return 1.0 * (actions == self.numbers[0]) * (self.steps == self.length)[:, None]
+
+
+class Dock(Timed):
+    """Two tugs, each seeing only its own berth's offset, are paid as one for the metres that both gain. Each that ends
+    within 20 m earns them 1,000 more. Best: 4,000.
+    """
+
+    action_space, agents, length = Box(-100, 100, (2,)), 2, 20
+
+    def start(self, shape: tuple[int, int]) -> Any:
+        bearing = self.rng.uniform(0, 2 * np.pi, shape)
+        return 1000 * np.cos(bearing), 1000 * np.sin(bearing), np.zeros(shape)
+
+    def view(self) -> Any:
+        return self.numbers[0], self.numbers[1], self.steps[:, None]
+
+    def move(self, actions: np.ndarray) -> np.ndarray:
+        before = np.hypot(*self.numbers[:2])
+        self.numbers[:2] -= np.moveaxis(actions, -1, 0)
+        after = np.hypot(*self.numbers[:2])
+        return (before - after + 1000 * (after < 20) * (self.steps == self.length)[:, None]).sum(axis=1)
+
+
+class Muster(Timed):
+    """In each of five rounds, of four agents only the tallest must step forward. The team then gets 100. Best: 500."""
+
+    action_space, agents, length = Discrete(2), 4, 5
+
+    def start(self, shape: tuple[int, int]) -> Any:
+        return self.rng.normal(170, 10, (3, *shape))
+
+    def view(self) -> Any:
+        return self.numbers[:1]
+
+    def observe(self, team: str) -> dict[str, np.ndarray]:
+        others = np.stack([np.roll(self.numbers[0], shift, axis=1) for shift in range(1, self.agents)], axis=-1)
+        return super().observe(team) | {"teammates": others[..., None]}
+
+    def move(self, actions: np.ndarray) -> np.ndarray:
+        heights = self.numbers[0]
+        is_right = (actions == (heights == heights.max(axis=1, keepdims=True))).all(axis=1)
+        self.numbers[:] = self.start(heights.shape)
+        return 100.0 * is_right
 
 
 class Standoff(fortattack.Arena):

@@ -117,7 +117,7 @@ class Recorder:
         beside = self._stand_ins(team, step)
         for player in dict.fromkeys(seats[slot] for slot in sorted(range(len(seats)), key=beside.__contains__)):
             policy, slots = everyone[player].policy, seats == player
-            values[slots] = np.where(policy.trained_values, values[slots], np.nan)
+            values[slots] = np.where(policy.known_values(seen), values[slots], np.nan)
             if not policy.built_in:
                 insight = policy.explain(seen, step.memory[team][self._only, :, : policy.memory_size].copy())
                 probs[slots] = policy.count_in(insight.probs, move.actions[self._only])[0, slots]

@@ -20,7 +20,7 @@ from fortattack.utils.sources import is_plugin
 from master.cluster import Cluster
 from master.config.config import Config, facts_by_name
 from master.config.defaults import GameFacts, Values, base_algorithm
-from master.config.facts import Kind
+from master.config.facts import Kind, Sample
 from master.config.files import is_full_record
 from master.config.games import Factory
 from master.config.recipe import is_frozen
@@ -37,7 +37,7 @@ from master.master import Master
 from master.players.architectures import architecture_for, fit_to_game
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
-from master.players.scripted import strategies_of
+from master.players.scripted import scripts_of, strategies_of
 from master.players.symmetry import asymmetry
 from master.rollout import sampling
 from master.rollout.shaping import ShapedArena
@@ -87,16 +87,21 @@ def open_game(
 def _facts_of(arena: Arena, values: Values, kind: Kind, samples: bool) -> GameFacts:
     teammate_rows = all(TEAMMATES in space.shapes for space in arena.spaces.values())
     scripts = sum(len(strategies_of(arena, team)) for team in arena.team_sizes)
-    sample = None
-    if samples:  # of the rewards that will be learnt from. All ranks must agree on it
-        sample = Cluster.current().gather(sampling.sample_game(_as_paid_in_training(arena, values)))[0]
+    sample = Cluster.current().gather(_sample(arena, values))[0] if samples else None  # all ranks must agree
     return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, sample)
 
 
-def _as_paid_in_training(arena: Arena, values: Values) -> Arena:
-    tables = {team: values | values["teams"].get(team, {}) for team in arena.team_sizes}
-    rewards = {team: table["reward"] for team, table in tables.items() if table["reward"] and not is_frozen(table)}
-    return ShapedArena(arena, rewards) if rewards else arena
+def _sample(arena: Arena, values: Values) -> Sample:
+    """Random play as training will have it: with the user's rewards, and against the game's own frozen scripts."""
+    rewards, scripts = {}, {}
+    for team in arena.team_sizes:
+        table = values | values["teams"].get(team, {})
+        if table["reward"] and not is_frozen(table):
+            rewards[team] = table["reward"]
+        offered = scripts_of(arena, team)
+        if names := [name for name in table.get("players", ()) if name in offered]:
+            scripts[team] = offered[names[0]]
+    return sampling.sample_game(ShapedArena(arena, rewards) if rewards else arena, scripts)
 
 
 @dataclass

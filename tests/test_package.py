@@ -51,5 +51,5 @@ def test_the_python_examples_in_the_training_manual_run(tmp_path, monkeypatch):
     whole, by_hand = ({"code": code} for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     exec(whole["code"], whole)
     exec(by_hand["code"], by_hand)
-    assert whole["run"].checkpoint().name == "ep13.pt"
+    assert whole["run"].checkpoint().name == "ep7.pt"
     assert by_hand["metrics"]["env_steps"] == 20 * 8 * 256

@@ -144,21 +144,25 @@ SAC = Defaults(
     },
 )
 _OF_ALGORITHMS = {"a2c": A2C, "dqn": DQN, "vdn": VDN, "qmix": VDN, "sac": SAC}
-# A trained start needs the entropy to leave its strategy. Pay for kills draws attackers into shoot-outs, and then they
-# never find out that the door can be reached without one.
+# A trained start must first loosen, or it only polishes the strategy that it has. It loses for a while, and then wins
+# more. The target never changes, so each step can be learnt from more often.
 EXPLOITER = Defaults(
     "`fortattack exploit` in FortAttack, by PPO",
     {
-        "kill_reward": 0.0,
+        "kill_reward": 1.0,
         "team_reward": 0.7,
         "optimiser": "muon",
-        "lr": 4e-3,
-        "entropy_coef": 0.03,
-        "entropy_decay": 1.0,
-        "value_loss_coef": 0.5,
-        "num_mini_batch": 8,
+        "lr": 3.5e-3,
+        "target_kl": 0.03,
+        "entropy_coef": 0.035,
+        "entropy_decay": 1.25,
+        "value_loss_coef": 1.0,
+        "num_steps": 32,
+        "ppo_epoch": 3,
+        "num_mini_batch": 16,
+        "learn_share": 0.5,
     },
-    batch=2,
+    batch=4,
 )
 
 
@@ -269,9 +273,9 @@ def default_learner(algo: str) -> LearnerSettings:
     return group_of(LearnerSettings, fill_defaults(given, GameFacts()))
 
 
-def exploiter_settings(agents: int, num_steps: int) -> Values:
+def exploiter_settings(agents: int) -> Values:
     """`EXPLOITER`, as settings to give to a training."""
-    return EXPLOITER.values | {"num_games": _games_in(EXPLOITER.batch, agents, num_steps)}
+    return EXPLOITER.values | {"num_games": _games_in(EXPLOITER.batch, agents, EXPLOITER.values["num_steps"])}
 
 
 def _games_in(batch: int, agents: int, num_steps: int) -> int:

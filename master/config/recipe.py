@@ -37,7 +37,7 @@ RECIPE = Defaults(
         "num_mini_batch": 8,
         "gae_lambda": 0.95,
         "value_loss_coef": 1.0,
-        "entropy_decay": 1.0,
+        "entropy_decay": 1.25,
         "team_reward": 0.0,
     },
 )
@@ -47,6 +47,8 @@ IN_WORKERS = Defaults(
 )
 # Without such rows a round is one of messages, through which agents would read one another's private observations.
 ACT_ALONE = Defaults("One that gives no rows of teammates", {"rounds": 0})
+# Attention over rows makes learning the dear part of a step. Rivals keep every move, as noise is what holds them back.
+MANY_ROWS = Defaults("A batched one that gives such rows, in which one team learns", {"learn_share": 0.5})
 # Learners who answer each other circle round an equilibrium, unless they stay regularised to the end. The units of
 # that must not shrink where most games draw, or the few others would swamp it.
 RIVALS = Defaults(
@@ -76,6 +78,8 @@ def recipe_for(given: Values, game: GameFacts) -> list[Defaults]:
         rows.append(RIVALS)
         if given.get("league") and not any(table.get("pool") for table in given.get("teams", {}).values()):
             rows.append(OWN_POOLS)
+    elif game.sample and game.kind == "batched" and game.teammate_rows:
+        rows.append(MANY_ROWS)
     return rows + derive_defaults(given, game)
 
 

@@ -73,6 +73,10 @@ class Policy(ABC):
     def act(self, seen: Observation, memory: np.ndarray, rng: np.random.Generator) -> Decision:
         """Actions for B games, with all chance taken from `rng`. Several threads may call this at once."""
 
+    def known_values(self, seen: Observation) -> tuple[bool, bool]:
+        """Which of its values mean anything, given what it is shown."""
+        return self.trained_values
+
     def count_in(self, probs: np.ndarray, taken: np.ndarray) -> np.ndarray:
         """The `probs` that `explain` gave, now that its move is known. Only those that it estimates can change."""
         return probs
@@ -137,6 +141,10 @@ class NetworkPolicy(Policy):
             return Decision(*move(seen))
         parts = parallel_map(lambda games: move(select_games(seen, games)), jobs)
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def known_values(self, seen: Observation) -> tuple[bool, bool]:
+        lacks_state = self.network.architecture.state_size and "state" not in seen
+        return (False, False) if lacks_state else self.trained_values
 
     def route(self, ppo_loss: bool = True) -> Route:
         """How it acts, or learns, as its network now stands."""

@@ -1,6 +1,7 @@
 """A few episodes of random play, from which a run derives the defaults that must differ from game to game."""
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import compress
 
 import numpy as np
@@ -8,23 +9,31 @@ import numpy as np
 from fortattack.envs.arena import Arena, Observation, movers, random_actions
 from fortattack.envs.spaces import Actions
 from master.config.facts import Sample
+from master.players.policy import Policy
 
 GAMES = 32  # that are counted, however many the arena has
 _MOST_STEPS = 256
 _CHANGES_PER_DIFFERENCE = 4
 
 
-def sample_game(arena: Arena) -> Sample:
-    """Play one episode of each game. The seed is always the same, so every seed of a study derives the same."""
+def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
+    """Play one episode of each game: at random, but for the teams that have `scripts`.
+
+    The seed is always the same, so every seed of a study derives the same.
+    """
     rng, teams, games = np.random.default_rng(0), list(arena.team_sizes), min(arena.num_games, GAMES)
     arena.reseed(0)
-    arena.reset(np.ones(arena.num_games, bool))
+    bots = {team: [script.script] * arena.num_games for team, script in scripts.items() if script.built_in}
+    arena.reset(np.ones(arena.num_games, bool), bots)
     playing = np.arange(arena.num_games) < games
     steps, cut, has_winners, choices = 0, 0, False, Counter[str]()
     rewards: dict[str, list[np.ndarray]] = {team: [] for team in teams}  # [games, N] a step, with NaN for the dead
     for _ in range(_MOST_STEPS):
         seen = {team: arena.observe(team) for team in teams}
-        transition = arena.step(random_actions(arena, rng))
+        actions = random_actions(arena, rng)
+        for team, script in scripts.items():
+            actions[team] = script.act(seen[team], script.blank_memory(*seen[team]["alive"].shape), rng).actions
+        transition = arena.step(actions)
         ended = transition.done & playing
         for team, result in transition.teams.items():
             choices[team] += int(count_choices(seen[team], arena.spaces[team].actions)[playing].sum())

@@ -5,7 +5,7 @@ import pytest
 from gymnasium import spaces
 
 import fortattack
-from eval import match
+from eval import match, render
 from fortattack.envs.pettingzoo.layout import survey
 from fortattack.utils.errors import InputError
 from fortattack_cli import main
@@ -56,6 +56,13 @@ def test_a_player_that_learnt_among_three_rows_points_among_twelve(tmp_path, set
     policy = trained(tmp_path, **settings).master.rosters["red"].players[0].policy
     assert bool(policy.route().kernels) == ("algo" not in settings)
     assert wins(tmp_path, rows=12).item() > 0.9  # chance gives 1 in 13
+
+
+@pytest.mark.parametrize("critic", ["own", "state"])
+def test_a_replay_shows_no_values_from_a_critic_that_lacks_its_state(tmp_path, critic):
+    trained(tmp_path, critic=critic, num_frames=128)
+    (replay,) = render(teams={"red": str(tmp_path)}, game={"env_name": Weakest}).replays
+    assert np.isnan(replay.values["red"][..., 0]).all() == (critic == "state")
 
 
 def test_training_goes_on_among_more_rows(tmp_path):

@@ -10,6 +10,8 @@ import fortattack
 from examples.solved.biased_rps import BiasedRps
 from master import Training
 from master.callbacks.progress import TrainingProgress
+from master.learner.step_limit import StepLimit
+from master.rollout.sampling import compare_pay
 
 QUICK = {"num_games": 16, "width": 18, "threads": 1, "num_mini_batch": 2, "test": True}
 
@@ -116,3 +118,70 @@ def test_a_long_budget_gives_rivals_a_larger_batch_unless_one_is_given():
     assert planned(num_frames=2e7, num_games=8).config.run.num_games == 8
     frozen = {"teams": {next(iter(short.master.rosters)): {"players": ["bot:random"]}}}
     assert planned(num_frames=2e7, **frozen).config.run.num_games == short.config.run.num_games
+
+
+def test_a_rare_fine_does_not_hide_a_common_reward_but_a_steady_cost_is_none():
+    fines = np.zeros((40, 1, 2))
+    fines[[5, 20], 0, 1] = -1
+    changing, steady = np.random.default_rng(0).random((40, 1, 1)), -0.01
+    assert compare_pay(changing + fines) == (True, False)
+    assert compare_pay(steady + fines) == (False, True)
+    assert compare_pay(steady + 0 * fines) == (True, False)
+    assert compare_pay(np.where([True, False], changing, np.nan)) == (False, False)  # a lone survivor shows nothing
+
+
+def own_pay(team, obs, reward, next_obs):
+    return reward + np.arange(2)
+
+
+def test_the_sample_is_of_the_rewards_that_training_pays():
+    assert training({"together": True}).config.learner.shared_return
+    assert not training({"together": True}, reward=own_pay).config.learner.shared_return
+
+
+class Truce(Guess):
+    """It goes on until the foe's first agent takes action 1, which its script never does."""
+
+    def scripts(self, team):
+        return {"patient": lambda obs, rng: np.zeros(obs["alive"].shape, int)}
+
+    def step(self, actions):
+        teams, done = super().step(actions).teams, actions["foe"][:, 0] == 1
+        return fortattack.Transition(
+            {t: fortattack.TeamStep(r.reward, done, False, 0.5) for t, r in teams.items()}, done
+        )
+
+
+def test_the_sample_meets_the_scripts_that_training_will():
+    def steps(player):
+        game = {"env_name": Truce, "env_args": {"teams": ["crew", "foe"]}, "num_env_steps": 50}
+        return Training(**game, teams={"foe": {"players": [player]}}, **QUICK).config.facts.sample.episode_steps
+
+    assert steps("bot:random") < 3 and steps("bot:patient") == 50
+
+
+class Parts(Guess):
+    """The team is paid the sum of two cues, and each agent sees only its own."""
+
+    def step(self, actions):
+        done = np.ones(self.num_games, bool)
+        return fortattack.Transition({"crew": fortattack.TeamStep(self.cue.sum(-1), done, False, 0.5)}, done)
+
+
+def test_a_teams_value_rests_on_what_all_its_agents_see():
+    run = Training(env_name=Parts, num_frames=128 * 60, eval_interval=0, lr=0.01, **QUICK)
+    run.run()
+    cues = np.array([[0, 0], [0, 1], [1, 1]], np.float32)
+    obs = {"alive": np.ones((3, 2), bool), "own": cues[..., None]}
+    values = run.master.rosters["crew"].players[0].policy.explain(obs, None).values[..., 0]
+    # Agents who each guessed the whole would have means of 0.5, 1 and 1.5.
+    assert values.mean(-1) == pytest.approx([0, 1, 2], abs=0.2)
+
+
+def test_the_rate_is_cut_when_the_whole_policy_moves_and_not_for_a_few_wild_moves():
+    def after(kl, clip_fraction):
+        limit = StepLimit(target_kl=0.05, lr=1.0, is_trained=False)
+        limit.update(1.0, kl, clip_fraction)
+        return limit.lr
+
+    assert after(0.2, 0.7) < after(5.0, 0.01) == 1 < after(0.01, 0.1)
