@@ -11,6 +11,7 @@ import torch
 from msgspec.structs import asdict, replace
 
 from fortattack.envs.arena import Arena, Venue
+from fortattack.envs.batched.arena import BatchedArena
 from fortattack.envs.entities import TEAMMATES
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
@@ -18,8 +19,9 @@ from fortattack.utils.limits import allowed_memory
 from fortattack.utils.settings import check_count
 from fortattack.utils.sources import is_plugin
 from master.cluster import Cluster
+from master.config.algorithms import base_algorithm
 from master.config.config import Config, facts_by_name
-from master.config.defaults import GameFacts, Values, base_algorithm
+from master.config.defaults import GameFacts, Values
 from master.config.facts import Kind, Sample
 from master.config.files import is_full_record
 from master.config.games import Factory
@@ -81,6 +83,7 @@ def open_game(
     config = resolve(given, stored, facts)
     moves = config.run.num_games * config.run.num_steps * facts.agents
     _check_memory(moves * _BYTES_PER_MOVE, "--num-games or --num-steps")
+    state |= config.network.critic == "state"  # which the sample may have called for
     return config, venue, venue.open(config.run.num_games, seed if resumes else [*seed, update], state=state)
 
 
@@ -88,7 +91,8 @@ def _facts_of(arena: Arena, values: Values, kind: Kind, samples: bool) -> GameFa
     teammate_rows = all(TEAMMATES in space.shapes for space in arena.spaces.values())
     scripts = sum(len(strategies_of(arena, team)) for team in arena.team_sizes)
     sample = Cluster.current().gather(_sample(arena, values))[0] if samples else None  # all ranks must agree
-    return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, sample)
+    state = arena.measure_state() if samples and isinstance(arena, BatchedArena) else 0
+    return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, state, sample)
 
 
 def _sample(arena: Arena, values: Values) -> Sample:

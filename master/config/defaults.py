@@ -8,9 +8,8 @@ import math
 
 from fortattack.game.openness import Openness
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
-from fortattack.utils import plugins
 from fortattack.utils.settings import group_of, names_of
-from fortattack.utils.sources import is_plugin
+from master.config.algorithms import base_algorithm, is_like_ppo
 from master.config.facts import GameFacts
 from master.config.recipe import Defaults, Values, is_frozen, recipe_for
 from master.config.settings import DEFAULTS, PER_TEAM, LearnerSettings
@@ -290,17 +289,3 @@ def preset_tables(given: Values) -> dict[str, Values]:
 
 def merge_tables(earlier: dict[str, Values], later: dict[str, Values]) -> dict[str, Values]:
     return {team: earlier.get(team, {}) | later.get(team, {}) for team in earlier | later}
-
-
-def base_algorithm(algo: str) -> str:
-    """The built-in algorithm that a user's learner derives from, or else PPO. It has that one's defaults, so that the
-    two are compared on equal terms. This imports nothing.
-    """
-    if not is_plugin(algo):
-        return algo
-    base = getattr(plugins.find(algo), "algo", "") if plugins.is_here(algo) else ""
-    return base if isinstance(base, str) and base in _OF_ALGORITHMS else "ppo"
-
-
-def is_like_ppo(algo: str) -> bool:
-    return base_algorithm(algo) == "ppo"

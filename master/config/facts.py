@@ -30,4 +30,5 @@ class GameFacts:
     agents: int = 0  # in all teams together
     teammate_rows: bool = False  # whether every team is given rows of teammates
     scripts: int = 0  # how many the game has, for all teams together
+    state_size: int = 0  # of a batched game's own `state()`
     sample: Sample | None = None  # only a new run of an outside game takes one

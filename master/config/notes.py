@@ -33,7 +33,7 @@ def sample_notes(config: Config, given: Values) -> list[str]:
     for row in derive_defaults(given, config.facts):
         used = [name for name, value in row.values.items() if name not in given and flat[name] == value]
         used = [name for name in used if name not in names_of(LearnerSettings) or reads(config.learner.algo, name)]
-        flags = [f"--{name.replace('_', '-')}" + ("" if flat[name] is True else f" {flat[name]:g}") for name in used]
+        flags = [f"--{name.replace('_', '-')}" + ("" if flat[name] is True else f" {flat[name]}") for name in used]
         if row.batch > 1 and "num_games" not in given:
             notes.append(f"As {row.when}, the batch is {row.batch} times as large: --num-games {flat['num_games']}.")
         if flags:

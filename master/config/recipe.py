@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from fortattack.envs.arena import MAX_STEPS
+from master.config.algorithms import base_algorithm
 from master.config.facts import GameFacts, Sample
 
 Values = dict[str, Any]  # settings by name, with each team's table under "teams"
@@ -63,6 +64,7 @@ OWN_POOLS = Defaults(
 # The coefficient in an episode of one decision. A Gaussian's entropy also pays for spread that is only clipped away.
 _ENTROPY_OF_A_CHOICE, _ENTROPY_OF_A_NUMBER = 0.25, 0.025
 _PULL = 2.2  # times the entropy bonus. It damps the circling, and moves no equilibrium.
+_LARGEST_STATE = 400  # a larger one would take the run off the tuned path
 _LONG_BUDGET, _LARGEST_BATCH = 5_000_000, 4
 _FEWEST_STEPS, _MOST_STEPS, _MOST_STEPS_WITH_MEMORY = 8, 32, 128  # in a rollout
 
@@ -91,7 +93,7 @@ def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
     if len(teams) > 1 and game.kind == "batched" and (row := _derive_batch(given)):
         rows.append(row)
     if sample.paid_as_one & teams and not sample.paid_apart & teams:
-        rows.append(Defaults("teammates are paid alike", {"shared_return": True}))
+        rows.append(_derive_teamwork(given, game, teams))
     if sample.has_winners and teams <= sample.unpaid:
         rows.append(Defaults("there are winners but no rewards", {"team_reward": 0.5, "win_reward": 1.0}))
     return rows
@@ -117,6 +119,17 @@ def _derive_exploration(sample: Sample, teams: set[str]) -> Defaults:
     weight = _round((_ENTROPY_OF_A_NUMBER if is_continuous else _ENTROPY_OF_A_CHOICE) / math.sqrt(choices))
     values = {"entropy_coef": weight} | ({"kl_coef": _round(_PULL * weight)} if len(teams) > 1 else {})
     return Defaults(f"an agent makes about {choices:g} choice{'' if choices == 1 else 's'} in an episode", values)
+
+
+def _derive_teamwork(given: Values, game: GameFacts, teams: set[str]) -> Defaults:
+    """A team's return depends on more than any of its agents sees, so its critic reads the state if it can."""
+    table = given | given.get("teams", {}).get(min(teams), {})
+    can_read = base_algorithm(table.get("algo", "ppo")) in ("ppo", "a2c") and not table.get("mirror")
+    if len(teams) == 1 and can_read and 0 < game.state_size <= _LARGEST_STATE:
+        return Defaults(
+            "teammates are paid alike, and the game has a state", {"shared_return": True, "critic": "state"}
+        )
+    return Defaults("teammates are paid alike", {"shared_return": True})
 
 
 def _derive_batch(given: Values) -> Defaults | None:

@@ -185,3 +185,22 @@ def test_the_rate_is_cut_when_the_whole_policy_moves_and_not_for_a_few_wild_move
         return limit.lr
 
     assert after(0.2, 0.7) < after(5.0, 0.01) == 1 < after(0.01, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("state", "settings", "critic"),
+    [
+        (lambda self: self.cue, {}, "state"),
+        (lambda self: self.cue, {"critic": "own"}, "own"),
+        (lambda self: self.cue, {"teams": {"crew": {"algo": "vdn"}}}, "own"),
+        (lambda self: self.cue.repeat(300, axis=1), {}, "own"),
+        (lambda self: "playing", {}, "own"),
+        (lambda self, game: self.cue[game], {}, "own"),
+    ],
+)
+def test_a_team_that_is_paid_as_one_gets_a_critic_of_any_state_that_suits(monkeypatch, state, settings, critic):
+    monkeypatch.setattr(Parts, "state", state, raising=False)
+    run = Training(env_name=Parts, num_frames=128, **QUICK | settings)
+    run.run()
+    assert run.master.rosters["crew"].players[0].policy.network.architecture.critic == critic
+    assert any("--critic state" in note for note in run.notes) == (critic == "state")

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,15 @@ class BatchedArena(Arena):
         for name, function in scripts.items():
             check_takes(function, f"{name} in {self._name}.scripts", {}, self.rng)
         return dict(scripts)
+
+    def measure_state(self) -> int:
+        """The size of the game's own `state()`. It is 0 if it has none, or a method of that name for another use."""
+        if _defines(self.game, "state"):
+            with suppress(PluginError, NotImplementedError):
+                check_takes(self.game.state, "state")
+                size = getattr(state := self.game.state(), "size", 0) // self.num_games
+                return checked(state, (self.num_games, size), "f", "state").shape[1]
+        return 0
 
     def scene(self, game: int) -> Scene | None:
         if not _defines(self.game, "scene"):
