@@ -6,7 +6,8 @@ from eval.play.matchup import Matchup, Options, open_matchup
 from eval.play.sides import Side
 from eval.scoring.cells import Tally
 from eval.scoring.crossplay import CrossPlay
-from master.players.symmetry import asymmetry
+from master.players.policy import NetworkPolicy
+from master.players.symmetry import asymmetry, have_same_weights
 from master.rollout.waves import Progress, play
 
 
@@ -34,5 +35,16 @@ def cross_play(matchup: Matchup, episodes: int, progress: Progress | None = None
     for batch in play(matchup, episodes, progress):
         tally.add(batch)
     cells = [tally.cell(index, matchup.names(pairing)) for index, pairing in enumerate(pairings)]
-    sizes, alike = dict(matchup.sizes), not asymmetry(envs.arena)
+    sizes, alike = dict(matchup.sizes), not asymmetry(envs.arena) and _names_mean_the_same(matchup)
     return CrossPlay(matchup.players, sizes, episodes, envs.seed, cells, envs.venue.name, matchup.conditions, alike)
+
+
+def _names_mean_the_same(matchup: Matchup) -> bool:
+    """A run in which each team trained a network of its own is a different player on each side."""
+    networks: dict[str, NetworkPolicy] = {}
+    for player in (player for roster in matchup.rosters.values() for player in roster.players):
+        if isinstance(policy := player.policy, NetworkPolicy):
+            first = networks.setdefault(player.name, policy)
+            if first is not policy and not have_same_weights(first, policy):
+                return False
+    return True

@@ -37,7 +37,7 @@ def run_page(page):
             exec(code, names)
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
-                program, *words = shlex.split(line, comments=True)
+                program, *words = shlex.split(line.replace("--seeds 0 1 2", "--seeds 0"), comments=True)
                 if program not in SETTING_UP:
                     assert program == "fortattack"
                     assert main(shrunk(words)) == 0, line

@@ -123,6 +123,8 @@ def _check_scores(scores: np.ndarray, teams: list[str]) -> Finding:
     if len(teams) == 2 and len(wrong := scores[scores.sum(axis=1) != 1]):
         both = " and ".join(f"{team} {score:g}" for team, score in zip(teams, wrong[0], strict=True))
         return Finding("failed", f"an episode ended with {both}: expected 1 and 0 for a win, or 0.5 each for a draw")
+    if len(teams) == 1 and (scores == 0.5).all():
+        return Finding("ok", "the game has no winner, so its players are judged by their returns")
     if (scores == 0.5).all():
         return Finding("note", f"all {len(scores)} random episodes were draws; leagues and ratings need some wins")
     wins = ", ".join(f"{team} won {count}" for team, count in zip(teams, (scores == 1).sum(axis=0), strict=True))

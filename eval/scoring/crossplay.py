@@ -33,7 +33,7 @@ class CrossPlay:
     cells: list[Any]  # `Cell`s, or `FortCell`s for FortAttack, with the first team outermost
     game: str = NAME
     conditions: list[str] = field(default_factory=list)  # sentences on whatever was not the default
-    alike: bool = False  # whether the teams differ in size at most, so that a player may be on either
+    alike: bool = False  # whether the teams differ in size at most, and a name is the same player on each
 
     def record(self, team: str) -> Record:
         """The team's wins, draws and losses over the whole table."""

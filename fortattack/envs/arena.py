@@ -28,7 +28,7 @@ class TeamStep:
     reward: np.ndarray  # [games, agents]
     terminated: np.ndarray  # bool [games, agents]: nothing more will come
     truncated: np.ndarray  # bool [games, agents]: cut short, so the next observation still has a value
-    score: np.ndarray  # [games], where done: 1 for a win, 0.5 for a draw, 0 for a loss
+    score: Any = 0.5  # [games], where done: 1 for a win, 0.5 for a draw or no winner, 0 for a loss
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,6 @@ def _likely_causes(after: Episodes, team: str, config: Config, updates: int) -> 
     if updates < _FEW_UPDATES:
         yield f"{updates} updates are few: raise --num-frames"
     if len(after.scores) > 1:
-        yield "its opponents are too strong, or its play is only hard to exploit, which fortattack exploit measures"
+        yield "it trains against opponents that are too strong, or has only become hard to exploit (see exploit)"
     memory = "" if config.for_team(team).network.recurrent else ", or give --recurrent if it must be remembered"
     yield f"an agent cannot see what decides its reward: add that to its observation{memory}"

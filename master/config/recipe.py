@@ -126,9 +126,7 @@ def _derive_teamwork(given: Values, game: GameFacts, teams: set[str]) -> Default
     table = given | given.get("teams", {}).get(min(teams), {})
     can_read = base_algorithm(table.get("algo", "ppo")) in ("ppo", "a2c") and not table.get("mirror")
     if len(teams) == 1 and can_read and 0 < game.state_size <= _LARGEST_STATE:
-        return Defaults(
-            "teammates are paid alike, and the game has a state", {"shared_return": True, "critic": "state"}
-        )
+        return Defaults("teammates are paid alike and there is a state", {"shared_return": True, "critic": "state"})
     return Defaults("teammates are paid alike", {"shared_return": True})
 
 

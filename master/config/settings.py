@@ -52,7 +52,7 @@ class RunSettings(Settings, frozen=True, kw_only=True):
     save_interval: Annotated[int, Meta(ge=1, description="updates between checkpoints")] = 50
     log_interval: Annotated[int, Meta(ge=1, description="updates between TensorBoard entries")] = 1
     eval_interval: Annotated[
-        int, Meta(ge=0, description="updates between held-out matches (0: never; default: 3% of the steps)")
+        int, Meta(ge=0, description="updates between held-out matches (0: never); a new run derives it")
     ] = 0
     num_eval_episodes: Annotated[
         int, Meta(ge=1, le=MOST_EPISODES, description="episodes against each held-out opponent")

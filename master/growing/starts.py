@@ -2,8 +2,6 @@
 
 import itertools
 
-import torch
-
 from fortattack.envs.arena import Arena
 from fortattack.utils.errors import InputError
 from fortattack.utils.settings import names_of
@@ -15,6 +13,7 @@ from master.config.settings import NetworkSettings
 from master.growing.player import grow, with_gains
 from master.players.architectures import settings_of
 from master.players.policy import NetworkPolicy
+from master.players.symmetry import have_same_weights
 from master.runs.checkpoint import restore_policy
 from master.runs.loading import load_player
 from master.runs.resume import Resumption
@@ -97,7 +96,6 @@ def _check_keeps_network(trained: Values, given: Values) -> None:
 
 def _check_one_start(starts: dict[str, NetworkPolicy]) -> None:
     for first, other in itertools.pairwise(starts):
-        ours, theirs = (starts[team].network.state_dict() for team in (first, other))
-        if ours.keys() != theirs.keys() or not all(torch.equal(ours[name], theirs[name]) for name in ours):
+        if not have_same_weights(starts[first], starts[other]):
             cure = "give a new run a start for only one of them"
             raise InputError(f"--symmetric has one network, but {first} and {other} start from different ones: {cure}")

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 from fortattack.envs.arena import Arena
 from fortattack.envs.entities import OPPONENTS, OWN, SIDES, TEAMMATES
 from fortattack.envs.spaces import TeamSpace
+from master.players.policy import NetworkPolicy
 
 
 def asymmetry(arena: Arena) -> str:
@@ -24,6 +27,11 @@ def unlike_spaces(arena: Arena, teams: Sequence[str]) -> str:
             if (own := ours.get(name, "none")) != (their := theirs.get(name, "none")):
                 return f"{first} and {other} differ in {name} ({own} against {their})"
     return ""
+
+
+def have_same_weights(first: NetworkPolicy, other: NetworkPolicy) -> bool:
+    ours, theirs = first.network.state_dict(), other.network.state_dict()
+    return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
 
 
 def _traits(space: TeamSpace) -> dict[str, Any]:

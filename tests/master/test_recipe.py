@@ -7,6 +7,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import fortattack
+from eval import match
 from examples.solved.biased_rps import BiasedRps
 from master import Training
 from master.callbacks.progress import TrainingProgress
@@ -165,7 +166,7 @@ class Parts(Guess):
 
     def step(self, actions):
         done = np.ones(self.num_games, bool)
-        return fortattack.Transition({"crew": fortattack.TeamStep(self.cue.sum(-1), done, False, 0.5)}, done)
+        return fortattack.Transition({"crew": fortattack.TeamStep(self.cue.sum(-1), done, False)}, done)
 
 
 def test_a_teams_value_rests_on_what_all_its_agents_see():
@@ -204,3 +205,11 @@ def test_a_team_that_is_paid_as_one_gets_a_critic_of_any_state_that_suits(monkey
     run.run()
     assert run.master.rosters["crew"].players[0].policy.network.architecture.critic == critic
     assert any("--critic state" in note for note in run.notes) == (critic == "state")
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_run_has_one_rating_only_if_one_network_plays_both_sides(tmp_path, symmetric):
+    arguments = {"teams": ["crew", "foe"], "wins": True}
+    training(arguments, symmetric=symmetric, num_frames=128, test=False, save_dir=tmp_path).run()
+    table = match(others=[str(tmp_path), "bot:random"], game={"env_name": Guess, "env_args": arguments}, episodes=8)
+    assert table.is_symmetric == symmetric

@@ -48,15 +48,16 @@ def test_a_training_builds_its_config_once(monkeypatch):
 @pytest.mark.parametrize(
     ("given", "games"),
     [
-        ({}, 1024),
-        ({"num_mini_batch": 7}, 1024),
+        ({}, 2048),
+        ({"rewards": "paper"}, 1024),
+        ({"num_mini_batch": 7}, 2048),
         ({"league": True}, 2048),
         ({"league": True, "num_mini_batch": 4}, 2048),
         ({"algo": "a2c"}, 512),
         ({"train_guards_only": True, "attackers": "bot:rush"}, 512),
         ({"train_guards_only": True, "attackers": "bot:rush", "num_mini_batch": 8}, 512),
-        ({"num_agents": 4}, 1024),
-        ({"num_agents": 40, "num_steps": 16}, 128),
+        ({"num_agents": 4}, 2048),
+        ({"num_agents": 40, "num_steps": 16}, 256),
         ({"preset": "paper"}, 1),
         ({"env_name": "game", "league": True}, 64),
     ],
@@ -66,7 +67,8 @@ def test_the_batch_follows_the_kind_of_run_and_not_the_minibatches(given, games)
 
 
 def test_an_exploiter_has_the_batch_of_self_play():
-    assert exploiter_settings(agents=10, num_steps=8)["num_games"] == 1024
+    exploiter, usual = exploiter_settings(agents=10), Config.of().run
+    assert exploiter["num_games"] * exploiter["num_steps"] == usual.num_games * usual.num_steps
 
 
 def test_defaults_follow_what_the_game_shows_unless_they_are_given():

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_a_run_plays_as_it_did_and_resumes_as_it_would_have(name, tmp_path):
+def test_a_run_plays_as_it_did_and_resumes_as_it_would_have(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("master.learner.returns._KEPT_OFFSET", 0)  # that release held each agent to the team's return
     run, then = released_runs.unpack(name, tmp_path, DATA), expected(name)
     training = stored.resumed(name, run)
     with stored.opened(training.venue, name) as arena:
