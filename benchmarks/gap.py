@@ -1,7 +1,7 @@
 """python -m benchmarks.gap NAME FOLDER: how much fresh exploiters gain against a team, on one thread.
 
 training  a default league beside default self-play, at equal steps
-zoo       zoo:guards-2 and zoo:attackers-2, and the former against all the attackers that `training` has left in FOLDER
+zoo       zoo:guards-2 and zoo:attackers-2 at three budgets, and the former against all the attackers in FOLDER
 
 Runs and exploiters that FOLDER already holds are kept.
 """
@@ -19,13 +19,14 @@ from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 from master.cluster import using_threads
 from master.runs.folder import Run
 
-_STEPS, _EXPLOITER_STEPS, _ZOO_EXPLOITER_STEPS = 20_000_000, 3_000_000, 10_000_000
+_STEPS, _EXPLOITER_STEPS = 20_000_000, 3_000_000
+_ZOO_EXPLOITER_STEPS, _ZOO_SEED = (3_000_000, 10_000_000, 30_000_000), 77
 _ZOO = {team: f"zoo:{team}-2" for team in TEAMS}
 
 
 def gap(players: dict[str, str], steps: int, seed: int, out: Path) -> dict[str, float]:
     if not out.exists():
-        found = measure_gap(players, num_frames=steps, episodes=4 * EPISODES, seed=EVALUATION_SEED + seed, threads=1)
+        found = measure_gap(players, num_frames=steps, episodes=4 * EPISODES, seed=seed, threads=1)
         save_exploit(found, Run.create(str(out), "exploit"))
     result = json.loads((out / "exploit.json").read_text())
     wins = {f"exploiting {team}' wins (%)": 100 * win for team, win in result["exploiter_win"].items()}
@@ -34,14 +35,17 @@ def gap(players: dict[str, str], steps: int, seed: int, out: Path) -> dict[str, 
 
 def training(folder: Path, kind: str, seed: int) -> dict[str, float]:
     run = trained(folder / kind / f"seed{seed}", league=kind == "league", num_frames=_STEPS, seed=seed)
-    return gap(dict.fromkeys(TEAMS, str(run)), _EXPLOITER_STEPS, 2 * seed, folder / f"against-{kind}" / run.name)
+    out = folder / f"against-{kind}" / run.name
+    return gap(dict.fromkeys(TEAMS, str(run)), _EXPLOITER_STEPS, EVALUATION_SEED + 2 * seed, out)
 
 
 def zoo(folder: Path) -> None:
-    print_figures([gap(_ZOO, _ZOO_EXPLOITER_STEPS, 100, folder / "against-zoo")])
+    for steps in _ZOO_EXPLOITER_STEPS:
+        print(f"exploiters of {steps:,} steps")
+        print_figures([gap(_ZOO, steps, _ZOO_SEED, folder / "against-zoo" / str(steps))])
     attackers = {name: name for name in (_ZOO[ATTACKERS], "zoo:attackers", "zoo:attackers-runner")}
     attackers |= {f"bot:{name}": f"bot:{name}" for name, bot in BOTS.items() if ATTACKERS in bot.teams}
-    runs = [*sorted(folder.glob("*/seed*")), folder / "against-zoo"]
+    runs = [*sorted(folder.glob("*/seed*")), folder / "against-zoo" / str(max(_ZOO_EXPLOITER_STEPS))]
     attackers |= {str(run.relative_to(folder)): str(run) for run in runs}
     guards = [_ZOO[GUARDS], "zoo:guards", "bot:hold"]
     for size in (3, 5, 10):

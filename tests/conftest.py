@@ -60,6 +60,14 @@ def no_pictures(monkeypatch):
 
 
 @pytest.fixture
+def no_films(monkeypatch):
+    """Held-out matches are not filmed, which would be most of their cost."""
+    from master import Callback
+
+    monkeypatch.setattr("master.training.Replays", lambda *_: Callback())
+
+
+@pytest.fixture
 def no_charts(monkeypatch):
     """A report has all its numbers and text, and a blank for each chart. Drawing them is most of its cost."""
     monkeypatch.setattr("eval.report.blocks._drawn", lambda plot: (b"%PDF", b'<svg id="a" width="100pt"/>'))

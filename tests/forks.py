@@ -12,6 +12,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 CAN_FORK = sys.platform == "linux"  # elsewhere each process is a new interpreter
 LOOPBACK = next(({"GLOO_SOCKET_IFNAME": name} for _, name in socket.if_nameindex() if name in ("lo", "lo0")), {})
 
@@ -63,3 +65,13 @@ def two_ranks(line, on_second="", second_folder="."):
 def status_of(process):
     process.join(180)
     return process.exitcode
+
+
+def in_turn(train, runs, cores=0, on_gpu=False):
+    """Stands in for `run_side_by_side`, with no process for each run."""
+    codes = []
+    for run in runs:
+        with pytest.raises(SystemExit) as ended:
+            train(run | {"threads": 1})
+        codes.append(ended.value.code)
+    return codes

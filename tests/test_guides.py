@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from fortattack_cli import main
+from tests.forks import in_turn
 from tests.release.manual import blocks
 
 ROOT = Path(__file__).parents[1]
@@ -37,7 +38,7 @@ def run_page(page):
             exec(code, names)
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
-                program, *words = shlex.split(line.replace("--seeds 0 1 2", "--seeds 0"), comments=True)
+                program, *words = shlex.split(line, comments=True)
                 if program not in SETTING_UP:
                     assert program == "fortattack"
                     assert main(shrunk(words)) == 0, line
@@ -56,6 +57,7 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch, no_pictures
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("eval.checks.game._SECONDS_TO_TIME", 0.01)
     monkeypatch.setattr("eval.live.server.serve", serve_nobody)
+    monkeypatch.setattr("master.runs.seeds.run_side_by_side", in_turn)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     run_page(page)
     for name in re.findall(r"--out ([\w. ]+)", page.read_text(encoding="utf-8")):

@@ -64,8 +64,7 @@ def test_a_record_whose_checkpoint_was_lost_does_not_pass_to_another(tmp_path):
 
 
 @pytest.mark.parametrize("says_against_whom", [True, False])
-def test_the_record_starts_again_against_other_opponents(tmp_path, monkeypatch, says_against_whom):
-    monkeypatch.setattr("master.training.Replays", lambda *_: Callback())  # filming would be most of its time
+def test_the_record_starts_again_against_other_opponents(tmp_path, no_films, says_against_whom):
     judged = {"eval_interval": 1, "num_eval_episodes": 4, "eval_guards": ["bot:idle"]}
     run = Training(**TINY, **judged, eval_attackers=["bot:idle"], save_dir=tmp_path).run()
     if not says_against_whom:

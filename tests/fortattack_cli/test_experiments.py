@@ -21,6 +21,7 @@ from fortattack_cli import main
 from fortattack_cli.train import check_not_varied
 from master import Callback, Training
 from master.runs.grids import variants_of
+from tests.forks import in_turn
 
 GAME = """
 import gymnasium, numpy as np, fortattack
@@ -63,16 +64,6 @@ def command(line, *more):
 
 def write(text, name="study.toml"):
     Path(name).write_text(BASE + text)
-
-
-def in_turn(train, runs, cores=0, on_gpu=False):
-    """In place of a process for each."""
-    codes = []
-    for run in runs:
-        with pytest.raises(SystemExit) as ended:
-            train(run | {"threads": 1})
-        codes.append(ended.value.code)
-    return codes
 
 
 @pytest.fixture(scope="module")

@@ -124,7 +124,7 @@ def test_the_originals_ensemble_command_and_its_mirror(reference, no_pictures, l
     assert all(map(torch.equal, fielded[1].policy.network.parameters(), last.network.parameters()))
 
 
-def test_eval_interval_keeps_the_best_checkpoint(no_pictures):
+def test_eval_interval_keeps_the_best_checkpoint(no_pictures, no_films):
     flags = "--num-frames 160 --num-env-steps 30 --save-interval 9 --eval-interval 2 --num-eval-episodes 8"
     assert train(f"{flags} --eval-attackers bot:rush --eval-guards bot:idle --save-dir run") == 0
     for team in ("guards", "attackers"):
