@@ -9,7 +9,6 @@ CHECKS = {
     "vdn_2s3z": Row("smax_2s3z.toml", 500_000, "0.9", SMAX_WINS, {"algo": "vdn"}, is_small=False),
     "qmix_2s3z": Row("smax_2s3z.toml", 500_000, "0.9", SMAX_WINS, {"algo": "qmix"}, is_small=False),
     "vdn_5m_vs_6m": Row("smax_5m_vs_6m.toml", 2_000_000, "", SMAX_WINS, {"algo": "vdn"}, is_small=False),
-    "mappo_navigation": Row("vmas_navigation.toml", 0, "", played(), {"critic": "state"}, is_small=False),
     "sac_navigation": Row(
         "vmas_navigation.toml", 495_000, "95% of MAPPO's", played(), {"algo": "sac", "critic": "state"}, is_small=False
     ),

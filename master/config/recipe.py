@@ -92,6 +92,9 @@ def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
     rows = [_derive_horizon(given, game, sample), _derive_exploration(sample, teams)]
     if len(teams) > 1 and game.kind == "batched" and (row := _derive_batch(given)):
         rows.append(row)
+    if len(teams) > 1 and game.kind == "batched" and teams <= sample.paid_often:
+        # No batch then lacks a signal, and one large reward must not shrink all the others for the rest of the run.
+        rows.append(Defaults("rewards come at most steps", {"advantage_norm": "team", "num_mini_batch": 8}))
     if sample.paid_as_one & teams and not sample.paid_apart & teams:
         rows.append(_derive_teamwork(given, game, teams))
     if sample.has_winners and teams <= sample.unpaid:

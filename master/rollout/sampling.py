@@ -14,6 +14,7 @@ from master.players.policy import Policy
 GAMES = 32  # that are counted, however many the arena has
 _MOST_STEPS = 256
 _CHANGES_PER_DIFFERENCE = 4
+_SHORT_GAME = 10  # steps
 
 
 def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
@@ -54,6 +55,7 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
             t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)
         ),
         unpaid=frozenset(team for team in teams if not np.nan_to_num(rewards[team]).any()),
+        paid_often=frozenset(team for team in teams if _is_paid_often(np.stack(rewards[team]))),
         paid_as_one=frozenset(compress(teams, alike)),
         paid_apart=frozenset(compress(teams, apart)),
     )
@@ -72,6 +74,12 @@ def compare_pay(rewards: np.ndarray) -> tuple[bool, bool]:
     changes = np.count_nonzero(alike[1:] & alike[:-1] & ~np.isclose(highest[1:], highest[:-1], atol=0))
     is_apart = bool(differences * _CHANGES_PER_DIFFERENCE > changes)
     return bool(alike.any()) and not is_apart, is_apart
+
+
+def _is_paid_often(rewards: np.ndarray) -> bool:
+    """Whether rewards [T, B, N] change at most steps, in episodes that are not short."""
+    changes = abs(np.diff(rewards, axis=0))
+    return bool(2 * np.count_nonzero(changes > 0) > np.count_nonzero(changes >= 0) > _SHORT_GAME * changes[:1].size)
 
 
 def count_choices(obs: Observation, actions: Actions) -> np.ndarray:

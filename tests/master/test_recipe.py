@@ -213,3 +213,9 @@ def test_a_run_has_one_rating_only_if_one_network_plays_both_sides(tmp_path, sym
     training(arguments, symmetric=symmetric, num_frames=128, test=False, save_dir=tmp_path).run()
     table = match(others=[str(tmp_path), "bot:random"], game={"env_name": Guess, "env_args": arguments}, episodes=8)
     assert table.is_symmetric == symmetric
+
+
+@pytest.mark.parametrize(("length", "bound", "norm"), [(30, 1, "team"), (3, 1, "run"), (30, 0, "run")])
+def test_rivals_who_are_paid_at_most_steps_standardise_each_batch_by_itself(length, bound, norm):
+    arguments = {"teams": ["crew", "foe"], "length": length, "bound": bound, "prize": float(bound)}
+    assert training(arguments).config.learner.advantage_norm == norm
