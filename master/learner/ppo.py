@@ -56,6 +56,7 @@ class PPO(GradientLearner):
         self.batch: Inputs = {}
 
     def wrap_horizon(self, rollout: Rollout, played: np.ndarray) -> None:
+        self.batch = {}  # or it would take up memory beside the new one
         usual_score = float(self._score_totals[0] / self._score_totals[1])  # NaN until there has been one
         self.backlog.notice_late_pay(rollout, played)
         streams = return_streams(rollout, played, self.settings, self.backlog.pays_dead, usual_score)
