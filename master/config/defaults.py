@@ -53,7 +53,7 @@ LEAGUE_SCRIPTS = Defaults(
 # Twice the games in twice the minibatches learn as well by the step, and share the Python of a step among more.
 # The intervals are halved, to come as often in steps.
 PPO_SELF_PLAY = Defaults("FortAttack, both teams learning by PPO", {"num_mini_batch": 8, "save_interval": 25}, batch=2)
-# With one player a team that holds once more. Few moves decide a fight, so a third teach as much as all.
+# Plain self-play can double its batch again. Few moves decide a fight, so a third of them teach as much as all.
 PPO_QUICK = Defaults(
     "The same, with `--rewards team` and no league",
     {"num_mini_batch": 16, "save_interval": 12, "learn_share": 0.35},

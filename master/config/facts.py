@@ -18,7 +18,7 @@ class Sample:
         frozenset()
     )  # the teams whose actions are mostly numbers, and not choices among options
     unpaid: frozenset[str] = frozenset()  # the teams that never got a reward
-    paid_often: frozenset[str] = frozenset()  # the teams whose living agents got one at most steps
+    paid_often: frozenset[str] = frozenset()  # the teams whose rewards changed at most steps
     paid_as_one: frozenset[str] = frozenset()  # the teams whose living agents nearly always got the same reward
     paid_apart: frozenset[str] = frozenset()  # the teams in which they did not
 
