@@ -66,9 +66,10 @@ class PolicyGraph(nn.Module):
             choice = choice.greedy()
         elif self._temperature != 1:
             choice = choice.tempered(self._temperature)
-        results = {"probs": choice.probs(), "next_memory": output.memory}
+        probs = choice.probs()
+        results = {"probs": probs, "next_memory": output.memory}
         if isinstance(choice, Product):
-            probs, options = choice.probs(), sum(self._network.choices)
+            options = sum(self._network.choices)
             results |= {"probs": probs[..., :options], "mean": probs[..., options:], "std": choice.std()}
         return tuple(tensor for name in self.outputs if (tensor := results[name]) is not None)
 

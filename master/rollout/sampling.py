@@ -45,7 +45,8 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
         steps += int(playing.sum())
         if not (playing := playing & ~ended).any():
             break
-    alike, apart = zip(*(compare_pay(np.stack(rewards[team])) for team in teams), strict=True)
+    pay = {team: np.stack(by_step) for team, by_step in rewards.items()}
+    alike, apart = zip(*map(compare_pay, pay.values()), strict=True)
     return Sample(
         episode_steps=steps / games,
         ends_by_time=2 * cut > games,
@@ -54,8 +55,8 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
         continuous=frozenset(
             t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)
         ),
-        unpaid=frozenset(team for team in teams if not np.nan_to_num(rewards[team]).any()),
-        paid_often=frozenset(team for team in teams if _is_paid_often(np.stack(rewards[team]))),
+        unpaid=frozenset(team for team in teams if not np.nan_to_num(pay[team]).any()),
+        paid_often=frozenset(team for team in teams if _is_paid_often(pay[team])),
         paid_as_one=frozenset(compress(teams, alike)),
         paid_apart=frozenset(compress(teams, apart)),
     )
