@@ -66,18 +66,21 @@ class Levels:
             shares = f"{level.wanted:.0%}", f"{record.win_rate:.1%}", f"{low:.1%} to {high:.1%}"
             rows.append([level.player, *shares, record.counts])
         title = f"As {self.team}, against {self.against}, in fresh episodes:"
-        missed = [
-            f"No temperature wins {level.wanted:.0%}, so {level.player} is only the nearest: "
-            + (
-                "train it further, or ask for less."
-                if level.record.win_rate < level.wanted
-                else "ask for more, or name a stronger reference."
-            )
-            for level in self.levels
-            if not level.is_in_reach
-        ]
+        missed = [line for level in self.levels if (line := _describe_miss(level))]
         heading = headline(self.table.game, self.table.sizes)
         return "\n".join([heading, *self.table.conditions, title, aligned(rows, names=1), *missed])
+
+
+def _describe_miss(level: Level) -> str:
+    """Why a level is not at the share that was wanted, or nothing if it is."""
+    low, high = level.record.win_rate_ci
+    if not level.is_in_reach:
+        is_weak = level.record.win_rate < level.wanted
+        cure = "train it further, or ask for less" if is_weak else "ask for more, or name a stronger reference"
+        return f"No temperature wins {level.wanted:.0%}, so {level.player} is only the nearest: {cure}."
+    if not low <= level.wanted <= high:
+        return f"{level.player} misses {level.wanted:.0%} by more than chance: search with more --num-eval-episodes."
+    return ""
 
 
 def find_levels(

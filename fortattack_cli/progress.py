@@ -55,7 +55,8 @@ def _match(training: Training, name: str) -> str:
 def _trust_flags(training: Training) -> str:
     """What a checkpoint cannot be trusted to say: what to import, and any argument that could name a file."""
     game = training.venue.settings()
-    arguments = game.get("env_args", {})
+    # A run goes on with its own arguments, to which its stages add theirs. Its players are judged with both.
+    arguments = game.get("env_args", {}) if training.is_finished else training.config.outside.env_args
     entries = [f"{key}={json.dumps(value)}" for key, value in arguments.items() if key not in harmless(arguments)]
     words = ["--env-name", game["env_name"]] * (game["env_name"] != SETTINGS["env_name"].default)
     needed = plugins_of(player for roster in training.master.rosters.values() for player in roster.everyone)

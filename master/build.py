@@ -11,7 +11,6 @@ import torch
 from msgspec.structs import asdict, replace
 
 from fortattack.envs.arena import Arena, Venue
-from fortattack.envs.batched.arena import BatchedArena
 from fortattack.envs.entities import TEAMMATES
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
@@ -91,7 +90,7 @@ def _facts_of(arena: Arena, values: Values, kind: Kind, samples: bool) -> GameFa
     teammate_rows = all(TEAMMATES in space.shapes for space in arena.spaces.values())
     scripts = sum(len(strategies_of(arena, team)) for team in arena.team_sizes)
     sample = Cluster.current().gather(_sample(arena, values))[0] if samples else None  # all ranks must agree
-    state = arena.measure_state() if samples and isinstance(arena, BatchedArena) else 0
+    state = arena.measure_state() if samples else 0
     return GameFacts(kind, sum(arena.team_sizes.values()), teammate_rows, scripts, state, sample)
 
 

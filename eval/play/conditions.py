@@ -81,6 +81,8 @@ def conditions_of(venue: Venue, rosters: Mapping[str, Roster], deterministic: bo
             origin = origin_of(player.source, team) if player.source and not player.policy.script else None
             if origin and (words := ", ".join(_differences(origin, game, beside))):
                 strangers[words].append(player.name)
+            if origin and origin.teams and team not in origin.teams:
+                lines.append(f"{player.name} trained as team {_some(origin.teams)}, and plays for {team}.")
         if roster.stand_ins:
             lines.append(f"Team {team} has {_in_slots({place: p.name for place, p in roster.stand_ins.items()})}.")
         lines += [
@@ -134,17 +136,22 @@ def _checkpoints(rosters: Mapping[str, Roster]) -> list[tuple[str, Checkpoint]]:
 
 def _differences(origin: Origin, game: Mapping[str, Any], beside: Mapping[Place, str]) -> Iterator[str]:
     """A phrase for each thing that a player had in training and has not now."""
-    if not sources.is_same(origin.game["env_name"], game["env_name"]):
-        yield f"env_name {sources.unpinned(origin.game['env_name'])}"
-    for name, value in origin.game.items():
+    if all(any(_game_differences(other, game)) for other in origin.mixed_with):
+        yield from _game_differences(origin.game, game)
+    if absent := {place: name for place, name in origin.teammates.items() if beside.get(place) != name}:
+        yield _in_slots(absent)
+
+
+def _game_differences(trained: Mapping[str, Any], game: Mapping[str, Any]) -> Iterator[str]:
+    if not sources.is_same(trained["env_name"], game["env_name"]):
+        yield f"env_name {sources.unpinned(trained['env_name'])}"
+    for name, value in trained.items():
         if name not in ("env_name", "env_args", "teams") and value != game.get(name, value):
             yield f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
-    then = origin.game.get("env_args", {})
+    then = trained.get("env_args", {})
     now = game.get("env_args", then)
     for name in (name for name in then | now if then.get(name) != now.get(name)):
         yield f"{name}={then[name]!r}" if name in then else f"the default {name}"
-    if absent := {place: name for place, name in origin.teammates.items() if beside.get(place) != name}:
-        yield _in_slots(absent)
 
 
 def _in_slots(names: Mapping[Place, str]) -> str:

@@ -10,9 +10,12 @@ from fortattack.envs.arena import Venue
 from fortattack.game.rules import REWARDS
 from master.config.config import Config, game_settings
 from master.config.games import was_batched
+from master.config.resolve import merge_settings
+from master.config.stages import stages_of
+from master.players.files import ANY_TEAM
 from master.players.policy import Policy
 from master.players.roster import Place, Player
-from master.runs.checkpoint import refused_as_damaged, stored_settings
+from master.runs.checkpoint import refused_as_damaged, stored_header
 from master.runs.loading import ZOO, AnyPlayer, checkpoint_of, slots_in
 
 
@@ -23,21 +26,39 @@ class Origin:
     game: dict[str, Any]  # as `played` gives it
     teammates: dict[Place, str]  # the frozen players that it trained beside
     is_own: bool  # the user's, and not the zoo's or the original program's
+    mixed_with: list[dict[str, Any]]  # the other games of its stage, if that was a mixture
+    teams: list[str]  # that it trained as, if it has been exported
 
 
 def origin_of(player: AnyPlayer, team: str) -> Origin | None:
     """None for a script, a player in memory, and a checkpoint that does not say."""
     if isinstance(player, Player | Policy) or not (path := checkpoint_of(player, team)):
         return None
-    stored = stored_settings(path)
+    header = stored_header(path)
+    stored, card = header.settings, header.card
     with refused_as_damaged(path, "settings"):
         if not (game := game_settings(stored)):
             return None
         is_own = path.resolve().parent != ZOO.resolve() and stored.keys() != {"preset", "num_agents"}
-        complete = played(Config.of(**game).venue())
-        if was_batched(game):  # until it is imported, it is taken for a PettingZoo game
-            complete.pop("winner", None)
-        return Origin(str(player), path, complete, slots_in(stored, team), is_own)
+        others = [_complete(other) for other in _mixed_with(game, card.get("settings", stored).get("stages", []))]
+        teams = [each for each in card.get("trained_as", []) if each != ANY_TEAM]
+        return Origin(str(player), path, _complete(game), slots_in(stored, team), is_own, others, teams)
+
+
+def _complete(game: dict[str, Any]) -> dict[str, Any]:
+    complete = played(Config.of(**game).venue())
+    if was_batched(game):  # until it is imported, it is taken for a PettingZoo game
+        complete.pop("winner", None)
+    return complete
+
+
+def _mixed_with(game: dict[str, Any], stages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A checkpoint names the first game of its stage. These are the rest, of the earliest stage that starts so."""
+    for stage in stages_of(game | {"stages": stages}):
+        first, *others = (merge_settings(game, changes) for changes in stage.games.values())
+        if _complete(first) == _complete(game):
+            return others
+    return []
 
 
 def origins_of(sides: Mapping[str, Side]) -> list[Origin]:

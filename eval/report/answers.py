@@ -66,7 +66,8 @@ def _progress(name: str, start: Estimate, newest: Estimate, checkpoints: int) ->
     measure = measure_name(start.record, newest.record)
     if checkpoints == 1:
         return f"It has only one checkpoint. Set against {name}, its {measure} goes {moved}."
-    answer = f"{verdict(change, 'Yes.', 'Not clearly.', 'No, it got worse.')} Compared with {name}"
+    unclear = "No." if newest.value == start.value else "Not clearly."
+    answer = f"{verdict(change, 'Yes.', unclear, 'No, it got worse.')} Compared with {name}"
     if start.record and start.record.draws:
         answer += f", which {start.record.in_words()}"
     return f"{answer}, its {measure} went {moved}."

@@ -129,6 +129,10 @@ class Arena:
         """[B, size]: all that a central critic may know."""
         raise NotImplementedError
 
+    def measure_state(self) -> int:
+        """The size of `state()`, if that is known before the game is opened with one. Or 0."""
+        return 0
+
     def scene(self, game: int) -> Scene | None:
         """What there is to see in one game, and what has just happened there."""
         return None
@@ -191,6 +195,9 @@ class ArenaWrapper(Arena):
 
     def scripts(self, team: str) -> Mapping[str, Any]:
         return self.inner.scripts(team)
+
+    def measure_state(self) -> int:
+        return self.inner.measure_state()
 
     def scene(self, game: int) -> Scene | None:
         return self.inner.scene(game)

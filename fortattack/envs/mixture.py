@@ -88,12 +88,13 @@ class MixedArena(Arena):
 
     def crop(self, obs: Observation, team: str, version: int) -> Observation:
         """Some games of one arena, from `observe`, as that arena shows them."""
-        return {key: obs[key][:, *map(slice, shape)] for key, shape in self._shapes[team][version].items()}
+        shapes = self._shapes[team][version]
+        return {key: obs[key][:, *map(slice, shape)] for key, shape in shapes.items() if key in obs}
 
     def version_like(self, obs: Observation, team: str) -> int:
-        """The first arena whose own observations have the shapes of `obs`."""
+        """The first arena whose own observations have the shapes of `obs`, which may lack the state."""
         shapes = _shapes_of(obs)
-        return next(index for index, own in enumerate(self._shapes[team]) if own.items() <= shapes.items())
+        return next(index for index, own in enumerate(self._shapes[team]) if own | shapes == shapes | own)
 
     def step(self, actions: dict[str, np.ndarray]) -> Transition:
         results = [
@@ -116,6 +117,10 @@ class MixedArena(Arena):
     def scripts(self, team: str) -> Mapping[str, Any]:
         """Those of the first arena. They may not expect a team that has been filled up: see `crop`."""
         return self._parts[0][0].scripts(team)
+
+    def measure_state(self) -> int:
+        sizes = [part.measure_state() for part, _ in self._parts]
+        return max(sizes) if all(sizes) else 0
 
     def preview(self, actions: dict[str, np.ndarray]) -> np.ndarray | None:
         part, games = self._parts[0]

@@ -249,11 +249,19 @@ def _judging(given: Values, values: Values, game: GameFacts) -> Values:
         return {}
     episodes = given.get("num_eval_episodes") or min(max(round(_STEPS_IN_A_MATCH / length / opponents), 32), 1000)
     batch = values["num_games"] * values["num_steps"]
-    intervals = [max(episodes * length * opponents / _JUDGING_SHARE / batch, 10)]
+    games = max(map(_count_games, values.get("stages", ())), default=1)  # each game of a mixture is judged
+    intervals = [games * max(episodes * length * opponents / _JUDGING_SHARE / batch, 10)]
     # A stage that may end at a score is judged ten times, however short it is.
     lengths = [stage.get("num_frames") for stage in values.get("stages", ()) if "until_score" in stage]
     intervals += [steps / batch / 10 for steps in lengths if isinstance(steps, int | float) and steps > 0]
     return {"num_eval_episodes": episodes, "eval_interval": math.ceil(min(intervals))}
+
+
+def _count_games(entry: object) -> int:
+    """How many games a stage's table, or one entry of it, mixes."""
+    if isinstance(entry, dict):
+        return math.prod(map(_count_games, entry.values()))
+    return max(len(entry), 1) if isinstance(entry, list) else 1
 
 
 def _without_blanks(given: dict[str, Values], defaults: dict[str, Values]) -> dict[str, Values]:

@@ -64,18 +64,18 @@ def settled_batch(
     """
     moves, stored = rollout.acting & played, {"log_prob": rollout.log_prob, "values": rollout.values}
     advantage, targets = mix_streams(streams, settings, moves.shape)
-    offsets = value_offsets(rollout, streams) if settings.shared_return else 0.0
+    own_targets = targets + value_offsets(rollout, streams) if settings.shared_return else targets
     if not (rollout.takes_turns or backlog.rows or streams[0].idle[-1].any()):
-        return rollout.batch(moves, memory_size, advantage=advantage, targets=targets + offsets, **stored)
+        return rollout.batch(moves, memory_size, advantage=advantage, targets=own_targets, **stored)
 
     outlook, weights = _Outlook.of(streams, settings.gae_lambda, rollout), advantage_weights(settings)
     held = moves & outlook.is_unsettled(..., carry=np.ones(2), turns=0)
-    batch = rollout.batch(moves & ~held, memory_size, advantage=advantage, targets=targets + offsets, **stored)
+    batch = rollout.batch(moves & ~held, memory_size, advantage=advantage, targets=own_targets, **stored)
     still_held = rollout.batch(
         held,
         memory_size,
         advantage=advantage + (outlook.known - targets) @ weights,
-        targets=outlook.known + offsets,
+        targets=outlook.known + (own_targets - targets),
         carry=outlook.carry,
         turns=outlook.turns,
         game=np.indices(moves.shape)[1],

@@ -46,12 +46,13 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
         if not (playing := playing & ~ended).any():
             break
     pay = {team: np.stack(by_step) for team, by_step in rewards.items()}
+    agents = {team: max(int((~np.isnan(pay[team])).any(0).sum()), 1) for team in teams}  # leaving out empty slots
     alike, apart = zip(*map(compare_pay, pay.values()), strict=True)
     return Sample(
         episode_steps=steps / games,
         ends_by_time=2 * cut > games,
         has_winners=has_winners,
-        choices={team: choices[team] / games / arena.team_sizes[team] for team in teams},
+        choices={team: choices[team] / agents[team] for team in teams},
         continuous=frozenset(
             t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)
         ),

@@ -40,6 +40,7 @@ def test_one_team_of_a_league_is_a_small_file_that_plays_either_side(tmp_path, c
         for player, game in ((out, {}), (red, {"env_args": {"size": 2}}))
     ]
     assert tables[0].sizes == {"red": 2, "blue": 2}
+    assert f"{out} trained as team red, and plays for blue." in tables[0].conditions
     np.testing.assert_array_equal(*(table.returns("blue") for table in tables))
 
 

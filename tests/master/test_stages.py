@@ -10,6 +10,7 @@ from eval import match, sweep
 from examples.capture_the_flag import CaptureTheFlag
 from fortattack import InputError
 from fortattack_cli import main
+from fortattack_cli.progress import closing_words
 from master import Callback, Training, load_policy
 from master.runs.checkpoint import Checkpoint
 from tests.master.test_growing import Yard
@@ -76,6 +77,10 @@ def test_a_config_mixes_sizes_with_a_score_for_each_and_is_judged_as_it_last_tra
         assert second[figure] == pytest.approx(np.mean([second[f"{figure}/num_agents={size}"] for size in (4, 6)]))
     for player, size in (("run@1", 1), ("run", 2)):
         assert match(f"{tmp_path}/{player}", "bot:rush", episodes=1).sizes == {"guards": size, "attackers": size}
+    assert main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "run.pt")]) == 0
+    for player, size, is_new in (("run", 3, False), ("run.pt", 3, False), ("run.pt", 4, True), ("run@1", 3, True)):
+        table = match(f"{tmp_path}/{player}", "bot:rush", episodes=1, num_guards=size, num_attackers=size)
+        assert any("trained in another game" in line for line in table.conditions) == is_new
     repeated = Training(**json.loads((tmp_path / "run" / "params.json").read_text()) | {"test": True})
     assert repeated.budget.steps == 48 and not any("budget" in note for note in repeated.notes)
 
@@ -123,6 +128,23 @@ def test_players_and_scripts_see_each_game_of_a_mixture_as_it_is():
     assert master.arena.observe("red")["alive"].sum(axis=1).tolist() == [1, 1, 3, 3]
 
 
+def test_a_mixtures_script_also_plays_one_of_its_games_without_the_state():
+    teams, plan = {"blue": {"players": ["bot:raid"]}}, stages({"env_args.size": [1, 3]})
+    master = Training(env_name=CaptureTheFlag, teams=teams, stages=plan, critic="state", test=True, **TINY).master
+    script, large = master.rosters["blue"].players[0].policy, master.arena.arenas["size=3"]
+    seen = {key: array for key, array in large.observe("blue").items() if key != "state"}
+    alone, memory = load_policy("bot:raid", "blue", arena=large), script.blank_memory(2, 3)
+    found, expected = (each.act(seen, memory, np.random.default_rng(0)).actions for each in (script, alone))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_the_command_that_goes_on_with_a_stopped_run_leaves_out_its_stages_arguments(tmp_path):
+    plan = stages({"env_args.points_at": "opponents"})
+    training = Training(env_name=Yard, stages=plan, save_dir=tmp_path / "run", **TINY)
+    run = training.run(lambda master, metrics: master.stop())
+    assert "--continue-training" in (words := closing_words(training, run, [])) and "points_at" not in words
+
+
 def test_a_mixture_points_only_at_rows_that_its_game_has_and_counts_only_its_agents(tmp_path):
     games = [{"rows": 1, "actions": 2, "agents": 1}, {"rows": 3, "actions": 4, "agents": 3}]
     game = {"env_name": Yard, "env_args": {"points_at": "opponents"}, "mirror": False}
@@ -151,6 +173,19 @@ def test_a_short_stage_that_may_end_at_a_score_is_judged_unasked(tmp_path):
     plan = stages({"until_score": -1}, {}, num_frames=64)
     run = Training(env_name=Yard, stages=plan, save_dir=tmp_path / "run", **settings).run()
     assert [row["stage"] for row in run.rows()] == [1, 2, 2, 2, 2]
+
+
+def test_a_mixture_is_judged_less_often_as_each_of_its_games_is_played():
+    settings = {name: value for name, value in TINY.items() if name != "eval_interval"} | {"test": True}
+    one, four = ({"env_args": {"agents": sizes}} for sizes in (2, [2, 3, 4, 5]))
+    lone, mixed = (Training(env_name=Yard, stages=stages({}, game), **settings).config.run for game in (one, four))
+    assert mixed.eval_interval == pytest.approx(4 * lone.eval_interval, abs=4)
+
+
+def test_the_slots_that_fill_a_mixture_up_do_not_change_what_is_derived():
+    plans = (stages({"env_args.agents": sizes}) for sizes in (2, [2, 9]))
+    lone, mixed = (Training(env_name=Yard, stages=plan, test=True, **TINY).config.learner for plan in plans)
+    assert mixed.entropy_coef == lone.entropy_coef
 
 
 def test_a_finished_run_takes_more_stages_in_a_fork(tmp_path):
