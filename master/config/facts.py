@@ -13,12 +13,10 @@ class Sample:
     episode_steps: float  # their mean length. One that outlasted the sample counts as long as the sample
     ends_by_time: bool  # whether most were truncated
     has_winners: bool  # whether any was won
+    pays_early: bool = False  # whether any reward came before an episode's last step
     choices: dict[str, float] = field(default_factory=dict)  # by team: parts of actions that an agent chose in one
-    continuous: frozenset[str] = (
-        frozenset()
-    )  # the teams whose actions are mostly numbers, and not choices among options
+    continuous: frozenset[str] = frozenset()  # the teams whose actions are mostly numbers, and not choices
     unpaid: frozenset[str] = frozenset()  # the teams that never got a reward
-    paid_often: frozenset[str] = frozenset()  # the teams whose rewards changed at most steps
     paid_as_one: frozenset[str] = frozenset()  # the teams whose living agents nearly always got the same reward
     paid_apart: frozenset[str] = frozenset()  # the teams in which they did not
 

@@ -24,6 +24,8 @@ class Defaults:
     batch: int = 1  # multiplies the moves in a rollout
 
 
+_MANY_CHOICES = 16  # of an agent in an episode
+
 RECIPE = Defaults(
     "Any game but FortAttack",
     {
@@ -56,6 +58,10 @@ RIVALS = Defaults(
     "One in which several teams learn",
     {"entropy_decay": 0.87, "kl_interval": 50, "advantage_norm": "run", "num_mini_batch": 4},
 )
+# Such a game is won by skill more than by the right mixture of moves, and that regularisation would blunt it.
+SKILLED_RIVALS = Defaults(
+    f"Or else, if it pays along the way and takes {_MANY_CHOICES} choices", {"entropy_decay": 1.0}
+)
 # A learner settles where the mixture of its opponents is in balance, so old players must be a small part of it.
 OWN_POOLS = Defaults(
     "The same, in a league whose pools start empty", {"matchmaker": "nash", "pool_share": 0.1, "exploiter_share": 0.05}
@@ -76,8 +82,8 @@ def recipe_for(given: Values, game: GameFacts) -> list[Defaults]:
         rows.append(IN_WORKERS)
     if not game.teammate_rows:
         rows.append(ACT_ALONE)
-    if game.sample and len(_learning_teams(given, game.sample)) > 1:
-        rows.append(RIVALS)
+    if game.sample and len(teams := _learning_teams(given, game.sample)) > 1:
+        rows.append(SKILLED_RIVALS if _is_of_skill(game.sample, teams) else RIVALS)
         if given.get("league") and not any(table.get("pool") for table in given.get("teams", {}).values()):
             rows.append(OWN_POOLS)
     elif game.sample and game.kind == "batched" and game.teammate_rows:
@@ -92,9 +98,6 @@ def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
     rows = [_derive_horizon(given, game, sample), _derive_exploration(sample, teams)]
     if len(teams) > 1 and game.kind == "batched" and (row := _derive_batch(given)):
         rows.append(row)
-    if len(teams) > 1 and game.kind == "batched" and teams <= sample.paid_often:
-        # No batch then lacks a signal, and one large reward must not shrink all the others for the rest of the run.
-        rows.append(Defaults("rewards come at most steps", {"advantage_norm": "team", "num_mini_batch": 8}))
     if sample.paid_as_one & teams and not sample.paid_apart & teams:
         rows.append(_derive_teamwork(given, game, teams))
     if sample.has_winners and teams <= sample.unpaid:
@@ -117,10 +120,11 @@ def _derive_horizon(given: Values, game: GameFacts, sample: Sample) -> Defaults:
 
 def _derive_exploration(sample: Sample, teams: set[str]) -> Defaults:
     """What one choice adds to an advantage falls with the root of their number, and so must its entropy bonus."""
-    choices = _round(max(fmean(sample.choices[team] for team in teams), 1))
-    is_continuous = teams <= sample.continuous
+    choices, is_continuous = _count_choices(sample, teams), teams <= sample.continuous
     weight = _round((_ENTROPY_OF_A_NUMBER if is_continuous else _ENTROPY_OF_A_CHOICE) / math.sqrt(choices))
-    values = {"entropy_coef": weight} | ({"kl_coef": _round(_PULL * weight)} if len(teams) > 1 else {})
+    values = {"entropy_coef": weight}
+    if len(teams) > 1 and not _is_of_skill(sample, teams):
+        values["kl_coef"] = _round(_PULL * weight)
     return Defaults(f"an agent makes about {choices:g} choice{'' if choices == 1 else 's'} in an episode", values)
 
 
@@ -137,6 +141,14 @@ def _derive_batch(given: Values) -> Defaults | None:
     """Rivals get as near to an equilibrium as the noise of an update lets them, so a long budget buys larger ones."""
     times = min(2 ** math.floor(math.log2(max(given.get("num_frames", 0) / _LONG_BUDGET, 1))), _LARGEST_BATCH)
     return Defaults("several teams learn, and the budget is long", {}, batch=times) if times > 1 else None
+
+
+def _count_choices(sample: Sample, teams: set[str]) -> float:
+    return _round(max(fmean(sample.choices[team] for team in teams), 1))
+
+
+def _is_of_skill(sample: Sample, teams: set[str]) -> bool:
+    return sample.pays_early and _count_choices(sample, teams) >= _MANY_CHOICES
 
 
 def is_frozen(table: Values) -> bool:

@@ -41,6 +41,17 @@ def weighted_moments(values: Tensor, weights: Tensor, cluster: Cluster) -> tuple
     return _moments(cluster.sum(sums))
 
 
+def equalise_spreads(values: Tensor, weights: Tensor, groups: Tensor, cluster: Cluster) -> Tensor:
+    """`values` [..., N], scaled so that each of the `groups` (int [...]) has the spread that all have together."""
+    count = 1 + max(cluster.gather(int(groups.max()) if groups.numel() else 0))
+    is_member = groups[..., None, None] == torch.arange(count, device=groups.device)
+    by_group = (weights[..., None] * is_member).reshape(-1, count)
+    _, variances = weighted_moments(values.reshape(-1, 1).expand(-1, count), by_group, cluster)
+    _, overall = weighted_moments(values.reshape(-1, 1), weights.reshape(-1, 1), cluster)
+    factors = torch.where(variances > 0, (overall / variances).sqrt(), 1)
+    return values * factors[groups][..., None]
+
+
 def _moments(sums: Tensor) -> tuple[Tensor, Tensor]:
     """From what `_sums` gives."""
     mean, mean_square = sums[1:] / sums[0].clamp(min=1)

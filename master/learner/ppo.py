@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fortattack.envs.mixture import VERSION
 from fortattack.utils.arrays import team_sum
 from master.config.settings import LearnerSettings
 from master.learner.backlog import settled_batch
 from master.learner.base import GradientLearner
 from master.learner.magnet import Magnet
-from master.learner.moments import weighted_moments
+from master.learner.moments import equalise_spreads, weighted_moments
 from master.learner.optimiser import Summed, mean_report
 from master.learner.returns import return_streams, scores_after_death
 from master.learner.step_limit import StepLimit
@@ -186,10 +187,12 @@ class PPO(GradientLearner):
             choices = mask.shape[-1:] if network.architecture.points_at else self.policy.actions.choices
             deciding = deciding * has_choice(mask, choices)
         moves, decisions = self._cluster.sum(torch.stack([batch["weight"].sum(), deciding.sum()]))
+        advantage = batch["advantage"]
+        if VERSION in batch and self.settings.advantage_norm != "run":
+            # Or the entropy bonus would undo the learning in a mixture's games whose advantages are small.
+            advantage = equalise_spreads(advantage, deciding, batch[VERSION], self._cluster)
         columns = batch["weight"].shape[-1] if self.settings.advantage_norm == "agent" else 1
-        mean, variance = weighted_moments(
-            batch["advantage"].view(-1, columns), deciding.view(-1, columns), self._cluster
-        )
+        mean, variance = weighted_moments(advantage.view(-1, columns), deciding.view(-1, columns), self._cluster)
         spread = variance.sqrt()
         if self.settings.advantage_norm == "run":
             spread = self._widest_spread = torch.maximum(spread, _SPREAD_DECAY * self._widest_spread)
@@ -198,7 +201,7 @@ class PPO(GradientLearner):
             moments = weighted_moments(batch["targets"].view(-1, 2), batch["weight"].view(-1, 1), self._cluster)
             scale.update(*moments, self.settings.least_spread)
         return batch | {
-            "advantage": (batch["advantage"] - mean) / (spread + max(1e-4 * self.settings.least_spread, 1e-9)),
+            "advantage": (advantage - mean) / (spread + max(1e-4 * self.settings.least_spread, 1e-9)),
             "values": values,
             "targets": scale.standardise(batch["targets"]),
             "actor_weight": deciding * (moves / decisions.clamp(min=1)),

@@ -14,7 +14,6 @@ from master.players.policy import Policy
 GAMES = 32  # that are counted, however many the arena has
 _MOST_STEPS = 256
 _CHANGES_PER_DIFFERENCE = 4
-_SHORT_GAME = 10  # steps
 
 
 def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
@@ -27,7 +26,7 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
     bots = {team: [script.script] * arena.num_games for team, script in scripts.items() if script.built_in}
     arena.reset(np.ones(arena.num_games, bool), bots)
     playing = np.arange(arena.num_games) < games
-    steps, cut, has_winners, choices = 0, 0, False, Counter[str]()
+    steps, cut, has_winners, pays_early, choices = 0, 0, False, False, Counter[str]()
     rewards: dict[str, list[np.ndarray]] = {team: [] for team in teams}  # [games, N] a step, with NaN for the dead
     for _ in range(_MOST_STEPS):
         seen = {team: arena.observe(team) for team in teams}
@@ -41,6 +40,7 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
             counts = playing[:, None] & (seen[team]["alive"] | (result.reward != 0))
             rewards[team].append(np.where(counts, result.reward, np.nan)[:games])
             has_winners |= bool((result.score[ended] > 0.5).any())
+            pays_early |= bool(result.reward[playing & ~ended].any())
         cut += int(np.any([result.truncated[ended].any(-1) for result in transition.teams.values()], axis=0).sum())
         steps += int(playing.sum())
         if not (playing := playing & ~ended).any():
@@ -52,12 +52,12 @@ def sample_game(arena: Arena, scripts: Mapping[str, Policy]) -> Sample:
         episode_steps=steps / games,
         ends_by_time=2 * cut > games,
         has_winners=has_winners,
+        pays_early=pays_early,
         choices={team: choices[team] / agents[team] for team in teams},
         continuous=frozenset(
             t for t, space in arena.spaces.items() if space.actions.continuous > len(space.actions.choices)
         ),
         unpaid=frozenset(team for team in teams if not np.nan_to_num(pay[team]).any()),
-        paid_often=frozenset(team for team in teams if _is_paid_often(pay[team])),
         paid_as_one=frozenset(compress(teams, alike)),
         paid_apart=frozenset(compress(teams, apart)),
     )
@@ -76,12 +76,6 @@ def compare_pay(rewards: np.ndarray) -> tuple[bool, bool]:
     changes = np.count_nonzero(alike[1:] & alike[:-1] & ~np.isclose(highest[1:], highest[:-1], atol=0))
     is_apart = bool(differences * _CHANGES_PER_DIFFERENCE > changes)
     return bool(alike.any()) and not is_apart, is_apart
-
-
-def _is_paid_often(rewards: np.ndarray) -> bool:
-    """Whether rewards [T, B, N] change at most steps, in episodes that are not short."""
-    changes = abs(np.diff(rewards, axis=0))
-    return bool(2 * np.count_nonzero(changes > 0) > np.count_nonzero(changes >= 0) > _SHORT_GAME * changes[:1].size)
 
 
 def count_choices(obs: Observation, actions: Actions) -> np.ndarray:

@@ -63,6 +63,14 @@ def test_units_change_no_result(bound):
         assert last_return(arguments) == pytest.approx(usual, abs=0.06)
 
 
+def test_a_game_of_a_mixture_is_learnt_beside_one_that_pays_far_more():
+    games, rows = [{"prize": 1, "shift": 0}, {"prize": 15, "shift": 2, "blind": True}], []
+    training({}, stages=[{"num_frames": 512 * 30, "env_args": games}], num_games=64, eval_interval=0, lr=0.01).run(
+        rows.append
+    )
+    assert rows[-1]["crew/return/prize=1,shift=0"] > 0.95
+
+
 def test_what_differs_is_derived_printed_and_stored(tmp_path):
     short, long = training({}), training({"length": 25, "cut": True, "together": True}, test=False, save_dir=tmp_path)
     assert (short.config.run.num_steps, long.config.run.num_steps) == (8, 32)
@@ -91,6 +99,15 @@ def test_every_seed_derives_the_same():
 def test_only_rival_learners_are_pulled_towards_a_reference():
     rivals, frozen = {"teams": ["crew", "foe"]}, {"foe": {"players": ["bot:random"]}}
     assert training(rivals).config.learner.kl_coef > 0 == training(rivals, teams=frozen).config.learner.kl_coef
+
+
+def test_rivals_are_not_pulled_in_a_long_game_that_pays_along_the_way():
+    def learner(**arguments):
+        return training({"teams": ["crew", "foe"], "wins": True} | arguments).config.learner
+
+    short, unpaid, paid = learner(length=8), learner(length=20, prize=0.0), learner(length=20)
+    assert short.kl_coef > unpaid.kl_coef > 0 == paid.kl_coef
+    assert [each.advantage_norm for each in (short, unpaid, paid)] == ["run", "run", "team"]
 
 
 def test_a_game_that_pays_nothing_is_learnt_from_its_wins():
