@@ -60,11 +60,17 @@ RIVALS = Defaults(
 )
 # Such a game is won by skill more than by the right mixture of moves, and that regularisation would blunt it.
 SKILLED_RIVALS = Defaults(
-    f"Or else, if it pays along the way and takes {_MANY_CHOICES} choices", {"entropy_decay": 1.0}
+    f"Or else, if it pays along the way and takes {_MANY_CHOICES} choices",
+    {"entropy_decay": 1.0, "gae_lambda": 0.9},
+)
+# Equals hold each other to draws, so a skill is learnt mostly against opponents who do not learn.
+NAMED_POOLS = Defaults(
+    "The same, in a league with a `pool`, unless you give either share", {"pool_share": 0.7, "exploiter_share": 0.05}
 )
 # A learner settles where the mixture of its opponents is in balance, so old players must be a small part of it.
 OWN_POOLS = Defaults(
-    "The same, in a league whose pools start empty", {"matchmaker": "nash", "pool_share": 0.1, "exploiter_share": 0.05}
+    "One in which several teams learn, in a league whose pools start empty",
+    {"matchmaker": "nash", "pool_share": 0.1, "exploiter_share": 0.05},
 )
 
 # The coefficient in an episode of one decision. A Gaussian's entropy also pays for spread that is only clipped away.
@@ -83,12 +89,20 @@ def recipe_for(given: Values, game: GameFacts) -> list[Defaults]:
     if not game.teammate_rows:
         rows.append(ACT_ALONE)
     if game.sample and len(teams := _learning_teams(given, game.sample)) > 1:
-        rows.append(SKILLED_RIVALS if _is_of_skill(game.sample, teams) else RIVALS)
-        if given.get("league") and not any(table.get("pool") for table in given.get("teams", {}).values()):
-            rows.append(OWN_POOLS)
+        rows += _rows_for_rivals(given, _is_of_skill(game.sample, teams))
     elif game.sample and game.kind == "batched" and game.teammate_rows:
         rows.append(MANY_ROWS)
     return rows + derive_defaults(given, game)
+
+
+def _rows_for_rivals(given: Values, is_of_skill: bool) -> list[Defaults]:
+    rivals = SKILLED_RIVALS if is_of_skill else RIVALS
+    if not given.get("league"):
+        return [rivals]
+    if not any(table.get("pool") for table in given.get("teams", {}).values()):
+        return [rivals, OWN_POOLS]
+    # Beside a share of the user's, the other could add up to more than all the games.
+    return [rivals, NAMED_POOLS] if is_of_skill and not given.keys() & NAMED_POOLS.values else [rivals]
 
 
 def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:

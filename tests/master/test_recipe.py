@@ -110,6 +110,15 @@ def test_rivals_are_not_pulled_in_a_long_game_that_pays_along_the_way():
     assert [each.advantage_norm for each in (short, unpaid, paid)] == ["run", "run", "team"]
 
 
+def test_a_named_pool_gets_most_games_of_skill_and_leaves_room_for_the_users_share():
+    def league(pool, **settings):
+        game = {"teams": ["crew", "foe"], "wins": True, "length": 20}
+        return training(game, league=True, teams={"foe": {"pool": pool}}, **settings).config.league
+
+    assert league(["bot:random"]).pool_share > 0.5 > league([]).pool_share
+    assert league(["bot:random"], exploiter_share=0.4).exploiter_share == 0.4
+
+
 def test_a_game_that_pays_nothing_is_learnt_from_its_wins():
     rows = []
     training({"prize": 0.0, "wins": True}, num_frames=128 * 20, eval_interval=0, lr=0.01).run(rows.append)
