@@ -11,7 +11,7 @@ from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 from fortattack.utils.settings import group_of, names_of
 from master.config.algorithms import base_algorithm, is_like_ppo
 from master.config.facts import GameFacts
-from master.config.recipe import Defaults, Values, is_frozen, recipe_for
+from master.config.recipe import Defaults, Values, is_frozen, planned_steps, recipe_for
 from master.config.settings import DEFAULTS, PER_TEAM, LearnerSettings
 
 # Agents' moves in a rollout. It is the same on every device, so that an interval of updates means the same on each.
@@ -221,7 +221,7 @@ def fill_defaults(given: Values, game: GameFacts) -> Values:
         batch *= row.batch
         tables = merge_tables(tables, row.values.get("teams", {}))
     usual_games = values["num_games"]
-    values |= given
+    values |= {"num_frames": planned_steps(given) or values["num_frames"]} | given
     agents = values["num_guards"] + values["num_attackers"] if game.kind == "fortattack" else game.agents
     values["num_games"] = values["num_games"] or usual_games or _games_in(batch, agents, values["num_steps"])
     if "kl_interval" not in given:

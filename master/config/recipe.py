@@ -153,7 +153,7 @@ def _derive_teamwork(given: Values, game: GameFacts, teams: set[str]) -> Default
 
 def _derive_batch(given: Values) -> Defaults | None:
     """Rivals get as near to an equilibrium as the noise of an update lets them, so a long budget buys larger ones."""
-    times = min(2 ** math.floor(math.log2(max(given.get("num_frames", 0) / _LONG_BUDGET, 1))), _LARGEST_BATCH)
+    times = min(2 ** math.floor(math.log2(max(planned_steps(given) / _LONG_BUDGET, 1))), _LARGEST_BATCH)
     return Defaults("several teams learn, and the budget is long", {}, batch=times) if times > 1 else None
 
 
@@ -163,6 +163,12 @@ def _count_choices(sample: Sample, teams: set[str]) -> float:
 
 def _is_of_skill(sample: Sample, teams: set[str]) -> bool:
     return sample.pays_early and _count_choices(sample, teams) >= _MANY_CHOICES
+
+
+def planned_steps(given: Values) -> int:
+    """The budget that is given, or else the sum of the stages', or else 0. A stage's mistakes are named later."""
+    lengths = [stage.get("num_frames") for stage in given.get("stages", ())]
+    return given.get("num_frames") or int(sum(n for n in lengths if isinstance(n, int | float) and 0 < n < math.inf))
 
 
 def is_frozen(table: Values) -> bool:

@@ -119,6 +119,16 @@ def test_a_named_pool_gets_most_games_of_skill_and_leaves_room_for_the_users_sha
     assert league(["bot:random"], exploiter_share=0.4).exploiter_share == 0.4
 
 
+def test_stages_have_the_defaults_of_their_whole_budget():
+    def run(**budget):
+        game = {"teams": ["crew", "foe"], "wins": True}
+        return training(game, **{"num_frames": None, "num_games": None} | budget).config.run
+
+    staged, plain = run(stages=[{"num_frames": 1e7}] * 2), run(num_frames=2e7)
+    assert (staged.num_frames, staged.num_games) == (plain.num_frames, plain.num_games)
+    assert staged.num_games > run(num_frames=1e6).num_games
+
+
 def test_a_game_that_pays_nothing_is_learnt_from_its_wins():
     rows = []
     training({"prize": 0.0, "wins": True}, num_frames=128 * 20, eval_interval=0, lr=0.01).run(rows.append)
