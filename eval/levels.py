@@ -120,7 +120,8 @@ def find_levels(
         for temperature, record in play(guesses, math.ceil(share_of_episodes * episodes), round)[1].items():
             records[temperature].append(record)
         found = [temperature_for(share, {t: Record.pooled(each) for t, each in records.items()}) for share in wins]
-        guesses = [_rounded(temperature * factor) for temperature, _ in found for factor in (1 / _SPREAD, _SPREAD)]
+        near = [temperature * factor for temperature, _ in found for factor in (1 / _SPREAD, _SPREAD)]
+        guesses = [_rounded(each) for each in np.clip(near, _LADDER[0], _LADDER[-1])]
     table, final = play([temperature for temperature, _ in found], episodes, len(_ROUNDS))
     levels = []
     for share, (temperature, is_bracketed) in zip(wins, found, strict=True):

@@ -52,7 +52,7 @@ def guarded(work: Callable[[], int | None]) -> int:
         from fortattack.utils.plugins import raised_inside
 
         if isinstance(error, GameError):  # with the game's own traceback
-            print(f"fortattack: {error}", file=sys.stderr)
+            print(f"fortattack: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
             return 1
         if isinstance(error, InputError | DivergedError):
             with flags_in_errors():

@@ -12,6 +12,8 @@ from fortattack.envs.arena import Venue
 from fortattack.utils import plugins
 from fortattack.utils.errors import InputError
 from master.build import open_game
+from master.config.config import Config
+from master.config.stages import in_stage, stages_of
 from master.config.trust import import_named, plugins_in
 from master.league.plugin import is_matchmaker
 from master.players.scripted import FunctionPolicy, scripts_of
@@ -33,7 +35,7 @@ def run_checks(settings: dict[str, Any], names: Sequence[str] = ()) -> Findings:
     with closing(arena):
         teams, speed = teams_of(arena), steps_per_second(arena)
         own = {team: [n for n, p in scripts_of(arena, team).items() if isinstance(p, FunctionPolicy)] for team in teams}
-    checks = check_game(venue, config.run.seed)
+    checks = _check_stages(config) if config.stages else check_game(venue, config.run.seed)
     frozen = {team: config.table(team).players for team in teams}
     for team in teams:
         for script in dict.fromkeys([*own[team], *(n for n in frozen[team] if n.startswith("bot:"))]):
@@ -45,6 +47,19 @@ def run_checks(settings: dict[str, Any], names: Sequence[str] = ()) -> Findings:
     else:
         checks["training"] = _update(settings)
     return Findings(venue.name, teams, speed, checks)
+
+
+def _check_stages(config: Config) -> dict[str, Finding]:
+    """Each game of each stage. One with nothing to remark on takes a single line."""
+    checks, values = dict[str, Finding](), config.flat()
+    for index, stage in enumerate(stages_of(values)):
+        for name, venue in stage.venues(values).items():
+            game = f"stage {index + 1}" + f" with {name}" * bool(name)
+            with in_stage(index):
+                found = check_game(venue, config.run.seed)
+            remarks = {f"{check} in {game}": each for check, each in found.items() if each.status != "ok"}
+            checks |= remarks or {game: Finding("ok", ", ".join(found))}
+    return checks
 
 
 def _with_named(settings: dict[str, Any], names: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
@@ -67,7 +82,8 @@ def _with_named(settings: dict[str, Any], names: Sequence[str]) -> tuple[dict[st
 
 def _play(venue: Venue, teams: list[str], team: str, script: str) -> Finding:
     table = match(teams=dict.fromkeys(teams, "bot:random") | {team: script}, venue=venue, episodes=_EPISODES)
-    return Finding("ok", f"won {table.cells[0].wins[team]} of {_EPISODES} against bot:random")
+    record = table.records(team).item()
+    return Finding("ok", f"won {record.wins} and drew {record.draws} of {_EPISODES} against bot:random")
 
 
 def _play_any_team(venue: Venue, teams: list[str], script: str) -> dict[str, Finding]:

@@ -53,12 +53,11 @@ def _complete(game: dict[str, Any]) -> dict[str, Any]:
 
 
 def _mixed_with(game: dict[str, Any], stages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A checkpoint names the first game of its stage. These are the rest, of the earliest stage that starts so."""
-    for stage in stages_of(game | {"stages": stages}):
-        first, *others = (merge_settings(game, changes) for changes in stage.games.values())
-        if _complete(first) == _complete(game):
-            return others
-    return []
+    """A checkpoint names the first game of the last stage that it reached. These are that stage's other games."""
+    if not stages:
+        return []
+    _, *others = stages_of(game | {"stages": stages})[-1].games.values()
+    return [merge_settings(game, changes) for changes in others]
 
 
 def origins_of(sides: Mapping[str, Side]) -> list[Origin]:

@@ -41,6 +41,9 @@ class TrainingProgress(Callback):
             self._bar.start()
 
     def on_update(self, master: Master, metrics: Metrics) -> None:
+        if (last := self._recent[-1]).get("stage", metrics.get("stage")) != metrics.get("stage"):
+            self._say(f"{self._label}Stage {last['stage']} ended at {last['env_steps']:,} steps.  {self._held_out}")
+            self._held_out = ""  # which was of another game
         self._recent.append(metrics)
         self._held_out = _describe_held_out(metrics, list(master.rosters)) or self._held_out
         done, is_due = metrics["progress"], metrics["seconds"] >= self._next_line or metrics["progress"] == 1
@@ -60,6 +63,12 @@ class TrainingProgress(Callback):
             self._bar.stop()
         if self._drawn:
             print()
+
+    def _say(self, line: str) -> None:
+        if self._bar:
+            self._bar.console.print(line.rstrip(), markup=False, highlight=False)
+        elif self._log:
+            self._log(line.rstrip())
 
     def _status(self, master: Master) -> str:
         first, last = self._recent[0], self._recent[-1]

@@ -9,7 +9,7 @@ from master.rollout.episodes import Episodes
 
 _STANDARD_ERRORS = 1.0  # a gain of less than this may well be chance
 _NEARLY_ALL = 0.95
-_FEW_UPDATES = 50
+_FEW_UPDATES, _FEW_EPISODES = 50, 200
 
 
 def has_gained(before: Episodes, after: Episodes, team: str) -> bool:
@@ -29,17 +29,21 @@ def describe_standstill(before: Episodes, after: Episodes, team: str, config: Co
         for name, then, now in (("score", before.scores, after.scores), ("return", before.returns, after.returns))
     )
     causes = "; ".join(_likely_causes(after, team, config, updates))
-    return (
-        f"team {team} ends no better than it began, in {len(after):,} held-out episodes: {figures}. Likely: {causes}."
-    )
+    verdict = f"as far as {len(after):,} held-out episodes show, team {team} ends no better than it began"
+    return f"{verdict}: {figures}. Likely: {causes}."
 
 
 def _likely_causes(after: Episodes, team: str, config: Config, updates: int) -> Iterator[str]:
     if not np.ptp(after.returns[team]):
         yield "every episode pays the same, so there is nothing to learn from: pay for progress with --reward"
+    elif len(after) < _FEW_EPISODES:
+        yield "so few episodes hide a small gain: measure it with match"
     if updates < _FEW_UPDATES:
         yield f"{updates} updates are few: raise --num-frames"
-    if len(after.scores) > 1:
-        yield "it trains against opponents that are too strong, or has only become hard to exploit (see exploit)"
+    if rivals := [rival for rival in after.scores if rival != team]:
+        if all(config.table(rival).players for rival in rivals):
+            yield "its opponents are too strong to learn from: add a weaker one"
+        else:
+            yield "it has become harder to exploit, which these opponents do not show: measure it with exploit"
     memory = "" if config.for_team(team).network.recurrent else ", or give --recurrent if it must be remembered"
     yield f"an agent cannot see what decides its reward: add that to its observation{memory}"

@@ -49,9 +49,9 @@ def schedule_notes(config: Config, updates: int, learners: int) -> list[str]:
         due["exploiter"] = league.exploiter_interval
     if not (late := [name for name, interval in due.items() if updates < interval]):
         return []
-    flags = " and ".join(f"--{name}-interval" for name in late)
-    cure = f"lower {flags} or --num-games, or raise --num-frames"
-    return [f"The budget's {updates:,} updates are too few for any {' or '.join(late)} to join a pool: {cure}."]
+    flags = " and ".join(f"--{name}-interval is {due[name]:,}" for name in late)
+    cause = f"the run has {updates:,} updates, and {flags}"
+    return [f"No {' or '.join(late)} will join a pool, as {cause}. Raise --num-frames, or lower the interval."]
 
 
 def idle_notes(config: Config, given: Values, learning: list[str]) -> list[str]:

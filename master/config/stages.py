@@ -1,6 +1,8 @@
 """A config's `[[stages]]`: versions of the run's game that are played in turn. A list in one is a mixture."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -37,13 +39,11 @@ class Stage:
 def stages_of(values: Values) -> list[Stage]:
     """The stages among a run's settings, checked. Most runs have none."""
     stages = []
-    for number, table in enumerate(values.get("stages", ()), start=1):
-        try:
+    for index, table in enumerate(values.get("stages", ())):
+        with in_stage(index):
             stages.append(_read_stage(table))
             for changes in stages[-1].games.values():
                 Config.of(**merge_settings(game_settings(values), changes))
-        except InputError as error:
-            raise InputError(f"stage {number}: {error}") from None
     return stages
 
 
@@ -53,6 +53,18 @@ def venue_for(values: Values, stage: int, factory: Factory = None) -> Venue:
         return venue_of(values, factory)
     venues = stages[min(stage, len(stages) - 1)].venues(values, factory)
     return MixedVenue(venues) if len(venues) > 1 else next(iter(venues.values()))
+
+
+@contextmanager
+def in_stage(index: int) -> Iterator[None]:
+    """Name the stage in any error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"stage {index + 1}: {error}") from None
+    except Exception as error:
+        error.add_note(f"This was in stage {index + 1}.")
+        raise
 
 
 def _read_stage(table: dict[str, Any]) -> Stage:

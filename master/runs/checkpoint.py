@@ -114,7 +114,7 @@ def stored_settings(path: Path) -> dict[str, Any]:
 
 @reads_disk
 def stored_header(path: Path) -> Checkpoint:
-    """A checkpoint's settings and plug-ins alone, with the game of the stage that it was saved in.
+    """A checkpoint's settings and plug-ins alone, with the game of the stage that it was saved in and no later stage.
 
     They are cached, as reading them takes reading all its weights.
     """
@@ -128,8 +128,9 @@ def _header_in(path: Path, _digest: bytes) -> Checkpoint:
     checkpoint = Checkpoint._parse(path)
     with refused_as_damaged(path, "stage"):
         settings = checkpoint.settings
-        if game := checkpoint.training.get("stage", {}).get("game"):
-            settings = merge_settings(settings, game)
+        if place := checkpoint.training.get("stage"):
+            reached = settings["stages"][: place["index"] + 1]
+            settings = merge_settings(settings, place["game"]) | {"stages": reached}
     return replace(checkpoint, policies={}, settings=settings, training={})
 
 

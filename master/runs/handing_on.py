@@ -14,6 +14,7 @@ from fortattack.utils.files import expanded
 from fortattack.utils.outputs import Outputs
 from master.config.config import game_settings
 from master.config.resolve import PER_LAUNCH
+from master.config.stages import stages_of
 from master.players.files import ANY_TEAM, save_player
 from master.players.roster import place_of
 from master.runs.checkpoint import Checkpoint, refused_as_damaged, stored_settings
@@ -73,12 +74,15 @@ def _make_card(checkpoint: Checkpoint, source: Path, game: dict[str, Any], teams
     with source.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     beside = [(team, place, name) for team in teams for place, name in slots_in(checkpoint.settings, team).items()]
+    reached = {"stages": stored_settings(source)["stages"]} if checkpoint.settings.get("stages") else {}
     return _unpinned(
         {
             "game": {"env_name": NAME} | game,
             "trained_as": teams,
             "env_steps": checkpoint.training.get("clock", {}).get("env_steps"),
-            "settings": {name: value for name, value in checkpoint.settings.items() if name not in PER_LAUNCH},
+            "settings": {
+                name: value for name, value in (checkpoint.settings | reached).items() if name not in PER_LAUNCH
+            },
             "left_out": [f"{name} {place_of(place)} of {team}" for team, place, name in beside],
             "sources": checkpoint.plugins,
             "checkpoint": {"name": source.name, "sha256": digest},
@@ -101,8 +105,10 @@ def _describe(card: dict[str, Any], networks: list[str]) -> list[str]:
     arguments = [f"{name}={value!r}" for name, value in game.get("env_args", {}).items()]
     sizes = [f"{game['num_guards']} against {game['num_attackers']}"] if "num_guards" in game else []
     any_team = f"any team that sees and acts as {trained_as or 'it'} did"
+    stages = stages_of(game | {"stages": card["settings"].get("stages", ())})
     lines = {
         "game": ", ".join([game["env_name"], *arguments, *sizes]) if card["settings"] else "not recorded",
+        "mixture": "; ".join(stages[-1].games) if stages else "",
         "plays": any_team if ANY_TEAM in card["plays"] else " and ".join(card["plays"]),
         "trained": f"{card['env_steps']:,} steps" if card["env_steps"] else "",
         "temperature": f"{card['temperature']:g}" if card["temperature"] != 1 else "",

@@ -6,22 +6,22 @@ is resumed from there makes the same move.
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from fortattack.envs.arena import Arena, Venue
+from fortattack.envs.arena import Arena, Venue, random_actions
 from fortattack.envs.mixture import MixedArena
 from fortattack.utils.errors import InputError
 from master.build import LearnerMaker, shape_rewards
 from master.callbacks.held_out import HeldOut
 from master.callbacks.logs import Camera
 from master.config.games import Factory
-from master.config.stages import stages_of, venue_for
+from master.config.stages import in_stage, stages_of, venue_for
 from master.master import Budget, Callback, Clock, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
@@ -71,7 +71,7 @@ class Course:
         self._held_out: dict[str, HeldOut] = {}
         if not config.run.eval_interval and any(stage.until_score is not None for stage in self._stages):
             raise InputError("until_score is a held-out score, and --eval-interval is 0: raise it")
-        with _in_stage(self.place.index):
+        with in_stage(self.place.index):
             seat_players(master.rosters, maker.arena)
         master.matchmaker = Scorekeeper(master.matchmaker, lambda: maker.arena)
 
@@ -100,7 +100,7 @@ class Course:
         trial = copy.copy(self._master)
         trial.rosters = _copies(trial.rosters, self._outsiders)
         for index in range(self.place.index + 1, len(self._stages)):
-            with _in_stage(index), closing(self._open(index, num_games=2)) as trial.arena:
+            with in_stage(index), closing(self._open(index, num_games=2)) as trial.arena:
                 notes += [f"In stage {index + 1}, {account}" for account in self._rehearse(trial, index)]
         return notes
 
@@ -116,7 +116,11 @@ class Course:
                 self._move(master)
 
         mover = _Calling(on_start=move_if_over, on_update=move_if_over)
-        self._master.train(_LiveBudget(self.budget.steps, self.budget.seconds, self), [*callbacks, mover])
+        try:
+            self._master.train(_LiveBudget(self.budget.steps, self.budget.seconds, self), [*callbacks, mover])
+        except Exception as error:
+            error.add_note(f"This was in stage {self.place.index + 1}.")
+            raise
 
     def each_stage(self, make: Callable[[], Callback]) -> Callback:
         """For a callback that is bound to one game: it is closed and made anew as each stage begins."""
@@ -189,6 +193,7 @@ class Course:
         """The move to a stage, by copies of the players. Returns a sentence on each learner that will grow."""
         arena, rosters = trial.arena, trial.rosters
         Collector(arena, rosters, np.random.default_rng(0))  # which checks the teams and their slots
+        arena.step(random_actions(arena, np.random.default_rng(0)))
         outsiders = [player for roster in rosters.values() for player in roster.players if not player.learner]
         carried = grow_players(rosters, outsiders, arena, seed=0)
         seat_players(rosters, arena)
@@ -267,11 +272,3 @@ def _copies(rosters: dict[str, Roster], outsiders: Sequence[Player]) -> dict[str
         )
         for team, roster in rosters.items()
     }
-
-
-@contextmanager
-def _in_stage(index: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"stage {index + 1}: {error}") from None

@@ -326,7 +326,7 @@ def test_a_budget_that_ends_before_any_exploiter_joins_a_pool_is_noted():
         return Training(league=True, test=True, width=16, **settings).notes
 
     assert not notes()
-    assert "58 updates are too few" in notes(num_games=32 * 1024)[0]
+    assert "the run has 58 updates, and --exploiter-interval is" in notes(num_games=32 * 1024)[0]
 
 
 def test_a_leagues_win_rates_leave_out_its_draws():

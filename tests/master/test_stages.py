@@ -7,11 +7,13 @@ import pytest
 import torch
 
 from eval import match, sweep
+from eval.checks.trial import run_checks
 from examples.capture_the_flag import CaptureTheFlag
 from fortattack import InputError
 from fortattack_cli import main
 from fortattack_cli.progress import closing_words
 from master import Callback, Training, load_policy
+from master.callbacks.progress import TrainingProgress
 from master.runs.checkpoint import Checkpoint
 from tests.master.test_growing import Yard
 from tests.skirmish import Skirmish
@@ -83,6 +85,42 @@ def test_a_config_mixes_sizes_with_a_score_for_each_and_is_judged_as_it_last_tra
         assert any("trained in another game" in line for line in table.conditions) == is_new
     repeated = Training(**json.loads((tmp_path / "run" / "params.json").read_text()) | {"test": True})
     assert repeated.budget.steps == 48 and not any("budget" in note for note in repeated.notes)
+
+
+def test_a_mixture_that_starts_with_an_earlier_stages_game_is_known_to_its_players(tmp_path, capsys):
+    plan = stages({"num_agents": 2}, {"num_agents": [2, 4]}, num_frames=16)
+    run = Training(**TINY, stages=plan, save_interval=1, save_dir=tmp_path / "run").run()
+    for player, has_met in ((f"{run}@1", False), (str(run), True)):
+        out = str(tmp_path / f"{has_met}.pt")
+        assert main(["export", player, "--out", out]) == 0
+        assert ("num_agents=2; num_agents=4" in capsys.readouterr().out) == has_met
+        for each in (player, out):
+            table = match(each, "bot:rush", episodes=1, num_guards=2, num_attackers=2)
+            assert any("trained in another game" in line for line in table.conditions) != has_met
+
+
+class Breaks(Yard):
+    def __init__(self, num_games, rng, after=None):
+        super().__init__(num_games, rng)
+        self.after = after
+
+    def step(self, actions):
+        if self.after is not None:
+            self.after -= 1
+            assert self.after >= 0
+        return super().step(actions)
+
+
+def test_a_game_that_breaks_in_a_later_stage_is_found_early_and_named():
+    def settings(after):
+        return TINY | {"env_name": Breaks, "stages": stages({}, {"env_args.after": after}), "test": True}
+
+    with pytest.raises(AssertionError, match="in stage 2"):
+        Training(**settings(0))
+    with pytest.raises(AssertionError, match="in stage 2"):
+        Training(**settings(2)).run()
+    with pytest.raises(AssertionError, match="in stage 2"):
+        run_checks(settings(2) | {"env_name": f"{__name__}:Breaks"})
 
 
 def test_a_sweep_plays_the_last_game_with_the_checkpoints_that_fit_it(tmp_path, monkeypatch):
@@ -171,8 +209,10 @@ def test_a_stage_ends_at_its_score_and_the_run_is_that_much_shorter(tmp_path):
 def test_a_short_stage_that_may_end_at_a_score_is_judged_unasked(tmp_path):
     settings = {name: value for name, value in TINY.items() if name != "eval_interval"}
     plan = stages({"until_score": -1}, {}, num_frames=64)
-    run = Training(env_name=Yard, stages=plan, save_dir=tmp_path / "run", **settings).run()
+    training, lines = Training(env_name=Yard, stages=plan, save_dir=tmp_path / "run", **settings), []
+    run = training.run(TrainingProgress(training.venue, lines.append))
     assert [row["stage"] for row in run.rows()] == [1, 2, 2, 2, 2]
+    assert sum(line.startswith("Stage 1 ended at 16 steps.  held-out") for line in lines) == 1
 
 
 def test_a_mixture_is_judged_less_often_as_each_of_its_games_is_played():

@@ -39,7 +39,10 @@ class BatchedTranslator(Arena):
             like = {key: np.broadcast_to(part, (games, *part.shape[1:])) for key, part in self._first.items()}
             size, actions = self.team_sizes[self._team], self._decoder.actions
             self._readers[games] = Reader(like, games, size, actions, f'the observation of team "{self._team}"')
-        return self._readers[games].read(observations)
+        try:
+            return self._readers[games].read(observations)
+        except InputError as error:
+            raise InputError(f"{error}. If the game has other arguments, give them to load_team as env_args") from None
 
     def write(self, actions: np.ndarray, moving: np.ndarray) -> Any:
         """The team's actions [B, N, ...], as the game's `step` takes them."""

@@ -151,7 +151,9 @@ def _find(name: str) -> Callable[..., Any]:
     if hasattr(factory, "step") and not callable(factory):
         raise InputError(f"{attribute} in {source} is a game itself: name its class or factory, as {source}:NAME")
     if not callable(factory):
-        hint = did_you_mean(attribute, dir(module)) or f": name the one that makes the game, as {source}:NAME"
+        arenas = [key for key, each in vars(module).items() if is_arena(each) and each.__module__ == module.__name__]
+        cure = f": name the class or function that makes the game, as {source}:{arenas[0] if arenas else 'NAME'}"
+        hint = did_you_mean(attribute, dir(module)) or cure
         raise InputError(f"{source} has no function {attribute}{hint}")
     return factory
 

@@ -110,6 +110,11 @@ def test_a_factorys_refusal_crosses_as_one_line(arenas, refused):
     refused("^Java is missing: install it$", arenas, factory)
 
 
+def test_a_batched_games_file_alone_is_refused_with_the_name_to_add(inline, refused, tmp_path):
+    (tmp_path / "hill.py").write_text("from fortattack import Arena\nclass Hill(Arena): pass")
+    refused(r"as \S*hill.py:Hill$", inline, tmp_path / "hill.py")
+
+
 def test_a_game_in_place_of_its_factory_is_refused(inline, toy, training, refused, tmp_path):
     refused(r"pass its factory, such as Toy, and not Toy\(\)", training, toy())
     refused("pass its factory", inline, toy())
