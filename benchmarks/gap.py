@@ -1,7 +1,7 @@
 """python -m benchmarks.gap NAME FOLDER: how much fresh exploiters gain against a team, on one thread.
 
 training  a default league beside default self-play, at equal steps
-zoo       zoo:guards-2 and zoo:attackers-2 at three budgets, and the former against all the attackers in FOLDER
+zoo       zoo:guards-3 and zoo:attackers-3 at three budgets, and then the whole zoo against itself and the scripts
 
 Runs and exploiters that FOLDER already holds are kept.
 """
@@ -9,7 +9,6 @@ Runs and exploiters that FOLDER already holds are kept.
 import argparse
 import json
 from pathlib import Path
-from typing import Any
 
 from benchmarks.common import EPISODES, EVALUATION_SEED, hardware, print_figures, trained
 from eval import match, measure_gap
@@ -18,10 +17,11 @@ from fortattack.game.bots import BOTS
 from fortattack.game.rules import ATTACKERS, GUARDS, TEAMS
 from master.cluster import using_threads
 from master.runs.folder import Run
+from master.runs.loading import zoo_for
 
 _STEPS, _EXPLOITER_STEPS = 20_000_000, 3_000_000
 _ZOO_EXPLOITER_STEPS, _ZOO_SEED = (3_000_000, 10_000_000, 30_000_000), 77
-_ZOO = {team: f"zoo:{team}-2" for team in TEAMS}
+_ZOO = {team: f"zoo:{team}-3" for team in TEAMS}
 
 
 def gap(players: dict[str, str], steps: int, seed: int, out: Path) -> dict[str, float]:
@@ -43,17 +43,20 @@ def zoo(folder: Path) -> None:
     for steps in _ZOO_EXPLOITER_STEPS:
         print(f"exploiters of {steps:,} steps")
         print_figures([gap(_ZOO, steps, _ZOO_SEED, folder / "against-zoo" / str(steps))])
-    attackers = {name: name for name in (_ZOO[ATTACKERS], "zoo:attackers", "zoo:attackers-runner")}
-    attackers |= {f"bot:{name}": f"bot:{name}" for name, bot in BOTS.items() if ATTACKERS in bot.teams}
-    runs = [*sorted(folder.glob("*/seed*")), folder / "against-zoo" / str(max(_ZOO_EXPLOITER_STEPS))]
-    attackers |= {str(run.relative_to(folder)): str(run) for run in runs}
-    guards = [_ZOO[GUARDS], "zoo:guards", "bot:hold"]
-    for size in (3, 5, 10):
-        sizes: dict[str, Any] = {"num_guards": size, "num_attackers": size}
-        print(f"{f'wins (%), {size} against {size}':28}", *(f"{name:>14}" for name in guards))
-        wins = 100 * match(guards, attackers, EPISODES, seed=EVALUATION_SEED, **sizes).guard_win
-        for name, rates in zip(attackers, wins.T, strict=True):
-            print(f"  {name:26}", *(f"{rate:14.1f}" for rate in rates), flush=True)
+    for size in (5, 3, 10):
+        crossplay(size)
+
+
+def crossplay(size: int) -> None:
+    guards, attackers = ([*zoo_for(team), *_scripts_of(team)] for team in (GUARDS, ATTACKERS))
+    table = match(guards, attackers, EPISODES, seed=EVALUATION_SEED, num_guards=size, num_attackers=size)
+    print(f"| Guards' wins at {size} against {size}", *guards, sep=" | ")
+    for name, rates in zip(attackers, table.guard_win.T, strict=True):
+        print(f"| {name}", *(f"{rate:.1%}" for rate in rates), sep=" | ", flush=True)
+
+
+def _scripts_of(team: str) -> list[str]:
+    return [f"bot:{name}" for name, bot in BOTS.items() if team in bot.teams]
 
 
 def main() -> None:
