@@ -156,3 +156,10 @@ def test_a_league_trains_on_the_tuned_path_with_the_script_in_its_pool(tmp_path,
     policy = training.master.rosters["ally"].players[0].policy
     assert policy.route().kernels and policy.network.architecture.points_at == "opponents"
     assert match(teams={"ally": str(tmp_path), "enemy": "bot:heuristic"}, game=GAME, episodes=4).episodes == 4
+
+
+@world
+def test_the_shipped_player_beats_the_script_that_random_play_never_does():
+    table = match(teams={"ally": ["zoo:smax", "bot:random"], "enemy": "bot:heuristic"}, game=GAME, episodes=40)
+    shipped, random = table.win_rates("ally")[:, 0]
+    assert shipped > 0.5 and random == 0
