@@ -37,8 +37,10 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]" --config-settings editable_mode=compat
 	touch $@
 
-# microRTS needs Java, and Godot its headless engine. The two pip packages pin versions that nothing else accepts.
+# Our pages need Chromium, microRTS Java, and Godot its headless engine. The last two pip packages pin versions that
+# nothing else accepts.
 .venv/.worlds: $(READY)
+	command -v chromium-headless-shell || { $(APT) update -qq && $(APT) install -qq --no-install-recommends chromium-headless-shell; }
 	command -v java || { $(APT) update -qq && $(APT) install -qq --no-install-recommends default-jre; }
 	command -v godot3-server || { $(APT) update -qq && $(APT) install -qq --no-install-recommends godot3-server; }
 	$(BIN)/python -m pip install -c constraints.txt jpype1 lz4 pycryptodome GPUtil jaxmarl vmas lbforaging rware pelita

@@ -16,14 +16,18 @@ FIRST = """master/test_tuned eval/analysis/test_roles eval/page eval deploying m
 
 
 def pytest_addoption(parser):
-    parser.addoption("--worlds", action="store_true", help="also test on outside engines, such as microRTS and SMAX")
+    parser.addoption("--worlds", action="store_true", help="also test on outside engines, such as SMAX and Chromium")
 
 
 def pytest_collection(session):
     gc.disable()  # imports make millions of objects, and hardly any garbage
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m chooses by the marks
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.world)
     for start in reversed(FIRST.split()):
         items.sort(key=lambda item: not item.nodeid.startswith(f"tests/{start}"))
 

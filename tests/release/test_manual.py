@@ -9,6 +9,7 @@ import re
 import shutil
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import manual
 import pytest
@@ -130,7 +131,7 @@ def folders(tmp_path_factory):
     """For each game that the examples play, a folder with the runs and files that they take for granted."""
     folders = {game: tmp_path_factory.mktemp(game) for game in ("fort", "tag", "skirmish", "factory")}
     fort = {**TINY, "num_agents": 4, "num_env_steps": 8}
-    with inline_workers():
+    with inline_workers(), mock.patch("eval.callbacks.experiment.draw_results", return_value=[]):
         with contextlib.chdir(folders["fort"]):
             Training(**fort, save_dir="run").run()
             Training(**fort, seeds=[0, 1], save_dir="study").run()
@@ -167,7 +168,7 @@ def shortened(statement):
 
 
 @pytest.mark.parametrize("page", pages_to_run())
-def test_the_python_runs(page, folders, tmp_path, no_workers, no_charts):
+def test_the_python_runs(page, folders, tmp_path, no_workers, no_pictures, no_charts):
     """Statement by statement, as "run" is of another game in some."""
     copies = {game: shutil.copytree(folder, tmp_path / game) for game, folder in folders.items()}
     signs = {"tag": "venue=tag", "skirmish": "skirmish.py", "factory": "make_game"}

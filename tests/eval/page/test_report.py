@@ -17,7 +17,7 @@ TINY = {"num_agents": 4, "num_games": 16, "num_steps": 8, "num_env_steps": 6, "n
 
 
 @pytest.fixture
-def made(tmp_path, monkeypatch, capsys):
+def made(tmp_path, monkeypatch, capsys, no_pictures):
     folder = tmp_path
     monkeypatch.setattr(curves, "_CURVES", {name: curves._CURVES[name] for name in ("win_rate", "return")})  # for speed
     for seed in (0, 1):
@@ -32,10 +32,10 @@ def made(tmp_path, monkeypatch, capsys):
     return SimpleNamespace(folder=folder, html=html, out=out, err=err)
 
 
-def test_the_report(made, request):
-    """As one test, so that no two workers each make it. The browser comes last, since it may be missing."""
+def test_the_report(made, visit):
+    """As one test, so that no two workers each make it."""
     check_files(made)
-    check_page(made, request.getfixturevalue("visit")(made.html))
+    check_page(made, visit(made.html))
 
 
 def check_files(made):
