@@ -43,14 +43,13 @@ def zoo(folder: Path) -> None:
     for steps in _ZOO_EXPLOITER_STEPS:
         print(f"exploiters of {steps:,} steps")
         print_figures([gap(_ZOO, steps, _ZOO_SEED, folder / "against-zoo" / str(steps))])
-    for size in (5, 3, 10):
-        crossplay(size)
+    crossplay()
 
 
-def crossplay(size: int) -> None:
+def crossplay() -> None:
     guards, attackers = ([*zoo_for(team), *_scripts_of(team)] for team in (GUARDS, ATTACKERS))
-    table = match(guards, attackers, EPISODES, seed=EVALUATION_SEED, num_guards=size, num_attackers=size)
-    print(f"| Guards' wins at {size} against {size}", *guards, sep=" | ")
+    table = match(guards, attackers, EPISODES, seed=EVALUATION_SEED, num_guards=5, num_attackers=5)
+    print("| Guards' wins", *guards, sep=" | ")
     for name, rates in zip(attackers, table.guard_win.T, strict=True):
         print(f"| {name}", *(f"{rate:.1%}" for rate in rates), sep=" | ", flush=True)
 
