@@ -155,6 +155,7 @@ def choose_device(name: str, kernels_apply: bool = False) -> torch.device:
             f"more ranks than this machine's {torch.cuda.device_count()} GPUs: start fewer, or use --device cpu"
         )
     torch.cuda.set_device(index)
+    torch.backends.cudnn.deterministic = True  # or a run whose agents see maps would not repeat
     return torch.device("cuda", index)
 
 

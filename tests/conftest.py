@@ -17,6 +17,12 @@ FIRST = """master/test_tuned eval/analysis/test_roles eval/page eval deploying m
 
 def pytest_addoption(parser):
     parser.addoption("--worlds", action="store_true", help="also test on outside engines, such as SMAX and Chromium")
+    parser.addoption("--gpu", action="store_true", help="let the tests see this machine's GPUs")
+
+
+def pytest_configure(config):
+    if not config.getoption("--gpu"):  # most tests hold their own tensors on the CPU, where `auto` must then stay
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def pytest_collection(session):

@@ -169,8 +169,8 @@ class _Engine:
     """Functions of one game, each compiled for a batch. A game is its "world", and each team's script's memory."""
 
     def __init__(self, map_name: str, attack_mode: str, **options: Any) -> None:
-        if importlib.util.find_spec("jax"):  # before JaxMARL starts JAX, or our threads' calls would wait in one queue
-            imported("jax", "SMAX", "smax").config.update("jax_cpu_enable_async_dispatch", False)
+        if importlib.util.find_spec("jax"):
+            _configure(imported("jax", "SMAX", "smax"))
         smax = imported("jaxmarl", "SMAX", "smax").environments.smax
         self._jax = jax = imported("jax", "SMAX", "smax")
         self._options = _known_options(jax)
@@ -252,6 +252,13 @@ class _Engine:
 
 def _seeds(rng: np.random.Generator, count: int) -> np.ndarray:
     return rng.integers(2**32, size=count, dtype=np.uint32)
+
+
+def _configure(jax: Any) -> None:
+    """It must come before JaxMARL is imported, which starts JAX."""
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # or our threads' calls would wait in one queue
+    # JAX would claim three quarters of a GPU's memory, which leaves none for a second run.
+    jax.config.update("jax_platforms", jax.config.jax_platforms or "cpu")
 
 
 def _known_options(jax: Any) -> dict[str, str]:

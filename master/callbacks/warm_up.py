@@ -10,6 +10,7 @@ from master.master import Callback, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player
 from master.players.scripted import FunctionPolicy
+from models.plugins.interface import check_finite
 
 
 class WarmUp(Callback):
@@ -38,6 +39,7 @@ def _check_steady(name: str, policy: NetworkPolicy, obs: Observation) -> None:
     """A learner compares a move's probability now with what it was, in another batch. Only the weights may matter."""
     whole, alone = (select_games(obs, slice(games)) for games in (None, 2))
     first, again = (policy.explain(each, policy.blank_memory(*each["alive"].shape)) for each in (whole, alone))
+    check_finite(torch.from_numpy(first.probs), f"the output of {name}")  # on a GPU, no forward pass has checked it
     if not np.allclose(first.probs[:2], again.probs, rtol=1e-4, atol=1e-6):
         cure = "remove dropout, noise, batch normalisation or any mixing over the first axis"
         raise PluginError(f"{name} gives a game other outputs in another batch: {cure}")

@@ -28,10 +28,15 @@ def checked(value: Any, shape: Sequence[int], what: str) -> Tensor:
     if not isinstance(value, Tensor) or value.shape != tuple(shape) or value.dtype != torch.float32:
         found = f"{value.dtype} {list(value.shape)}" if isinstance(value, Tensor) else f"a {type(value).__name__}"
         raise PluginError(f"{what} is {found}: expected a float32 tensor with shape {list(shape)}")
-    if value.is_cpu and not is_traced() and not value.isfinite().all():  # a GPU would have to wait for the answer
+    if value.is_cpu and not is_traced():  # a GPU would have to wait for the answer
+        check_finite(value, what)
+    return value
+
+
+def check_finite(value: Tensor, what: str) -> None:
+    if not value.isfinite().all():
         cure = "an agent may see nobody, and a softmax over no rows is NaN"
         raise PluginError(f"{what} holds NaN or infinity: expected finite numbers ({cure})")
-    return value
 
 
 def attention_by_side(attention: Any, obs: Inputs, name: str) -> dict[str, Tensor]:

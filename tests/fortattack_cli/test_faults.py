@@ -118,6 +118,7 @@ def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(t
         assert main([*league, str(tmp_path / "halves")]) == 1
 
     unread = "reader, writer = os.pipe(); os.close(reader); os.dup2(writer, 1); os.dup2(writer, 2)"
+    unread += "; sys.stdout = open(1, 'w')"  # the old stream takes itself for a file, in which it can seek
     with forked(unread + COMMAND, words=resume(tmp_path / "halves")) as process:
         assert status_of(process) == 141
     assert outcome(tmp_path / "halves") == outcome(tmp_path / "whole")

@@ -1,14 +1,21 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box, Discrete
 from torch.testing import assert_close
 
-from master import Budget, NetworkPolicy, Training, load_policy
+from examples.capture_the_flag import CaptureTheFlag
+from fortattack import Arena, TeamStep, Transition
+from fortattack.utils.plugins import PluginError
+from master import Budget, Callback, NetworkPolicy, Training, load_policy
 from master.runs.checkpoint import Checkpoint
 from models import PublishedNetwork, TeamNetwork
 from tests import networks
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU, and --gpu")
 
 
 @pytest.fixture(params=["default", "unshared", "published"])
@@ -71,10 +78,80 @@ def test_a_gpu_acts_as_the_cpu_does_before_and_after_its_weights_change(learner,
         master.train(Budget(steps=4 * games * updates))
 
 
-def test_a_league_on_a_gpu_repeats_and_resumes_bit_for_bit(tmp_path):
-    settings = {"league": True, "snapshot_interval": 2, "num_games": 96, "lr_schedule": "constant", "device": "cuda"}
-    settings |= {"handicap": 0, "threads": 4}
-    whole = Training(**settings, num_frames=96 * 8 * 8, save_dir=str(tmp_path / "whole")).run()
-    Training(**settings, num_frames=96 * 8 * 4, save_dir=str(tmp_path / "cut")).run()
-    resumed = Training(continue_training=True, load_dir=str(tmp_path / "cut"), num_frames=96 * 8 * 4).run()
-    assert_close(*(load_policy(run, "guards").state_dict()["weights"] for run in (whole, resumed)), atol=0, rtol=0)
+class Noise(Arena):
+    """Two agents who each see a map of noise. It keeps nothing but its last observation."""
+
+    team_sizes = {"crew": 2}  # noqa: RUF012
+
+    def __init__(self, num_games, rng, is_continuous=False):
+        self.action_space = Box(-1, 1, ()) if is_continuous else Discrete(3)
+        self.floor = np.zeros((num_games, 2, 12, 12, 3), np.float32)
+
+    def reset(self, mask):
+        self.floor[mask] = self.rng.normal(size=self.floor[mask].shape)
+
+    def observe(self, team):
+        floor = self.floor.copy()
+        return {"alive": np.ones((self.num_games, 2), bool), "own": floor[:, :, 0, 0], "floor": floor}
+
+    def step(self, actions):
+        done, never = np.ones(self.num_games, bool), np.zeros((self.num_games, 2), bool)
+        rewards = actions["crew"] * self.floor[..., 0, 0, 0]
+        return Transition({"crew": TeamStep(rewards, done, never, 0.5 * done)}, done)
+
+    def state_dict(self):
+        return {"floor": self.floor}
+
+    def load_state_dict(self, state):
+        self.floor = state["floor"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"league": True, "snapshot_interval": 2},
+        {"recurrent": True, "rounds": 2, "critic": "state"},
+        {"algo": "dqn", "replay_batch": 32},
+        {"algo": "qmix", "final_epsilon": 1.0},
+        {"env_name": CaptureTheFlag, "kl_interval": 2},
+        {"env_name": Noise},
+        {"env_name": Noise, "env_args": {"is_continuous": True}, "algo": "sac", "replay_batch": 32},
+    ],
+    ids=["league", "memory and messages", "dqn", "qmix", "another game", "maps", "sac"],
+)
+def test_a_run_on_a_gpu_resumes_bit_for_bit(tmp_path, no_pictures, settings):
+    class Stop(Callback):
+        def on_update(self, master, metrics):
+            if master.clock.update == 4:
+                raise KeyboardInterrupt
+
+    settings |= {"num_games": 96, "num_steps": 8, "num_frames": 96 * 8 * 8, "save_interval": 1, "device": "cuda"}
+    whole = Training(**settings, save_dir=tmp_path / "whole").run()
+    with pytest.raises(KeyboardInterrupt):
+        Training(**settings, save_dir=tmp_path / "cut").run([Stop()])
+    again = {name: value for name, value in settings.items() if name in ("env_name", "env_args", "device")}
+    resumed = Training(continue_training=True, load_dir=tmp_path / "cut", **again).run()
+    first, second = (Checkpoint.load(run.path / "ep8.pt").policies for run in (whole, resumed))
+    for team in first:
+        assert_close(first[team]["weights"], second[team]["weights"], atol=0, rtol=0)
+
+
+class Undefined(torch.nn.Module):
+    def __init__(self, shapes, width):
+        super().__init__()
+        self.layer = torch.nn.Linear(shapes["own"][0], width)
+
+    def forward(self, obs):
+        return self.layer(obs["own"]) * torch.nan
+
+
+def test_a_body_that_gives_nan_on_a_gpu_is_told_so():
+    with pytest.raises(PluginError, match="NaN"):
+        Training(network=Undefined, device="cuda", num_games=4, test=True)
+
+
+def test_smax_leaves_the_gpu_to_the_networks():
+    pytest.importorskip("jaxlib")
+    program = "import jax, numpy; from fortattack.adapters.smax import Smax; Smax(1, numpy.random.default_rng())"
+    program += "; print(jax.default_backend())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["cpu"]

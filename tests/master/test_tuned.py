@@ -173,7 +173,9 @@ def test_the_loss_and_its_gradient_match(case, algo, clips_values):
     indices = torch.from_numpy(rng.permutation(rows)[rows // 4 :])
     found = algo(policy, settings).gradient(policy.to_device(batch), indices)
     expected = algo(twin, settings).gradient(twin.to_device(doubled(batch)), indices)
-    assert_close(found, expected, atol=1e-4, rtol=1e-4, check_dtype=False)
+    # With a narrow Gaussian, PyTorch's own single precision is off by 3e-4.
+    rtol = 5e-4 if policy.network.architecture.continuous else 1e-4
+    assert_close(found, expected, atol=1e-4, rtol=rtol, check_dtype=False)
 
 
 @pytest.mark.parametrize("features", [{}, MEMORY, MLP])
