@@ -21,6 +21,7 @@ from master.callbacks.handicap import Handicap
 from master.callbacks.held_out import HeldOut
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
 from master.callbacks.plugin import as_callback
+from master.callbacks.openings import OpeningSchedule
 from master.callbacks.progress import TrainingProgress
 from master.callbacks.warm_up import WarmUp, try_plugins
 from master.callbacks.watchers import Replays, open_live_view
@@ -173,7 +174,8 @@ class Training:
                 recorders = self._recorders(run, watching) if run else []
                 handicap = self._each_stage(lambda: Handicap(self.config.handicap))
                 advice = self._each_stage(lambda: Advice(said=len(self.master.arena.notes)))
-                everything = [handicap, advice, *watching, *recorders, WarmUp()]
+                openings = self._each_stage(lambda: OpeningSchedule(self.config.run.openings))
+                everything = [handicap, openings, advice, *watching, *recorders, WarmUp()]
                 if course:
                     course.train(everything)
                     self.budget = course.budget

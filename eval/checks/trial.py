@@ -54,7 +54,7 @@ def _check_stages(config: Config) -> dict[str, Finding]:
     checks, values = dict[str, Finding](), config.flat()
     for index, stage in enumerate(stages_of(values)):
         for name, venue in stage.venues(values).items():
-            game = f"stage {index + 1}" + f" with {name}" * bool(name)
+            game = f"stage {index + 1} with {name}" if name else f"stage {index + 1}"
             with in_stage(index):
                 found = check_game(venue, config.run.seed)
             remarks = {f"{check} in {game}": each for check, each in found.items() if each.status != "ok"}

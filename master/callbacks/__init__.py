@@ -1,1 +1,1 @@
-"""What goes on beside the training loop: logs, checkpoints, handicaps and signals."""
+"""What goes on beside the training loop: logs, checkpoints, handicaps, openings and signals."""

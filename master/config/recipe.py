@@ -78,6 +78,7 @@ _ENTROPY_OF_A_CHOICE, _ENTROPY_OF_A_NUMBER = 0.25, 0.025
 _PULL = 2.2  # times the entropy bonus. It damps the circling, and moves no equilibrium.
 _LARGEST_STATE = 400  # a larger one would take the run off the tuned path
 _LONG_BUDGET, _LARGEST_BATCH = 5_000_000, 4
+_SHORTEST_WITH_OPENING = 4  # steps. In a shorter episode, sampled actions reach as far.
 _FEWEST_STEPS, _MOST_STEPS, _MOST_STEPS_WITH_MEMORY = 8, 32, 128  # in a rollout
 
 
@@ -111,6 +112,8 @@ def derive_defaults(given: Values, game: GameFacts) -> list[Defaults]:
         return []
     rows = [_derive_horizon(given, game, sample), _derive_exploration(sample, teams)]
     if len(teams) > 1 and game.kind == "batched" and (row := _derive_batch(given)):
+        rows.append(row)
+    if len(teams) == 1 and (row := _derive_openings(given, sample)):
         rows.append(row)
     if sample.paid_as_one & teams and not sample.paid_apart & teams:
         rows.append(_derive_teamwork(given, game, teams))
@@ -155,6 +158,14 @@ def _derive_batch(given: Values) -> Defaults | None:
     """Rivals get as near to an equilibrium as the noise of an update lets them, so a long budget buys larger ones."""
     times = min(2 ** math.floor(math.log2(max(planned_steps(given) / _LONG_BUDGET, 1))), _LARGEST_BATCH)
     return Defaults("several teams learn, and the budget is long", {}, batch=times) if times > 1 else None
+
+
+def _derive_openings(given: Values, sample: Sample) -> Defaults | None:
+    """A fixed opponent never pushes a team off its first plan. A long budget can spare the steps to look for others."""
+    if planned_steps(given) < _LONG_BUDGET or sample.episode_steps < _SHORTEST_WITH_OPENING:
+        return None
+    half = math.ceil(sample.episode_steps / 2)
+    return Defaults(f"half an episode is about {half} steps, and one team has a long budget", {"openings": half})
 
 
 def _count_choices(sample: Sample, teams: set[str]) -> float:

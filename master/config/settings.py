@@ -42,6 +42,10 @@ class RunSettings(Settings, frozen=True, kw_only=True):
         Meta(ge=0, le=2**24, description="games played at once, in each process (0: enough to fill a batch)"),
     ] = 0
     num_steps: Annotated[int, Meta(ge=1, le=10**6, description="steps of each game between updates")] = 8
+    openings: Annotated[
+        int,
+        Meta(ge=0, le=10**6, description="the most steps for which learners open an episode with one random action"),
+    ] = 0
     device: Annotated[
         Literal["auto", "cpu", "cuda"],
         Meta(description="where networks run; auto is any GPU, unless CPU kernels apply"),

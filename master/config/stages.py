@@ -63,8 +63,12 @@ def in_stage(index: int) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"stage {index + 1}: {error}") from None
     except Exception as error:
-        error.add_note(f"This was in stage {index + 1}.")
+        note_stage(error, index)
         raise
+
+
+def note_stage(error: Exception, index: int) -> None:
+    error.add_note(f"This was in stage {index + 1}.")
 
 
 def _read_stage(table: dict[str, Any]) -> Stage:

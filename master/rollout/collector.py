@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from fortattack.utils.threads import parallel_map
 from master.players.policy import Decision, NetworkPolicy, Policy
 from master.players.roster import Player, Roster, numbered
 from master.rollout.episodes import Episodes
+from master.rollout.openings import Openings
 
 # With fewer agents than this in play, a forward pass is all Python, and threads would only queue for the GIL.
 _AGENTS_WORTH_THREADS = 800
@@ -26,7 +27,7 @@ class Move:
     """One team's move in B games. Slots that no network plays have zeros in `log_prob` and `values`."""
 
     seen: Observation
-    seats: np.ndarray  # [B, N]: indices into the roster's `everyone`, or -1
+    seats: np.ndarray  # [B, N]: indices into the roster's `everyone`, or -1 where no player chose
     actions: np.ndarray  # [B, N, *the shape of an action]
     log_prob: np.ndarray  # [B, N]
     values: np.ndarray  # [B, N, 2]
@@ -60,6 +61,7 @@ class Collector:
         self.drawn = {team: np.zeros(games, np.int64) for team in rosters}
         self._spoiled = np.zeros(games, bool)  # a player was swapped during the episode
         self._length = np.zeros(games, np.int64)
+        self.openings = Openings(arena)
         self._returns = {team: np.zeros(games) for team in rosters}
         self.memory = {
             team: np.zeros((games, size, max(p.policy.memory_size for p in rosters[team].everyone)), np.float32)
@@ -110,6 +112,18 @@ class Collector:
             for team, obs in seen.items()
         }
 
+    def with_openings(self, moves: dict[str, Move]) -> dict[str, Move]:
+        """In an episode that is in its opening, that takes the learners' place. Nobody learns from such a move."""
+        if not (is_opening := self._length < self.openings.steps).any():
+            return moves
+        opened = {}
+        for team, move in moves.items():
+            learners = [seat for seat, player in enumerate(self.rosters[team].everyone) if player.learner]
+            slots, actions = np.isin(move.seats, learners) & is_opening[:, None], move.actions.copy()
+            actions[slots] = self.openings.actions(team, move.seen, self.arena.spaces[team].actions)[slots]
+            opened[team] = replace(move, seats=np.where(slots, -1, move.seats), actions=actions)
+        return opened
+
     def advance(self, moves: dict[str, Move], transition: Transition) -> Episodes:
         """Take in the step that `moves` led to, and return the episodes that it ended."""
         self._length += 1
@@ -124,7 +138,7 @@ class Collector:
         return Episodes(
             game=ended,
             length=self._length[ended],
-            fair=transition.fair[ended] & ~self._spoiled[ended],
+            fair=transition.fair[ended] & ~self._spoiled[ended] & (self.openings.steps[ended] == 0),
             players={team: drawn[ended] for team, drawn in self.drawn.items()},
             scores={team: result.score[ended] for team, result in transition.teams.items()},
             returns={team: returns[ended] for team, returns in self._returns.items()},
@@ -147,12 +161,14 @@ class Collector:
             signal[games] = toss(self.rng, len(games))
         for lots in self._lots.values():
             lots[games] = self.rng.random((len(games), lots.shape[1]))
+        self.openings.draw(games, self.rng)
 
     def part(self, games: slice, arena: Arena) -> "Collector":
         """For `arena`, which is these of its games. It shares all but its generator and its `memory`."""
         part = copy.copy(self)
         part.arena, part.rng = arena, np.random.default_rng(self.rng.integers(2**63))
         part._spoiled, part._length = self._spoiled[games], self._length[games]
+        part.openings = self.openings.part(games)
         part.drawn, part._returns, part.memory, part.signals, part._lots = (
             select_games(by_team, games)
             for by_team in (self.drawn, self._returns, self.memory, self.signals, self._lots)
@@ -164,7 +180,7 @@ class Collector:
         self._spoiled |= np.isin(self.drawn[team], indices)
 
     def state_dict(self) -> dict[str, Any]:
-        return {
+        state = {
             "arena": self.arena.state_dict(),
             "rng": self.rng.bit_generator.state,
             "drawn": self.drawn,
@@ -173,7 +189,12 @@ class Collector:
             "returns": self._returns,
             "memory": self.memory,
             "signals": self.signals,
-        } | ({"lots": self._lots} if self._lots else {})
+        }
+        if self._lots:
+            state["lots"] = self._lots
+        if self.openings.longest:
+            state["openings"] = self.openings.state_dict()
+        return state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.arena.load_state_dict(state["arena"])
@@ -186,6 +207,8 @@ class Collector:
             self.signals[team][:] = signal
         for team, lots in self._lots.items():
             lots[:] = state["lots"][team]
+        if "openings" in state:
+            self.openings.load_state_dict(state["openings"])
 
     def _players_in_play(
         self, team: str, seats: np.ndarray, alive: np.ndarray

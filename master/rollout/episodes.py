@@ -13,7 +13,7 @@ class Episodes:
 
     game: np.ndarray  # [E]: the game in which each was played
     length: np.ndarray  # [E]
-    fair: np.ndarray  # bool [E]: with no handicap, and the same players throughout
+    fair: np.ndarray  # bool [E]: with no handicap or opening, and the same players throughout
     players: dict[str, np.ndarray]  # [E] by team: indices into its roster's players
     scores: dict[str, np.ndarray]  # [E] by team: 1 for a win, 0.5 for a draw, 0 for a loss
     returns: dict[str, np.ndarray]  # [E] by team: the mean over its agents

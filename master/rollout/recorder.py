@@ -27,7 +27,7 @@ class Recorder:
         self.episodes: list[Episodes] = []  # those that each step so far has ended
 
     def act(self) -> Actions:
-        self.moves = self.collector.decide()
+        self.moves = self.collector.with_openings(self.collector.decide())
         return {team: move.actions for team, move in self.moves.items()}
 
     def store(self, transition: Transition) -> None:

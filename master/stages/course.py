@@ -21,7 +21,7 @@ from master.build import LearnerMaker, shape_rewards
 from master.callbacks.held_out import HeldOut
 from master.callbacks.logs import Camera
 from master.config.games import Factory
-from master.config.stages import in_stage, stages_of, venue_for
+from master.config.stages import in_stage, note_stage, stages_of, venue_for
 from master.master import Budget, Callback, Clock, Master
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
@@ -119,7 +119,7 @@ class Course:
         try:
             self._master.train(_LiveBudget(self.budget.steps, self.budget.seconds, self), [*callbacks, mover])
         except Exception as error:
-            error.add_note(f"This was in stage {self.place.index + 1}.")
+            note_stage(error, self.place.index)
             raise
 
     def each_stage(self, make: Callable[[], Callback]) -> Callback:

@@ -19,6 +19,7 @@ _BEFORE_THEY_EXISTED = {
     "least_spread": 0.1,
     "target_kl": 0.0,
     "learn_share": 1.0,
+    "openings": 0,
 }
 _ADAPTERS_THEN = {"fortattack.adapters.gymnasium": {"truncate": False}, "fortattack.adapters.godot": {"cameras": False}}
 # The settings on which other defaults depend. Each may follow from those before it.
