@@ -20,8 +20,8 @@ from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.held_out import HeldOut
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
-from master.callbacks.plugin import as_callback
 from master.callbacks.openings import OpeningSchedule
+from master.callbacks.plugin import as_callback
 from master.callbacks.progress import TrainingProgress
 from master.callbacks.warm_up import WarmUp, try_plugins
 from master.callbacks.watchers import Replays, open_live_view

@@ -76,7 +76,21 @@ PPO_LEAGUE = Defaults(
     },
 )
 # Attackers who are paid well for kills keep to shoot-outs, and their guards never learn to watch the door.
-PPO_LEAGUE_REWARDS = Defaults("The same, with `--rewards team`", {"kill_reward": 1.0, "team_reward": 0.5})
+# The gap is mostly the guards' imprecision, so the network is wider, and the entropy bonus ends just past halfway.
+PPO_LEAGUE_REWARDS = Defaults(
+    "The same, with `--rewards team`",
+    {
+        "kill_reward": 1.5,
+        "team_reward": 0.4,
+        "width": 128,
+        "num_steps": 32,
+        "ppo_epoch": 2,
+        "learn_share": 0.5,
+        "entropy_coef": 0.025,
+        "entropy_decay": 1.8,
+        "pool_share": 0.1,
+    },
+)
 PAPER = Defaults(
     "`--preset paper`",
     {"network": "published", "num_games": 1, "num_steps": 1000, "num_frames": 2_600_000, "save_interval": 10},
