@@ -13,7 +13,6 @@ from benchmarks.rate import train
 RUNS: dict[str, dict[str, Any]] = {
     "default self-play": {},
     "--num-games 32768": {"num_games": 32768},
-    "--league": {"league": True},
     "--rounds 2": {"rounds": 2},
     "--width 512": {"width": 512},
     "--algo dqn": {"algo": "dqn"},

@@ -20,7 +20,7 @@ from master.callbacks.checkpoints import Checkpoints
 from master.callbacks.handicap import Handicap
 from master.callbacks.held_out import HeldOut
 from master.callbacks.logs import Board, Camera, MetricsFile, TensorBoard, WeightsAndBiases
-from master.callbacks.openings import OpeningSchedule
+from master.callbacks.openings import OpeningSchedule, opening_notes
 from master.callbacks.plugin import as_callback
 from master.callbacks.progress import TrainingProgress
 from master.callbacks.warm_up import WarmUp, try_plugins
@@ -128,6 +128,7 @@ class Training:
         if self._course:
             self.notes += self._course.begin(self.budget if self._has_own_budget(given) else None)
             self.budget = self._course.budget
+        self.notes += opening_notes(config, self.budget.spent(self.master.clock))
         if not self.budget.seconds:
             steps = arena.num_games * config.run.num_steps * self.master.cluster.size
             updates = self.master.clock.update + math.ceil((self.budget.steps - self.master.clock.env_steps) / steps)

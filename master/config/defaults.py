@@ -91,6 +91,10 @@ PPO_LEAGUE_REWARDS = Defaults(
         "pool_share": 0.1,
     },
 )
+# The rate that suits a fresh network would undo much of a trained one in its first update.
+TRAINED_START = Defaults(
+    "FortAttack, where a team has a `start` and any network but the published one", {"target_kl": 0.03}
+)
 PAPER = Defaults(
     "`--preset paper`",
     {"network": "published", "num_games": 1, "num_steps": 1000, "num_frames": 2_600_000, "save_interval": 10},
@@ -216,6 +220,8 @@ def _fortattack_defaults(given: Values) -> list[Defaults]:
         rows.append(PPO_LEAGUE)
     if by_ppo and league and not paper_rewards:
         rows.append(PPO_LEAGUE_REWARDS)
+    if not published and any(table.get("start") for table in tables):
+        rows.append(TRAINED_START)
     if preset == "paper":
         rows.append(PAPER)
     if published:

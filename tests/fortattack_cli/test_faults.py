@@ -112,7 +112,17 @@ def test_a_second_command_aimed_at_a_folder_in_use_is_refused(tmp_path, no_pictu
 
 
 def test_a_league_ends_bit_identical_in_another_process_that_nobody_listens_to(tmp_path, no_pictures, capsys):
-    league = [*TINY, "--league", "--snapshot-interval", "1", "--exploiter-interval", "2", "--save-dir"]
+    league = [
+        *TINY,
+        "--league",
+        "--num-steps",
+        "8",
+        "--snapshot-interval",
+        "1",
+        "--exploiter-interval",
+        "2",
+        "--save-dir",
+    ]
     assert main([*league, str(tmp_path / "whole")]) == 0
     with disk_filling(MetricsFile, "on_update", 3, lambda: 1):
         assert main([*league, str(tmp_path / "halves")]) == 1

@@ -326,7 +326,18 @@ def test_a_budget_that_ends_before_any_exploiter_joins_a_pool_is_noted():
         return Training(league=True, test=True, width=16, **settings).notes
 
     assert not notes()
-    assert "the run has 58 updates, and --exploiter-interval is" in notes(num_games=32 * 1024)[0]
+    assert "the run has 58 updates, and --exploiter-interval is" in notes(num_games=8 * 1024)[0]
+
+
+@pytest.mark.parametrize("league", [False, True])
+def test_the_first_update_does_not_undo_a_trained_start(league):
+    def first_kl(**settings):
+        history, start = [], {"guards": {"start": "zoo:guards-3"}}
+        settings |= {"num_games": 128, "num_steps": 16, "num_frames": 1, "threads": 1, "test": True}
+        Training(league=league, teams=start, **settings).run(history.append, progress=False)
+        return history[0]["guards/kl"]
+
+    assert first_kl() < 0.1 < 0.3 < first_kl(target_kl=0)
 
 
 def test_a_leagues_win_rates_leave_out_its_draws():

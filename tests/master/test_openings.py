@@ -79,6 +79,7 @@ def test_a_team_repeats_one_action_which_is_neither_learnt_from_nor_counted(acti
     assert (played == played[:1, :, :1])[opening].all() and len(np.unique(played[0, lengths > 0])) > 2
     assert history[2]["crew/decisions"] == 3 * (~opening).sum()
     assert history[2]["episodes"] == (lengths == 0).sum()
+    assert [metrics["opening_share"] for metrics in history] == [0, 0.5, 0.5, 0.5, 0, 0, 0, 0]
     assert all((rollout["crew"][1] == 0).all() for rollout in rollouts[-3:])  # the second half has none
 
 
@@ -120,6 +121,16 @@ def test_only_a_lone_learner_with_a_long_budget_has_them_by_default():
     assert longest(num_frames=5e6) == LENGTH // 2
     assert longest(num_frames=4e6) == longest(num_frames=5e6, openings=0) == 0
     assert longest(num_frames=5e6, env_args={"teams": ["crew", "foe"]}) == 0
+
+
+def test_openings_that_cannot_work_are_noted(tmp_path):
+    def notes(**settings):
+        return " ".join(Training(env_name=Detour, threads=1, test=True, **settings).notes)
+
+    assert "can fill an episode" in notes(openings=LENGTH) and "can fill" not in notes(openings=LENGTH - 1)
+    train(3, save_dir=tmp_path)
+    resumed = {"continue_training": True, "load_dir": tmp_path, "openings": 4}
+    assert "past half" in notes(**resumed, num_frames=1) and "past half" not in notes(**resumed, num_frames=1e4)
 
 
 def test_a_run_resumes_in_the_middle_of_its_openings(tmp_path):

@@ -51,8 +51,8 @@ def test_a_training_builds_its_config_once(monkeypatch):
         ({}, 2048),
         ({"rewards": "paper"}, 1024),
         ({"num_mini_batch": 7}, 2048),
-        ({"league": True}, 2048),
-        ({"league": True, "num_mini_batch": 4}, 2048),
+        ({"league": True}, 512),
+        ({"league": True, "num_mini_batch": 4}, 512),
         ({"algo": "a2c"}, 512),
         ({"train_guards_only": True, "attackers": "bot:rush"}, 512),
         ({"train_guards_only": True, "attackers": "bot:rush", "num_mini_batch": 8}, 512),
@@ -126,7 +126,7 @@ def test_a_fork_gets_what_a_new_run_would_from_both_sets_of_settings():
 
 def test_a_setting_that_was_given_at_its_default_outlives_a_change_of_kind():
     assert resumed(Config.of(entropy_coef=0.01), league=True).learner.entropy_coef == 0.01
-    assert resumed(Config.of(), league=True).learner.entropy_coef == 0.03
+    assert resumed(Config.of(), league=True).learner.entropy_coef == 0.025
 
 
 def test_a_run_keeps_a_default_that_has_since_changed():

@@ -323,4 +323,4 @@ def test_a_self_play_run_forks_into_a_league_with_its_network_and_the_settings_t
     training.run()
     config = training.config
     assert (config.network.heads, config.network.mirror) == (2, False)
-    assert (config.learner.value_loss_coef, config.learner.entropy_coef, config.run.num_games) == (0.2, 0.03, 8)
+    assert (config.learner.value_loss_coef, config.learner.entropy_coef, config.run.num_games) == (0.2, 0.025, 8)
