@@ -76,19 +76,18 @@ PPO_LEAGUE = Defaults(
     },
 )
 # Attackers who are paid well for kills keep to shoot-outs, and their guards never learn to watch the door.
-# The gap is mostly the guards' imprecision, so the network is wider, and the entropy bonus ends just past halfway.
+# The rest of the gap is imprecise play, so the network is wider, and the entropy bonus ends just past halfway.
 PPO_LEAGUE_REWARDS = Defaults(
     "The same, with `--rewards team`",
     {
-        "kill_reward": 1.5,
-        "team_reward": 0.4,
+        "kill_reward": 1.0,
+        "team_reward": 0.8,
         "width": 128,
         "num_steps": 32,
         "ppo_epoch": 2,
         "learn_share": 0.5,
         "entropy_coef": 0.025,
         "entropy_decay": 1.8,
-        "pool_share": 0.1,
     },
 )
 # The rate that suits a fresh network would undo much of a trained one in its first update.
