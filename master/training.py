@@ -128,7 +128,7 @@ class Training:
         if self._course:
             self.notes += self._course.begin(self.budget if self._has_own_budget(given) else None)
             self.budget = self._course.budget
-        self.notes += opening_notes(config, self.budget.spent(self.master.clock))
+        self.notes += opening_notes(config, self.budget.spent(self.master.clock), "openings" in self._typed)
         if not self.budget.seconds:
             steps = arena.num_games * config.run.num_steps * self.master.cluster.size
             updates = self.master.clock.update + math.ceil((self.budget.steps - self.master.clock.env_steps) / steps)

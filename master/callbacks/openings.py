@@ -20,13 +20,14 @@ class OpeningSchedule(Callback):
         openings.share = _SHARE if self._longest and metrics["progress"] < _LAST_PROGRESS else 0.0
 
 
-def opening_notes(config: Config, progress: float) -> list[str]:
+def opening_notes(config: Config, progress: float, is_asked_for: bool) -> list[str]:
     """For a run that begins at this `progress`: what its openings are, or why they will not do what was meant."""
     longest, sample = config.run.openings, config.facts.sample
     if not longest:
         return []
     if progress >= _LAST_PROGRESS:
-        return ["The run is past half of its whole budget, where openings end. To have them, start a new one."]
+        too_late = "The run is past half of its whole budget, where openings end. To have them, start a new one."
+        return [too_late] if is_asked_for else []
     note = f"For half the budget, half the episodes open with one random action, repeated for up to {longest} steps."
     if sample and longest >= sample.episode_steps:
         note += " That can fill an episode, from which nothing is then learnt: lower --openings."

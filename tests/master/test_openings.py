@@ -128,7 +128,8 @@ def test_openings_that_cannot_work_are_noted(tmp_path):
         return " ".join(Training(env_name=Detour, threads=1, test=True, **settings).notes)
 
     assert "can fill an episode" in notes(openings=LENGTH) and "can fill" not in notes(openings=LENGTH - 1)
-    train(3, save_dir=tmp_path)
+    train(3, save_dir=tmp_path, openings=2)
+    assert "opening" not in notes(continue_training=True, load_dir=tmp_path, num_frames=1).replace(str(tmp_path), "")
     resumed = {"continue_training": True, "load_dir": tmp_path, "openings": 4}
     assert "past half" in notes(**resumed, num_frames=1) and "past half" not in notes(**resumed, num_frames=1e4)
 
