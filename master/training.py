@@ -175,7 +175,7 @@ class Training:
                 recorders = self._recorders(run, watching) if run else []
                 handicap = self._each_stage(lambda: Handicap(self.config.handicap))
                 advice = self._each_stage(lambda: Advice(said=len(self.master.arena.notes)))
-                openings = self._each_stage(lambda: OpeningSchedule(self.config.run.openings))
+                openings = OpeningSchedule(settings.openings)
                 everything = [handicap, openings, advice, *watching, *recorders, WarmUp()]
                 if course:
                     course.train(everything)

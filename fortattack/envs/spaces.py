@@ -45,9 +45,17 @@ class Actions:
         self, alive: np.ndarray, mask: np.ndarray | None, rng: np.random.Generator, chance: float = 1.0
     ) -> np.ndarray:
         """Any actions that are allowed. With no `chance`, the first of each choice and the middle of each range."""
-        *choices, numbers = self.allowed(alive, mask)
-        parts = [(allowed * (1 + chance * rng.random(allowed.shape))).argmax(-1, keepdims=True) for allowed in choices]
-        actions = np.concatenate([*parts, numbers * chance * rng.uniform(-1, 1, numbers.shape)], axis=-1)
+        likings = [chance * rng.random((*alive.shape, options)) for options in self.choices]
+        return self.choose(alive, mask, likings, chance * rng.uniform(-1, 1, (*alive.shape, self.continuous)))
+
+    def choose(
+        self, alive: np.ndarray, mask: np.ndarray | None, likings: list[np.ndarray], numbers: np.ndarray
+    ) -> np.ndarray:
+        """Of each choice, the allowed option with the most liking [..., options], from 0 to 1. Then the `numbers`."""
+        *choices, used = self.allowed(alive, mask)
+        pairs = zip(choices, likings, strict=True)
+        best = [np.where(allowed, liking, -1).argmax(-1, keepdims=True) for allowed, liking in pairs]
+        actions = np.concatenate([*best, used * numbers], axis=-1)
         return actions.astype(self.dtype).reshape(*alive.shape, *self.shape)
 
     def fault(self, actions: np.ndarray, alive: np.ndarray, mask: np.ndarray | None) -> str:

@@ -35,15 +35,8 @@ class Openings:
 
     def actions(self, team: str, seen: Observation, space: Actions) -> np.ndarray:
         """[B, N, ...]: of what each agent is allowed, that which its team likes best in this episode."""
-        alive, edges = seen["alive"], np.cumsum(space.choices, dtype=int)
-        *choices, numbers = space.allowed(alive, seen.get("action_mask"))
-        *of_choices, of_numbers = np.split(self._likings[team][:, None], edges, axis=-1)
-        best = [
-            np.where(allowed, liking, -1).argmax(-1, keepdims=True)
-            for allowed, liking in zip(choices, of_choices, strict=True)
-        ]
-        actions = np.concatenate([*best, numbers * (2 * of_numbers - 1)], axis=-1)
-        return actions.astype(space.dtype).reshape(*alive.shape, *space.shape)
+        *likings, numbers = np.split(self._likings[team][:, None], np.cumsum(space.choices, dtype=int), axis=-1)
+        return space.choose(seen["alive"], seen.get("action_mask"), likings, 2 * numbers - 1)
 
     def part(self, games: slice) -> "Openings":
         """A view of these games."""
