@@ -11,13 +11,13 @@ from pelita_game import Pelita, destination, observe
 from master import load_team
 
 TEAM_NAME = "FortAttack"
-# The two sides see alike, so blue's names serve for both.
-team = load_team(os.environ.get("PELITA_PLAYER", "pelita.pt"), "blue", Pelita)
+# The two sides see alike, so blue's names serve for both. With a seed here, Pelita's own --seed repeats a game.
+team = load_team(os.environ.get("PELITA_PLAYER", "pelita.pt"), "blue", Pelita, seed=0)
 AGENTS = "blue_0", "blue_1"
 
 # A first move may compile the network's kernels, which Pelita's limit on a move leaves no time for.
 rehearsal = Pelita()
-rehearsal.reset()
+rehearsal.reset(seed=0)
 team.act({"blue_0": rehearsal.view}, agents=AGENTS)
 
 

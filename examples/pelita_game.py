@@ -30,9 +30,14 @@ def distances(walls: tuple, shape: tuple[int, int]) -> np.ndarray:
     return csgraph.shortest_path(links, directed=False).clip(max=255).astype(np.uint8).reshape(shape + shape)
 
 
+def moves_of(bot: Any) -> np.ndarray:
+    """Red's half of the maze is blue's turned round, so its moves are too. What one side learns then suits both."""
+    return MOVES if bot.is_blue else -MOVES
+
+
 def observe(bot: Any) -> dict[str, np.ndarray]:
     """How far things are, and which moves lead towards them. No number says which side the bot is on."""
-    cells = bot.position + MOVES
+    cells = bot.position + moves_of(bot)
     allowed = np.array([tuple(cell) in bot.legal_positions for cell in cells])
     steps_from = distances(bot.walls, bot.shape)[*cells.T]
 
@@ -53,7 +58,7 @@ def observe(bot: Any) -> dict[str, np.ndarray]:
 
 
 def destination(bot: Any, action: int) -> tuple[int, int]:
-    x, y = (bot.position + MOVES[action]).tolist()
+    x, y = (bot.position + moves_of(bot)[action]).tolist()
     return x, y
 
 

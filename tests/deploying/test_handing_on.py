@@ -1,6 +1,5 @@
 """`export --out X.pt`: a player alone, with its card."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -64,27 +63,34 @@ def test_neither_writing_nor_playing_it_imports_what_it_names(tmp_path, capsys):
 
 
 @pytest.mark.world
+def test_the_two_sides_of_the_pelita_example_see_and_move_alike():
+    from examples.pelita_game import Pelita
+
+    game, rng = Pelita(), np.random.default_rng(0)
+    game.reset(seed=0)
+    for _ in range(12):  # too few moves to meet an enemy or reach food
+        blue = game.observe(game.agent_selection)
+        game.step(action := rng.choice(np.flatnonzero(blue["action_mask"])))
+        red = game.observe(game.agent_selection)
+        for part in ("own", "teammates", "action_mask"):  # Pelita blurs where the opponents are
+            np.testing.assert_array_equal(red[part], blue[part])
+        game.step(action)
+
+
+@pytest.mark.world
 def test_the_pelita_example_ends_as_a_bot_that_wins_in_pelitas_own_runner(tmp_path, monkeypatch):
     monkeypatch.chdir(EXAMPLES.parent)
     run, player = str(tmp_path / "run"), str(tmp_path / "pelita.pt")
-    assert (
-        main(
-            [
-                "train",
-                "--config",
-                "examples/pelita.toml",
-                "--save-dir",
-                run,
-            ]
-        )
-        == 0
-    )
+    assert main(["train", "--config", "examples/pelita.toml", "--save-dir", run]) == 0
     assert main(["export", run, "--out", player]) == 0
-    runner = [sys.executable, "-m", "pelita.scripts.pelita_main", "--null", "--seed", "1", "--initial-timeout", "120"]
-    opponent = tmp_path / "wanderer.py"
-    opponent.write_text("from pelita.player import random_player as move\nTEAM_NAME = 'Wanderers'\n")
-    variables = os.environ | {"PELITA_PLAYER": player}
-    played = subprocess.run(
-        [*runner, opponent, "examples/pelita_bot.py"], env=variables, capture_output=True, text=True
-    )
-    assert "'FortAttack' won" in played.stdout, played.stdout + played.stderr  # as red, though it trained as blue
+    monkeypatch.setenv("PELITA_PLAYER", player)
+    runner = [sys.executable, "-m", "pelita.scripts.pelita_main", "--null", "--initial-timeout", "120"]
+
+    # It trained as blue and plays red, against the smart player. Weights differ from one processor to the next, so any
+    # one game may be lost. Random play wins one in forty.
+    games, wins = [], 0
+    while wins < 2 and len(games) < 5:
+        command = [*runner, "--seed", str(len(games)), "0", "examples/pelita_bot.py"]
+        games.append(subprocess.check_output(command, text=True))
+        wins += "'FortAttack' won" in games[-1]
+    assert wins == 2, games

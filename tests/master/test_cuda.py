@@ -114,10 +114,11 @@ class Noise(Arena):
         {"algo": "dqn", "replay_batch": 32},
         {"algo": "qmix", "final_epsilon": 1.0},
         {"env_name": CaptureTheFlag, "kl_interval": 2},
+        {"openings": 4},
         {"env_name": Noise},
         {"env_name": Noise, "env_args": {"is_continuous": True}, "algo": "sac", "replay_batch": 32},
     ],
-    ids=["league", "memory and messages", "dqn", "qmix", "another game", "maps", "sac"],
+    ids=["league", "memory and messages", "dqn", "qmix", "another game", "openings", "maps", "sac"],
 )
 def test_a_run_on_a_gpu_resumes_bit_for_bit(tmp_path, no_pictures, settings):
     class Stop(Callback):
