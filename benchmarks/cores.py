@@ -28,22 +28,19 @@ def lone_runs(seed: int, reference: Path) -> dict[str, float]:
 
 
 def serial_share(seed: int, reference: Path) -> dict[str, float]:
-    """The share of an update that is not in a kernel, and from it estimates for more cores.
+    """The share of an update that is not in a kernel, and so cannot be spread over cores."""
+    marks: list[tuple[float, float]] = []
 
-    More threads mean more jobs and so more Python. So each estimate comes from a run with that many threads, and
-    counts only as many cores as a minibatch has jobs for. At worst no kernel runs while Python does, which is Amdahl's
-    law, and at best one always does. Both ignore that cores share memory and slow one another.
-    """
-    serial, parallel, _ = _split_update(seed, 1)
-    figures = {"share of an update outside the kernels, on one thread": serial / (serial + parallel)}
-    for cores in (8, 32):
-        their_serial, their_parallel, jobs = _split_update(seed, cores)
-        # The two runs may have met a slower or a faster machine, so the kernels' time is the unit.
-        python, used = their_serial * parallel / their_parallel, min(cores, jobs)
-        bounds = {"worst": python + parallel / used, "best": max(python, (python + parallel) / used)}
-        for case, seconds in bounds.items():
-            figures[f"estimate for {cores} cores over one, at {case}"] = (serial + parallel) / seconds
-    return figures
+    def mark(master: Master, metrics: dict[str, float]) -> None:
+        marks.append((time.process_time(), sum(in_kernels)))
+        if master.clock.update > _UPDATES:
+            master.stop()
+
+    training = Training(seed=seed, threads=1, device="cpu", test=True)
+    with _timed_kernels() as in_kernels:
+        training.run(mark, progress=False)
+    whole, parallel = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
+    return {"share of an update outside the kernels, on one thread": 1 - parallel / whole}
 
 
 def _lone_run(seed: int, start: Any) -> float:
@@ -53,27 +50,6 @@ def _lone_run(seed: int, start: Any) -> float:
                 start.wait(60)
 
     return train(SECONDS, [Together()], seed=seed, threads=1)[1]
-
-
-def _split_update(seed: int, threads: int) -> tuple[float, float, int]:
-    """Processor seconds outside and inside the kernels that free the interpreter, and the jobs that can run at once."""
-    marks: list[tuple[float, float]] = []
-    jobs = 0
-
-    def mark(master: Master, metrics: dict[str, float]) -> None:
-        nonlocal jobs
-        marks.append((time.process_time(), sum(in_kernels)))
-        steps = master.num_steps * master.arena.num_games // training.config.learner.num_mini_batch
-        policies: dict[str, Any] = {team: roster.players[0].policy for team, roster in master.rosters.items()}
-        jobs = sum(len(policy.jobs(steps, master.arena.team_sizes[team])) for team, policy in policies.items())
-        if master.clock.update > _UPDATES:
-            master.stop()
-
-    training = Training(seed=seed, threads=threads, device="cpu", test=True)
-    with _timed_kernels() as in_kernels:
-        training.run(mark, progress=False)
-    whole, parallel = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
-    return whole - parallel, parallel, jobs
 
 
 @contextmanager
