@@ -160,17 +160,15 @@ SAC = Defaults(
     },
 )
 _OF_ALGORITHMS = {"a2c": A2C, "dqn": DQN, "vdn": VDN, "qmix": VDN, "sac": SAC}
-# A trained start must first loosen, or it only polishes the strategy that it has. It loses for a while, and then wins
-# more. The target never changes, so each step can be learnt from more often.
+# The target never changes, so each step can be learnt from more often. The pay is training's usual one, as kills teach
+# a team to fight far sooner than wins do.
 EXPLOITER = Defaults(
     "`fortattack exploit` in FortAttack, by PPO",
     {
-        "kill_reward": 1.0,
-        "team_reward": 0.7,
         "optimiser": "muon",
         "lr": 3.5e-3,
         "target_kl": 0.03,
-        "entropy_coef": 0.035,
+        "entropy_coef": 0.015,
         "entropy_decay": 1.25,
         "value_loss_coef": 1.0,
         "num_steps": 32,
@@ -180,6 +178,11 @@ EXPLOITER = Defaults(
     },
     batch=4,
 )
+FRESH_EXPLOITER = Defaults("The same, from a fresh network", {"heads": 4})
+# It must first loosen, or it only polishes the strategy that it has. It loses for a while, and then wins more.
+TRAINED_EXPLOITER = Defaults("The same, from a trained fighter", {"entropy_coef": 0.03})
+# A team that is not paid for kills finds ways round the fight.
+EXPLOITER_FOR_THE_WIN = Defaults('The same, for the start "for the win"', {"kill_reward": 0.0, "team_reward": 0.7})
 
 
 def defaults_for(given: Values, game: GameFacts) -> list[Defaults]:
@@ -299,9 +302,12 @@ def default_learner(algo: str) -> LearnerSettings:
     return group_of(LearnerSettings, fill_defaults(given, GameFacts()))
 
 
-def exploiter_settings(agents: int) -> Values:
-    """`EXPLOITER`, as settings to give to a training."""
-    return EXPLOITER.values | {"num_games": _games_in(EXPLOITER.batch, agents, EXPLOITER.values["num_steps"])}
+def exploiter_settings(agents: int, *rows: Defaults) -> Values:
+    """`EXPLOITER` and then `rows`, as settings to give to a training."""
+    values = EXPLOITER.values | {"num_games": _games_in(EXPLOITER.batch, agents, EXPLOITER.values["num_steps"])}
+    for row in rows:
+        values |= row.values
+    return values
 
 
 def _games_in(batch: int, agents: int, num_steps: int) -> int:
