@@ -181,8 +181,12 @@ EXPLOITER = Defaults(
 FRESH_EXPLOITER = Defaults("The same, from a fresh network", {"heads": 4})
 # It must first loosen, or it only polishes the strategy that it has. It loses for a while, and then wins more.
 TRAINED_EXPLOITER = Defaults("The same, from a trained fighter", {"entropy_coef": 0.03})
-# A team that is not paid for kills finds ways round the fight.
-EXPLOITER_FOR_THE_WIN = Defaults('The same, for the start "for the win"', {"kill_reward": 0.0, "team_reward": 0.7})
+# A team that is not paid for kills finds ways round the fight. A fresh one that pays for its deaths only learns to hide.
+TRAINED_RUNNER = Defaults("The same, from a runner, for the win", {"kill_reward": 0.0, "team_reward": 0.7})
+FRESH_RUNNER = Defaults(
+    "The same, from a fresh network, for the win",
+    FRESH_EXPLOITER.values | {"kill_reward": 0.0, "death_cost": 0.0, "team_reward": 0.5},
+)
 
 
 def defaults_for(given: Values, game: GameFacts) -> list[Defaults]:
@@ -302,12 +306,10 @@ def default_learner(algo: str) -> LearnerSettings:
     return group_of(LearnerSettings, fill_defaults(given, GameFacts()))
 
 
-def exploiter_settings(agents: int, *rows: Defaults) -> Values:
-    """`EXPLOITER` and then `rows`, as settings to give to a training."""
-    values = EXPLOITER.values | {"num_games": _games_in(EXPLOITER.batch, agents, EXPLOITER.values["num_steps"])}
-    for row in rows:
-        values |= row.values
-    return values
+def exploiter_settings(agents: int, start: Defaults = FRESH_EXPLOITER) -> Values:
+    """`EXPLOITER` and the row of its start, as settings to give to a training."""
+    games = _games_in(EXPLOITER.batch, agents, EXPLOITER.values["num_steps"])
+    return EXPLOITER.values | start.values | {"num_games": games}
 
 
 def _games_in(batch: int, agents: int, num_steps: int) -> int:
