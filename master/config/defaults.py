@@ -181,7 +181,7 @@ EXPLOITER = Defaults(
 FRESH_EXPLOITER = Defaults("The same, from a fresh network", {"heads": 4})
 # It must first loosen, or it only polishes the strategy that it has. It loses for a while, and then wins more.
 TRAINED_EXPLOITER = Defaults("The same, from a trained fighter", {"entropy_coef": 0.03})
-# A team that is not paid for kills finds ways round the fight. A fresh one that pays for its deaths only learns to hide.
+# A team that is not paid for kills finds ways round the fight. A fresh one that is charged for deaths only hides.
 TRAINED_RUNNER = Defaults("The same, from a runner, for the win", {"kill_reward": 0.0, "team_reward": 0.7})
 FRESH_RUNNER = Defaults(
     "The same, from a fresh network, for the win",
