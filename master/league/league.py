@@ -13,9 +13,11 @@ from master.league.matchmaker import Matchmaker, Trainer, most_redundant, weigh
 from master.league.payoffs import Payoffs, Standings, SymmetricPayoffs
 from master.league.solvers import Pair
 from master.learner.base import Learner
+from master.players.architectures import settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.episodes import Episodes
+from models.build import architecture_of
 
 # Each opponent in play costs a forward pass a step. So a plan picks a few by their weights, and episodes draw among
 # those until the next plan. Over time, each gets the share that its weight asks for.
@@ -86,6 +88,25 @@ class League(Matchmaker):
         standings = self._payoffs.standings()
         self._pairings, self._odds = self._plan_pairings(standings, update)
         return self._metrics(standings)
+
+    def replace_exploiter(self, master: Trainer, team: str, policy: NetworkPolicy) -> None:
+        exploiting = [self._teams[sharer] for side in self._exploiting for sharer in self._sharers(side)]
+        if team not in exploiting:
+            raise InputError(f"{team} has no exploiter: those that do are {', '.join(exploiting) or 'none'}")
+        update, policy = master.clock.update, policy.snapshot()
+        side = self._sharers(self._teams.index(team))[0]
+        main = _network(self._players[side][_MAIN])
+        ours, theirs = (settings_of(architecture_of(each.network)) for each in (main, policy))
+        if unlike := [name for name in ours if ours[name] != theirs.get(name)]:
+            # A resume builds the exploiter as it does the main learner, and then loads its weights.
+            wanted = "; ".join(f"{name} {ours[name]}, not {theirs.get(name)}" for name in unlike)
+            raise InputError(f"an exploiter needs the network of its team's learner: train it with {wanted}")
+        self._add_snapshot(update, side, _EXPLOITER, f"exploiter{update}")
+        newcomer = Player("exploiter", policy, self._new_learner(team, policy, update + side))
+        self._put_player(update, side, _EXPLOITER, newcomer, _MAIN)
+        self._add_snapshot(update, side, _EXPLOITER, f"newcomer{update}")
+        for sharer in self._sharers(side):
+            master.collector.mark_swapped(self._teams[sharer], list(range(_EXPLOITER, len(self._players[sharer]))))
 
     def _plan_pairings(self, standings: Standings, update: int) -> tuple[np.ndarray, np.ndarray]:
         """Choose the pairings [L, sides] that episodes are drawn from until the next plan, and their odds [L]."""
