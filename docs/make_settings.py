@@ -1,7 +1,7 @@
 """Writes docs/settings.md from the declared settings: python docs/make_settings.py"""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from fortattack.utils.settings import Setting, declared
 from fortattack_cli.flags import flag
@@ -49,9 +49,9 @@ def _row(setting: Setting) -> str:
     names = [setting.name, *(alias for alias, name in ALIASES.items() if name == setting.name)]
     bounds = {sign: getattr(setting.meta, key) for key, sign in _LIMITS.items()}
     limits = [f"{sign} {_shown(bound)}" for sign, bound in bounds.items() if bound is not None]
-    choices = [choice for choice in get_args(setting.kind) if isinstance(choice, str)]
+    values = ", ".join(limits or setting.choices)
     flags = ", ".join(f"`{flag(name)}`" for name in names)
-    return f"| {flags} | {_shown(setting.default)} | {', '.join(limits or choices)} | {setting.meta.description} |"
+    return f"| {flags} | {_shown(setting.default)} | {values} | {setting.meta.description} |"
 
 
 def _shown(value: Any) -> str:

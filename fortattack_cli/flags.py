@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -168,12 +168,12 @@ def _help(setting: Setting) -> str:
         return about
     if default == 0 and "(0: " in about:
         return about.replace("(0: ", "(default 0: ")
-    return f"{about} (default: {'on' if default is True else default})"
+    shown = "on" if default is True else " ".join(default) if setting.is_list else default
+    return f"{about} (default: {shown})"
 
 
 def _placeholder(setting: Setting) -> str:
-    if get_origin(setting.kind) is Literal:
-        choices = [*filter(None, get_args(setting.kind)), *["FILE.py:NAME"] * setting.takes_plugins]
+    if choices := [*setting.choices, *["FILE.py:NAME"] * setting.takes_plugins]:
         return "{" + ",".join(choices) + "}" if len(choices) > 1 else choices[0]
     by_kind = "PLAYER" if setting.is_list else {int: "N", float: "X"}.get(setting.kind, "TEXT")
     return next((shown for end, shown in _PLACEHOLDERS.items() if setting.name.endswith(end)), by_kind)

@@ -28,6 +28,7 @@ from master.config.recipe import is_frozen
 from master.config.resolve import Stored, resolve, resolve_values
 from master.config.settings import LeagueSettings, TeamSettings
 from master.config.stages import venue_for
+from master.league import exploiters
 from master.league.league import League
 from master.league.matchmaker import Matchmaker
 from master.league.plugin import Drawing, is_matchmaker
@@ -114,9 +115,13 @@ class LearnerMaker:
     config: Config
     arena: Arena
 
-    def __call__(self, team: str, policy: NetworkPolicy, seed: int) -> Learner:
+    def __call__(
+        self, team: str, policy: NetworkPolicy, seed: int, exploiter: exploiters.Kind | None = None
+    ) -> Learner:
         settings, sizes = self.config.for_team(team).learner, self.arena.team_sizes
-        if settings.team_reward and policy.network.architecture.published:
+        if exploiter:
+            settings = exploiter.settings(settings)
+        if (settings.team_reward or settings.team_reward_rise) and policy.network.architecture.published:
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
         policy.agents = max(sizes.values()) if self.config.run.symmetric else sizes[team]
         policy.state_size = state_size(self.arena, team)
@@ -232,8 +237,8 @@ def _check_storage(config: Config, arena: Arena) -> None:
 def _fresh_policy(config: Config, arena: Arena, team: str, seed: int, device: torch.device) -> NetworkPolicy:
     architecture = architecture_for(config.for_team(team).network, arena, team)
     copies = _COPIES_IN_TRAINING
-    if config.league.league:  # an exploiter trains too, and the pool holds snapshots
-        copies += _COPIES_IN_TRAINING + config.league.pool_size
+    if config.league.league:  # exploiters train too, and the pool holds snapshots
+        copies += _COPIES_IN_TRAINING * len(config.league.exploiters) + config.league.pool_size
     _check_memory(4 * copies * count_weights(architecture), "--width, --heads or --rounds")
     policy = NetworkPolicy(build_network(architecture, seed), device)
     policy.adapt(arena.spaces[team])  # before a learner copies its network

@@ -192,6 +192,8 @@ class Master:
             teams = list(trainee.seats)
             rollout = with_needs(rollout_of(*teams), trainee.player, teams, self.rollouts, self.rosters)
             played = joined([self.rollouts[team].played_by(own) for team, own in trainee.seats.items()], axis=1)
+            if trainee.player.pay:
+                rollout.reward = trainee.player.pay(rollout.reward, played, rollout.done)
             trainee.player.learner.wrap_horizon(rollout, played)
             return _Handover(trainee, rollout, played)
 
@@ -207,7 +209,8 @@ class Master:
             trainee = handed.trainee
             if not self.clock.update:  # a fresh network plays at random in any units, but cannot learn in them
                 self._update_normalisers(handed)
-            report = trainee.player.learner.update(progress)
+            length = trainee.player.round_updates
+            report = trainee.player.learner.update(self.clock.update % length / length if length else progress)
             self._update_normalisers(handed)  # last, as it changes what the policy does
             return {f"{prefix}/{key}": value for prefix in trainee.prefixes for key, value in report.items()}
 

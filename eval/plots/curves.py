@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from master.league.exploiters import KINDS
 from master.runs.folder import Run
 
 _BINS = 4000  # in which a longer curve is summed before it is smoothed, which would take time as its length squared
@@ -22,7 +23,7 @@ def read_metrics(run: Path) -> dict[str, np.ndarray]:
 
 def team_names(metrics: dict[str, np.ndarray]) -> list[str]:
     """The teams that have a curve, in the order of their first mention."""
-    parts = (key.rpartition("/") for key in metrics if "/exploiter/" not in key)
+    parts = (key.rpartition("/") for key in metrics if not any(f"/{kind.name}/" in key for kind in KINDS.values()))
     return list(dict.fromkeys(team for team, _, name in parts if team and name in ("win_rate", "return", "held_out")))
 
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -41,6 +41,12 @@ class Setting:
     @functools.cached_property
     def is_table(self) -> bool:
         return get_origin(self.kind) is dict
+
+    @functools.cached_property
+    def choices(self) -> list[str]:
+        """The words that it, or each item of its list, must be one of. Most settings have none."""
+        kind = get_args(self.kind)[0] if self.is_list else self.kind
+        return [choice for choice in get_args(kind) if choice] if get_origin(kind) is Literal else []
 
     @functools.cached_property
     def takes_plugins(self) -> bool:
@@ -81,9 +87,7 @@ class Setting:
 
     def _expected(self, error: msgspec.ValidationError) -> str:
         if "enum" in str(error):
-            return "choose from " + ", ".join(
-                [*filter(None, get_args(self.kind)), *["file.py:NAME"] * self.takes_plugins]
-            )
+            return "choose from " + ", ".join([*self.choices, *["file.py:NAME"] * self.takes_plugins])
         if self.kind is int and ", got " in str(error):
             return "expected a whole number, such as 8 or 1e6"
         return re.sub(r"`|, got .*| - at .*", "", str(error)).lower()

@@ -116,6 +116,8 @@ class Config:
             raise InputError("open teams choose who plays, as a handicap would: give --handicap 0")
         if self.league.pool_share + self.league.exploiter_share > 1:
             raise InputError("pool_share and exploiter_share add up to more than 1: lower one")
+        if len(set(self.league.exploiters)) < len(self.league.exploiters):
+            raise InputError(f"--exploiters is {' '.join(self.league.exploiters)}: name each kind once")
         if self.learner.algo_args and not has_own_learner({"algo": self.learner.algo, "teams": self.teams}):
             raise InputError(f"--algo-args is for a learner of your own, and not for {self.learner.algo}: drop it")
         self._check_network_and_learner(TeamConfig(self.network, self.learner))

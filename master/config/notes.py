@@ -51,8 +51,7 @@ def schedule_notes(config: Config, updates: int, learners: int) -> list[str]:
         return []
     flags = " and ".join(f"--{name}-interval is {due[name]:,}" for name in late)
     cause = f"the run has {updates:,} updates, and {flags}"
-    cure = "Raise --num-frames, or lower the interval."
-    return [f"The league itself adds no {' or '.join(late)} to a pool, as {cause}. {cure}"]
+    return [f"No {' or '.join(late)} will join a pool, as {cause}. Raise --num-frames, or lower the interval."]
 
 
 def idle_notes(config: Config, given: Values, learning: list[str]) -> list[str]:

@@ -218,6 +218,9 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     team_reward: Annotated[
         float, Meta(ge=0, le=1, description="share of the reward that is for the team's win, paid to the dead too")
     ] = 0.25
+    team_reward_rise: Annotated[
+        float, _only("ppo, a2c", "how much is added to that share over the first half of the budget", ge=0, le=1)
+    ] = 0.0
     win_reward: Annotated[float, Meta(gt=0, description="what a win is worth over a loss in that share")] = 20.0
     n_step: Annotated[int, _only("dqn, sac", "rewards in a target before it bootstraps", ge=1, le=100)] = 3
     replay_size: Annotated[int, _only("dqn, sac", "steps that the replay keeps", ge=1)] = 50_000
@@ -235,7 +238,11 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     @property
     def trained_values(self) -> tuple[bool, bool]:
         """Whether an actor-critic's loss reaches the value of an agent's own return, and that of its team's score."""
-        return bool(self.value_loss_coef and self.team_reward < 1), bool(self.value_loss_coef and self.team_reward)
+        pays_win = self.team_reward or self.team_reward_rise
+        return bool(self.value_loss_coef and self.team_reward < 1), bool(self.value_loss_coef and pays_win)
+
+    def team_reward_at(self, progress: float) -> float:
+        return min(self.team_reward + self.team_reward_rise * min(2 * progress, 1), 1)
 
     def lr_share(self, progress: float) -> float:
         """What is left of `lr` at this `progress`, which runs from 0 to 1 over the budget."""
@@ -284,6 +291,10 @@ class LeagueSettings(Settings, frozen=True, kw_only=True):
     pool_size: Annotated[int, Meta(ge=1, le=256, description="the most snapshots that a team's pool keeps")] = 8
     snapshot_interval: Annotated[int, Meta(ge=1, description="updates between snapshots")] = 40
     pool_share: Annotated[float, Meta(ge=0, le=1, description="share of the games played against pools")] = 0.5
+    exploiters: Annotated[
+        tuple[Literal["copy", "fighter", "runner"], ...],
+        Meta(min_length=1, description="the kinds of exploiter that each team has"),
+    ] = ("copy",)
     exploiter_share: Annotated[
         float, Meta(ge=0, le=1, description="share of the games played by exploiters (0: none)")
     ] = 0.1

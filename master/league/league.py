@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import product
 from math import comb
 from typing import Any
 
@@ -9,38 +10,38 @@ import numpy as np
 
 from fortattack.utils.errors import InputError
 from master.config.settings import LeagueSettings
+from master.league.exploiters import KINDS, Kind
 from master.league.matchmaker import Matchmaker, Trainer, most_redundant, weigh
 from master.league.payoffs import Payoffs, Standings, SymmetricPayoffs
 from master.league.solvers import Pair
 from master.learner.base import Learner
-from master.players.architectures import settings_of
 from master.players.policy import NetworkPolicy
 from master.players.roster import Player, Roster
 from master.rollout.episodes import Episodes
-from models.build import architecture_of
 
 # Each opponent in play costs a forward pass a step. So a plan picks a few by their weights, and episodes draw among
 # those until the next plan. Over time, each gets the share that its weight asks for.
 _OPPONENTS_PER_PLAN, _PLAN_INTERVAL = 3, 16
 _FADE = 0.985  # of a learner's record, at each update, because the learner has changed
-_MAIN, _EXPLOITER = 0, 1
+_MAIN = 0
 
 
 class League(Matchmaker):
-    """A roster holds its main learner, its exploiter, any outside players, and then snapshots of the first two.
+    """A roster holds its main learner, its exploiters, any outside players, and then snapshots of those that learn.
 
-    A team with no learner has outside players alone. `new_learner` makes a learner, given a team, a policy and a seed.
+    A team with no learner has outside players alone. `new_learner` makes an exploiter's learner, given its team, its
+    policy, a seed and its kind.
     A side is a team's index, and a pairing has a player's index for each side.
 
     If one main learner plays for every team, the league is symmetric: the rosters, which must list the same outside
-    players, then share one exploiter, the same snapshots and one table.
+    players, then share the same exploiters and snapshots, and one table.
     """
 
     def __init__(
         self,
         rosters: dict[str, Roster],
         settings: LeagueSettings,
-        new_learner: Callable[[str, NetworkPolicy, int], Learner],
+        new_learner: Callable[[str, NetworkPolicy, int, Kind], Learner],
         seed: int = 0,
     ) -> None:
         if len(rosters) < 2:
@@ -56,10 +57,12 @@ class League(Matchmaker):
         self._symmetric = all(players[_MAIN] is self._players[0][_MAIN] for players in self._players)
         self._owners = self._learning[:1] if self._symmetric else self._learning  # of a pool each
         self._exploiting = self._owners if len(self._learning) > 1 and settings.exploiter_share else []
-        for side in self._exploiting:
-            exploiter = self._new_exploiter(side, _MAIN)
+        # By their index in a roster.
+        self._kinds = dict(enumerate(map(KINDS.__getitem__, settings.exploiters), 1)) if self._exploiting else {}
+        for side, (index, kind) in product(self._exploiting, self._kinds.items()):
+            exploiter = self._new_exploiter(side, kind, _MAIN)
             for sharer in self._sharers(side):
-                self._players[sharer].insert(_EXPLOITER, exploiter)
+                self._players[sharer].insert(index, exploiter)
         self._first_snapshot = self._sizes()
         self._born = [[0] * size for size in self._sizes()]  # the update at which each joined
         self._payoffs = (SymmetricPayoffs if self._symmetric else Payoffs)(self._sizes())
@@ -79,34 +82,16 @@ class League(Matchmaker):
         exploiters_due = self._exploiting if update % self._settings.exploiter_interval == 0 else []
         for side in snapshots_due:
             self._add_snapshot(update, side, _MAIN, f"ep{update}")
-        for side in exploiters_due:
-            self._add_snapshot(update, side, _EXPLOITER, f"exploiter{update}")
-            start = self._draw_exploiter_start(side)
-            self._put_player(update, side, _EXPLOITER, self._new_exploiter(side, start), start)
+        for side, (index, kind) in product(exploiters_due, self._kinds.items()):
+            self._add_snapshot(update, side, index, f"{kind.name}{update}")
+            if not kind.lasts:
+                start = self._draw_exploiter_start(side)
+                self._put_player(update, side, index, self._new_exploiter(side, kind, start), start)
         if update % _PLAN_INTERVAL and not snapshots_due and not exploiters_due:
             return {}
         standings = self._payoffs.standings()
         self._pairings, self._odds = self._plan_pairings(standings, update)
         return self._metrics(standings)
-
-    def replace_exploiter(self, master: Trainer, team: str, policy: NetworkPolicy) -> None:
-        exploiting = [self._teams[sharer] for side in self._exploiting for sharer in self._sharers(side)]
-        if team not in exploiting:
-            raise InputError(f"{team} has no exploiter: those that do are {', '.join(exploiting) or 'none'}")
-        update, policy = master.clock.update, policy.snapshot()
-        side = self._sharers(self._teams.index(team))[0]
-        main = _network(self._players[side][_MAIN])
-        ours, theirs = (settings_of(architecture_of(each.network)) for each in (main, policy))
-        if unlike := [name for name in ours if ours[name] != theirs.get(name)]:
-            # A resume builds the exploiter as it does the main learner, and then loads its weights.
-            wanted = "; ".join(f"{name} {ours[name]}, not {theirs.get(name)}" for name in unlike)
-            raise InputError(f"an exploiter needs the network of its team's learner: train it with {wanted}")
-        self._add_snapshot(update, side, _EXPLOITER, f"exploiter{update}")
-        newcomer = Player("exploiter", policy, self._new_learner(team, policy, update + side))
-        self._put_player(update, side, _EXPLOITER, newcomer, _MAIN)
-        self._add_snapshot(update, side, _EXPLOITER, f"newcomer{update}")
-        for sharer in self._sharers(side):
-            master.collector.mark_swapped(self._teams[sharer], list(range(_EXPLOITER, len(self._players[sharer]))))
 
     def _plan_pairings(self, standings: Standings, update: int) -> tuple[np.ndarray, np.ndarray]:
         """Choose the pairings [L, sides] that episodes are drawn from until the next plan, and their odds [L]."""
@@ -121,8 +106,8 @@ class League(Matchmaker):
             drawn = [self._draw_opponents(standings, side, rival, update) for rival in self._rivals(side)]
             for opponents in zip(*drawn, strict=True):
                 odds[*opponents[:side], _MAIN, *opponents[side:]] += share / _OPPONENTS_PER_PLAN
-            if self._exploiting:
-                odds[*mains[:side], _EXPLOITER, *mains[side + 1 :]] += settings.exploiter_share * need
+            for index in self._kinds:
+                odds[*mains[:side], index, *mains[side + 1 :]] += settings.exploiter_share * need / len(self._kinds)
         pairings = sorted(odds)
         return np.array(pairings), np.array([odds[pairing] for pairing in pairings], float).clip(min=0)
 
@@ -180,9 +165,11 @@ class League(Matchmaker):
         promise = self._scores_against_mains(self._payoffs.standings(), side)[first:].mean(axis=1) + 0.01
         return first + int(self._rng.choice(len(promise), p=promise / promise.sum()))
 
-    def _new_exploiter(self, side: int, start: int) -> Player:
+    def _new_exploiter(self, side: int, kind: Kind, start: int) -> Player:
         policy = _network(self._players[side][start]).snapshot()
-        return Player("exploiter", policy, self._new_learner(self._teams[side], policy, int(self._rng.integers(2**62))))
+        learner = self._new_learner(self._teams[side], policy, int(self._rng.integers(2**62)), kind)
+        round_updates = self._settings.exploiter_interval if kind.lasts else 0
+        return Player(kind.name, policy, learner, pay=kind.pay, round_updates=round_updates)
 
     def _metrics(self, standings: Standings) -> dict[str, float]:
         metrics = {"league/value": standings.equilibrium((0, 1)).value} if len(self._teams) == 2 else {}
@@ -190,13 +177,12 @@ class League(Matchmaker):
             team = self._teams[side]
             metrics[f"{team}/rating"] = float(standings.ratings[side][_MAIN])
             metrics[f"{team}/pool_size"] = len(self._pool(side))
-            if self._exploiting:
-                rivals = [rival for rival in self._learning if rival != side]
-                wins = [self._payoffs.win_rates(standings, side, rival)[_EXPLOITER, _MAIN] for rival in rivals]
-                metrics[f"{team}/exploiter/win_rate"] = float(np.mean(wins))
-                metrics[f"{team}/exploiter/score"] = float(
-                    self._scores_against_mains(standings, side)[_EXPLOITER].mean()
-                )
+            rivals = [rival for rival in self._learning if rival != side]
+            for index, kind in self._kinds.items():
+                wins = [self._payoffs.win_rates(standings, side, rival)[index, _MAIN] for rival in rivals]
+                scores = self._scores_against_mains(standings, side)[index]
+                metrics[f"{team}/{kind.name}/win_rate"] = float(np.mean(wins))
+                metrics[f"{team}/{kind.name}/score"] = float(scores.mean())
         return metrics
 
     def summary(self) -> dict[str, Any]:

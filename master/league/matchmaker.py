@@ -7,8 +7,6 @@ import numpy as np
 
 from fortattack.utils import plugins
 from fortattack.utils.arrays import checked
-from fortattack.utils.errors import InputError
-from master.players.policy import NetworkPolicy
 from master.players.roster import Roster
 from master.rollout.episodes import Episodes
 
@@ -17,7 +15,6 @@ class Trainer(Protocol):
     """What a matchmaker needs of the `Master` that it serves."""
 
     clock: Any  # with the `update` that training is at
-    collector: Any  # whose `mark_swapped` is told of players that are replaced between updates
 
 
 class Matchmaker:
@@ -31,13 +28,6 @@ class Matchmaker:
     def record(self, master: Trainer, episodes: Episodes) -> dict[str, float]:
         """Take in the episodes of all ranks after an update, perhaps add or replace players, and report."""
         return {}
-
-    def replace_exploiter(self, master: Trainer, team: str, policy: NetworkPolicy) -> None:
-        """In a league, between two updates: have a copy of `policy` learn on as the team's exploiter.
-
-        It and the one that it replaces both join the pool, so that neither's way to win is forgotten.
-        """
-        raise InputError("only a league has exploiters: give --league")
 
     def summary(self) -> dict[str, Any]:
         """What is worth showing people, for league.json."""

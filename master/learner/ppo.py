@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 
 from fortattack.envs.mixture import VERSION
@@ -43,7 +44,7 @@ class PPO(GradientLearner):
         super().__init__(policy, settings, seed)
         policy.trained_values = self.settings.trained_values
         self._extra_entropy_coef = 0.0  # what it takes to hold the entropy at its floor
-        self._progress = 0.0  # of the update in hand
+        self._progress = 0.0  # of the update in hand, or else of the last
         self._share = 1.0  # of the last rollout's steps, in which this learner played
         # The team's scores in episodes that it finished without this learner: their running sum and number, and
         # those of the last rollout.
@@ -60,8 +61,9 @@ class PPO(GradientLearner):
         self.batch = {}  # or it would take up memory beside the new one
         usual_score = float(self._score_totals[0] / self._score_totals[1])  # NaN until there has been one
         self.backlog.notice_late_pay(rollout, played)
-        streams = return_streams(rollout, played, self.settings, self.backlog.pays_dead, usual_score)
-        batch = settled_batch(self.backlog, rollout, played, streams, self.settings, self.policy.memory_size)
+        settings = replace(self.settings, team_reward=self._team_reward)
+        streams = return_streams(rollout, played, settings, self.backlog.pays_dead, usual_score)
+        batch = settled_batch(self.backlog, rollout, played, streams, settings, self.policy.memory_size)
         self.batch = self.policy.to_device(batch)
         self._new_scores = scores_after_death(rollout, played)
         self._share = float(team_sum(played).mean())
@@ -118,7 +120,7 @@ class PPO(GradientLearner):
             old = batch["values"].movedim(-1, 0).contiguous()
             squared_error = torch.maximum(squared_error, (values.clamp(old - clip, old + clip) - targets).square())
         own_error, team_error = squared_error
-        value_loss = 0.5 * ((1 - settings.team_reward) * own_error + settings.team_reward * team_error)
+        value_loss = 0.5 * ((1 - self._team_reward) * own_error + self._team_reward * team_error)
 
         loss = action_loss + settings.value_loss_coef * value_loss - self._entropy_coef * entropy
         loss = loss + self.extra_loss(batch, output)
@@ -158,7 +160,7 @@ class PPO(GradientLearner):
         if not (kernels := self.route().kernels):
             return self._optimiser.autograd(self._loss)
         clips = settings.clip_param, settings.clip_param if settings.clipped_value_loss else math.inf
-        weights = self._entropy_coef, settings.value_loss_coef, settings.team_reward
+        weights = self._entropy_coef, settings.value_loss_coef, self._team_reward
         objective = Objective(self._is_clipped, *map(float, (*clips, *weights)))
         learn = kernels.learner({key: tensor.numpy() for key, tensor in batch.items()}, objective)
         return lambda _, indices: torch.from_numpy(learn(indices.numpy()))
@@ -167,6 +169,10 @@ class PPO(GradientLearner):
     def _entropy_coef(self) -> float:
         scheduled = self.settings.entropy_coef * max(1 - self.settings.entropy_decay * self._progress, 0)
         return scheduled + self._extra_entropy_coef
+
+    @property
+    def _team_reward(self) -> float:
+        return self.settings.team_reward_at(self._progress)
 
     def _hold_entropy(self, entropy: float, floor: float) -> None:
         """Raise the entropy's coefficient while the entropy is under its floor, and let it fall back above."""
@@ -216,7 +222,7 @@ class PPO(GradientLearner):
 
     def state_dict(self) -> dict[str, Any]:
         state = super().state_dict() | {"extra_entropy_coef": self._extra_entropy_coef, "outlived": self._score_totals}
-        state |= {"widest_spread": self._widest_spread, "most_lr": self._step_limit.lr}
+        state |= {"widest_spread": self._widest_spread, "most_lr": self._step_limit.lr, "progress": self._progress}
         if self._magnet:
             state["magnet"] = self._magnet.state_dict()
         return state
@@ -224,6 +230,7 @@ class PPO(GradientLearner):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._extra_entropy_coef = state["extra_entropy_coef"]
+        self._progress = state.get("progress", self._progress)
         self._score_totals = state.get("outlived", self._score_totals)
         self._widest_spread = state.get("widest_spread", self._widest_spread).to(self.policy.device)
         if self.settings.target_kl:

@@ -1,6 +1,6 @@
 """Who can play for a team."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -28,6 +28,8 @@ class Pooled:
 
 
 Place = int | Pooled  # where a stand-in plays: in one slot, or in a pool
+# Rewards [T, B, N], from a team's own, the slots that a player had (bool [T, B, N]) and episodes' ends (bool [T, B]).
+Pay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def numbered(places: Mapping[Place, _T]) -> dict[int, _T]:
@@ -53,6 +55,8 @@ class Player:
     learner: Any = None  # a `Learner`. A roster only asks whether there is one
     teammates: dict[Place, "Player"] = field(default_factory=dict)  # frozen players that it brings along
     source: Any = None  # the PLAYER that it was loaded from, if that is a checkpoint or a run
+    pay: Pay | None = None  # the rewards that it learns from, if they are not its team's
+    round_updates: int = 0  # if any, its learner's schedules run over so many updates again and again, not the budget
 
 
 @dataclass

@@ -149,7 +149,7 @@ class Resumption:
         return (
             bool(self.budget)
             and all(self.keeps_team(config, team) for team in self.before.get("teams", {}) | config.teams)
-            and self._keeps(config, ["symmetric", "league", "pool_size"])
+            and self._keeps(config, ["symmetric", "league", "pool_size", "exploiters"])
             and had_exploiters == bool(config.league.exploiter_share)
         )
 

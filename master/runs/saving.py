@@ -16,7 +16,7 @@ from master.players.policy import NetworkPolicy
 from master.runs.checkpoint import Checkpoint
 
 # In a part's state: older checkpoints, or other settings, lack them.
-_OPTIONAL = "outlived", "magnet", "signals", "openings", "widest_spread", "most_lr"
+_OPTIONAL = "outlived", "magnet", "signals", "openings", "widest_spread", "most_lr", "progress"
 
 
 def capture(

@@ -61,8 +61,8 @@ def contest(learner):
         def roster(side):
             return side if isinstance(side, Roster) else Roster(side if isinstance(side, list) else [side or learner()])
 
-        def recruit(team, policy, seed):
-            return PPO(policy, LearnerSettings(**LEARNER), seed)
+        def recruit(team, policy, seed, kind):
+            return PPO(policy, kind.settings(LearnerSettings(**LEARNER)), seed)
 
         rosters = {"guards": roster(guards), "attackers": roster(attackers)}
         matchmaker = None if league is None else League(rosters, LeagueSettings(**LEAGUE | league), recruit, seed)

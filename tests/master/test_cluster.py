@@ -70,7 +70,7 @@ def train(rank, in_league):
     settings = LeagueSettings(
         matchmaker="prioritised", pool_size=2, snapshot_interval=2, exploiter_interval=3, **shares
     )
-    league = League(rosters, settings, lambda team, *start: recruit(*start)) if in_league else None
+    league = League(rosters, settings, lambda _, policy, seed, __: recruit(policy, seed)) if in_league else None
     master = Master(FortArena(Game(3, 3, 2, max_steps=3, seed=rank)), rosters, 4, league)
     master.train(Budget(steps=8 * 24))
     players = {f"{team}/{player.name}": player for team, roster in rosters.items() for player in roster.players}

@@ -2,7 +2,6 @@ import copy
 import gc
 import tracemalloc
 import weakref
-from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 from torch.testing import assert_close
 
-from examples import fortattack_league as example
 from fortattack.utils.errors import InputError
 from master import PPO, Budget, Player, Roster, Training, load_policy
 from master.config.settings import LeagueSettings
@@ -71,7 +69,7 @@ def melee(learner):
     def make(seed=0, league=None, **teams):
         rosters = {team: Roster(players or [learner()]) for team, players in teams.items()}
         settings = {"matchmaker": "uniform", "snapshot_interval": 10**6, "pool_share": 0.6, "exploiter_share": 0}
-        matchmaker = League(rosters, LeagueSettings(**settings | (league or {})), lambda _, p, __: PPO(p), seed)
+        matchmaker = League(rosters, LeagueSettings(**settings | (league or {})), lambda _, p, *__: PPO(p), seed)
         return SimpleNamespace(rosters=rosters, matchmaker=matchmaker, clock=Clock())
 
     return make
@@ -351,50 +349,3 @@ def test_a_leagues_win_rates_leave_out_its_draws():
     assert standings.scores(0, 1) == pytest.approx(0.41, abs=1e-3)
     assert payoffs.win_rates(standings, 0, 1) == pytest.approx(np.full((2, 1), 0.08), abs=1e-3)
     assert payoffs.win_rates(standings, 1, 0) == pytest.approx(np.full((1, 2), 0.26), abs=1e-3)
-
-
-def test_a_replaced_exploiter_and_its_newcomer_both_join_the_pool():
-    with closing(Training(league=True, width=64, num_games=4, num_steps=4, threads=1, test=True)) as training:
-        master, given = training.master, load_policy("zoo:attackers-3", "attackers")
-        old = master.rosters["attackers"].players[1]
-        master.matchmaker.replace_exploiter(master, "attackers", given)
-        master.train(Budget(1))
-    _, exploiter, *_, former, newcomer = master.rosters["attackers"].players
-    assert_close(weights(former), weights(old))
-    assert_close(weights(newcomer), given.state_dict()["weights"])
-    assert exploiter.learner.policy is exploiter.policy is not given
-    with pytest.raises(InputError, match="those that do are guards, attackers"):
-        master.matchmaker.replace_exploiter(master, "red", given)
-    with pytest.raises(InputError, match="mirror True, not False"):
-        master.matchmaker.replace_exploiter(master, "attackers", given.with_mirror(None))
-    narrow = Training(league=True, width=32, num_games=4, threads=1, test=True)
-    with closing(narrow), pytest.raises(InputError, match="width 32, not 64"):
-        narrow.master.matchmaker.replace_exploiter(narrow.master, "attackers", given)
-
-
-def test_an_exploiter_needs_a_league_and_a_symmetric_one_takes_it_for_any_team():
-    game = {"env_name": "examples/capture_the_flag.py:CaptureTheFlag", "symmetric": True, "num_games": 4, "test": True}
-    with closing(Training(**game)) as plain, closing(Training(**game, league=True)) as league:
-        given = league.master.rosters["red"].players[0].policy
-        with pytest.raises(InputError, match="only a league has exploiters"):
-            plain.master.matchmaker.replace_exploiter(plain.master, "blue", given)
-        league.master.matchmaker.replace_exploiter(league.master, "blue", given)
-    assert names(league.master, "red") == names(league.master, "blue")
-    assert names(league.master, "red")[-2:] == ["exploiter0", "newcomer0"]
-
-
-def test_the_zoos_rounds_bring_in_each_exploiter_once_and_survive_a_resume(tmp_path, monkeypatch):
-    tiny = {"num_agents": 2, "num_games": 4, "num_steps": 4, "width": 64, "heads": 4, "mirror": True}
-    runner = tiny | {"num_frames": 1}
-    monkeypatch.setattr(example, "RUNNER", runner)
-    monkeypatch.setattr(example, "ROUNDS", {16: {"guards": dict(runner)}, 40: {"attackers": runner}})
-    monkeypatch.setattr(example, "STEPS", 64)
-    run = tmp_path / "run"
-    first = Training(league=True, num_frames=64, threads=1, eval_interval=0, save_dir=str(run), **tiny)
-    first.run([example.Rounds(), lambda master, metrics: metrics["update"] == 2 and master.stop()])
-    second = Training(continue_training=True, load_dir=str(run))
-    second.run(example.Rounds())
-    assert names(second.master, "guards")[-3:] == ["bot:hunt", "exploiter1", "newcomer1"]
-    assert names(second.master, "attackers")[-3:] == ["bot:snipe", "exploiter3", "newcomer3"]
-    pay = [[each.settings.team_reward for each in example.learners(second.master, team)] for team in example.TEAMS]
-    assert pay == [[0.9, 0.25], [0.9, 0.9]]

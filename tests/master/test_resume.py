@@ -78,8 +78,9 @@ def outcome(run):
     return plain({**last.policies, **last.training, "metrics": metrics, "league": run.read("league.json")})
 
 
-def test_a_league_ends_the_same_whether_or_not_it_was_stopped_or_forked():
-    league = LEAGUE | {"num_frames": 320, "save_interval": 5}
+@pytest.mark.parametrize("more", [{}, {"exploiters": ["runner", "copy", "fighter"], "team_reward_rise": 0.4}])
+def test_a_league_ends_the_same_whether_or_not_it_was_stopped_or_forked(more):
+    league = LEAGUE | more | {"num_frames": 320, "save_interval": 5}
     whole = outcome(tiny(**league, save_dir="whole").run())
     assert [len(pool) for pool in whole["matchmaker"]["snapshots"]] == [3, 3]
     assert whole["metrics"][4]["guards/handicap"] > 0
