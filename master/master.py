@@ -193,7 +193,7 @@ class Master:
             rollout = with_needs(rollout_of(*teams), trainee.player, teams, self.rollouts, self.rosters)
             played = joined([self.rollouts[team].played_by(own) for team, own in trainee.seats.items()], axis=1)
             if trainee.player.pay:
-                rollout.reward = trainee.player.pay(rollout.reward, played, rollout.done)
+                rollout.reward = trainee.player.pay(rollout.reward, rollout.acting & played, rollout.done)
             trainee.player.learner.wrap_horizon(rollout, played)
             return _Handover(trainee, rollout, played)
 

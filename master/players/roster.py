@@ -28,7 +28,7 @@ class Pooled:
 
 
 Place = int | Pooled  # where a stand-in plays: in one slot, or in a pool
-# Rewards [T, B, N], from a team's own, the slots that a player had (bool [T, B, N]) and episodes' ends (bool [T, B]).
+# Rewards [T, B, N], from a team's own, a player's moves (bool [T, B, N]) and episodes' ends (bool [T, B]).
 Pay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
