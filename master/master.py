@@ -144,7 +144,7 @@ class Master:
                 started = time.perf_counter()
                 self._collect(callbacks)
                 with self._timer("updating"):
-                    self.wrap_horizon()
+                    self.wrap_horizon(budget.spent(self.clock))
                     metrics = self.update(budget.spent(self.clock))
                 self.clock.seconds += max(self.cluster.gather(time.perf_counter() - started))
                 metrics |= {"seconds": self.clock.seconds, "progress": min(budget.spent(self.clock), 1)}
@@ -177,8 +177,11 @@ class Master:
             raise InputError(f"call act and update_rollout in turn {self.num_steps} times, then wrap_horizon, update")
         self._recorder.store(transition)
 
-    def wrap_horizon(self) -> None:
-        """Close the rollout: value the states that it ends in, and let each learner work out its returns."""
+    def wrap_horizon(self, progress: float = 0.0) -> None:
+        """Close the rollout: value the states that it ends in, and let each learner work out its returns.
+
+        `progress` is as for `update`. The pay of a league's exploiters follows it.
+        """
         if (filled := len(self._recorder.episodes)) < self.num_steps:
             raise InputError(f"the rollout holds {filled} of its {self.num_steps} steps: fill it first")
         for team, move in self.collector.decide(learners_only=True).items():
@@ -193,7 +196,7 @@ class Master:
             rollout = with_needs(rollout_of(*teams), trainee.player, teams, self.rollouts, self.rosters)
             played = joined([self.rollouts[team].played_by(own) for team, own in trainee.seats.items()], axis=1)
             if trainee.player.pay:
-                rollout.reward = trainee.player.pay(rollout.reward, rollout.acting & played, rollout.done)
+                rollout.reward = trainee.player.pay(rollout.reward, rollout.acting & played, rollout.done, progress)
             trainee.player.learner.wrap_horizon(rollout, played)
             return _Handover(trainee, rollout, played)
 

@@ -28,8 +28,9 @@ class Pooled:
 
 
 Place = int | Pooled  # where a stand-in plays: in one slot, or in a pool
-# Rewards [T, B, N], from a team's own, a player's moves (bool [T, B, N]) and episodes' ends (bool [T, B]).
-Pay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+# Rewards [T, B, N], from a team's own, a player's moves (bool [T, B, N]), episodes' ends (bool [T, B]) and the share of
+# the budget that is spent.
+Pay = Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]
 
 
 def numbered(places: Mapping[Place, _T]) -> dict[int, _T]:
