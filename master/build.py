@@ -121,7 +121,7 @@ class LearnerMaker:
         settings, sizes = self.config.for_team(team).learner, self.arena.team_sizes
         if exploiter:
             settings = exploiter.settings(settings)
-        if (settings.team_reward or settings.team_reward_rise) and policy.network.architecture.published:
+        if settings.pays_win and policy.network.architecture.published:
             raise InputError("the published network has no critic for the team's win: give --team-reward 0")
         policy.agents = max(sizes.values()) if self.config.run.symmetric else sizes[team]
         policy.state_size = state_size(self.arena, team)

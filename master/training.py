@@ -123,6 +123,8 @@ class Training:
             self.budget = source.further_budget(config)
             restored = ", ".join(["weights", *source.restore(self.master, config, self.callbacks)])
             self.notes.append(f"{'Resuming' if self.home else 'Forking'} {source.path}, with {restored}.")
+            if config.league.league and source.before.get("league") and not source.keeps_players(config):
+                self.notes.append("The league's players differ from that run's, so it starts without their snapshots.")
             if not arena.state_dict():
                 self.notes.append("The game has no state_dict, so new episodes start, from new seeds.")
         if self._course:

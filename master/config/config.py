@@ -159,8 +159,11 @@ class Config:
             for name, value in asdict(team.network).items():
                 if name != "network" and value != DEFAULTS[name]:
                     raise InputError(f"the published network has a fixed shape: drop --{name.replace('_', '-')}")
-        if self.kind == "fortattack" and self.game.rewards == "team" and not team.learner.team_reward:
+        if self.kind == "fortattack" and self.game.rewards == "team" and not team.learner.pays_win:
             raise InputError("--rewards team pays for a win through --team-reward, which is 0: give --rewards paper")
+        share, rise = team.learner.team_reward, team.learner.team_reward_rise
+        if round(share + rise, 9) > 1:
+            raise InputError(f"--team-reward is {share:g}, so a rise of {rise:g} would take it past 1: lower one")
 
 
 def facts_by_name(settings: Mapping[str, Any]) -> GameFacts:

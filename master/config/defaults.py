@@ -207,6 +207,7 @@ def _fortattack_defaults(given: Values) -> list[Defaults]:
     by_ppo = both_learn and not published and all(is_like_ppo((given | table).get("algo", "ppo")) for table in tables)
     is_open = preset == "gpl" or any(given.get(name) for name in names_of(Openness))
     pays_no_win = given["team_reward"] == 0 if "team_reward" in given else published
+    pays_no_win &= not given.get("team_reward_rise")
     paper_rewards = given["rewards"] == "paper" if "rewards" in given else pays_no_win or preset == "gpl"
 
     rows = []

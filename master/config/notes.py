@@ -62,6 +62,10 @@ def idle_notes(config: Config, given: Values, learning: list[str]) -> list[str]:
     if not config.league.league:  # a matchmaker of the user's own draws players without one
         unread = [s.name for s in declared(LeagueSettings) if not is_plugin(given.get(s.name))]
         notes += _no_effect("without --league", unread, given, config)
+    elif len(learning) < 2:
+        notes += _no_effect("with one team learning", ["exploiters"], given, config)
+    elif not config.league.exploiter_share:
+        notes += _no_effect("with --exploiter-share 0", ["exploiters"], given, config)
     return notes
 
 

@@ -238,8 +238,12 @@ class LearnerSettings(Settings, frozen=True, kw_only=True):
     @property
     def trained_values(self) -> tuple[bool, bool]:
         """Whether an actor-critic's loss reaches the value of an agent's own return, and that of its team's score."""
-        pays_win = self.team_reward or self.team_reward_rise
-        return bool(self.value_loss_coef and self.team_reward < 1), bool(self.value_loss_coef and pays_win)
+        return bool(self.value_loss_coef and self.team_reward < 1), bool(self.value_loss_coef and self.pays_win)
+
+    @property
+    def pays_win(self) -> bool:
+        """At any time in the run."""
+        return bool(self.team_reward or self.team_reward_rise)
 
     def team_reward_at(self, progress: float) -> float:
         return min(self.team_reward + self.team_reward_rise * min(2 * progress, 1), 1)

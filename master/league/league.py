@@ -57,8 +57,8 @@ class League(Matchmaker):
         self._symmetric = all(players[_MAIN] is self._players[0][_MAIN] for players in self._players)
         self._owners = self._learning[:1] if self._symmetric else self._learning  # of a pool each
         self._exploiting = self._owners if len(self._learning) > 1 and settings.exploiter_share else []
-        # By their index in a roster.
-        self._kinds = dict(enumerate(map(KINDS.__getitem__, settings.exploiters), 1)) if self._exploiting else {}
+        kinds = [kind for name, kind in KINDS.items() if name in settings.exploiters and self._exploiting]
+        self._kinds = dict(enumerate(kinds, start=_MAIN + 1))  # by their index in a roster
         for side, (index, kind) in product(self._exploiting, self._kinds.items()):
             exploiter = self._new_exploiter(side, kind, _MAIN)
             for sharer in self._sharers(side):
@@ -179,6 +179,8 @@ class League(Matchmaker):
             metrics[f"{team}/pool_size"] = len(self._pool(side))
             rivals = [rival for rival in self._learning if rival != side]
             for index, kind in self._kinds.items():
+                if not self._payoffs.has_record(side, index):  # its estimates would rest on other players' games
+                    continue
                 wins = [self._payoffs.win_rates(standings, side, rival)[index, _MAIN] for rival in rivals]
                 scores = self._scores_against_mains(standings, side)[index]
                 metrics[f"{team}/{kind.name}/win_rate"] = float(np.mean(wins))

@@ -72,6 +72,10 @@ class Payoffs:
         drawn = (draws + _PRIOR_GAMES * usual) / (games + _PRIOR_GAMES)
         return (standings.scores(side, rival) - (drawn if side < rival else drawn.T) / 2).clip(min=0)
 
+    def has_record(self, side: int, player: int) -> bool:
+        """Whether any game counts for the player: its own, or one that it inherited."""
+        return any(table.take(player, pair.index(side)).any() for pair, table in self.counts.items() if side in pair)
+
     def games(self, pair: Pair) -> np.ndarray:
         """[R, C]: how often the players have met."""
         return self.played[pair]
@@ -134,6 +138,9 @@ class SymmetricPayoffs(Payoffs):
     def __init__(self, sizes: Sequence[int]) -> None:
         super().__init__(sizes[:2])
         self._teams = len(sizes)
+
+    def has_record(self, side: int, player: int) -> bool:
+        return super().has_record(0, player)
 
     def games(self, pair: Pair) -> np.ndarray:
         played = self.played[pair]

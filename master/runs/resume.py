@@ -149,7 +149,8 @@ class Resumption:
         return (
             bool(self.budget)
             and all(self.keeps_team(config, team) for team in self.before.get("teams", {}) | config.teams)
-            and self._keeps(config, ["symmetric", "league", "pool_size", "exploiters"])
+            and self._keeps(config, ["symmetric", "league", "pool_size"])
+            and set(self.before.get("exploiters", DEFAULTS["exploiters"])) == set(config.league.exploiters)
             and had_exploiters == bool(config.league.exploiter_share)
         )
 
