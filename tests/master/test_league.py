@@ -332,7 +332,7 @@ def test_a_budget_that_ends_before_any_exploiter_joins_a_pool_is_noted():
 @pytest.mark.parametrize("league", [False, True])
 def test_the_first_update_does_not_undo_a_trained_start(league):
     def first_kl(**settings):
-        history, start = [], {"guards": {"start": "zoo:guards-3"}}
+        history, start = [], {"guards": {"start": "zoo:guards-2"}}
         settings |= {"num_games": 128, "num_steps": 16, "num_frames": 1, "threads": 1, "test": True}
         Training(league=league, teams=start, **settings).run(history.append, progress=False)
         return history[0]["guards/kl"]
